@@ -1,0 +1,129 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ArchSet, Capability, Driver, PtxVersion, Toolkit};
+
+/// A body of GPU code: what it was compiled for, and by what.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", default)]
+pub struct Code {
+    #[serde(rename = "cuda", skip_serializing_if = "Option::is_none")]
+    pub toolkit: Option<Toolkit>,
+    /// Machine code.
+    #[serde(skip_serializing_if = "ArchSet::is_empty")]
+    pub sass: ArchSet,
+    #[serde(skip_serializing_if = "ArchSet::is_empty")]
+    pub ptx: ArchSet,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ptx_version: Option<PtxVersion>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Runs {
+    Native,
+    /// After the driver has compiled its PTX.
+    Jit,
+}
+
+/// Why code cannot run on a GPU.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Misfit {
+    /// No machine code or usable PTX for this GPU.
+    NoKernels { gpu: Capability, has: ArchSet },
+    /// The toolkit itself does not serve this GPU.
+    WrongToolkit { gpu: Capability, toolkit: Toolkit },
+    /// The toolkit is newer than the driver can load.
+    DriverTooOld { toolkit: Toolkit, needs: Driver, has: Driver },
+    /// Only PTX reaches this GPU, and the driver does not know its version.
+    PtxTooNew { gpu: Capability, needs: Driver, has: Driver },
+}
+
+impl Code {
+    pub fn has_kernels(&self) -> bool {
+        !self.sass.is_empty() || !self.ptx.is_empty()
+    }
+
+    /// With no `driver`, only the kernels are judged. With no kernels, only the toolkit is.
+    pub fn runs_on(&self, gpu: Capability, driver: Option<Driver>) -> Result<Runs, Misfit> {
+        let runs = self.kernels_for(gpu)?;
+        let Some(has) = driver else { return Ok(runs) };
+        if let Some(toolkit) = self.toolkit {
+            let needs = Driver::for_machine_code(toolkit);
+            if !has.at_least(needs) {
+                return Err(Misfit::DriverTooOld { toolkit, needs, has });
+            }
+        }
+        let ptx_level = self.ptx_version.map(PtxVersion::toolkit).or(self.toolkit);
+        match ptx_level.map(Driver::for_level) {
+            Some(needs) if runs == Runs::Jit && !has.at_least(needs) => Err(Misfit::PtxTooNew { gpu, needs, has }),
+            _ => Ok(runs),
+        }
+    }
+
+    fn kernels_for(&self, gpu: Capability) -> Result<Runs, Misfit> {
+        if !self.has_kernels() {
+            return match self.toolkit {
+                Some(toolkit) if gpu < toolkit.oldest_gpu() => Err(Misfit::WrongToolkit { gpu, toolkit }),
+                _ => Ok(Runs::Native),
+            };
+        }
+        // From CUDA 13.2, builds for Arm servers run on Orin too.
+        let orin_as_server = gpu == Capability::new(8, 7) && self.toolkit >= Some(Toolkit::new(13, 2));
+        let serves = |arch: super::Arch| arch.runs_on(gpu) || (orin_as_server && arch.runs_on(Capability::new(8, 6)));
+        if self.sass.iter().any(serves) {
+            Ok(Runs::Native)
+        } else if self.ptx.iter().any(|arch| arch.compiles_for(gpu)) {
+            Ok(Runs::Jit)
+        } else {
+            Err(Misfit::NoKernels { gpu, has: self.sass.iter().chain(self.ptx.iter()).collect() })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(toolkit: &str, sass: &str, ptx: &str, gpu: &str, driver: &str) -> Result<Runs, Misfit> {
+        let code = Code {
+            toolkit: toolkit.parse().ok(),
+            sass: sass.parse().unwrap(),
+            ptx: ptx.parse().unwrap(),
+            ptx_version: None,
+        };
+        code.runs_on(gpu.parse().unwrap(), driver.parse().ok())
+    }
+
+    #[test]
+    fn machine_code_runs_on_later_minors_of_its_major_only() {
+        for (sass, gpu, runs) in [
+            ("6.0", "6.1", true),
+            ("3.7", "3.5", false),
+            ("8.6", "8.9", true),
+            ("10.0", "12.0", false),
+            ("10.0a", "10.3", false),
+            ("10.0f", "10.3", true),
+            ("12.0", "12.1", true),
+            ("8.0", "8.7", false),
+            ("8.7", "8.9", false),
+            ("10.1", "11.0", true),
+        ] {
+            assert_eq!(judge("", sass, "", gpu, "").is_ok(), runs, "{sass} on {gpu}");
+        }
+        assert_eq!(judge("13.2", "8.0", "", "8.7", ""), Ok(Runs::Native));
+    }
+
+    #[test]
+    fn ptx_needs_a_driver_that_knows_its_version() {
+        assert_eq!(judge("11.7", "7.0", "7.0", "7.5", "470"), Ok(Runs::Native));
+        assert!(matches!(judge("11.7", "7.0", "7.0", "8.6", "470"), Err(Misfit::PtxTooNew { .. })));
+        assert_eq!(judge("11.7", "7.0", "7.0", "8.6", "515"), Ok(Runs::Jit));
+        assert!(matches!(judge("12.8", "", "9.0a", "10.0", "570"), Err(Misfit::NoKernels { .. })));
+    }
+
+    #[test]
+    fn a_library_without_kernels_follows_its_toolkit() {
+        assert!(judge("12.8", "", "", "5.0", "570").is_ok());
+        assert!(matches!(judge("13.0", "", "", "7.0", "580"), Err(Misfit::WrongToolkit { .. })));
+        assert!(matches!(judge("13.0", "", "", "9.0", "570"), Err(Misfit::DriverTooOld { .. })));
+    }
+}

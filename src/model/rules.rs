@@ -1,0 +1,176 @@
+//! The shape of `index/packages.toml`, which documents each key.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Advisory, ExtraName, Facts, Hardware, Library, PackageName, Requirement, Version, VersionSpecifiers};
+use crate::cuda::Toolkit;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Framework,
+    Companion,
+    Extension,
+    Library,
+    /// A meta-package whose pins count as its framework's.
+    Bundle,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
+pub struct Rules {
+    pub role: Option<Role>,
+    pub pytorch_index: bool,
+    pub nightly: bool,
+    pub gpu_code: Option<VersionSpecifiers>,
+    pub no_jit: Option<VersionSpecifiers>,
+    pub compiler: bool,
+    pub per_toolkit: bool,
+    pub toolkit_is_version: bool,
+    decides: Vec<String>,
+    pub record: Record,
+    bounds: Vec<Bound>,
+}
+
+/// The files in which a build describes itself.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
+pub struct Record {
+    pub flags: Option<String>,
+    pub version: Option<String>,
+    pub abi: Option<String>,
+    pub built_for: Option<String>,
+}
+
+impl Record {
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        [&self.flags, &self.version, &self.abi, &self.built_for].into_iter().flatten().map(String::as_str)
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Bound {
+    releases: VersionSpecifiers,
+    requires: Vec<Requirement>,
+}
+
+impl Rules {
+    pub fn is(&self, role: Role) -> bool {
+        self.role == Some(role)
+    }
+
+    pub fn can_probe(&self) -> bool {
+        self.record.flags.is_some()
+    }
+
+    /// The requirements that upstream left out.
+    pub fn bounds(&self, version: &Version) -> impl Iterator<Item = &Requirement> {
+        let release = version.clone().without_local();
+        self.bounds.iter().filter(move |bound| bound.releases.contains(&release)).flat_map(|bound| &bound.requires)
+    }
+
+    /// The libraries that must all run. None means that any library may do.
+    pub fn deciding<'a>(&self, facts: &'a Facts) -> Vec<&'a Library> {
+        let named = |library: &Library| {
+            self.decides.iter().filter_map(|pattern| glob::Pattern::new(pattern).ok()).any(|pattern| {
+                pattern.matches(if pattern.as_str().contains('/') { &library.name } else { library.file_name() })
+            })
+        };
+        facts.libraries.iter().filter(|library| library.name.is_empty() || named(library)).collect()
+    }
+}
+
+/// A name that means "the build for my GPU".
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Family {
+    /// Whether a dependency's request means that too, or only the manifest's.
+    pub transitive: bool,
+    /// The preferred one first.
+    pub members: Vec<Member>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Member {
+    pub package: PackageName,
+    #[serde(default)]
+    pub extras: Vec<ExtraName>,
+    #[serde(default = "VersionSpecifiers::empty")]
+    pub releases: VersionSpecifiers,
+    pub cuda: Option<Toolkit>,
+    #[serde(default)]
+    pub requires: Vec<Requirement>,
+}
+
+/// All that gpuenv knows of particular packages, apart from their builds.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
+pub struct Rulebook {
+    /// The framework that companions and extensions are compiled against.
+    pub host: Option<PackageName>,
+    pub host_libraries: Vec<String>,
+    pub cuda_libraries: Vec<String>,
+    pub gpu_words: Vec<String>,
+    pub vendor_prefix: String,
+    pub stand_ins: Vec<Vec<PackageName>>,
+    pub families: BTreeMap<PackageName, Family>,
+    /// A key is one name, or several with spaces between.
+    packages: BTreeMap<String, Rules>,
+    #[serde(skip)]
+    pub advisories: Vec<Advisory>,
+    #[serde(skip)]
+    none: Rules,
+}
+
+impl Rulebook {
+    /// Gives each name of a shared key an entry of its own.
+    pub fn split_keys(mut self) -> Self {
+        let split = |(names, rules): (String, Rules)| {
+            names.split_whitespace().map(|name| (name.to_owned(), rules.clone())).collect::<Vec<_>>()
+        };
+        self.packages = self.packages.into_iter().flat_map(split).collect();
+        self
+    }
+
+    pub fn rules(&self, name: &PackageName) -> &Rules {
+        self.packages.get(name.as_str()).unwrap_or(&self.none)
+    }
+
+    pub fn is_host(&self, name: &PackageName) -> bool {
+        self.host.as_ref() == Some(name)
+    }
+
+    /// Is this one of NVIDIA's own libraries?
+    pub fn is_vendor(&self, name: &PackageName) -> bool {
+        self.rules(name).is(Role::Library) || (!self.vendor_prefix.is_empty() && name.as_str().starts_with(&self.vendor_prefix))
+    }
+
+    pub fn links_host(&self, facts: &Facts) -> bool {
+        facts.links.iter().any(|link| self.host_libraries.iter().any(|prefix| link.starts_with(prefix)))
+    }
+
+    /// Might a platform wheel with this name and these dependencies hold GPU code?
+    pub fn looks_like_gpu<'a>(&self, name: &PackageName, mut needs: impl Iterator<Item = &'a PackageName>) -> bool {
+        let is_word = |part: &str| {
+            let stem = part.trim_end_matches('x').trim_end_matches(|c: char| c.is_ascii_digit());
+            self.gpu_words.iter().any(|word| word == part || word == stem)
+        };
+        self.rules(name).role.is_some()
+            || name.as_str().split('-').any(is_word)
+            || needs.any(|other| self.is_host(other) || self.is_vendor(other))
+    }
+
+    pub fn advisories_for<'a>(
+        &'a self,
+        name: &'a PackageName,
+        version: &'a Version,
+        toolkit: Option<Toolkit>,
+        hardware: &'a Hardware,
+    ) -> impl Iterator<Item = &'a Advisory> {
+        self.advisories.iter().filter(move |advisory| advisory.package == *name && advisory.applies(version, toolkit, hardware))
+    }
+}
