@@ -19,6 +19,11 @@ macro_rules! serde_as_text {
                 serializer.collect_str(self)
             }
         }
+        $crate::text::deserialize_as_text!($type);
+    )+};
+}
+macro_rules! deserialize_as_text {
+    ($($type:ty),+) => {$(
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
                 deserializer.deserialize_str($crate::text::Parser(std::marker::PhantomData))
@@ -26,7 +31,7 @@ macro_rules! serde_as_text {
         }
     )+};
 }
-pub(crate) use serde_as_text;
+pub(crate) use {deserialize_as_text, serde_as_text};
 
 pub struct Parser<T>(pub std::marker::PhantomData<T>);
 
@@ -90,10 +95,13 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, file: impl Display, code: &'s
             message = format!("unknown key `{key}`");
         }
         let before = error.span().and_then(|span| text.get(..span.start));
-        let mut error = Error::input(code, match before {
-            Some(before) => at_line(text, before.matches('\n').count() + 1, &file, &message),
-            None => format!("{file}: {message}"),
-        });
+        let mut error = Error::input(
+            code,
+            match before {
+                Some(before) => at_line(text, before.matches('\n').count() + 1, &file, &message),
+                None => format!("{file}: {message}"),
+            },
+        );
         error.hints.extend(hint);
         error
     })
@@ -135,6 +143,34 @@ pub fn at_line(text: &str, number: usize, file: impl Display, message: &str) -> 
     let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
     let shown = format!("{file}:{number}: {first}\n\n{number} | {line}\n{rest}");
     without_credentials(shown.trim_end())
+}
+
+static EXPANDED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+
+/// Has this value been filled into an address? Then it may be a secret, whatever its variable is called.
+pub fn was_expanded(value: &str) -> bool {
+    EXPANDED.lock().is_ok_and(|values| values.iter().any(|other| other == value))
+}
+
+/// Fills in a leading `~`, and each `${VARIABLE}`.
+pub fn expand(written: &str) -> Result<String> {
+    let mut parts = written.split("${");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    if let Some(home) = crate::disk::home().filter(|_| text == "~" || text.starts_with("~/")) {
+        text.replace_range(..1, &home.to_string_lossy());
+    }
+    for (name, rest) in parts.map(|part| part.split_once('}').unwrap_or((part, ""))) {
+        let unset =
+            |_| Error::usage(format!("`{}` needs the variable {name}, which is not set", without_credentials(written)));
+        let value = std::env::var(name).map_err(unset)?;
+        text.extend([&value, rest]);
+        EXPANDED
+            .lock()
+            .into_iter()
+            .filter(|_| written.contains("://"))
+            .for_each(|mut values| values.push(value.clone()));
+    }
+    Ok(text)
 }
 
 /// Hides the `user:password@` of every address in `text`.
@@ -184,6 +220,24 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Text that cannot move a terminal's cursor, change its colours or reorder what it shows.
+pub fn harmless(text: &str) -> String {
+    let is_harmful = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace(is_harmful, "\u{fffd}")
+}
+
+/// A pattern that is written in the source, compiled on first use.
+macro_rules! regex {
+    ($pattern:literal) => {{
+        static REGEX: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is sound"));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
 
 /// One word for a POSIX shell, whatever it holds.
 pub fn shell_word(text: &str) -> String {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use url::Url;
 use uv_distribution_filename::WheelFilename;
 
-use super::{ExtraName, Facts, PackageName, Platform, Requirement, Sha256, Version, VersionSpecifiers};
+use super::{Facts, PackageName, Platform, Requirement, Sha256, Version, VersionSpecifiers};
 use crate::cuda::Toolkit;
 
 /// A folder of the PyTorch index.
@@ -49,7 +49,12 @@ pub enum IndexName {
     /// From the manifest's `[indexes]`.
     Named(String),
     Default,
-    Pytorch { nightly: bool, variant: Option<Variant> },
+    /// No index: the manifest names an address or a path.
+    Direct,
+    Pytorch {
+        nightly: bool,
+        variant: Option<Variant>,
+    },
 }
 
 impl IndexName {
@@ -69,6 +74,7 @@ impl fmt::Display for IndexName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => f.write_str("default"),
+            Self::Direct => f.write_str("direct"),
             Self::Named(name) => f.write_str(name),
             Self::Pytorch { nightly, variant } => {
                 f.write_str(if *nightly { "pytorch/nightly" } else { "pytorch" })?;
@@ -87,6 +93,7 @@ impl FromStr for IndexName {
         };
         match text.split('/').collect::<Vec<_>>().as_slice() {
             ["default"] => Ok(Self::Default),
+            ["direct"] => Ok(Self::Direct),
             ["pytorch", "nightly", variant @ ..] if variant.len() <= 1 => pytorch(true, variant),
             ["pytorch", variant @ ..] if variant.len() <= 1 => pytorch(false, variant),
             [name] if name.parse::<PackageName>().is_ok() => Ok(Self::Named(text.to_owned())),
@@ -149,10 +156,25 @@ impl File {
     /// Does it install on `platform`, with some Python and some glibc?
     pub fn is_for(&self, platform: Platform) -> bool {
         let suits = |tag: String| match platform {
-            Platform::MacosArm64 => tag.starts_with("macosx") && (tag.ends_with("arm64") || tag.ends_with("universal2")),
+            Platform::MacosArm64 => {
+                tag.starts_with("macosx") && (tag.ends_with("arm64") || tag.ends_with("universal2"))
+            }
             _ => (tag.starts_with("manylinux") || tag.starts_with("linux")) && tag.ends_with(platform.machine()),
         };
         self.wheel.iter().flat_map(|wheel| wheel.platform_tags()).any(|tag| tag.is_any() || suits(tag.to_string()))
+    }
+
+    /// The oldest glibc that its tags accept.
+    pub fn glibc(&self) -> Option<super::Glibc> {
+        use uv_platform_tags::PlatformTag::{Manylinux, Manylinux1, Manylinux2010, Manylinux2014};
+        let minors = self.wheel.as_ref()?.platform_tags().iter().filter_map(|tag| match tag {
+            Manylinux { minor, .. } => Some(*minor),
+            Manylinux1 { .. } => Some(5),
+            Manylinux2010 { .. } => Some(12),
+            Manylinux2014 { .. } => Some(17),
+            _ => None,
+        });
+        minors.min().map(super::Glibc)
     }
 
     /// The label of the draft PEP 825, which follows the platform tag.
@@ -201,6 +223,11 @@ impl Build {
         }
     }
 
+    /// A source tree that has not yet been asked for its version.
+    pub fn is_provisional(&self) -> bool {
+        self.index == IndexName::Direct && self.version == Version::new([0])
+    }
+
     pub fn is_labelled_cpu(&self) -> bool {
         self.index.variant() == Some(Variant::Cpu) || super::Label::read(&self.name, &self.version).cpu
     }
@@ -230,7 +257,6 @@ pub struct Offer {
 pub struct Metadata {
     pub requires: Vec<Requirement>,
     pub requires_python: Option<VersionSpecifiers>,
-    pub extras: Vec<ExtraName>,
 }
 
 #[cfg(test)]

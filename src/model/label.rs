@@ -18,7 +18,8 @@ impl Label {
     pub fn read(name: &PackageName, version: &Version) -> Self {
         let text = version.to_string();
         let local = text.split_once('+').map_or("", |(_, local)| local);
-        let cuda = |text: &str| ["cuda", "cu"].iter().find_map(|word| Toolkit::from_digits(&digits_after(text, word, false)?));
+        let cuda =
+            |text: &str| ["cuda", "cu"].iter().find_map(|word| Toolkit::from_digits(&digits_after(text, word, false)?));
         let in_name = name.as_str().split('-').skip(1).filter(|part| part.starts_with("cu")).find_map(cuda);
         let spelled = digits_after(local, "torch", true).and_then(|release| release.parse().ok());
         // `pt113` is 1.13 and `pt210` is 2.10: the major has one digit.
@@ -40,7 +41,8 @@ impl Label {
 fn digits_after(text: &str, word: &str, dotted: bool) -> Option<String> {
     text.match_indices(word).find_map(|(start, _)| {
         let (before, rest) = text.split_at(start);
-        let digits: String = rest[word.len()..].chars().take_while(|&c| c.is_ascii_digit() || (dotted && c == '.')).collect();
+        let digits: String =
+            rest[word.len()..].chars().take_while(|&c| c.is_ascii_digit() || (dotted && c == '.')).collect();
         let starts_token = !before.ends_with(|c: char| c.is_ascii_alphabetic());
         (starts_token && !digits.is_empty()).then(|| digits.trim_end_matches('.').to_owned())
     })

@@ -63,7 +63,10 @@ impl FromStr for Glibc {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let minor = text.trim().strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse().ok());
-        minor.filter(|&minor| minor < 200).map(Self).ok_or_else(|| format!("`{text}` is not a glibc version such as 2.28"))
+        minor
+            .filter(|&minor| minor < 200)
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a glibc version such as 2.28"))
     }
 }
 

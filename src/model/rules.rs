@@ -26,9 +26,14 @@ pub struct Rules {
     pub nightly: bool,
     pub gpu_code: Option<VersionSpecifiers>,
     pub no_jit: Option<VersionSpecifiers>,
+    pub any_minor: Option<VersionSpecifiers>,
     pub compiler: bool,
     pub per_toolkit: bool,
     pub toolkit_is_version: bool,
+    pub loads_first: Option<String>,
+    pub preloads: bool,
+    pub opens: Vec<String>,
+    pub trial: Option<String>,
     decides: Vec<String>,
     pub record: Record,
     bounds: Vec<Bound>,
@@ -74,12 +79,14 @@ impl Rules {
 
     /// The libraries that must all run. None means that any library may do.
     pub fn deciding<'a>(&self, facts: &'a Facts) -> Vec<&'a Library> {
-        let named = |library: &Library| {
-            self.decides.iter().filter_map(|pattern| glob::Pattern::new(pattern).ok()).any(|pattern| {
-                pattern.matches(if pattern.as_str().contains('/') { &library.name } else { library.file_name() })
-            })
-        };
-        facts.libraries.iter().filter(|library| library.name.is_empty() || named(library)).collect()
+        facts.libraries.iter().filter(|library| library.name.is_empty() || self.decides(&library.name)).collect()
+    }
+
+    /// Does the library at this path of a wheel decide?
+    pub fn decides(&self, path: &str) -> bool {
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        let mut patterns = self.decides.iter().filter_map(|pattern| glob::Pattern::new(pattern).ok());
+        patterns.any(|pattern| pattern.matches(if pattern.as_str().contains('/') { path } else { file_name }))
     }
 }
 
@@ -89,6 +96,11 @@ impl Rules {
 pub struct Family {
     /// Whether a dependency's request means that too, or only the manifest's.
     pub transitive: bool,
+    /// Whether the plain package serves a CPU target.
+    pub runs_on_cpu: bool,
+    /// A manifest that asks for one of these extras has made the choice itself.
+    #[serde(default)]
+    pub extras: Vec<ExtraName>,
     /// The preferred one first.
     pub members: Vec<Member>,
 }
@@ -104,6 +116,7 @@ pub struct Member {
     pub cuda: Option<Toolkit>,
     #[serde(default)]
     pub requires: Vec<Requirement>,
+    pub warning: Option<String>,
 }
 
 /// All that gpuenv knows of particular packages, apart from their builds.
@@ -113,9 +126,13 @@ pub struct Rulebook {
     /// The framework that companions and extensions are compiled against.
     pub host: Option<PackageName>,
     pub host_libraries: Vec<String>,
+    pub host_symbols: Vec<String>,
+    pub host_build_requires: Vec<super::Need>,
     pub cuda_libraries: Vec<String>,
     pub gpu_words: Vec<String>,
     pub vendor_prefix: String,
+    /// Variables that a package's build reads its architectures from, as `80;90`.
+    pub arch_variables: BTreeMap<PackageName, String>,
     pub stand_ins: Vec<Vec<PackageName>>,
     pub families: BTreeMap<PackageName, Family>,
     /// A key is one name, or several with spaces between.
@@ -146,7 +163,12 @@ impl Rulebook {
 
     /// Is this one of NVIDIA's own libraries?
     pub fn is_vendor(&self, name: &PackageName) -> bool {
-        self.rules(name).is(Role::Library) || (!self.vendor_prefix.is_empty() && name.as_str().starts_with(&self.vendor_prefix))
+        self.rules(name).is(Role::Library)
+            || (!self.vendor_prefix.is_empty() && name.as_str().starts_with(&self.vendor_prefix))
+    }
+
+    pub fn is_cuda_library(&self, path: &str) -> bool {
+        self.cuda_libraries.iter().any(|prefix| path.rsplit('/').next().unwrap_or_default().starts_with(prefix))
     }
 
     pub fn links_host(&self, facts: &Facts) -> bool {
@@ -171,6 +193,8 @@ impl Rulebook {
         toolkit: Option<Toolkit>,
         hardware: &'a Hardware,
     ) -> impl Iterator<Item = &'a Advisory> {
-        self.advisories.iter().filter(move |advisory| advisory.package == *name && advisory.applies(version, toolkit, hardware))
+        self.advisories
+            .iter()
+            .filter(move |advisory| advisory.package == *name && advisory.applies(version, toolkit, hardware))
     }
 }

@@ -81,7 +81,8 @@ impl Target {
             Platform::MacosArm64 => (Os::Macos { major: 14, minor: 0 }, Arch::Aarch64),
         };
         let python = (3, self.python.minor);
-        let options = TagsOptions { manylinux_compatible: true, gil_disabled: false, debug_enabled: false, is_cross: false };
+        let options =
+            TagsOptions { manylinux_compatible: true, gil_disabled: false, debug_enabled: false, is_cross: false };
         Tags::from_env(uv_platform_tags::Platform::new(os, arch), python, "cpython", python, options)
             .map_err(|error| Error::usage(format!("target {}: {error}", self.name)))
     }
@@ -104,4 +105,12 @@ impl Target {
         })
         .map_err(|error| Error::usage(format!("target {}: {error}", self.name)))
     }
+}
+
+/// Each kind of GPU once, in a fixed order.
+pub fn distinct(gpus: impl IntoIterator<Item = Gpu>) -> Vec<Gpu> {
+    let mut gpus: Vec<_> = gpus.into_iter().collect();
+    gpus.sort_by(|a, b| (a.capability, &a.name).cmp(&(b.capability, &b.name)));
+    gpus.dedup();
+    gpus
 }

@@ -13,9 +13,13 @@ const HEAVY_JIT: u64 = 100_000_000;
 pub enum Verdict {
     Native,
     /// The driver must compile PTX for this GPU first.
-    Jit { gpu: Capability },
+    Jit {
+        gpu: Capability,
+    },
     /// Some of it runs, but not these libraries.
-    Partial { libraries: Vec<String> },
+    Partial {
+        libraries: Vec<String>,
+    },
     /// It has no GPU code, and needs none.
     Cpu,
     /// A library that could decide was corrupt.
@@ -30,10 +34,17 @@ pub enum Unfit {
     /// No GPU code, in a package that is wanted for it.
     CpuBuild,
     /// So much PTX to compile that it needs `allow-jit`.
-    HeavyJit { gpu: Capability },
+    HeavyJit {
+        gpu: Capability,
+    },
     /// Its PTX covers too little of the library to be of use.
-    BrokenJit { gpu: Capability },
-    Glibc { needs: Glibc, has: Glibc },
+    BrokenJit {
+        gpu: Capability,
+    },
+    Glibc {
+        needs: Glibc,
+        has: Glibc,
+    },
 }
 
 impl Verdict {
@@ -53,7 +64,9 @@ impl Unfit {
     /// The GPU that stands in the way, if one does.
     pub fn gpu(&self) -> Option<Capability> {
         match *self {
-            Self::Code(Misfit::NoKernels { gpu, .. } | Misfit::WrongToolkit { gpu, .. } | Misfit::PtxTooNew { gpu, .. })
+            Self::Code(
+                Misfit::NoKernels { gpu, .. } | Misfit::WrongToolkit { gpu, .. } | Misfit::PtxTooNew { gpu, .. },
+            )
             | Self::HeavyJit { gpu }
             | Self::BrokenJit { gpu } => Some(gpu),
             _ => None,
@@ -62,14 +75,21 @@ impl Unfit {
 
     /// A predicate for one build or for several: `has no kernels for 3.5`.
     pub fn predicate(&self, plural: bool) -> String {
-        let (has, s, is, they_serve) = if plural { ("have", "", "are", "they serve") } else { ("has", "s", "is", "it serves") };
+        let (has, s, is, they_serve) =
+            if plural { ("have", "", "are", "they serve") } else { ("has", "s", "is", "it serves") };
         match self {
             Self::Code(Misfit::NoKernels { gpu, has: archs }) => match (archs.oldest(), archs.newest()) {
-                (Some(oldest), _) if oldest > *gpu => format!("{has} no kernels for {gpu} (the oldest {they_serve} is {oldest})"),
-                (_, Some(newest)) if newest < *gpu => format!("{has} no kernels for {gpu} (the newest {they_serve} is {newest})"),
+                (Some(oldest), _) if oldest > *gpu => {
+                    format!("{has} no kernels for {gpu} (the oldest {they_serve} is {oldest})")
+                }
+                (_, Some(newest)) if newest < *gpu => {
+                    format!("{has} no kernels for {gpu} (the newest {they_serve} is {newest})")
+                }
                 _ => format!("{has} no kernels for {gpu}"),
             },
-            Self::Code(Misfit::WrongToolkit { gpu, toolkit }) => format!("use{s} CUDA {toolkit}, which does not serve {gpu}"),
+            Self::Code(Misfit::WrongToolkit { gpu, toolkit }) => {
+                format!("use{s} CUDA {toolkit}, which does not serve {gpu}")
+            }
             Self::Code(Misfit::DriverTooOld { toolkit, needs, has }) => {
                 format!("need{s} driver {needs} or newer (CUDA {toolkit}), not {has}")
             }
@@ -77,7 +97,9 @@ impl Unfit {
                 format!("{has} only PTX for {gpu}, which needs driver {needs} or newer, not {driver}")
             }
             Self::CpuBuild => format!("{is} built without GPU code"),
-            Self::HeavyJit { gpu } => format!("{has} only PTX for {gpu}, which takes minutes to compile and needs allow-jit"),
+            Self::HeavyJit { gpu } => {
+                format!("{has} only PTX for {gpu}, which takes minutes to compile and needs allow-jit")
+            }
             Self::BrokenJit { gpu } => format!("{has} no kernels for {gpu}, and PTX for only part of the code"),
             Self::Glibc { needs, has } => format!("need{s} glibc {needs}, not {has}"),
         }
@@ -174,7 +196,12 @@ impl Judge<'_> {
     }
 
     /// Whether one library runs, and for which GPU it must be compiled first.
-    pub fn library(&self, library: &Library, hardware: &Hardware, allow_jit: bool) -> Result<Option<Capability>, Unfit> {
+    pub fn library(
+        &self,
+        library: &Library,
+        hardware: &Hardware,
+        allow_jit: bool,
+    ) -> Result<Option<Capability>, Unfit> {
         let code = Code { toolkit: library.code.toolkit.or(self.facts.toolkit), ..library.code.clone() };
         let mut jit = None;
         for gpu in hardware.capabilities() {
@@ -208,15 +235,22 @@ impl Judge<'_> {
     pub fn summary(&self) -> Code {
         let (libraries, all_must_run) = self.judged();
         let serves = |gpu, worst: Runs| {
-            !all_must_run || libraries.iter().all(|library| library.code.runs_on(gpu, None).is_ok_and(|runs| runs <= worst))
+            !all_must_run
+                || libraries.iter().all(|library| library.code.runs_on(gpu, None).is_ok_and(|runs| runs <= worst))
         };
         let codes = || libraries.iter().map(|library| &library.code);
         let all_have_ptx = !all_must_run || codes().all(|code| !code.ptx.is_empty());
         let oldest: Option<Toolkit> = codes().filter_map(|code| code.toolkit).min();
         Code {
             toolkit: self.facts.toolkit.or(oldest),
-            sass: codes().flat_map(|code| code.sass.iter()).filter(|arch| serves(arch.capability, Runs::Native)).collect(),
-            ptx: codes().flat_map(|code| code.ptx.iter()).filter(|arch| all_have_ptx && serves(arch.capability, Runs::Jit)).collect(),
+            sass: codes()
+                .flat_map(|code| code.sass.iter())
+                .filter(|arch| serves(arch.capability, Runs::Native))
+                .collect(),
+            ptx: codes()
+                .flat_map(|code| code.ptx.iter())
+                .filter(|arch| all_have_ptx && serves(arch.capability, Runs::Jit))
+                .collect(),
             ptx_version: codes().filter_map(|code| code.ptx_version).max().filter(|_| all_have_ptx),
         }
     }
