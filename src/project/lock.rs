@@ -1,0 +1,304 @@
+//! `gpuenv.lock`. It names files by index name, file name and hash, so it works unchanged behind any mirror.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::TargetName;
+use crate::cuda::{ArchSet, Code, Driver, Toolkit};
+use crate::error::{Error, Result};
+use crate::model::{
+    File, Glibc, Gpu, Hardware, IndexName, Origin, PackageName, Part, Platform, PythonVersion, Sha256, Target, Unfit,
+    Version, Warning,
+};
+use crate::{disk, text};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    version: u32,
+    pub targets: Vec<LockedTarget>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedTarget {
+    pub name: TargetName,
+    /// Where parts conflict, a target has one entry for each way to choose. These are the parts that this one lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<Part>,
+    /// With a patch number: that release or a later one of its minor.
+    pub python: PythonVersion,
+    pub platform: Platform,
+    pub glibc: Glibc,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
+    /// Absent when nobody said and no package cared. Empty for CPU builds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpus: Option<Vec<Gpu>>,
+    pub asked: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<LockedPackage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct LockedPackage {
+    pub name: PackageName,
+    pub version: Version,
+    pub index: IndexName,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Origin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// A git checkout and a folder have no file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<Sha256>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// The manifest asks for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub direct: bool,
+    /// A framework pins it with `==`, so its own GPU code does not decide where the target runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub framework_pin: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<Part>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<PackageName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<LockedGpu>,
+}
+
+/// Where a build runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedGpu {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cuda: Option<Toolkit>,
+    /// The oldest driver that runs its machine code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
+    #[serde(default, skip_serializing_if = "ArchSet::is_empty")]
+    pub sass: ArchSet,
+    /// Only PTX that the target may use.
+    #[serde(default, skip_serializing_if = "ArchSet::is_empty")]
+    pub ptx: ArchSet,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
+impl Lock {
+    const VERSION: u32 = 1;
+
+    pub fn new(targets: Vec<LockedTarget>) -> Self {
+        Self { version: Self::VERSION, targets }
+    }
+
+    pub fn path(root: &Path) -> PathBuf {
+        root.join("gpuenv.lock")
+    }
+
+    pub fn read(root: &Path) -> Result<Option<Self>> {
+        let path = Self::path(root);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let source = text::read(&path, 64 << 20)?;
+        let redo = "restore it from version control, or delete it and run `gpuenv resolve`";
+        let lock = text::parse_toml::<Self>(&source, path.display(), "bad-lock");
+        let version = lock
+            .as_ref()
+            .map(|lock| lock.version)
+            .ok()
+            .or_else(|| Some(toml::from_str::<Header>(&source).ok()?.version));
+        if let Some(version) = version.filter(|&version| version > Self::VERSION) {
+            let message = format!(
+                "{} has format version {version}, and this gpuenv reads up to {}",
+                path.display(),
+                Self::VERSION
+            );
+            return Err(Error::input("newer-lock", message).hint("upgrade gpuenv"));
+        }
+        let lock = lock.map_err(|error| error.hint(redo))?;
+        for package in lock.targets.iter().flat_map(|target| &target.packages) {
+            if let Some(flaw) = package.flaw() {
+                let line =
+                    source.lines().position(|line| line.contains(&format!("name = \"{}\"", package.name))).unwrap_or(0);
+                return Err(Error::input(
+                    "bad-lock",
+                    text::at_line(&source, line + 1, path.display(), &format!("{} {flaw}", package.name)),
+                )
+                .hint(redo));
+            }
+        }
+        Ok(Some(lock))
+    }
+
+    pub fn save(&self, root: &Path) -> Result<()> {
+        let body = text::write_toml(self, &["gpus", "gpu", "warnings"])?;
+        Ok(disk::save(
+            &Self::path(root),
+            format!("# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.\n{body}").as_bytes(),
+        )?)
+    }
+
+    /// Each target's first entry.
+    pub fn firsts(&self) -> impl Iterator<Item = &LockedTarget> {
+        self.targets.chunk_by(|a, b| a.name == b.name).filter_map(<[_]>::first)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&LockedTarget> {
+        self.targets.iter().find(|target| target.name.0 == name)
+    }
+
+    pub fn named(&self, name: &str) -> Result<&LockedTarget> {
+        self.get(name).ok_or_else(|| {
+            Error::input("unknown-target", format!("there is no target `{name}`"))
+                .hint(format!("the lock has {}", text::list(self.firsts().map(|target| &target.name))))
+        })
+    }
+
+    /// The entry of a target that has all of `parts`.
+    pub fn with_parts(&self, name: &TargetName, parts: &BTreeSet<Part>) -> Result<&LockedTarget> {
+        let entries = || self.targets.iter().filter(|target| target.name == *name);
+        entries().find(|target| !target.without.iter().any(|part| parts.contains(part))).ok_or_else(|| {
+            let clashing = parts.iter().filter(|part| entries().any(|target| target.without.contains(part)));
+            Error::usage(format!(
+                "{} are declared to conflict, so only one can be installed at a time",
+                text::list(clashing)
+            ))
+        })
+    }
+}
+
+impl LockedTarget {
+    pub fn hardware(&self) -> Hardware {
+        Hardware {
+            gpus: self.gpus.clone().unwrap_or_default(),
+            driver: self.driver,
+            platform: self.platform,
+            glibc: self.glibc,
+        }
+    }
+
+    pub fn target(&self) -> Target {
+        Target { name: self.name.to_string(), hardware: self.hardware(), python: self.python }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.gpus.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    pub fn get(&self, name: &PackageName) -> Option<&LockedPackage> {
+        self.packages.iter().find(|package| package.name == *name)
+    }
+
+    pub fn selected<'a>(&'a self, parts: &'a BTreeSet<Part>) -> impl Iterator<Item = &'a LockedPackage> {
+        self.packages
+            .iter()
+            .filter(|package| package.only.is_empty() || package.only.iter().any(|part| parts.contains(part)))
+    }
+
+    /// A package that another needs and that is not there, as after a bad merge.
+    pub fn gap(&self) -> Option<String> {
+        let names: BTreeSet<_> = self.packages.iter().map(|package| &package.name).collect();
+        let lacks = |package: &LockedPackage| {
+            Some(format!(
+                "lacks {}, which {} needs",
+                package.dependencies.iter().find(|name| !names.contains(name))?,
+                package.name
+            ))
+        };
+        self.packages.iter().find_map(lacks)
+    }
+
+    /// Why its builds do not run on `machine`, if they do not.
+    pub fn objection(&self, machine: &Hardware) -> Option<String> {
+        if self.platform != machine.platform {
+            return Some(format!("it is for {}", self.platform));
+        }
+        self.packages.iter().find_map(|package| {
+            let glibc = package.wheel().and_then(|file| file.glibc()).filter(|&needs| needs > machine.glibc);
+            let gpu = package.gpu.as_ref().filter(|_| !package.framework_pin && !self.is_cpu());
+            let code = gpu.map(|gpu| Code {
+                toolkit: gpu.cuda,
+                sass: gpu.sass.clone(),
+                ptx: gpu.ptx.clone(),
+                ptx_version: None,
+            });
+            // The solver has already accepted these GPUs, from more facts than the lock holds.
+            let is_served = |gpu| self.hardware().capabilities().any(|own| own == gpu) && machine.driver >= self.driver;
+            let misfit = code.and_then(|code| {
+                machine
+                    .capabilities()
+                    .filter(|&gpu| !is_served(gpu))
+                    .find_map(|gpu| code.runs_on(gpu, machine.driver).err())
+            });
+            let unfit = misfit.map(Unfit::Code).or(glibc.map(|needs| Unfit::Glibc { needs, has: machine.glibc }))?;
+            Some(format!("{} {} {}", package.name, package.version, unfit.predicate(false)))
+        })
+    }
+}
+
+impl LockedPackage {
+    pub fn bare(name: PackageName, version: Version, index: IndexName) -> Self {
+        let (source, commit, file, sha256, size, direct, framework_pin, only, dependencies, gpu) = Default::default();
+        Self {
+            name,
+            version,
+            index,
+            source,
+            commit,
+            file,
+            sha256,
+            size,
+            direct,
+            framework_pin,
+            only,
+            dependencies,
+            gpu,
+        }
+    }
+
+    pub fn wheel(&self) -> Option<File> {
+        Some(File::at(&"file:///".parse().ok()?, self.file.as_ref()?)).filter(|file| file.wheel.is_some())
+    }
+
+    pub fn is_wheel(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.ends_with(".whl"))
+    }
+
+    /// `1.9.0+cu111`, or `0.4.0 (cu91)` where the version does not tell.
+    pub fn label(&self) -> String {
+        match (self.index.variant(), &self.commit) {
+            (Some(variant), _) if !self.version.is_local() => format!("{} ({variant})", self.version),
+            (_, Some(commit)) => format!("{} ({})", self.version, commit.get(..10).unwrap_or(commit)),
+            _ => self.version.to_string(),
+        }
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        let is_commit =
+            |commit: &String| matches!(commit.len(), 40 | 64) && commit.bytes().all(|c| c.is_ascii_hexdigit());
+        let is_git = matches!(self.source, Some(Origin { place: crate::model::Place::Git { .. }, .. }));
+        if self.file.as_ref().is_some_and(|file| file.contains(['/', '\0']) || file.starts_with('.')) {
+            Some("has a file name that is no plain name")
+        } else if self.file.is_some() != self.sha256.is_some() || (self.source.is_none() && self.file.is_none()) {
+            Some("needs both `file` and `sha256`")
+        } else if is_git != self.commit.as_ref().is_some_and(is_commit) {
+            Some("needs a whole `commit` beside its git `source`")
+        } else {
+            (self.source.is_some() != (self.index == IndexName::Direct))
+                .then_some("needs either an index or a `source`")
+        }
+    }
+}
