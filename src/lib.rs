@@ -1,3 +1,37 @@
-#![allow(dead_code, unused_imports)]
-mod catalog; mod cuda; mod disk; mod error; mod model; mod net; mod ops; mod progress; mod registry; mod store; mod text; mod wheel;
-pub fn main() -> std::process::ExitCode { ops::tmp(); 0.into() }
+//! gpuenv resolves and installs GPU Python environments: what it locks runs on the target's GPUs.
+//!
+//! It is a command, and this library is its inside. `docs/architecture.md` is the map.
+
+mod archive;
+mod build;
+mod catalog;
+mod cli;
+mod cuda;
+mod disk;
+mod doctor;
+mod env;
+mod error;
+mod machine;
+mod model;
+mod net;
+mod ops;
+mod process;
+mod progress;
+mod project;
+mod python;
+mod registry;
+mod solve;
+mod store;
+mod text;
+mod wheel;
+
+/// Runs the command line that this process was started with.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// Feeds any bytes to the parsers of binary files.
+#[cfg(fuzzing)]
+pub fn fuzz(bytes: &[u8]) {
+    wheel::read_anything(bytes);
+}

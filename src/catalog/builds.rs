@@ -43,7 +43,16 @@ impl BuildRecord {
     }
 
     pub fn like(version: &Version, platform: Platform, like: Option<Version>) -> Self {
-        Self { version: version.clone(), platform, variant: None, file: None, sha256: None, like, basis: None, facts: Facts::default() }
+        Self {
+            version: version.clone(),
+            platform,
+            variant: None,
+            file: None,
+            sha256: None,
+            like,
+            basis: None,
+            facts: Facts::default(),
+        }
     }
 
     /// Was one of this build's own wheels measured? It speaks for those that differ only in Python version.
@@ -66,9 +75,12 @@ impl PackageBuilds {
         let variant = if build.is_labelled_cpu() { Some(Variant::Cpu) } else { named.toolkit.map(Variant::Cuda) };
         let is_variant = build.version.is_local() || build.index.variant().is_some();
         let release = build.release();
-        let same_release = || self.builds.iter().filter(|record| record.platform == platform && record.version == release);
+        let same_release =
+            || self.builds.iter().filter(|record| record.platform == platform && record.version == release);
         let record = match is_variant {
-            true => same_release().find(|record| variant.is_some() && record.variant.or(record.facts.toolkit.map(Variant::Cuda)) == variant),
+            true => same_release().find(|record| {
+                variant.is_some() && record.variant.or(record.facts.toolkit.map(Variant::Cuda)) == variant
+            }),
             false => same_release().find(|record| record.variant.is_none()),
         }?;
         let facts = self.facts_of(record)?;
@@ -83,9 +95,13 @@ impl PackageBuilds {
     /// A record's facts. A neighbour vouches for the kernels and the CUDA major, and for no more.
     pub fn facts_of(&self, record: &BuildRecord) -> Option<Facts> {
         let Some(like) = &record.like else { return Some(record.facts.clone()) };
-        let model = self.builds.iter().find(|other| other.platform == record.platform && other.variant.is_none() && other.version == *like)?;
+        let model = self
+            .builds
+            .iter()
+            .find(|other| other.platform == record.platform && other.variant.is_none() && other.version == *like)?;
         let major = |toolkit: Option<Toolkit>| toolkit.map(|toolkit| Toolkit { minor: None, ..toolkit });
-        let mut facts = Facts { toolkit: major(model.facts.toolkit), libraries: model.facts.libraries.clone(), ..Facts::default() };
+        let mut facts =
+            Facts { toolkit: major(model.facts.toolkit), libraries: model.facts.libraries.clone(), ..Facts::default() };
         for library in &mut facts.libraries {
             library.code.toolkit = major(library.code.toolkit);
             library.code.ptx_version = None;

@@ -34,8 +34,10 @@ impl Files {
         let files = Self::Folder(folder.to_owned());
         match files.version()? {
             version if version.major == Self::FORMAT => Ok(files),
-            version => Err(Error::input("bad-catalog", format!("catalog {version} has a format that this gpuenv cannot read"))
-                .hint("upgrade gpuenv")),
+            version => {
+                Err(Error::input("bad-catalog", format!("catalog {version} has a format that this gpuenv cannot read"))
+                    .hint("upgrade gpuenv"))
+            }
         }
     }
 
@@ -69,7 +71,12 @@ impl Files {
     /// The packages that have a file in `builds/`.
     pub fn packages(&self) -> Vec<PackageName> {
         let paths = match self {
-            Self::BuiltIn => BUILT_IN.get_dir("builds").iter().flat_map(|dir| dir.files()).map(|file| file.path().to_owned()).collect(),
+            Self::BuiltIn => BUILT_IN
+                .get_dir("builds")
+                .iter()
+                .flat_map(|dir| dir.files())
+                .map(|file| file.path().to_owned())
+                .collect(),
             Self::Folder(folder) => disk::children(&folder.join("builds")),
         };
         paths.iter().filter_map(|path| disk::file_name(path).strip_suffix(".toml")?.parse().ok()).collect()

@@ -37,18 +37,26 @@ impl GpuTable {
         let tokens = tokens(name);
         let cut_off = name.ends_with("...") || name.ends_with('…');
         // The longest run of whole words wins, so `RTX 6000 Ada` is not `RTX 6000`, and `a100` is never `a10`.
-        let spans = (1..=tokens.len().min(6)).rev().flat_map(|length| (0..=tokens.len() - length).map(move |start| start..start + length));
+        let spans = (1..=tokens.len().min(6))
+            .rev()
+            .flat_map(|length| (0..=tokens.len() - length).map(move |start| start..start + length));
         for span in spans {
             let key = tokens[span.clone()].concat();
             // The last word of a cut-off name may be half of another: `RTX A40...`.
             let may_go_on = cut_off && span.end == tokens.len();
-            let mut meanings: Vec<_> = self.aliases().filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key))).collect();
+            let mut meanings: Vec<_> =
+                self.aliases().filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key))).collect();
             meanings.sort_by_key(|(alias, ..)| *alias != key);
             if let Some(meanings) = self.ambiguous.get(&key).filter(|_| !self.is_settled(&tokens)) {
-                return Err(Error::input("ambiguous-gpu", format!("`{name}` may mean {}", text::join(meanings, ", or ")))
-                    .hint("give the full name, or the compute capability"));
+                return Err(Error::input(
+                    "ambiguous-gpu",
+                    format!("`{name}` may mean {}", text::join(meanings, ", or ")),
+                )
+                .hint("give the full name, or the compute capability"));
             }
-            let Some(&(_, product, capability)) = meanings.first().filter(|(alias, ..)| *alias == key) else { continue };
+            let Some(&(_, product, capability)) = meanings.first().filter(|(alias, ..)| *alias == key) else {
+                continue;
+            };
             if meanings.iter().any(|&(.., other)| other != capability) {
                 break;
             }
@@ -57,12 +65,18 @@ impl GpuTable {
             return Ok(Gpu { name: if spelled_out { name } else { product }.to_owned(), capability });
         }
         if cut_off {
-            return Err(Error::input("unknown-gpu", format!("the GPU's name is cut off: `{name}`")).hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
+            return Err(Error::input("unknown-gpu", format!("the GPU's name is cut off: `{name}`"))
+                .hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
         }
         let key = tokens.concat();
-        let near = text::nearest(&key, self.aliases().map(|(alias, ..)| alias)).filter(|near| strsim::damerau_levenshtein(&key, near) <= 2);
+        let near = text::nearest(&key, self.aliases().map(|(alias, ..)| alias))
+            .filter(|near| strsim::damerau_levenshtein(&key, near) <= 2);
         let mut error = Error::input("unknown-gpu", format!("`{name}` is not a GPU that gpuenv knows by name"));
-        error.hints.extend(self.aliases().find(|(alias, ..)| Some(*alias) == near).map(|(_, product, _)| format!("the nearest known name is {product}")));
+        error.hints.extend(
+            self.aliases()
+                .find(|(alias, ..)| Some(*alias) == near)
+                .map(|(_, product, _)| format!("the nearest known name is {product}")),
+        );
         Err(error.hint(how))
     }
 
@@ -73,7 +87,9 @@ impl GpuTable {
 
     fn aliases(&self) -> impl Iterator<Item = (&str, &str, Capability)> {
         self.products.iter().flat_map(|(&capability, products)| {
-            products.iter().flat_map(move |(name, aliases)| aliases.iter().map(move |alias| (alias.as_str(), name.as_str(), capability)))
+            products.iter().flat_map(move |(name, aliases)| {
+                aliases.iter().map(move |alias| (alias.as_str(), name.as_str(), capability))
+            })
         })
     }
 
@@ -93,13 +109,20 @@ impl GpuTable {
 /// Lower-case words, without memory sizes and MIG profiles, and split from the maker's words and form factors.
 fn tokens(name: &str) -> Vec<String> {
     let lower = name.to_lowercase();
-    let is_size = |word: &str| ["gb", "g", "gib"].iter().any(|unit| word.strip_suffix(unit).is_some_and(|number| number.parse::<u8>().is_ok()));
+    let is_size = |word: &str| {
+        ["gb", "g", "gib"].iter().any(|unit| word.strip_suffix(unit).is_some_and(|number| number.parse::<u8>().is_ok()))
+    };
     let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty() && !is_size(word));
     let bare = |word: &str| {
-        let word = ["nvidia", "geforce", "tesla"].iter().fold(word, |word, maker| word.strip_prefix(maker).unwrap_or(word));
+        let word =
+            ["nvidia", "geforce", "tesla"].iter().fold(word, |word, maker| word.strip_prefix(maker).unwrap_or(word));
         let word = ["sxm", "pcie"].iter().fold(word, |word, form| word.split(form).next().unwrap_or(word));
         // Slurm sites also write `980gtx`.
-        ["gtx", "rtx"].iter().find_map(|line| word.strip_suffix(line).filter(|number| number.parse::<u16>().is_ok())).unwrap_or(word).to_owned()
+        ["gtx", "rtx"]
+            .iter()
+            .find_map(|line| word.strip_suffix(line).filter(|number| number.parse::<u16>().is_ok()))
+            .unwrap_or(word)
+            .to_owned()
     };
     words.map(bare).filter(|word| !word.is_empty()).collect()
 }

@@ -45,7 +45,13 @@ impl Catalog {
     }
 
     pub fn of(files: Files, cache: &Path) -> Self {
-        Self { files, learned: cache.join("facts-v1"), rulebook: OnceLock::new(), gpus: OnceLock::new(), builds: Mutex::default() }
+        Self {
+            files,
+            learned: cache.join("facts-v1"),
+            rulebook: OnceLock::new(),
+            gpus: OnceLock::new(),
+            builds: Mutex::default(),
+        }
     }
 
     pub fn update_folder(cache: &Path) -> PathBuf {
@@ -102,8 +108,13 @@ impl Catalog {
         let offer = |build: &Arc<Build>| {
             let shipped = shipped.facts(build, platform);
             let in_catalog = shipped.as_ref().is_some_and(Facts::is_measured);
-            let learned = learned.iter().filter(|record| record.measured(build, platform)).map(|record| record.facts.clone());
-            let mut facts = shipped.into_iter().chain(learned).max_by_key(|facts| facts.provenance).unwrap_or_else(|| build.declared());
+            let learned =
+                learned.iter().filter(|record| record.measured(build, platform)).map(|record| record.facts.clone());
+            let mut facts = shipped
+                .into_iter()
+                .chain(learned)
+                .max_by_key(|facts| facts.provenance)
+                .unwrap_or_else(|| build.declared());
             if by_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
@@ -122,7 +133,9 @@ impl Catalog {
         let Some(wheel) = &file.wheel else { return };
         let path = self.learned.join(wheel.name.as_str()).join(format!("{}.{}.json", sha256.short(), facts.provenance));
         let record = BuildRecord::of_file(&wheel.version, platform, &file.name, sha256, facts.clone());
-        if let Ok(json) = serde_json::to_vec(&record) {
+        if !path.exists()
+            && let Ok(json) = serde_json::to_vec(&record)
+        {
             let _ = disk::write(&path, &json);
         }
     }

@@ -95,7 +95,8 @@ impl FromStr for Driver {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Result<Vec<u32>, _> = text.trim().trim_start_matches(['r', 'R']).split('.').map(str::parse).collect();
+        let parts: Result<Vec<u32>, _> =
+            text.trim().trim_start_matches(['r', 'R']).split('.').map(str::parse).collect();
         match parts.as_deref() {
             Ok([branch @ 100..=9999, rest @ ..]) if rest.len() <= 2 => {
                 Ok(Self { branch: *branch, release: rest.first().copied(), patch: rest.get(1).copied() })

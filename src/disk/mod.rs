@@ -28,7 +28,8 @@ pub fn scratch_name(folder: &Path) -> PathBuf {
 /// Removes what dead processes left under scratch names in `folder`.
 pub fn sweep(folder: &Path) {
     for path in children(folder) {
-        let holder = file_name(&path).strip_prefix(LITTER).and_then(|rest| rest.split('.').next()?.parse::<Holder>().ok());
+        let holder =
+            file_name(&path).strip_prefix(LITTER).and_then(|rest| rest.split('.').next()?.parse::<Holder>().ok());
         if holder.is_some_and(|holder| holder.is_gone(&path, Duration::from_secs(24 * 3600))) {
             let _ = remove(&path);
         }
@@ -109,7 +110,8 @@ pub fn discard(path: &Path) -> io::Result<()> {
 
 /// What is in `folder`, in order. Nothing, if it cannot be read.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
@@ -165,4 +167,20 @@ pub fn xdg(variable: &str, fallback: &str) -> Option<PathBuf> {
 /// A handle from which many paths are resolved, each at less cost than from the root.
 pub fn open_folder(path: &Path) -> io::Result<std::os::fd::OwnedFd> {
     Ok(fs_err::File::open(path)?.into_file().into())
+}
+
+/// A folder of this user's alone in the system's temporary folder. Anyone could have made one of that name first.
+pub fn private_temp_folder() -> io::Result<PathBuf> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    let user = rustix::process::getuid().as_raw();
+    let folder = std::env::temp_dir().join(format!("gpuenv-cache-{user}"));
+    let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
+    match folder.symlink_metadata() {
+        Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0 => Ok(folder),
+        _ => Err(io::Error::other(format!(
+            "no cache can be written, not even {}: {}",
+            folder.display(),
+            made.err().unwrap_or(io::ErrorKind::PermissionDenied.into())
+        ))),
+    }
 }

@@ -22,7 +22,10 @@ pub fn run_crew<T>(wanted: usize, work: impl Fn() + Sync, lead: impl FnOnce(usiz
 }
 
 /// Maps `items` on several threads, keeping their order. No item is started after one has failed.
-pub fn in_parallel<T: Sync, R: Send, E: Send>(items: &[T], map: impl Fn(&T) -> Result<R, E> + Sync) -> Result<Vec<R>, E> {
+pub fn in_parallel<T: Sync, R: Send, E: Send>(
+    items: &[T],
+    map: impl Fn(&T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
     let next = AtomicUsize::new(0);
     let results = Mutex::new(Vec::new());
     let work = || {

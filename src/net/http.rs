@@ -45,7 +45,8 @@ pub struct Http {
 impl Http {
     pub(super) fn new(mut options: Options) -> Self {
         // A connection costs a socket and a file, and may stay idle in a pool beside the next host's.
-        let affordable = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| (files as usize).saturating_sub(20) / 6);
+        let affordable =
+            getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| (files as usize).saturating_sub(20) / 6);
         options.connections = options.connections.min(affordable).max(1);
         Self {
             resolver: Arc::default(),
@@ -89,7 +90,10 @@ impl Http {
     }
 
     /// Repeats a small request until it works.
-    pub(super) async fn persist<T, F: Future<Output = Result<T, Failure>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+    pub(super) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
         let mut retries = self.retries(0);
         loop {
             let turn = self.requests.acquire().await;
@@ -102,7 +106,12 @@ impl Http {
         }
     }
 
-    pub(super) async fn get(&self, lane: Lane, url: &Url, headers: &[(HeaderName, String)]) -> Result<Response, Failure> {
+    pub(super) async fn get(
+        &self,
+        lane: Lane,
+        url: &Url,
+        headers: &[(HeaderName, String)],
+    ) -> Result<Response, Failure> {
         if self.options.offline {
             return Err(offline(url).into());
         }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use credentials::Credentials;
 pub use http::{Http, Options};
 pub use page::{Freshness, Page};
-pub use range::{Reply, Span, Stamp};
+pub use range::{Reply, Span};
 pub use transfer::{Batch, Meter, Transfer};
 
 use crate::error::Result;

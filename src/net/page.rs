@@ -14,7 +14,8 @@ use crate::disk;
 use crate::error::{Error, Result};
 
 const LIMIT: u64 = 128 << 20;
-const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01";
+const ACCEPT: &str =
+    "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
@@ -79,7 +80,9 @@ impl Http {
     pub async fn bytes(&self, url: &Url, limit: u64) -> Result<Vec<u8>> {
         match local_path(url) {
             Some(path) => read_local(url, &path, limit),
-            None => self.persist(|| async { self.body(url, self.get(Lane::Small, url, &[]).await?, limit).await }).await,
+            None => {
+                self.persist(|| async { self.body(url, self.get(Lane::Small, url, &[]).await?, limit).await }).await
+            }
         }
     }
 

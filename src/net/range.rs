@@ -41,12 +41,16 @@ impl Http {
     pub async fn stamp(&self, url: &Url) -> Result<Stamp> {
         if let Some(path) = local_path(url) {
             let file = path.metadata().map_err(|_| page::missing(url))?;
-            return Ok(Stamp { size: Some(file.len()), validator: Some(format!("{}.{}", file.mtime(), file.mtime_nsec())) });
+            return Ok(Stamp {
+                size: Some(file.len()),
+                validator: Some(format!("{}.{}", file.mtime(), file.mtime_nsec())),
+            });
         }
         let attempt = || async {
             let response = self.get_range(Lane::Small, url, "0-0".into()).await?;
             let size = content_range(&response).map_or(response.content_length(), |(_, size)| Some(size));
-            let validator = header_text(&response, header::ETAG).or_else(|| header_text(&response, header::LAST_MODIFIED));
+            let validator =
+                header_text(&response, header::ETAG).or_else(|| header_text(&response, header::LAST_MODIFIED));
             Ok(Stamp { size, validator })
         };
         self.persist(attempt).await
@@ -61,7 +65,8 @@ impl Http {
             return Ok(Reply::Span(Span { start: range.start, bytes, size }));
         }
         let attempt = || async {
-            let response = self.get_range(Lane::Small, url, format!("{}-{}", range.start, range.end.max(1) - 1)).await?;
+            let response =
+                self.get_range(Lane::Small, url, format!("{}-{}", range.start, range.end.max(1) - 1)).await?;
             match (response.status(), content_range(&response)) {
                 (StatusCode::PARTIAL_CONTENT, Some((start, size))) if start == range.start => {
                     let bytes = self.body(url, response, range.end - range.start).await?;
@@ -88,7 +93,8 @@ impl Http {
     /// Opens `range` of a file that is known to have `size` bytes, on a server that is known to serve ranges.
     pub(super) async fn open_range(&self, url: &Url, range: Range<u64>, size: u64) -> Result<Response, Failure> {
         let response = self.get_range(Lane::Bulk, url, format!("{}-{}", range.start, range.end - 1)).await?;
-        let whole = range == (0..size) && response.status() == StatusCode::OK && response.content_length() == Some(size);
+        let whole =
+            range == (0..size) && response.status() == StatusCode::OK && response.content_length() == Some(size);
         if whole || content_range(&response) == Some((range.start, size)) {
             Ok(response)
         } else {

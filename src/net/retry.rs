@@ -7,7 +7,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub enum Failure {
     /// It may go better next time.
-    Passing { error: Error, wait: Option<Duration> },
+    Passing {
+        error: Error,
+        wait: Option<Duration>,
+    },
     /// Nothing answers at that address. It is worth little patience.
     Unreachable(Error),
     Final(Error),

@@ -90,7 +90,10 @@ impl Spool {
             let end = written.end.min(self.bounds(index).end);
             let Some(span) = self.held.get_mut(index) else { break };
             *span = if span.end == written.start { span.start..end } else { written.start..end };
-            file.write_all_at([span.start.to_le_bytes(), span.end.to_le_bytes()].as_flattened(), SLOT * (index as u64 + 1))?;
+            file.write_all_at(
+                [span.start.to_le_bytes(), span.end.to_le_bytes()].as_flattened(),
+                SLOT * (index as u64 + 1),
+            )?;
             written.start = end;
         }
         Ok(())

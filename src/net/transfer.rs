@@ -72,7 +72,8 @@ impl Batch {
         let spool = Spool::new(spool, size);
         let state = Mutex::new(State { received: spool.bytes_held(), spool, outcome: None });
         let (opened, advanced) = (Notify::new(), Notify::new());
-        let shared = Arc::new(Shared { http: client.http.clone(), url: url.clone(), size, meter, state, opened, advanced });
+        let shared =
+            Arc::new(Shared { http: client.http.clone(), url: url.clone(), size, meter, state, opened, advanced });
         let (sender, direct) = mpsc::channel(12);
         self.started += 1;
         let (worker, slow, rank) = (shared.clone(), self.slow.clone(), self.started);
@@ -110,7 +111,12 @@ impl Shared {
     }
 
     /// Feeds the reader until the file ends or the link proves slow. `position` is what the reader was given.
-    async fn direct(&self, sender: &mpsc::Sender<Bytes>, position: &mut u64, slow: &watch::Sender<bool>) -> Result<(), Failure> {
+    async fn direct(
+        &self,
+        sender: &mpsc::Sender<Bytes>,
+        position: &mut u64,
+        slow: &watch::Sender<bool>,
+    ) -> Result<(), Failure> {
         let _connection = self.http.connections.acquire().await;
         let mut response = self.http.open_range(&self.url, 0..self.size, self.size).await?;
         let file = self.state().spool.open()?;
@@ -169,7 +175,9 @@ impl Shared {
         let start = Instant::now();
         while block.len() < BLOCK.min(most) && (block.is_empty() || start.elapsed() < Duration::from_millis(50)) {
             match self.http.chunk(&self.url, response).await {
-                Ok(Some(chunk)) if block.is_empty() && chunk.len() >= BLOCK / 4 => return Ok(chunk.slice(..chunk.len().min(most))),
+                Ok(Some(chunk)) if block.is_empty() && chunk.len() >= BLOCK / 4 => {
+                    return Ok(chunk.slice(..chunk.len().min(most)));
+                }
                 Ok(Some(chunk)) => {
                     block.reserve(BLOCK.saturating_sub(block.len()));
                     block.extend_from_slice(&chunk);

@@ -54,7 +54,11 @@ pub fn scan_index(context: &Context, folder: &Path, names: &[PackageName], platf
     let mut work = Vec::new();
     for step in &plan.scan {
         let listed = step.packages.split_whitespace().filter_map(|name| name.parse().ok());
-        work.extend(listed.filter(|name| names.is_empty() || names.contains(name)).map(|name| (name, step.releases.clone(), step.platforms.clone())));
+        work.extend(
+            listed
+                .filter(|name| names.is_empty() || names.contains(name))
+                .map(|name| (name, step.releases.clone(), step.platforms.clone())),
+        );
     }
     let unplanned: Vec<_> = names.iter().filter(|name| !work.iter().any(|(planned, ..)| planned == *name)).collect();
     work.extend(unplanned.into_iter().map(|name| (name.clone(), VersionSpecifiers::empty(), only_x86_64())));
@@ -74,7 +78,10 @@ pub fn scan_index(context: &Context, folder: &Path, names: &[PackageName], platf
         let mut survey = Survey { context, registry: &registry, path: &path, known, total: &mut total };
         for &platform in if platforms.is_empty() { &planned[..] } else { platforms } {
             let stable = builds.iter().filter(|build| build.version.is_stable() && releases.contains(&build.version));
-            survey.run(&stable.filter_map(|build| Some((&**build, wheel_for(build, platform)?))).collect::<Vec<_>>(), platform)?;
+            survey.run(
+                &stable.filter_map(|build| Some((&**build, wheel_for(build, platform)?))).collect::<Vec<_>>(),
+                platform,
+            )?;
         }
     }
     if total.probed + total.scanned > 0 {
@@ -88,11 +95,17 @@ pub fn scan_index(context: &Context, folder: &Path, names: &[PackageName], platf
 /// The wheel that speaks for a release: the newest Python's, with the highest build tag.
 fn wheel_for(build: &Build, platform: Platform) -> Option<&Arc<File>> {
     let wheels = build.files.iter().filter(|file| file.is_for(platform) && file.sha256.is_some() && !file.yanked);
-    wheels.max_by_key(|file| {
-        let wheel = file.wheel.as_ref();
-        let plain = wheel.is_some_and(|wheel| wheel.abi_tags().iter().all(|tag| !tag.to_string().ends_with('t')));
-        (file.is_platform_wheel(), plain, wheel.map(|wheel| (wheel.python_tags().iter().max().copied(), wheel.build_tag().cloned())))
-    })
+    wheels.max_by_key(|file| rank(file))
+}
+
+pub(super) fn rank(file: &File) -> impl Ord + use<> {
+    let wheel = file.wheel.as_ref();
+    let plain = wheel.is_some_and(|wheel| wheel.abi_tags().iter().all(|tag| !tag.to_string().ends_with('t')));
+    (
+        file.is_platform_wheel(),
+        plain,
+        wheel.map(|wheel| (wheel.python_tags().iter().max().copied(), wheel.build_tag().cloned())),
+    )
 }
 
 type Release<'a> = (&'a Build, &'a Arc<File>);
@@ -111,7 +124,11 @@ impl Survey<'_> {
         let mut measured = Vec::new();
         for (index, &(build, file)) in releases.iter().enumerate() {
             let is_end = index == 0 || index + 1 == releases.len();
-            if is_end || can_probe || file.size.is_some_and(|size| size <= SMALL) || self.recall(build, platform).is_some() {
+            if is_end
+                || can_probe
+                || file.size.is_some_and(|size| size <= SMALL)
+                || self.recall(build, platform).is_some()
+            {
                 measured.push((index, self.measure((build, file), platform)?));
             }
         }
@@ -153,18 +170,20 @@ impl Survey<'_> {
             true => self.registry.until_ready(|| self.registry.poll_peek(build, file, true))?,
             false => None,
         };
-        let (facts, sha256) = match peeked.and_then(|peeked| peeked.probed).filter(|facts| facts.is_measured()).zip(file.sha256) {
-            Some((facts, sha256)) => {
-                self.total.probed += 1;
-                (Facts::clone(&facts), sha256)
-            }
-            None => {
-                let (scan, sha256) = context.scan(&Wanted::of(file), rules)?;
-                self.total.scanned += 1;
-                self.total.bytes += file.size.unwrap_or(0);
-                (scan.facts(&build.declared(), rules, book), sha256)
-            }
-        };
+        let (facts, sha256) =
+            match peeked.and_then(|peeked| peeked.probed).filter(|facts| facts.is_measured()).zip(file.sha256) {
+                Some((facts, sha256)) => {
+                    self.total.probed += 1;
+                    (Facts::clone(&facts), sha256)
+                }
+                None => {
+                    let (scan, sha256) =
+                        context.store()?.scan(context.client()?, &Wanted::of(file), rules, &context.progress)?;
+                    self.total.scanned += 1;
+                    self.total.bytes += file.size.unwrap_or(0);
+                    (scan.facts(&build.declared(), rules, book), sha256)
+                }
+            };
         context.progress.note(&format!("{build} for {platform}: {}", facts.provenance));
         self.record(BuildRecord::of_file(&build.version, platform, &file.name, sha256, facts.clone()));
         // An interrupted scan keeps what it has paid for.

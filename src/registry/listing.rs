@@ -48,11 +48,15 @@ impl Lister {
     /// A package from every variant of the PyTorch index. `known` are variants to try if the index does not list its own.
     pub async fn pytorch(&self, name: &PackageName, nightly: bool, mut known: BTreeSet<Variant>) -> Result<Builds> {
         let root = self.pytorch_root(nightly)?;
-        let mut listed = self.pytorch_page(&subfolder(&root, name.as_str()), name, nightly, Freshness::Fresh).await?.unwrap_or_default();
+        let mut listed = self
+            .pytorch_page(&subfolder(&root, name.as_str()), name, nightly, Freshness::Fresh)
+            .await?
+            .unwrap_or_default();
         if !listed.iter().any(|(index, ..)| index.variant().is_some()) {
             // Many mirrors have no page for all variants at once.
             let top = self.optional(&subfolder(&root, "."), Freshness::Fresh, true).await.map_err(unreachable)?;
-            let folders: BTreeSet<Variant> = top.iter().flat_map(page::folders).filter_map(|folder| folder.parse().ok()).collect();
+            let folders: BTreeSet<Variant> =
+                top.iter().flat_map(page::folders).filter_map(|folder| folder.parse().ok()).collect();
             known = if folders.is_empty() { known } else { folders };
             let pages = known.into_iter().map(|variant| self.variant(name, nightly, Some(variant), Freshness::Fresh));
             listed.extend(try_join_all(pages).await?.concat());
@@ -64,9 +68,15 @@ impl Lister {
     pub async fn one(&self, index: &IndexName, name: &PackageName, freshness: Freshness) -> Result<Builds> {
         let mut listed = match index {
             IndexName::Default => self.default(name, freshness).await?,
+            IndexName::Direct => Vec::new(),
             IndexName::Named(wanted) => match self.indexes.named.iter().find(|index| index.name == *wanted) {
                 Some(index) => self.named(index, name, freshness).await?,
-                None => return Err(Error::input("unknown-index", format!("the lock takes {name} from the index `{wanted}`, which is not under [indexes]"))),
+                None => {
+                    return Err(Error::input(
+                        "unknown-index",
+                        format!("the lock takes {name} from the index `{wanted}`, which is not under [indexes]"),
+                    ));
+                }
             },
             &IndexName::Pytorch { nightly, variant } => {
                 let listed = self.variant(name, nightly, variant, freshness).await?;
@@ -104,7 +114,13 @@ impl Lister {
         listed(page, name, |_, _| Some(IndexName::Named(index.name.clone())))
     }
 
-    async fn variant(&self, name: &PackageName, nightly: bool, variant: Option<Variant>, freshness: Freshness) -> Result<Listed> {
+    async fn variant(
+        &self,
+        name: &PackageName,
+        nightly: bool,
+        variant: Option<Variant>,
+        freshness: Freshness,
+    ) -> Result<Listed> {
         let root = self.pytorch_root(nightly)?;
         let folder = variant.map_or(root.clone(), |variant| subfolder(&root, &variant.to_string()));
         match self.pytorch_page(&subfolder(&folder, name.as_str()), name, nightly, freshness).await? {
@@ -123,7 +139,13 @@ impl Lister {
         Ok(if nightly { subfolder(root, "nightly") } else { root.clone() })
     }
 
-    async fn pytorch_page(&self, url: &Url, name: &PackageName, nightly: bool, freshness: Freshness) -> Result<Option<Listed>> {
+    async fn pytorch_page(
+        &self,
+        url: &Url,
+        name: &PackageName,
+        nightly: bool,
+        freshness: Freshness,
+    ) -> Result<Option<Listed>> {
         let Some(page) = self.optional(url, freshness, true).await.map_err(unreachable)? else { return Ok(None) };
         let index = |version: &Version, file: &File| {
             let variant = variant_of(name, version, file).filter(|_| nightly || !version.is_dev())?;
@@ -166,7 +188,11 @@ fn variant_of(name: &PackageName, version: &Version, file: &File) -> Option<Opti
     }
 }
 
-fn listed(page: Option<Page>, name: &PackageName, index: impl Fn(&Version, &File) -> Option<IndexName>) -> Result<Listed> {
+fn listed(
+    page: Option<Page>,
+    name: &PackageName,
+    index: impl Fn(&Version, &File) -> Option<IndexName>,
+) -> Result<Listed> {
     let files = page.map(|page| page::files(&page, name)).transpose()?.unwrap_or_default();
     Ok(files.into_iter().filter_map(|(version, file)| Some((index(&version, &file)?, version, file))).collect())
 }
@@ -180,5 +206,8 @@ fn group(name: &PackageName, listed: Listed) -> Builds {
             files.push(Arc::new(file));
         }
     }
-    builds.into_iter().map(|((version, index), files)| Arc::new(Build { name: name.clone(), version, index, files })).collect()
+    builds
+        .into_iter()
+        .map(|((version, index), files)| Arc::new(Build { name: name.clone(), version, index, files }))
+        .collect()
 }

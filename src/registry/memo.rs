@@ -19,7 +19,12 @@ impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> Memo<K, V> {
     }
 
     /// The answer, if it is here. The first call for a key starts the fetch.
-    pub fn poll<F: Future<Output = V> + Send + 'static>(&self, client: &Client, key: K, fetch: impl FnOnce() -> F) -> Option<V> {
+    pub fn poll<F: Future<Output = V> + Send + 'static>(
+        &self,
+        client: &Client,
+        key: K,
+        fetch: impl FnOnce() -> F,
+    ) -> Option<V> {
         let mut slots = self.slots.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let (slot, _) = slots.entry(key).or_insert_with(|| {
             let slot = Arc::new(OnceLock::new());

@@ -16,7 +16,6 @@ use tokio::sync::Notify;
 pub use listing::Builds;
 use listing::Lister;
 use memo::Memo;
-pub use page::source_version;
 use peek::{Peek, Peeker};
 
 use crate::catalog::Catalog;
@@ -32,7 +31,9 @@ use crate::wheel;
 pub enum Scope {
     /// The default and the named indexes.
     Ordinary,
-    Pytorch { nightly: bool },
+    Pytorch {
+        nightly: bool,
+    },
 }
 
 /// A wheel's metadata, and what its record says if it has one.
@@ -63,7 +64,14 @@ pub struct Registry<'a> {
 }
 
 impl<'a> Registry<'a> {
-    pub fn new(client: &'a Client, store: &'a Store, catalog: &'a Catalog, indexes: Indexes, cache: &Path, progress: &'a Arc<dyn Progress>) -> Self {
+    pub fn new(
+        client: &'a Client,
+        store: &'a Store,
+        catalog: &'a Catalog,
+        indexes: Indexes,
+        cache: &Path,
+        progress: &'a Arc<dyn Progress>,
+    ) -> Self {
         let arrived = Arc::new(Notify::new());
         Self {
             lister: Arc::new(Lister { http: client.http.clone(), indexes, cache: cache.join("pages-v1") }),
@@ -110,9 +118,9 @@ impl<'a> Registry<'a> {
                 let builds = lister.pytorch(&name, nightly, known?).await?;
                 match &lister.indexes.pytorch {
                     // A proxy that forbids everything looks just like an empty index.
-                    Some(url) if is_host && !nightly && builds.is_empty() && lister.indexes.mirror.is_none() => {
-                        Err(listing::unreachable(Error::system("network", format!("{} lists no {name}", net::shown(url)))))
-                    }
+                    Some(url) if is_host && !nightly && builds.is_empty() && lister.indexes.mirror.is_none() => Err(
+                        listing::unreachable(Error::system("network", format!("{} lists no {name}", net::shown(url)))),
+                    ),
                     _ => Ok(builds),
                 }
             }
@@ -128,7 +136,9 @@ impl<'a> Registry<'a> {
     fn known_variants(&self) -> Result<BTreeSet<Variant>> {
         let mut known = BTreeSet::from([Variant::Cpu]);
         if let Some(host) = &self.catalog.rulebook()?.host {
-            known.extend(self.catalog.builds(host)?.builds.iter().filter_map(|record| record.facts.toolkit).map(Variant::Cuda));
+            known.extend(
+                self.catalog.builds(host)?.builds.iter().filter_map(|record| record.facts.toolkit).map(Variant::Cuda),
+            );
         }
         Ok(known)
     }
@@ -144,7 +154,11 @@ impl<'a> Registry<'a> {
                     let metadata = Arc::new(wheel::parse_metadata(peek.metadata.as_bytes(), &name)?);
                     Ok(Peeked { metadata, probed: probe.then(|| Arc::new(wheel::record_facts(&peek.records, &rules))) })
                 };
-                peeker.peek(&file, &records).await.and_then(|peek| peek.map(read).transpose()).map_err(|error| error.about(&file.name))
+                peeker
+                    .peek(&file, &records)
+                    .await
+                    .and_then(|peek| peek.map(read).transpose())
+                    .map_err(|error| error.about(&file.name))
             }
         };
         self.peeks.poll(self.client, (file.url(), probe), fetch).map_or(Poll::Pending, Poll::Ready)
@@ -181,12 +195,23 @@ impl<'a> Registry<'a> {
 
     /// Downloads wheels into the store, which the install needs anyway, and remembers all that this shows.
     pub fn download(&self, files: &[&File]) -> Result<Vec<Entry>> {
-        let wanted = files.iter().zip(self.digests(files)?).map(|(file, (sha256, size))| Wanted { sha256, size, ..Wanted::of(file) });
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let wanted = files.iter().zip(self.digests(files)?).map(|(file, (sha256, size))| Wanted {
+            sha256,
+            size,
+            ..Wanted::of(file)
+        });
         let entries = self.store.fetch(self.client, &wanted.collect::<Vec<_>>(), self.progress)?;
         for (file, entry) in files.iter().zip(&entries) {
             let identity = self.client.block_on(self.peeker.identify(file))?;
             self.peeker.remember(identity, "digest", &(entry.contents.sha256, entry.contents.size));
-            self.peeker.remember(identity, "metadata", &Peek { metadata: peek::headers(&entry.metadata()?), ..Peek::default() });
+            self.peeker.remember(
+                identity,
+                "metadata",
+                &Peek { metadata: peek::headers(&entry.metadata()?), ..Peek::default() },
+            );
         }
         Ok(entries)
     }
@@ -210,7 +235,9 @@ impl<'a> Registry<'a> {
             named().find(|file| file.sha256 == Some(locked.sha256)).or_else(|| named().next()).cloned()
         };
         self.client.block_on(join_all(locked.iter().map(|locked| async move {
-            if !refresh && let Some(file) = find(locked, self.lister.one(locked.index, locked.package, Freshness::Any).await?) {
+            if !refresh
+                && let Some(file) = find(locked, self.lister.one(locked.index, locked.package, Freshness::Any).await?)
+            {
                 return Ok(Some(file));
             }
             Ok(find(locked, self.lister.one(locked.index, locked.package, Freshness::Revalidate).await?))

@@ -45,7 +45,8 @@ fn is_set(value: &serde_json::Value) -> bool {
 
 /// The files of `name` on a page, with their versions. Links to anything else are passed over.
 pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
-    let text = std::str::from_utf8(&page.body).map_or_else(|_| Cow::Owned(crate::text::decode(&page.body)), Cow::Borrowed);
+    let text =
+        std::str::from_utf8(&page.body).map_or_else(|_| Cow::Owned(crate::text::decode(&page.body)), Cow::Borrowed);
     let (base, links) = links(page, &text)?;
     let base = Arc::new(base);
     let mut ranges: HashMap<String, Option<Arc<VersionSpecifiers>>> = HashMap::new();
@@ -58,7 +59,9 @@ pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
         };
         let Some(version) = version.filter(|_| !link.filename.contains(['/', '\0'])) else { continue };
         // A page from the network must not send gpuenv to the local disk.
-        if link.url.trim_start().get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) && base.scheme() != "file" {
+        if link.url.trim_start().get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:"))
+            && base.scheme() != "file"
+        {
             continue;
         }
         let sha256 = link.hashes.get("sha256").map(|hash| hash.parse()).transpose();
@@ -70,7 +73,9 @@ pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
             page: base.clone(),
             link: link.url.into_owned(),
             size: link.size,
-            requires_python: link.requires_python.and_then(|range| ranges.entry(range).or_insert_with_key(parse).clone()),
+            requires_python: link
+                .requires_python
+                .and_then(|range| ranges.entry(range).or_insert_with_key(parse).clone()),
             yanked: is_set(&link.yanked),
             uploaded: link.upload_time.and_then(|time| time.parse().ok()),
             has_metadata: is_set(&link.core_metadata) || is_set(&link.dist_info_metadata),
@@ -109,8 +114,11 @@ fn links<'a>(page: &Page, text: &'a str) -> Result<(url::Url, Vec<Link<'a>>)> {
     let document = tl::parse(text, tl::ParserOptions::default()).map_err(|error| malformed(page, error.to_string()))?;
     let (mut base, mut links) = (page.url.clone(), Vec::new());
     for tag in document.nodes().iter().filter_map(tl::Node::as_tag) {
-        let attributes: HashMap<_, _> = tag.attributes().iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
-        let attribute = |name: &str| Some(html_escape::decode_html_entities(attributes.get(name)?.as_deref().unwrap_or_default()).into_owned());
+        let attributes: HashMap<_, _> =
+            tag.attributes().iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        let attribute = |name: &str| {
+            Some(html_escape::decode_html_entities(attributes.get(name)?.as_deref().unwrap_or_default()).into_owned())
+        };
         let Some(href) = attribute("href") else { continue };
         let flag = |name| serde_json::Value::Bool(attribute(name).is_some_and(|value| value != "false"));
         match tag.name().as_utf8_str().to_lowercase().as_str() {
@@ -118,7 +126,11 @@ fn links<'a>(page: &Page, text: &'a str) -> Result<(url::Url, Vec<Link<'a>>)> {
             // The text of a link may be cut short, or hold a folder, so the name comes from the address.
             "a" => links.push(Link {
                 filename: net::file_name(&href).into(),
-                hashes: href.split_once("#sha256=").map(|(_, hash)| ("sha256".into(), hash.chars().take_while(|&c| c != '&').collect())).into_iter().collect(),
+                hashes: href
+                    .split_once("#sha256=")
+                    .map(|(_, hash)| ("sha256".into(), hash.chars().take_while(|&c| c != '&').collect()))
+                    .into_iter()
+                    .collect(),
                 requires_python: attribute("data-requires-python"),
                 size: attribute("data-size").and_then(|size| size.parse().ok()),
                 upload_time: attribute("data-upload-time"),

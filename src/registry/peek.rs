@@ -61,7 +61,11 @@ impl Peeker {
     /// The metadata and those of `records` that the wheel has. `None` when only a download can tell.
     pub async fn peek(&self, file: &File, records: &[String]) -> Result<Option<Peek>> {
         let identity = self.identify(file).await?;
-        let what = if records.is_empty() { "metadata".to_owned() } else { format!("probe-{}", Sha256::of(records.join(" ")).short()) };
+        let what = if records.is_empty() {
+            "metadata".to_owned()
+        } else {
+            format!("probe-{}", Sha256::of(records.join(" ")).short())
+        };
         if let Some(peek) = self.recall(identity, &what) {
             return Ok(Some(peek));
         }
@@ -87,10 +91,16 @@ impl Peeker {
         let Some(remote) = RemoteWheel::open(&self.http, &file.url(), identity.size).await? else { return Ok(None) };
         let metadata = format!("{}/METADATA", wheel::dist_info(remote.directory.paths())?);
         let remote = &remote;
-        let read = |path: String| async move { Ok::<_, Error>(remote.read(&self.http, &path).await?.map(|bytes| (path, bytes))) };
-        let mut members: BTreeMap<_, _> = try_join_all(records.iter().chain([&metadata]).cloned().map(read)).await?.into_iter().flatten().collect();
+        let read = |path: String| async move {
+            Ok::<_, Error>(remote.read(&self.http, &path).await?.map(|bytes| (path, bytes)))
+        };
+        let mut members: BTreeMap<_, _> =
+            try_join_all(records.iter().chain([&metadata]).cloned().map(read)).await?.into_iter().flatten().collect();
         let metadata = headers(&members.remove(&metadata).unwrap_or_default());
-        Ok(Some(Peek { metadata, records: members.into_iter().map(|(path, bytes)| (path, crate::text::decode(&bytes))).collect() }))
+        Ok(Some(Peek {
+            metadata,
+            records: members.into_iter().map(|(path, bytes)| (path, crate::text::decode(&bytes))).collect(),
+        }))
     }
 }
 

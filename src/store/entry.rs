@@ -59,7 +59,9 @@ impl Stored {
     }
 
     pub fn has_its_bytes_at(&self, folder: &OwnedFd, path: &str) -> bool {
-        let Ok(file) = rustix::fs::openat(folder, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) else { return false };
+        let Ok(file) = rustix::fs::openat(folder, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) else {
+            return false;
+        };
         let (mut file, mut crc) = (std::fs::File::from(file), crc32fast::Hasher::new());
         let mut buffer = vec![0; self.size.clamp(1, 256 << 10) as usize];
         loop {
@@ -80,7 +82,8 @@ impl Contents {
     }
 
     pub fn dist_info(&self) -> Result<&str> {
-        wheel::dist_info(self.members.iter().map(|member| member.path.as_str())).map_err(|error| error.about(&self.file))
+        wheel::dist_info(self.members.iter().map(|member| member.path.as_str()))
+            .map_err(|error| error.about(&self.file))
     }
 
     pub fn inflated_size(&self) -> u64 {
@@ -98,7 +101,8 @@ impl Contents {
         // In the past, so that no later edit has the same time; even, as some file systems round to two seconds.
         let stamp = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |now| now.as_secs().saturating_sub(2) & !1);
         let (members, binaries) = (Vec::with_capacity(directory.members.len()), Vec::new());
-        let mut contents = Self { file: file.to_owned(), sha256: Sha256([0; 32]), size: directory.size, stamp, members, binaries };
+        let mut contents =
+            Self { file: file.to_owned(), sha256: Sha256([0; 32]), size: directory.size, stamp, members, binaries };
         let mut last_folder = PathBuf::new();
         wheel::walk(source, directory, |member, content| {
             let path = files.join(&member.path);
@@ -107,7 +111,8 @@ impl Contents {
                 last_folder = folder.to_owned();
             }
             let mode = if member.executable { 0o777 } else { 0o666 };
-            let mut output = fs_err::OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(&path)?;
+            let mut output =
+                fs_err::OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(&path)?;
             while let Some(chunk) = content.next_chunk()? {
                 output.write_all(chunk)?;
             }

@@ -49,7 +49,13 @@ impl Store {
         Ok(entries.into_iter().flatten().collect())
     }
 
-    fn fetch_leased(&self, client: &Client, wanted: &[Wanted], mine: Vec<(usize, Lease)>, progress: &Arc<dyn Progress>) -> Result<Vec<(usize, Entry)>> {
+    fn fetch_leased(
+        &self,
+        client: &Client,
+        wanted: &[Wanted],
+        mine: Vec<(usize, Lease)>,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Vec<(usize, Entry)>> {
         let leases: Vec<_> = mine.iter().map(|(_, lease)| lease.path().to_owned()).collect();
         let _renewal = client.spawn(async move {
             loop {
@@ -60,7 +66,8 @@ impl Store {
         let files: Vec<_> = mine.iter().map(|(index, _)| &wanted[*index]).collect();
         progress.begin(files.len(), files.iter().filter_map(|file| file.size).sum());
         let incoming = Incoming::start(client, &files, &self.partial(), progress)?;
-        let (bytes, count) = incoming.iter().map(Incoming::footprint).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+        let (bytes, count) =
+            incoming.iter().map(Incoming::footprint).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
         disk::ensure_room(&self.root, bytes, count, "GPUENV_CACHE_DIR")?;
 
         let queue = Mutex::new(mine.into_iter().zip(incoming).collect::<VecDeque<_>>());
@@ -92,7 +99,11 @@ impl Store {
             Ok((scratch, contents))
         })?;
         contents.sha256 = sha256;
-        fs_err::write(scratch.path().join(Contents::FILE), serde_json::to_vec(&contents).map_err(std::io::Error::from)?)?;
+        progress.detail(&format!("Stored {name}"));
+        fs_err::write(
+            scratch.path().join(Contents::FILE),
+            serde_json::to_vec(&contents).map_err(std::io::Error::from)?,
+        )?;
         let folder = wheels.join(sha256.to_string());
         if fs_err::rename(scratch.path(), &folder).is_err() {
             // Another process was quicker, or the hash was not known before.
@@ -105,10 +116,19 @@ impl Store {
     }
 
     /// Scans a wheel as it streams by, and stores nothing.
-    pub fn scan(&self, client: &Client, wanted: &Wanted, rules: &Rules, progress: &Arc<dyn Progress>) -> Result<(Scan, Sha256)> {
+    pub fn scan(
+        &self,
+        client: &Client,
+        wanted: &Wanted,
+        rules: &Rules,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<(Scan, Sha256)> {
         let scratch = Scratch::folder(&self.partial())?;
+        progress.begin(1, wanted.size.unwrap_or(0));
         let incoming = Incoming::start(client, &[wanted], scratch.path(), progress)?.remove(0);
-        incoming.read(client, progress, |directory, source| Scan::of_stream(source, directory, rules))
+        let scanned = incoming.read(client, progress, |directory, source| Scan::of_stream(source, directory, rules));
+        progress.end();
+        scanned
     }
 }
 

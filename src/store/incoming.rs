@@ -36,7 +36,7 @@ impl Wanted {
         self.sha256.unwrap_or_else(|| Sha256::of(self.url.as_str()))
     }
 
-    fn meter(&self, progress: &Arc<dyn Progress>) -> Meter {
+    pub(super) fn meter(&self, progress: &Arc<dyn Progress>) -> Meter {
         let (progress, name, size) = (progress.clone(), self.name.clone(), self.size.unwrap_or(0));
         Arc::new(move |position| progress.advance(&name, position, size))
     }
@@ -59,15 +59,26 @@ enum Road {
 
 impl<'a> Incoming<'a> {
     /// Starts on all of `wanted`, which will be read in this order.
-    pub fn start(client: &Client, wanted: &[&'a Wanted], folder: &Path, progress: &Arc<dyn Progress>) -> Result<Vec<Self>> {
+    pub fn start(
+        client: &Client,
+        wanted: &[&'a Wanted],
+        folder: &Path,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Vec<Self>> {
         fs_err::create_dir_all(folder)?;
-        let is_large = |wanted: &Wanted| wanted.size.is_none_or(|size| size >= LARGE) && net::local_path(&wanted.url).is_none();
-        let small: Vec<_> = wanted.iter().map(|wanted| (!is_large(wanted)).then(|| Self::whole(client, wanted, folder, progress))).collect();
+        let is_large =
+            |wanted: &Wanted| wanted.size.is_none_or(|size| size >= LARGE) && net::local_path(&wanted.url).is_none();
+        let small: Vec<_> = wanted
+            .iter()
+            .map(|wanted| (!is_large(wanted)).then(|| Self::whole(client, wanted, folder, progress)))
+            .collect();
         let tables = client.block_on(join_all(wanted.iter().map(|wanted| async {
             if is_large(wanted) { RemoteWheel::open(&client.http, &wanted.url, wanted.size).await } else { Ok(None) }
         })));
         let mut batch = Batch::new();
-        let choose = |((&wanted, small), table): ((&&'a Wanted, Option<Self>), Result<Option<RemoteWheel>>)| match (small, table) {
+        let choose = |((&wanted, small), table): ((&&'a Wanted, Option<Self>), Result<Option<RemoteWheel>>)| match (
+            small, table,
+        ) {
             (Some(small), _) => Ok(small),
             (_, Ok(Some(RemoteWheel { directory, .. }))) => {
                 let partial = folder.join(format!("{}.pieces", wanted.key()));
@@ -89,8 +100,11 @@ impl<'a> Incoming<'a> {
         let pieced = partial.exists();
         let road = net::local_path(&wanted.url).map_or_else(
             || {
-                let (http, url, path, meter) = (client.http.clone(), wanted.url.clone(), partial.clone(), wanted.meter(progress));
-                Road::Whole(client.spawn(async move { http.download(&url, &path, Directory::LARGEST_WHEEL, meter).await }))
+                let (http, url, path, meter) =
+                    (client.http.clone(), wanted.url.clone(), partial.clone(), wanted.meter(progress));
+                Road::Whole(
+                    client.spawn(async move { http.download(&url, &path, Directory::LARGEST_WHEEL, meter).await }),
+                )
             },
             Road::Local,
         );
@@ -102,7 +116,9 @@ impl<'a> Incoming<'a> {
         let of = |directory: &Directory| (directory.inflated_size(), directory.members.len() as u64);
         let known = match &self.road {
             Road::Stream(_, directory) => Some(of(directory)),
-            Road::Local(path) => fs_err::File::open(path).ok().and_then(|file| Directory::read_file(&file).ok()).as_ref().map(of),
+            Road::Local(path) => {
+                fs_err::File::open(path).ok().and_then(|file| Directory::read_file(&file).ok()).as_ref().map(of)
+            }
             Road::Whole(_) => None,
         };
         known.unwrap_or((self.wanted.size.unwrap_or(0), 1))
@@ -118,14 +134,20 @@ impl<'a> Incoming<'a> {
     ) -> Result<(T, Sha256)> {
         let (wanted, pieced, folder) = (self.wanted, self.pieced, self.partial.with_file_name(""));
         let outcome = match self.read_once(client, &mut consume) {
-            Err(error) if pieced && is_about_the_bytes(&error) => Self::whole(client, wanted, &folder, progress).read_once(client, &mut consume),
+            Err(error) if pieced && is_about_the_bytes(&error) => {
+                Self::whole(client, wanted, &folder, progress).read_once(client, &mut consume)
+            }
             outcome => outcome,
         };
         progress.advance(&wanted.name, wanted.size.unwrap_or(0), wanted.size.unwrap_or(0));
         outcome.map_err(|error| error.about(&wanted.name))
     }
 
-    fn read_once<T>(self, client: &Client, consume: &mut impl FnMut(&Directory, &mut dyn BufRead) -> Result<T>) -> Result<(T, Sha256)> {
+    fn read_once<T>(
+        self,
+        client: &Client,
+        consume: &mut impl FnMut(&Directory, &mut dyn BufRead) -> Result<T>,
+    ) -> Result<(T, Sha256)> {
         let mut verified = |directory: Result<Directory>, source: &mut dyn BufRead| {
             let mut source = Hashing::new(source);
             match directory.and_then(|directory| consume(&directory, &mut source)) {
@@ -148,7 +170,11 @@ impl<'a> Incoming<'a> {
             Road::Stream(transfer, directory) => verified(Ok(directory), &mut transfer.open(client)),
         };
         // What the network cut short is kept for the next run.
-        if outcome.as_ref().err().is_none_or(|error| is_about_the_bytes(error) || error.kind == Kind::Input || error.code == "disk-full") {
+        if outcome
+            .as_ref()
+            .err()
+            .is_none_or(|error| is_about_the_bytes(error) || error.kind == Kind::Input || error.code == "disk-full")
+        {
             let _ = disk::remove(&self.partial);
         }
         outcome

@@ -3,14 +3,15 @@
 
 mod entry;
 mod fetch;
+mod files;
 mod incoming;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
 
-pub use entry::{Contents, Entry, Stored};
-pub use incoming::{Wanted, check_hash};
-pub use upkeep::{Pruned, Verified};
+pub use entry::{Contents, Entry};
+pub use files::{download, hash_file};
+pub use incoming::Wanted;
 
 use crate::model::Sha256;
 
@@ -49,7 +50,8 @@ impl Store {
     /// Looks for a wheel, and checks that each of its files is as it was stored.
     pub fn find(&self, sha256: Sha256) -> Found {
         let at = |root: &Path| Self::wheels(root).join(sha256.to_string());
-        let shared = self.shared.iter().filter_map(|root| Entry::read(&at(root))).find(|entry| entry.damage().is_none());
+        let shared =
+            self.shared.iter().filter_map(|root| Entry::read(&at(root))).find(|entry| entry.damage().is_none());
         if let Some(entry) = shared {
             return Found::Whole(entry);
         }
@@ -70,7 +72,12 @@ impl Store {
         Found::Damaged(damage)
     }
 
-    pub fn has(&self, sha256: Sha256) -> bool {
-        self.shared.iter().chain([&self.root]).any(|root| Self::wheels(root).join(sha256.to_string()).exists())
+    /// What a stored wheel holds, unchecked.
+    pub fn peek(&self, sha256: Sha256) -> Option<Contents> {
+        self.shared
+            .iter()
+            .chain([&self.root])
+            .find_map(|root| Entry::read(&Self::wheels(root).join(sha256.to_string())))
+            .map(|entry| entry.contents)
     }
 }

@@ -45,7 +45,8 @@ impl Store {
             let (freed, is_linked) = freed_by(&folder);
             // An install touches an entry before it reads it, so one older than every running install is not in use.
             let running = disk::children(&self.root.join("busy")).iter().filter_map(|marker| disk::age(marker)).max();
-            let in_use = running.is_some_and(|since| disk::age(&folder).is_some_and(|age| age <= since + Duration::from_secs(2)));
+            let in_use = running
+                .is_some_and(|since| disk::age(&folder).is_some_and(|age| age <= since + Duration::from_secs(2)));
             if in_use || (is_linked && !all) {
                 pruned.kept += 1;
             } else {
@@ -54,14 +55,20 @@ impl Store {
                 pruned.bytes += freed;
             }
         }
-        for path in disk::children(&self.partial()).iter().filter(|path| path.extension().is_some_and(|end| end == "pieces" || end == "whole")) {
+        for path in disk::children(&self.partial())
+            .iter()
+            .filter(|path| path.extension().is_some_and(|end| end == "pieces" || end == "whole"))
+        {
             if let Some(_lease) = Lease::try_take(&path.with_extension("lease"))? {
                 pruned.bytes += path.metadata().map_or(0, |file| file.blocks() * 512);
                 disk::remove(path)?;
             }
         }
-        if all {
-            for folder in ["pages-v1", "metadata-v1", "facts-v1", "interpreters-v1"].map(|name| self.root.join(name)) {
+        if all && disk::children(&self.root.join("busy")).is_empty() {
+            for folder in
+                ["pages-v1", "metadata-v1", "facts-v1", "interpreters-v1", "files-v1", "builds-v1", "git-v1", "logs"]
+                    .map(|name| self.root.join(name))
+            {
                 pruned.bytes += freed_by(&folder).0;
                 disk::discard(&folder)?;
             }
@@ -92,8 +99,11 @@ impl Store {
 /// The bytes that only `folder` holds, and whether anything else links to a file in it.
 fn freed_by(folder: &Path) -> (u64, bool) {
     let files = disk::files_below(folder).unwrap_or_default();
-    files.iter().filter_map(|path| folder.join(path).symlink_metadata().ok()).fold((0, false), |(bytes, linked), file| match file.nlink() {
-        1 => (bytes + file.len(), linked),
-        _ => (bytes, true),
-    })
+    files.iter().filter_map(|path| folder.join(path).symlink_metadata().ok()).fold(
+        (0, false),
+        |(bytes, linked), file| match file.nlink() {
+            1 => (bytes + file.len(), linked),
+            _ => (bytes, true),
+        },
+    )
 }

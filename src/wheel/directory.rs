@@ -125,7 +125,9 @@ impl Directory {
         members.reverse();
         members.retain(|member| names.insert(member.path.clone()));
         members.reverse();
-        if let Some(file) = members.iter().flat_map(|member| folders(&member.path)).find(|folder| names.contains(*folder)) {
+        if let Some(file) =
+            members.iter().flat_map(|member| folders(&member.path)).find(|folder| names.contains(*folder))
+        {
             return Err(malformed(format!("{file} is both a file and a folder")));
         }
         Ok(Self { members, start, crc, size: tail.size })
@@ -142,7 +144,9 @@ impl Directory {
 
 fn open(tail: &Span) -> Result<ZipArchive<Tail<'_>>> {
     let locator = ZipLocator::new().max_search_space(96 << 10);
-    locator.locate_in_reader(Tail(tail), &mut vec![0; 64 << 10], tail.size).map_err(|_| malformed("it is not a zip file, or is cut off"))
+    locator
+        .locate_in_reader(Tail(tail), &mut vec![0; 64 << 10], tail.size)
+        .map_err(|_| malformed("it is not a zip file, or is cut off"))
 }
 
 fn past_limit(what: String) -> Error {

@@ -72,9 +72,15 @@ impl<'a> Elf<'a> {
             let (kind, offset) = (raw.sh_type.get(LE).0, raw.sh_offset.get(LE));
             let length = if kind == elf::SHT_NOBITS.0 { 0 } else { raw.sh_size.get(LE) };
             let end = offset.checked_add(length).filter(|&end| length == 0 || end <= size).ok_or("it is cut off")?;
-            elf.sections.push(Section { name: raw.sh_name.get(LE), kind, link: raw.sh_link.get(LE), span: offset..end });
+            elf.sections.push(Section {
+                name: raw.sh_name.get(LE),
+                kind,
+                link: raw.sh_link.get(LE),
+                span: offset..end,
+            });
         }
-        let names = elf.sections.get(usize::from(header.e_shstrndx.get(LE).0)).filter(|names| names.kind == elf::SHT_STRTAB.0);
+        let names =
+            elf.sections.get(usize::from(header.e_shstrndx.get(LE).0)).filter(|names| names.kind == elf::SHT_STRTAB.0);
         elf.names = names.ok_or("its section headers are missing or corrupt")?.span.clone();
         elf.machine = header.e_machine.get(LE).0;
         Ok(Some(elf))
@@ -97,7 +103,11 @@ impl<'a> Elf<'a> {
     }
 
     fn string(&self, table: &Range<u64>, offset: u64, longest: usize) -> Result<String, Flaw> {
-        let start = table.start.checked_add(offset).filter(|&start| start < table.end).ok_or("a name lies outside its table")?;
+        let start = table
+            .start
+            .checked_add(offset)
+            .filter(|&start| start < table.end)
+            .ok_or("a name lies outside its table")?;
         let bytes = self.bytes(start..table.end.min(start + longest as u64))?;
         Ok(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned())
     }

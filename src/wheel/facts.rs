@@ -12,7 +12,8 @@ const LARGEST_RECORD: u64 = 1 << 20;
 
 pub fn is_library(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or_default();
-    name.ends_with(".so") || name.split_once(".so.").is_some_and(|(_, version)| version.bytes().all(|c| c.is_ascii_digit() || c == b'.'))
+    name.ends_with(".so")
+        || name.split_once(".so.").is_some_and(|(_, version)| version.bytes().all(|c| c.is_ascii_digit() || c == b'.'))
 }
 
 /// All that was read of one package.
@@ -53,7 +54,8 @@ impl Scan {
         let record = record_facts(&self.records, rules);
         let own: BTreeSet<_> = self.binaries.iter().map(Binary::file_name).collect();
         let needed = || self.binaries.iter().flat_map(|binary| &binary.needed);
-        let is_notable = |name: &str| book.cuda_libraries.iter().chain(&book.host_libraries).any(|prefix| name.starts_with(prefix));
+        let is_notable =
+            |name: &str| book.cuda_libraries.iter().chain(&book.host_libraries).any(|prefix| name.starts_with(prefix));
         let mut facts = Facts {
             provenance: Provenance::Scanned,
             toolkit: None,
@@ -61,7 +63,11 @@ impl Scan {
             cxx11abi: record.cxx11abi.or(declared.cxx11abi),
             built_for: record.built_for.or(declared.built_for.clone()),
             links: needed().filter(|name| is_notable(name) && !own.contains(name.as_str())).cloned().collect(),
-            unreadable: self.binaries.iter().filter_map(|binary| Some(format!("{}: {}", binary.path, binary.unreadable.as_ref()?))).collect(),
+            unreadable: self
+                .binaries
+                .iter()
+                .filter_map(|binary| Some(format!("{}: {}", binary.path, binary.unreadable.as_ref()?)))
+                .collect(),
             libraries: self.binaries.iter().filter_map(|binary| binary.main.clone()).collect(),
         };
         facts.libraries.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.name.cmp(&b.name)));
@@ -69,13 +75,21 @@ impl Scan {
             facts.provenance = Provenance::Probed;
             facts.libraries = record.libraries;
         }
-        let compiled = rules.deciding(&facts).into_iter().chain(&facts.libraries).find_map(|library| library.code.toolkit);
+        let compiled =
+            rules.deciding(&facts).into_iter().chain(&facts.libraries).find_map(|library| library.code.toolkit);
         let linked = needed().filter_map(|name| runtime_toolkit(name)).min();
         // The first that speaks gives the major, and the first of that major that knows its minor gives that.
-        let voices = [record.toolkit, declared.toolkit.filter(|toolkit| toolkit.minor.is_none()), linked, compiled, declared.toolkit];
+        let voices = [
+            record.toolkit,
+            declared.toolkit.filter(|toolkit| toolkit.minor.is_none()),
+            linked,
+            compiled,
+            declared.toolkit,
+        ];
         let mut voices = voices.into_iter().flatten().peekable();
         let first = voices.peek().copied().filter(|_| !rules.per_toolkit);
-        facts.toolkit = first.map(|first| voices.find(|voice| voice.major == first.major && voice.minor.is_some()).unwrap_or(first));
+        facts.toolkit = first
+            .map(|first| voices.find(|voice| voice.major == first.major && voice.minor.is_some()).unwrap_or(first));
         facts
     }
 }
@@ -97,7 +111,9 @@ pub fn record_facts(records: &BTreeMap<String, String>, rules: &Rules) -> Facts 
     Facts {
         provenance: if code.is_some() || cuda == Some("None") { Provenance::Probed } else { Provenance::Declared },
         // `"cuda": 1208` is 12.8.
-        toolkit: toolkit.or_else(|| built_for?["cuda"].as_u64().map(|number| Toolkit::new((number / 100) as u8, (number % 100) as u8))),
+        toolkit: toolkit.or_else(|| {
+            built_for?["cuda"].as_u64().map(|number| Toolkit::new((number / 100) as u8, (number % 100) as u8))
+        }),
         // Builds that no longer mention the flag have the new ABI.
         cxx11abi: file(&rules.record.abi).map(|text| !text.contains("_GLIBCXX_USE_CXX11_ABI=0")),
         built_for: built_for.and_then(|info| info["torch"].as_str()?.split(['+', 'a']).next()?.parse().ok()),

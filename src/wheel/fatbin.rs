@@ -72,7 +72,8 @@ impl Entry {
             0x10_0000 => Suffix::Exact,
             _ => Suffix::Family,
         };
-        let arch = Capability::from_number(number::<4>(header, 28)? as u32).map(|capability| Arch { capability, suffix });
+        let arch =
+            Capability::from_number(number::<4>(header, 28)? as u32).map(|capability| Arch { capability, suffix });
         let packing = match flags & 0xf000 {
             0 => Packing::Plain,
             0x2000 => Packing::Lz4,
@@ -83,7 +84,14 @@ impl Entry {
             Packing::Plain => (padded, padded),
             _ => (number::<4>(header, 16)?.min(padded), number::<8>(header, 56).unwrap_or(u64::MAX)),
         };
-        (arch.is_some() || kind == Kind::Other).then_some(Self { kind, arch, packing, payload: start..start + stored, unpacked_size, end })
+        (arch.is_some() || kind == Kind::Other).then_some(Self {
+            kind,
+            arch,
+            packing,
+            payload: start..start + stored,
+            unpacked_size,
+            end,
+        })
     }
 
     pub fn stored_size(&self) -> u64 {
@@ -110,7 +118,9 @@ pub fn read(elf: &Elf) -> Result<Vec<Fatbin>, Flaw> {
         let mut offset = section.start;
         while let Some(start) = after_padding(elf, offset..section.end)? {
             let header = elf.bytes(start..section.end.min(start + HEADER))?;
-            let end = container_end(&header, start).filter(|&end| end <= section.end).ok_or("a fatbin is corrupt or cut off")?;
+            let end = container_end(&header, start)
+                .filter(|&end| end <= section.end)
+                .ok_or("a fatbin is corrupt or cut off")?;
             let mut entries = Vec::new();
             offset = start + HEADER;
             while offset < end {

@@ -46,14 +46,23 @@ impl Binary {
         let fatbins = fatbin::read(elf)?;
         let mut entries = BTreeMap::new();
         for entry in fatbins.iter().flat_map(|fatbin| &fatbin.entries) {
-            let (prefix, Some(arch)) = (if entry.kind == Kind::Cubin { "sm" } else { "compute" }, entry.arch) else { continue };
+            let (prefix, Some(arch)) = (if entry.kind == Kind::Cubin { "sm" } else { "compute" }, entry.arch) else {
+                continue;
+            };
             if entry.kind != Kind::Other {
                 *entries.entry(format!("{prefix}_{}", arch.to_string().replace('.', ""))).or_default() += 1;
             }
         }
         let bytes = Some(fatbins.iter().map(|fatbin| fatbin.size).sum());
         let main = main_code(elf, &fatbins).map(|code| Library { name: path.to_owned(), code, bytes });
-        Ok(Self { path: path.to_owned(), needed: elf.dynamic()?.needed, glibc: elf.glibc()?, main, entries, unreadable: None })
+        Ok(Self {
+            path: path.to_owned(),
+            needed: elf.dynamic()?.needed,
+            glibc: elf.glibc()?,
+            main,
+            entries,
+            unreadable: None,
+        })
     }
 
     pub fn file_name(&self) -> &str {
@@ -66,10 +75,16 @@ impl Binary {
 /// (specialisations, picked at run time) unless there are no others, and take the group with the most bytes.
 fn main_code(elf: &Elf, fatbins: &[Fatbin]) -> Option<Code> {
     let mut groups: BTreeMap<(ArchSet, ArchSet), Vec<&Fatbin>> = BTreeMap::new();
-    let with_kernels = || fatbins.iter().filter(|fatbin| fatbin.sample().is_some_and(|sample| !cubin::is_empty(elf, sample)));
+    let with_kernels =
+        || fatbins.iter().filter(|fatbin| fatbin.sample().is_some_and(|sample| !cubin::is_empty(elf, sample)));
     for fatbin in with_kernels() {
-        let archs = |wanted: fn(Kind) -> bool| fatbin.entries.iter().filter(|entry| wanted(entry.kind)).filter_map(|entry| entry.arch).collect();
-        groups.entry((archs(|kind| kind == Kind::Cubin), archs(|kind| matches!(kind, Kind::Ptx(_))))).or_default().push(fatbin);
+        let archs = |wanted: fn(Kind) -> bool| {
+            fatbin.entries.iter().filter(|entry| wanted(entry.kind)).filter_map(|entry| entry.arch).collect()
+        };
+        groups
+            .entry((archs(|kind| kind == Kind::Cubin), archs(|kind| matches!(kind, Kind::Ptx(_)))))
+            .or_default()
+            .push(fatbin);
     }
     let ((sass, ptx), main) = groups.into_iter().max_by_key(|((sass, ptx), group)| {
         let all: ArchSet = sass.iter().chain(ptx.iter()).collect();

@@ -15,17 +15,39 @@ mod unpack;
 #[cfg(test)]
 mod tests;
 
-pub use directory::{Directory, Member};
-pub use elf::Elf;
+pub use directory::{Directory, MOST_BYTES, MOST_MEMBERS, Member};
+pub use elf::{Dynamic, Elf};
 pub use facts::{Scan, is_library, record_facts};
 pub use hashing::Hashing;
 pub use library::Binary;
-pub use metadata::{METADATA_LIMIT, dist_info, parse_metadata};
+pub use metadata::{METADATA_LIMIT, dist_info, metadata_of, parse_metadata};
 pub use remote::RemoteWheel;
 pub use sieve::Sieve;
 pub use unpack::{Content, walk};
 
 use crate::error::Error;
+
+/// Gives any bytes to every parser here, as a wheel and as a library. Returns what a file and a stream make of the library.
+#[cfg(any(test, fuzzing))]
+pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
+    struct Memory<'a>(&'a [u8]);
+    impl elf::ReadAt for Memory<'_> {
+        fn fill(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<()> {
+            std::io::Read::read_exact(&mut self.0.get(offset as usize..).unwrap_or_default(), buffer)
+        }
+    }
+    if let Ok(directory) =
+        Directory::parse(&crate::net::Span { start: 0, size: bytes.len() as u64, bytes: bytes.to_vec() })
+    {
+        let _ = Scan::of_stream(bytes, &directory, &Default::default());
+    }
+    if let Ok(Some(elf)) = Elf::open(&Memory(bytes), bytes.len() as u64) {
+        let _ = elf.symbols(|_, _| ());
+    }
+    let mut sieve = sieve::Sieve::new();
+    bytes.chunks(1000).for_each(|chunk| sieve.feed(chunk));
+    [Binary::read("x.so", &Memory(bytes), bytes.len() as u64), sieve.finish("x.so")]
+}
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::input("bad-wheel", format!("not a sound wheel: {cause}"))

@@ -24,7 +24,9 @@ impl RemoteWheel {
         let start = Directory::locate(&tail)?;
         if start < tail.start {
             // The `.dist-info` folder usually lies just before the table, so take a little more.
-            let Reply::Span(mut more) = http.range(url, start.saturating_sub(32 << 10)..tail.start).await? else { return Ok(None) };
+            let Reply::Span(mut more) = http.range(url, start.saturating_sub(32 << 10)..tail.start).await? else {
+                return Ok(None);
+            };
             more.bytes.extend(tail.bytes);
             tail = more;
         }

@@ -53,7 +53,8 @@ impl<R: BufRead> Content<R> {
     }
 
     pub(super) fn start(&mut self, member: &Member) -> Result<()> {
-        let gap = member.offset.checked_sub(self.position).ok_or_else(|| corrupt(member, "overlaps the member before"))?;
+        let gap =
+            member.offset.checked_sub(self.position).ok_or_else(|| corrupt(member, "overlaps the member before"))?;
         self.pass(gap, |_| ())?;
         let mut header = Vec::with_capacity(LOCAL_HEADER);
         self.pass(LOCAL_HEADER as u64, |bytes| header.extend_from_slice(bytes))?;

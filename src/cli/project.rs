@@ -1,0 +1,214 @@
+//! The commands that change a project: `init`, `add`, `remove`, `resolve` and `install`. And `run`.
+
+use std::collections::BTreeSet;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::arguments::{Add, Init, Install, Remove, Resolve, Run};
+use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW};
+use crate::disk::Scratch;
+use crate::error::{Error, Result};
+use crate::model::{PackageName, Warning};
+use crate::ops::install::{InstallRequest, Report};
+use crate::ops::resolve::{Request, Resolved};
+use crate::ops::{self, Context};
+use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::text;
+
+pub fn init(context: &Context, output: Output, arguments: Init) -> Result<()> {
+    let (path, notes) = ops::edit::init(context, &arguments.needs, &arguments.imports, arguments.python)?;
+    notes.iter().for_each(|note| output.tell(note));
+    output.say(format!("The manifest is {}. Next: gpuenv install", path.display()));
+    output.object(|| json!({ "manifest": path.to_string_lossy(), "notes": notes }));
+    Ok(())
+}
+
+pub fn add(context: &Context, output: Output, arguments: Add) -> Result<()> {
+    let request = Request { flags: arguments.machine.into(), ..Request::default() };
+    let resolved =
+        ops::edit::add(context, &arguments.needs, arguments.part.part().as_ref(), arguments.editable, &request)?;
+    show_edit(context, output, &resolved)
+}
+
+pub fn remove(context: &Context, output: Output, arguments: Remove) -> Result<()> {
+    if let Some(target) = arguments.target {
+        ops::edit::remove_target(context, &target)?;
+        output.say(format!("Removed target {target}"));
+        output.object(|| json!({ "removed": target }));
+        return Ok(());
+    }
+    let request = Request { flags: arguments.machine.into(), ..Request::default() };
+    show_edit(context, output, &ops::edit::remove(context, &arguments.names, arguments.part.part().as_ref(), &request)?)
+}
+
+fn show_edit(context: &Context, output: Output, resolved: &Resolved) -> Result<()> {
+    show_resolved(output, &context.manifest()?, resolved);
+    output.tell("`gpuenv install` updates the environment");
+    Ok(())
+}
+
+pub fn resolve(context: &Context, output: Output, arguments: Resolve) -> Result<()> {
+    let manifest = context.manifest()?;
+    let resolved = ops::resolve::resolve(context, &manifest, &arguments.into())?;
+    resolved.save(&manifest)?;
+    show_resolved(output, &manifest, &resolved);
+    Ok(())
+}
+
+fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
+    let (lock, old) = (&resolved.lock, resolved.old.iter().flat_map(|lock| &lock.targets));
+    for target in &lock.targets {
+        let before = old.clone().find(|before| (&before.name, &before.without) == (&target.name, &target.without));
+        let state = if before == Some(target) { ", up to date" } else { " locked" };
+        output.say(heading(target).and(PLAIN, format!(": {}{state}", text::count(target.packages.len(), "package"))));
+        let label = |target: Option<&LockedTarget>, name: &PackageName| {
+            target?.get(name).map(|package| (package.label(), package.sha256))
+        };
+        let names: BTreeSet<_> = before
+            .into_iter()
+            .chain([target])
+            .flat_map(|target| &target.packages)
+            .map(|package| &package.name)
+            .collect();
+        let changes = names
+            .into_iter()
+            .map(|name| (name, label(before, name), label(Some(target), name)))
+            .filter(|(_, old, new)| old != new);
+        output.say_all(
+            changes.map(|(name, old, new)| change(name, old.map(|old| old.0).as_ref(), new.map(|new| new.0).as_ref())),
+        );
+    }
+    old.filter(|before| lock.get(&before.name.0).is_none())
+        .for_each(|before| output.say(format!("{} is no longer a target", before.name)));
+    let warnings: Vec<_> = manifest
+        .notes
+        .iter()
+        .cloned()
+        .chain(lock.targets.iter().flat_map(|target| warnings_of(resolved, target)))
+        .collect();
+    output.warn(&warnings);
+    output.object(|| json!({ "targets": lock.targets.iter().map(|target| target_json(target, &target.packages)).collect::<Vec<_>>(), "warnings": warnings }));
+}
+
+fn warnings_of(resolved: &Resolved, target: &LockedTarget) -> Vec<Warning> {
+    let prefix = if resolved.lock.firsts().count() > 1 { format!("target {}: ", target.name) } else { String::new() };
+    target.warnings.iter().map(|warning| Warning::new(&warning.code, format!("{prefix}{}", warning.message))).collect()
+}
+
+pub fn heading(target: &LockedTarget) -> Line {
+    let machine = if target.gpus.is_some() { target.hardware().to_string() } else { target.platform.to_string() };
+    let without =
+        if target.without.is_empty() { String::new() } else { format!(", without {}", text::list(&target.without)) };
+    Line::new(BOLD, &target.name).and(DIM, format!(" [{machine}, Python {}{without}]", target.python))
+}
+
+fn change(name: &PackageName, old: Option<&String>, new: Option<&String>) -> Line {
+    let (style, sign, versions) = match (old, new) {
+        (Some(old), Some(new)) if old == new => (YELLOW, '~', new.clone()),
+        (Some(old), Some(new)) => (YELLOW, '~', format!("{old} -> {new}")),
+        (None, new) => (GREEN, '+', new.cloned().unwrap_or_default()),
+        (Some(old), None) => (RED, '-', old.clone()),
+    };
+    Line::new(style, format!(" {sign} ")).and(PLAIN, format!("{name} ")).and(DIM, versions)
+}
+
+fn target_json(target: &LockedTarget, packages: &[LockedPackage]) -> Value {
+    let package = |package: &LockedPackage| {
+        let mut object = json!(package);
+        (object["file"], object["sha256"]) = (json!(package.file), json!(package.sha256));
+        object
+    };
+    let packages: Vec<_> = packages.iter().map(package).collect();
+    json!({ "name": target.name, "python": target.python, "platform": target.platform, "driver": target.driver, "gpus": target.gpus, "without": target.without, "packages": packages })
+}
+
+pub fn install(mut context: Context, output: Output, arguments: Install) -> Result<()> {
+    let (started, manifest) = (Instant::now(), context.manifest()?);
+    context.settings.compile_bytecode |= arguments.compile_bytecode;
+    // Beside the environment, so that its files can be linked and need not be copied.
+    let passing_cache =
+        arguments.no_cache.then(|| Scratch::folder(&context.home(manifest.root()).folder)).transpose()?;
+    if let Some(cache) = &passing_cache {
+        (context.settings.cache, context.settings.shared_caches) = (Some(cache.path().to_owned()), Vec::new());
+    }
+    let Install { target, all_targets, exact, no_project, dry_run, parts, resolve, .. } = arguments;
+    let request = InstallRequest {
+        resolve: resolve.into(),
+        target,
+        all_targets,
+        parts: parts.into(),
+        exact,
+        no_project,
+        dry_run,
+    };
+    let (resolved, reports) = ops::install::install(&context, &manifest, &request)?;
+    if resolved.has_changed() && !dry_run {
+        output.tell("Wrote gpuenv.lock");
+    }
+    let (mut warnings, mut targets) = (manifest.notes.clone(), Vec::new());
+    for report in &reports {
+        let target = resolved.lock.named(&report.target)?;
+        show_report(output, target, report, started);
+        warnings.extend(warnings_of(&resolved, target).into_iter().chain(report.warnings.iter().cloned()));
+        if !dry_run && !all_targets {
+            warnings.extend(ops::run::obstacles(&context, target)?);
+            warnings.extend(ops::diagnose::shadowing(&context, &report.environment)?);
+        }
+        let mut object = target_json(target, &report.packages);
+        object
+            .as_object_mut()
+            .into_iter()
+            .zip(json!(report).as_object())
+            .for_each(|(object, more)| object.extend(more.clone()));
+        targets.push(object);
+    }
+    output.warn(&warnings);
+    output.object(|| json!({ "targets": targets, "warnings": warnings }));
+    Ok(())
+}
+
+fn show_report(output: Output, target: &LockedTarget, report: &Report, started: Instant) {
+    let packages = text::count(report.packages.len(), "package");
+    let state = match (&report.cost, &report.shares) {
+        (Some(_), _) => format!("{packages}, and nothing was changed"),
+        (_, Some(other)) => format!("{packages}, in the same environment as {other}"),
+        _ if report.linked_by.is_empty() && report.changes.is_empty() => format!("{packages}, up to date"),
+        _ => format!(
+            "{packages} installed in {:.1} s, by {}",
+            started.elapsed().as_secs_f32(),
+            text::list(&report.linked_by)
+        ),
+    };
+    output.say(heading(target).and(PLAIN, format!(": {state}")));
+    output.say_all(report.changes.iter().map(|(name, old, new)| change(name, old.as_ref(), new.as_ref())));
+    if !report.kept.is_empty() {
+        output.say(format!("Kept what you added with pip (--exact removes it): {}", report.kept.join(", ")));
+    }
+    if let Some(cost) = &report.cost {
+        output.say(format!("To fetch: {} in {}", text::size(cost.fetch_bytes), text::count(cost.fetch_files, "file")));
+        output.say(format!("To write to the cache: {} in {} files", text::size(cost.cache_bytes), cost.cache_files));
+        output.say(format!(
+            "To write to the environment: {} in {} files (links take no bytes)",
+            text::size(cost.environment_bytes),
+            cost.environment_files
+        ));
+        if !cost.unknown.is_empty() {
+            output.say(format!("Not counted, since only a download or a build can tell: {}", cost.unknown.join(", ")));
+        }
+    }
+}
+
+pub fn run(context: &Context, output: Output, arguments: Run) -> Result<ExitCode> {
+    let (mut command, warnings) = ops::run::prepare(context, arguments.target.as_deref(), &arguments.command)?;
+    output.warn(&warnings);
+    let (error, program) = (command.exec(), command.get_program().display());
+    Err(match error.kind() {
+        std::io::ErrorKind::NotFound => {
+            Error::input("no-command", format!("there is no command `{program}` in the environment or on PATH"))
+        }
+        _ => Error::input("no-command", format!("cannot run `{program}`: {error}")),
+    })
+}

@@ -1,0 +1,319 @@
+//! The solver's source: indexes, addresses and source trees, for one target.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::task::{Poll, ready};
+
+use uv_pep508::VersionOrUrl;
+
+use super::session::Session;
+use super::sources::{Code, Knowledge};
+use crate::build::Described;
+use crate::error::{Error, Result};
+use crate::model::{Build, File, IndexName, Metadata, Need, Offer, Origin, PackageName, Requirement, Target, Version};
+use crate::registry::Scope;
+use crate::solve::{Answer, Keep, Solution, Source, Task};
+use crate::wheel;
+
+pub struct Candidates<'a> {
+    session: &'a Session<'a>,
+    /// Packages that do not come from an index.
+    origins: RefCell<BTreeMap<PackageName, Need>>,
+    /// The commits that the lock holds, for origins that have not changed.
+    commits: BTreeMap<String, String>,
+    codes: RefCell<HashMap<PackageName, Code>>,
+    offers: RefCell<HashMap<(PackageName, bool, bool), Arc<[Offer]>>>,
+    /// What was learned by a download or from a source tree.
+    metadata: RefCell<HashMap<String, Arc<Metadata>>>,
+    /// The builds against which a source tree is asked for its metadata, once a solve without it has chosen them.
+    host: RefCell<Option<Keep>>,
+    awaits_host: Cell<bool>,
+    /// An origin has come to light for a package that was already on offer.
+    outdated: Cell<bool>,
+}
+
+impl<'a> Candidates<'a> {
+    /// Of `origins` for one package, the first that holds on `target` is taken.
+    pub fn new<'n>(
+        session: &'a Session<'a>,
+        target: &Target,
+        origins: impl Iterator<Item = &'n Need>,
+        commits: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let (markers, mut chosen) = (target.markers()?, BTreeMap::new());
+        for need in origins.filter(|need| need.origin.is_some() && need.requirement.marker.evaluate(&markers, &[])) {
+            let first: &mut Need = chosen.entry(need.name().clone()).or_insert_with(|| need.clone());
+            first.requirement.extras =
+                first.requirement.extras.iter().chain(&need.requirement.extras).cloned().collect();
+        }
+        let (codes, offers, metadata, host) = Default::default();
+        Ok(Self {
+            session,
+            origins: RefCell::new(chosen),
+            commits,
+            codes,
+            offers,
+            metadata,
+            host,
+            awaits_host: Cell::new(false),
+            outdated: Cell::new(false),
+        })
+    }
+
+    pub fn of_indexes(session: &'a Session<'a>, target: &Target) -> Result<Self> {
+        Self::new(session, target, std::iter::empty(), BTreeMap::new())
+    }
+
+    pub fn origin(&self, name: &PackageName) -> Option<Origin> {
+        self.origins.borrow().get(name)?.origin.clone()
+    }
+
+    pub fn code(&self, name: &PackageName) -> Option<Code> {
+        self.codes.borrow().get(name).cloned()
+    }
+
+    /// Takes in what the session has learned.
+    pub fn refresh(&self) {
+        self.offers.borrow_mut().clear();
+    }
+
+    pub fn awaits_host(&self) -> bool {
+        self.awaits_host.get()
+    }
+
+    /// True if a source tree was waiting for this, so that the solve must be repeated.
+    pub fn provide_host(&self, solution: &Solution) -> bool {
+        let locked = solution
+            .pins
+            .iter()
+            .map(|pin| (pin.name().clone(), (pin.build().version.clone(), pin.build().index.clone())));
+        let was_awaited = self.awaits_host.replace(false);
+        if was_awaited {
+            *self.host.borrow_mut() = Some(Keep { locked: locked.collect(), ..Keep::default() });
+            self.refresh();
+        }
+        was_awaited
+    }
+
+    fn poll_listed(&self, task: &Task, name: &PackageName) -> Poll<Result<Vec<Arc<Build>>>> {
+        let (registry, rules) = (&self.session.registry, self.session.book.rules(name));
+        let nightly = task.policy.nightly && rules.nightly;
+        let has_variants = task.variants && rules.pytorch_index && !registry.is_tied(name);
+        let ordinary = registry.poll_builds(name, Scope::Ordinary);
+        let variants = has_variants.then(|| registry.poll_builds(name, Scope::Pytorch { nightly }));
+        let mut builds = ready!(ordinary)?.to_vec();
+        if let Some(variants) = variants {
+            let variants = ready!(variants)?;
+            // Asking for nightlies must not end in a stable release that happens to fit.
+            builds.retain(|_| !nightly || rules.role.is_none());
+            builds.extend(variants.iter().cloned());
+            builds.sort_by(|a, b| (&a.version, &a.index).cmp(&(&b.version, &b.index)));
+        }
+        Poll::Ready(Ok(builds))
+    }
+
+    fn direct_build(&self, task: &Task, name: &PackageName, origin: &Origin) -> Result<Build> {
+        let build = |version, file| Build {
+            name: name.clone(),
+            version,
+            index: IndexName::Direct,
+            files: vec![Arc::new(file)],
+        };
+        let file = self.session.file_at(origin)?;
+        if let Some(wheel) = file.wheel.clone() {
+            return check_name(name, &wheel.name).map(|()| build(wheel.version, file));
+        }
+        let code = match self.code(name) {
+            Some(code) => code,
+            None => self.session.code_at(origin, self.commits.get(&origin.to_string()).map(String::as_str))?,
+        };
+        self.codes.borrow_mut().insert(name.clone(), code.clone());
+        let described = self.describe(task, name, &code, None)?;
+        let version = described.as_ref().map_or(Version::new([0]), |described| described.version.clone());
+        if let Some(described) = described {
+            self.metadata.borrow_mut().insert(key(name, &file), self.adopt(task, described, Some(origin))?);
+        }
+        Ok(build(version, file))
+    }
+
+    /// `None` while it waits for the host, or when a hint would have to build it.
+    fn describe(
+        &self,
+        task: &Task,
+        name: &PackageName,
+        code: &Code,
+        listed: Option<&Version>,
+    ) -> Result<Option<Described>> {
+        let host = self.host.borrow().clone();
+        match self.session.describe(
+            name,
+            code,
+            listed,
+            task,
+            host.as_ref(),
+            self.session.book.host.as_ref().and_then(|host| self.origins.borrow().get(host).cloned()),
+        )? {
+            Knowledge::Known(described) => check_name(name, &described.name).map(|()| Some(described)),
+            Knowledge::NeedsHost => {
+                self.awaits_host.set(self.awaits_host.get() || !task.is_thrifty());
+                Ok(None)
+            }
+            Knowledge::NeedsBuild => Ok(None),
+        }
+    }
+
+    /// Metadata for the solver. A package that the manifest names by its origin may name the origins of others.
+    fn adopt(&self, task: &Task, described: Described, origin: Option<&Origin>) -> Result<Arc<Metadata>> {
+        let (markers, mut requires) = (task.target.markers()?, Vec::new());
+        let extras =
+            self.origins.borrow().get(&described.name).map(|need| need.requirement.extras.clone()).unwrap_or_default();
+        for mut need in described.needs {
+            if let Some(inner) = need.origin.take() {
+                let folder = origin.and_then(|origin| origin.local_path("".as_ref())).unwrap_or_default();
+                if origin.is_some()
+                    && need.requirement.marker.evaluate(&markers, &extras)
+                    && !self.is_direct(need.name())
+                {
+                    self.origins
+                        .borrow_mut()
+                        .insert(need.name().clone(), Need { origin: Some(inner.seen_from(&folder)), ..need.clone() });
+                    self.outdated.set(true);
+                }
+                // The solver asks only whether there is an address.
+                need.requirement.version_or_url =
+                    "x @ https://example.org/x.zip".parse::<Requirement>().ok().and_then(|it| it.version_or_url);
+            }
+            requires.push(need.requirement);
+        }
+        Ok(Arc::new(Metadata { requires, requires_python: described.requires_python }))
+    }
+
+    fn source_metadata(&self, task: &Task, offer: &Offer, file: &File, commit: bool) -> Result<Answer> {
+        let build = &offer.build;
+        if build.index != IndexName::Direct && commit {
+            let described = match self.describe(task, &build.name, &self.session.code_of(file)?, Some(&build.version)) {
+                Err(error) if error.code == "bad-metadata" => return Ok(Answer::Unreadable(error.about(&file.name))),
+                described => described?,
+            };
+            if let Some(described) = described {
+                let metadata = self.adopt(task, described, None)?;
+                self.metadata.borrow_mut().insert(key(&build.name, file), metadata.clone());
+                return Ok(Answer::Metadata(metadata));
+            }
+        }
+        // Until it can be asked, all that is known is that it needs the host.
+        let host = self.session.book.host.iter().map(|host| Need::bare(host).requirement);
+        let is_waiting = commit && (self.awaits_host() || build.index == IndexName::Direct);
+        Ok(if is_waiting {
+            Answer::Metadata(Arc::new(Metadata { requires: host.collect(), ..Metadata::default() }))
+        } else {
+            Answer::Costly
+        })
+    }
+
+    fn poll_wheel_metadata(&self, task: &Task, offer: &Offer, file: &Arc<File>, commit: bool) -> Poll<Result<Answer>> {
+        let (session, build, platform) = (self.session, &offer.build, task.target.hardware.platform);
+        let probe = session.book.rules(&build.name).can_probe()
+            && !offer.facts.is_measured()
+            && platform.is_linux()
+            && !build.is_labelled_cpu();
+        let revised = || {
+            self.offers.borrow_mut().retain(|(name, ..), _| *name != build.name);
+            Poll::Ready(Ok(Answer::Revised))
+        };
+        let metadata = match ready!(session.registry.poll_peek(build, file, probe)) {
+            Err(error) if error.code == "bad-metadata" => return Poll::Ready(Ok(Answer::Unreadable(error))),
+            Err(error) => return Poll::Ready(Err(error)),
+            Ok(Some(peeked)) => match peeked.probed.filter(|facts| commit && facts.is_measured()) {
+                Some(facts) => {
+                    session.remember(build, platform, facts);
+                    return revised();
+                }
+                None => peeked.metadata,
+            },
+            Ok(None) if !commit || task.is_thrifty() => return Poll::Ready(Ok(Answer::Costly)),
+            // The server has neither metadata files nor ranges.
+            Ok(None) => {
+                let bytes = session.scan(&[(build, file)], platform)?.remove(0).metadata()?;
+                let metadata = wheel::parse_metadata(&bytes, &build.name).map_err(|error| error.about(&file.name))?;
+                self.metadata
+                    .borrow_mut()
+                    .insert(key(&build.name, file), self.with_origins(task, build, Arc::new(metadata))?);
+                return revised();
+            }
+        };
+        Poll::Ready(self.with_origins(task, build, metadata).map(Answer::Metadata))
+    }
+
+    fn with_origins(&self, task: &Task, build: &Build, metadata: Arc<Metadata>) -> Result<Arc<Metadata>> {
+        let has_address = metadata.requires.iter().any(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_))));
+        let Some(origin) = self.origin(&build.name).filter(|_| has_address) else { return Ok(metadata) };
+        let needs = metadata
+            .requires
+            .iter()
+            .map(Need::of)
+            .collect::<Result<_, _>>()
+            .map_err(|cause| Error::input("bad-metadata", format!("{build}: {cause}")))?;
+        let described = Described {
+            name: build.name.clone(),
+            version: build.version.clone(),
+            requires_python: metadata.requires_python.clone(),
+            needs,
+        };
+        self.adopt(task, described, Some(&origin))
+    }
+}
+
+fn key(name: &PackageName, file: &File) -> String {
+    format!("{name} {}", file.url())
+}
+
+fn check_name(wanted: &PackageName, found: &PackageName) -> Result<()> {
+    match wanted == found {
+        true => Ok(()),
+        false => Err(Error::input("wrong-name", format!("the package there is named {found}, not {wanted}"))
+            .hint(format!("write `{found} @ …` in the manifest"))),
+    }
+}
+
+impl Source for Candidates<'_> {
+    fn offers(&self, task: &Task, name: &PackageName) -> Poll<Result<Arc<[Offer]>>> {
+        let key = (name.clone(), task.variants, task.policy.nightly);
+        if let Some(offers) = self.offers.borrow().get(&key) {
+            return Poll::Ready(Ok(offers.clone()));
+        }
+        let builds = match self.origin(name) {
+            Some(origin) => vec![Arc::new(
+                self.direct_build(task, name, &origin).map_err(|error| error.about(format!("{name} @ {origin}")))?,
+            )],
+            None => ready!(self.poll_listed(task, name))?,
+        };
+        let offers: Arc<[Offer]> = self.session.offers(name, &builds, task.target.hardware.platform)?.into();
+        self.offers.borrow_mut().insert(key, offers.clone());
+        Poll::Ready(Ok(offers))
+    }
+
+    fn metadata(&self, task: &Task, offer: &Offer, file: &Arc<File>, commit: bool) -> Poll<Result<Answer>> {
+        let known = (file.wheel.is_none() || !self.metadata.borrow().is_empty())
+            .then(|| self.metadata.borrow().get(&key(&offer.build.name, file)).cloned());
+        let answer = match known.flatten() {
+            Some(metadata) => Answer::Metadata(metadata),
+            None if file.wheel.is_none() => self.source_metadata(task, offer, file, commit)?,
+            None => ready!(self.poll_wheel_metadata(task, offer, file, commit))?,
+        };
+        if commit && offer.build.index == IndexName::Direct && self.outdated.replace(false) {
+            self.refresh();
+            return Poll::Ready(Ok(Answer::Revised));
+        }
+        Poll::Ready(Ok(answer))
+    }
+
+    fn is_direct(&self, name: &PackageName) -> bool {
+        self.origins.borrow().contains_key(name)
+    }
+
+    fn wait(&self) {
+        self.session.registry.wait();
+    }
+}

@@ -1,0 +1,414 @@
+//! `doctor`: gathering what the checks need, and asking the solver for the cure.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::candidates::Candidates;
+use super::session::Session;
+use super::wishes::TargetFlags;
+use super::{Context, detect};
+use crate::doctor::{self, Environment, Finding, Installed, Patient, Severity, Trial};
+use crate::error::{Error, Result};
+use crate::machine::{Device, Limits, Machine, Report};
+use crate::model::{
+    Build, Facts, Glibc, Hardware, IndexName, Judge, Library, PackageName, Policy, PythonVersion, Role, Rulebook,
+    Target, Variant, Warning,
+};
+use crate::project::Manifest;
+use crate::solve::{Mode, Solution, Task};
+use crate::{disk, text};
+
+#[derive(Debug, Clone, Default)]
+pub struct Consultation {
+    pub environment: Option<PathBuf>,
+    pub from: Option<PathBuf>,
+    pub flags: TargetFlags,
+    /// Start real kernels, each within this time.
+    pub run: Option<Duration>,
+}
+
+pub struct Diagnosis {
+    pub environment: Option<Environment>,
+    pub python: Option<PythonVersion>,
+    pub machine: Machine,
+    pub packages: Vec<Summary>,
+    pub findings: Vec<Finding>,
+    pub trials: Vec<Trial>,
+}
+
+/// One GPU package, and where it runs.
+#[derive(serde::Serialize)]
+pub struct Summary {
+    pub name: PackageName,
+    pub version: String,
+    pub installer: Option<String>,
+    #[serde(flatten)]
+    pub code: super::inspect::CodeSummary,
+    pub verdict: Option<&'static str>,
+    #[serde(skip)]
+    pub is_library: bool,
+}
+
+/// The checks of this machine alone, for an environment that is known to use CUDA.
+pub fn quick(context: &Context) -> Result<Vec<Warning>> {
+    let (machine, book) = (context.machine()?, Rulebook::default());
+    if machine.devices.is_empty() && !machine.driver_mismatch && std::env::var_os("SLURM_JOB_ID").is_none() {
+        return Ok(Vec::new());
+    }
+    let patient = Patient {
+        book: &book,
+        environment: None,
+        packages: &[],
+        machine,
+        hardware: None,
+        is_here: true,
+        limits: Limits::read(),
+        symptoms: &[],
+        library_version: None,
+    };
+    Ok(patient.examine().iter().filter(|finding| finding.severity != Severity::Note).map(as_warning).collect())
+}
+
+/// Libraries from elsewhere that would be loaded in place of a new environment's own.
+pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
+    let book = context.rulebook()?;
+    let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    if !std::env::split_paths(&folders)
+        .flat_map(|folder| disk::children(&folder))
+        .any(|path| book.is_cuda_library(disk::file_name(&path)))
+    {
+        return Ok(Vec::new());
+    }
+    let environment = Environment::open(folder)?;
+    let (packages, machine) = (environment.packages(book), Machine::default());
+    let patient = Patient {
+        book,
+        environment: Some(&environment),
+        packages: &packages,
+        machine: &machine,
+        hardware: None,
+        is_here: false,
+        limits: Limits::default(),
+        symptoms: &[],
+        library_version: None,
+    };
+    Ok(patient.examine().iter().filter(|finding| finding.code == "library-shadowed").map(as_warning).collect())
+}
+
+fn as_warning(finding: &Finding) -> Warning {
+    Warning::new(finding.code, format!("{}; `gpuenv doctor` has the fix", finding.message))
+}
+
+/// The project's environment, else the active one, else the Python on `PATH`.
+pub fn find_environment(context: &Context, given: Option<&Path>) -> Result<Environment> {
+    let project = Manifest::locate(&context.folder).and_then(|manifest| {
+        let root = manifest.parent()?;
+        let lock = crate::project::Lock::read(root).ok().flatten();
+        let home = context.home(root);
+        let suits = lock.as_ref().and_then(|lock| {
+            super::select::select(context, lock, None, &|target| home.link(&target.name.0).exists()).ok()
+        });
+        suits.map(|target| home.link(&target.name.0)).into_iter().chain([root.join(".venv")]).find(|path| path.exists())
+    });
+    let active = || {
+        ["VIRTUAL_ENV", "CONDA_PREFIX"]
+            .iter()
+            .filter_map(std::env::var_os)
+            .map(PathBuf::from)
+            .find(|path| path.is_dir())
+    };
+    let on_path = || {
+        disk::search_path()
+            .into_iter()
+            .flat_map(|folder| [folder.join("python3"), folder.join("python")])
+            .find(|path| disk::is_executable(path))
+    };
+    let place = given.map(Path::to_owned).or(project).or_else(active).or_else(on_path);
+    Environment::open(&place.ok_or_else(|| {
+        Error::input("no-environment", "there is no project, no active environment and no Python on PATH")
+            .hint("name one with --env DIR")
+    })?)
+}
+
+pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagnosis> {
+    let (book, flags) = (context.rulebook()?, &consultation.flags);
+    let report = consultation.from.as_deref().map(|path| detect::read_report(context, path, true)).transpose()?;
+    let environment = (report.is_none() || consultation.environment.is_some())
+        .then(|| find_environment(context, consultation.environment.as_deref()))
+        .transpose()?;
+    let named = flags.named_gpus(context)?;
+    let is_here = report.is_none() && named.is_none();
+    let mut machine =
+        report.as_ref().map_or_else(|| context.machine().cloned(), |report| Ok(report.machine.clone()))?;
+    if named.is_some() {
+        // The order in which they were named stands for their numbers.
+        let table = context.catalog()?.gpus()?;
+        let devices = flags.gpus.iter().map(|name| table.find(name).map(Device::from)).collect::<Result<_>>()?;
+        machine = Machine {
+            devices,
+            driver_mismatch: report.is_some() && machine.driver_mismatch,
+            visibility_fault: None,
+            ..machine
+        };
+    }
+    if let Some(driver) = flags.driver {
+        (machine.driver, machine.cuda) = (Some(driver), Some(driver.level()));
+    }
+    (machine.glibc, machine.platform) = (flags.glibc.or(machine.glibc), flags.platform.or(machine.platform));
+    // A GPU that is hidden now is still the one that the user means.
+    let gpus = Some(machine.gpus())
+        .filter(|gpus| !gpus.is_empty())
+        .unwrap_or_else(|| crate::model::distinct(machine.devices.iter().filter_map(Device::gpu)));
+    let hardware = (!gpus.is_empty()).then(|| Hardware {
+        gpus,
+        driver: machine.oldest_driver(),
+        platform: machine.platform.unwrap_or_default(),
+        glibc: machine.glibc.unwrap_or(Glibc(199)),
+    });
+    let packages = match (&environment, &report) {
+        (Some(environment), _) => environment.packages(book),
+        (_, Some(report)) => reported_packages(context, report)?,
+        _ => Vec::new(),
+    };
+    let symptoms: Vec<_> = report.iter().flat_map(|report| report.symptoms.iter().copied()).collect();
+    let limits = if report.is_none() && !flags.cpu { Limits::read() } else { Limits::default() };
+    let library_version = report.as_ref().and_then(|report| report.library_version.as_deref());
+    let patient = Patient {
+        book,
+        environment: environment.as_ref(),
+        packages: &packages,
+        machine: &machine,
+        hardware: hardware.as_ref(),
+        is_here,
+        limits,
+        symptoms: &symptoms,
+        library_version,
+    };
+    let mut findings = patient.examine();
+    let trials = match consultation.run {
+        Some(_) if !is_here || machine.visible().next().is_none() => {
+            return Err(Error::usage("--run needs a GPU that can be seen on this machine")
+                .hint("without --run, doctor says why none can"));
+        }
+        Some(limit) => doctor::trials(&patient, limit, &*context.progress, &mut findings)?,
+        None => Vec::new(),
+    };
+    let python = environment
+        .as_ref()
+        .and_then(|environment| environment.python)
+        .or(report.as_ref().and_then(|report| report.python));
+    prescribe(
+        context,
+        &patient,
+        python.or(flags.python.as_ref().and_then(|python| python.choices().pop())),
+        flags,
+        &mut findings,
+    );
+    let is_shown = |package: &&Installed| {
+        !package.is_hidden && (package.facts.uses_cuda() || book.rules(&package.name).role.is_some())
+    };
+    let summary = |package: &Installed| {
+        let judge = Judge { facts: &package.facts, rules: book.rules(&package.name), version: &package.version };
+        let is_known = package.facts.is_measured() || !package.facts.libraries.is_empty();
+        let verdict = hardware.as_ref().filter(|_| is_known).map(|hardware| judge.verdict(hardware, false).word());
+        Summary {
+            name: package.name.clone(),
+            version: package.version.to_string(),
+            installer: package.installer.clone(),
+            code: judge.into(),
+            verdict,
+            is_library: book.is_vendor(&package.name),
+        }
+    };
+    let packages = packages.iter().filter(is_shown).map(summary).collect();
+    Ok(Diagnosis { environment, python, machine, packages, findings, trials })
+}
+
+/// The packages of a report, with what the catalog knows of the builds that it names.
+fn reported_packages(context: &Context, report: &Report) -> Result<Vec<Installed>> {
+    let (catalog, book, mut listed) = (context.catalog()?, context.rulebook()?, report.packages.clone());
+    let told = report.host_version.clone().or(report.host_archs.as_ref().map(|_| crate::model::Version::new([0])));
+    listed.extend(book.host.clone().zip(told));
+    let mut packages = Vec::new();
+    for (name, version) in listed {
+        let is_host = book.is_host(&name);
+        // Without a local version, a companion may be conda's build, of which the catalog knows nothing.
+        let variant = report.host_toolkit.filter(|_| is_host).map(Variant::Cuda);
+        let build = Build {
+            name: name.clone(),
+            version: version.clone(),
+            index: IndexName::Pytorch { nightly: false, variant },
+            files: Vec::new(),
+        };
+        let known = (version.is_local() || variant.is_some()).then(|| catalog.builds(&name)).transpose()?;
+        let mut facts: Facts = known
+            .and_then(|known| known.facts(&build, report.machine.platform.unwrap_or_default()))
+            .unwrap_or_else(|| build.declared());
+        if let Some(sass) = report.host_archs.clone().filter(|_| is_host) {
+            facts.libraries =
+                vec![Library { code: crate::cuda::Code { sass, ..Default::default() }, ..Library::default() }];
+        }
+        packages.push(Installed::reported(name, version, facts));
+    }
+    Ok(packages)
+}
+
+/// Puts a build that the solver found before any other fix.
+fn prescribe(
+    context: &Context,
+    patient: &Patient,
+    python: Option<PythonVersion>,
+    flags: &TargetFlags,
+    findings: &mut [Finding],
+) {
+    let book = patient.book;
+    let family_of = |name: &PackageName| {
+        let is_member = |member: &crate::model::Member| member.package == *name;
+        let by_prefix = |family: &PackageName| name.as_str().starts_with(&format!("{family}-cuda"));
+        book.families
+            .iter()
+            .find(|(family, it)| it.members.iter().any(is_member) || by_prefix(family))
+            .map_or(name.clone(), |(family, _)| family.clone())
+    };
+    let blamed: Vec<_> = findings.iter().filter_map(|finding| finding.replace.clone()).collect();
+    let is_core = |package: &&Installed| {
+        let role = book.rules(&package.name).role;
+        matches!(role, Some(Role::Framework | Role::Companion))
+            || (blamed.contains(&package.name) && (role.is_some() || book.families.contains_key(&package.name)))
+    };
+    let mut names: Vec<_> = patient
+        .packages
+        .iter()
+        .filter(is_core)
+        .map(|package| family_of(&package.name))
+        .chain(book.host.clone().filter(|host| blamed.contains(host)))
+        .collect();
+    names.sort();
+    names.dedup();
+    let cure = patient
+        .hardware
+        .zip(python)
+        .filter(|_| !blamed.is_empty() && !names.is_empty())
+        .map(|(hardware, python)| cure(context, patient, hardware, python, &names));
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.severity != Severity::Note && (finding.replace.is_some() || finding.fix.is_empty()))
+    {
+        let is_covered = finding.replace.as_ref().is_some_and(|name| names.contains(&family_of(name)));
+        let found = match &cure {
+            Some(Ok(Ok(cure))) if is_covered && patient.environment.is_some_and(|it| it.kind() == "gpuenv") => {
+                let words = ["gpuenv install".to_owned()].into_iter().chain(flags.words());
+                Some(format!("{} --upgrade  # gives {}", text::join(words, " "), cure.builds))
+            }
+            Some(Ok(Ok(cure))) if is_covered => Some(cure.command.clone()),
+            Some(Ok(Err(why))) if is_covered => Some(why.clone()),
+            _ if finding.fix.is_empty() => {
+                let names = text::join(names.iter().chain(finding.replace.iter().filter(|_| !is_covered)), " ");
+                Some(format!("let gpuenv choose builds for the GPU, in a new folder: gpuenv init {names} && gpuenv install {}", flags.words().join(" ")).trim().to_owned())
+            }
+            _ => None,
+        };
+        finding.fix =
+            text::join(found.into_iter().chain(Some(finding.fix.clone()).filter(|fix| !fix.is_empty())), "\nor: ");
+    }
+}
+
+struct Cure {
+    builds: String,
+    command: String,
+}
+
+/// Builds of the same releases if there are any, and else the newest that run. Failing that, the reason.
+fn cure(
+    context: &Context,
+    patient: &Patient,
+    hardware: &Hardware,
+    python: PythonVersion,
+    names: &[PackageName],
+) -> Result<std::result::Result<Cure, String>> {
+    let session = Session::new(context, None)?;
+    let target = Target {
+        name: Target::LOCAL.into(),
+        hardware: Hardware { glibc: hardware.glibc.min(Glibc(60)), ..hardware.clone() },
+        python,
+    };
+    let candidates = Candidates::of_indexes(&session, &target)?;
+    let installed = |name: &PackageName| patient.packages.iter().find(|package| package.name == *name);
+    let attempt = |pin: &dyn Fn(&PackageName) -> bool| {
+        let root = |name: &PackageName| {
+            installed(name)
+                .filter(|_| pin(name))
+                .map_or(name.to_string(), |it| format!("{name}=={}", it.version.clone().without_local()))
+                .parse()
+                .ok()
+        };
+        let mut task =
+            Task { mode: Mode::WhatIf, ..Task::new(target.clone(), Policy::default(), names.iter().filter_map(root)) };
+        session.solve(&mut task, &candidates).map(|outcome| (task, outcome))
+    };
+    let is_new = |solution: &Solution| {
+        solution.warnings.iter().all(|warning| {
+            warning.code != "advisory"
+                || !patient.packages.iter().any(|it| {
+                    warning.message.starts_with(&format!("{} {}", it.name, it.version.clone().without_local()))
+                })
+        })
+    };
+    let mut solution = attempt(&|_| true)?.1.ok().filter(is_new);
+    if solution.is_none() {
+        solution = attempt(&|name| patient.book.is_host(name))?.1.ok().filter(is_new);
+    }
+    let solution = match solution.map_or_else(
+        || attempt(&|_| false).map(|(task, outcome)| outcome.map_err(|refusal| Box::new((task, refusal)))),
+        |solution| Ok(Ok(solution)),
+    )? {
+        Ok(solution) => solution,
+        Err(failed) => {
+            let flags = TargetFlags {
+                gpus: hardware.gpus.iter().map(|gpu| gpu.name.clone()).collect(),
+                driver: hardware.driver,
+                ..TargetFlags::default()
+            };
+            let hints = super::remedies::find(&session, &failed.0, &candidates, &failed.1, Some(&flags));
+            return Ok(Err(text::join(
+                [failed.1.headline.clone()].into_iter().chain(hints.into_iter().take(1)),
+                "; but ",
+            )));
+        }
+    };
+    let book = patient.book;
+    let is_needed = |pin: &&crate::solve::Pin| {
+        !pin.asked_as.is_empty()
+            || (book.rules(pin.name()).role.is_some()
+                && !pin.framework_pin
+                && names.iter().any(|name| book.families.contains_key(name)))
+    };
+    let pins: Vec<_> = solution.pins.iter().filter(is_needed).collect();
+    let root = session.registry.indexes().pytorch.as_ref();
+    let word = |pin: &&crate::solve::Pin| match pin.build().index.is_pytorch() && !pin.build().version.is_local() {
+        true => text::shell_word(pin.file.url().as_str()),
+        false => format!("{}=={}", pin.name(), pin.build().version),
+    };
+    let index = pins.iter().find_map(|pin| pin.build().index.variant()).zip(root).map(|(variant, root)| {
+        format!(" --extra-index-url {}", text::shell_word(crate::model::subfolder(root, &variant.to_string()).as_str()))
+    });
+    let bounds = pins
+        .iter()
+        .flat_map(|pin| book.rules(pin.name()).bounds(&pin.build().version))
+        .filter(|bound| !names.contains(&bound.name))
+        .map(|bound| text::shell_word(&bound.to_string()));
+    // pip would take `1.9.0+cpu` for `==1.9.0`, and change nothing.
+    let is_lookalike = pins
+        .iter()
+        .any(|pin| installed(pin.name()).is_some_and(|it| it.version.clone().without_local() == pin.build().version));
+    let command = format!(
+        "pip install {}{}{}",
+        if is_lookalike { "--force-reinstall " } else { "" },
+        text::join(pins.iter().map(word).chain(bounds), " "),
+        index.unwrap_or_default()
+    );
+    Ok(Ok(Cure {
+        builds: text::list(pins.iter().filter(|pin| !pin.asked_as.is_empty()).map(|pin| pin.build())),
+        command,
+    }))
+}
