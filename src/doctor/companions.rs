@@ -23,14 +23,12 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         }
         let mismatch =
             patient.host().filter(|host| host.name != package.name).and_then(|host| mismatch(patient, package, host));
-        findings.extend(
-            mismatch.map(|message| Finding::replacing(Severity::Error, "companion-mismatch", message, package)),
-        );
+        findings.extend(mismatch.map(|(severity, message)| Finding::replacing(severity, "companion-mismatch", message, package)));
     }
     findings
 }
 
-fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<String> {
+fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<(Severity, String)> {
     let (rules, facts) = (patient.book.rules(&package.name), &package.facts);
     if !(matches!(rules.role, Some(Role::Companion | Role::Extension))
         || facts.built_for.is_some()
@@ -56,6 +54,9 @@ fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<
         || rules.any_minor.as_ref().is_some_and(|releases| releases.contains(&package.version.clone().without_local()));
     let host_is_cpu =
         Label::read(&host.name, &host.version).cpu || (host.facts.is_measured() && !host.facts.uses_cuda());
+    // Some releases refuse another minor of CUDA on import, and others run with it.
+    let only_minor = facts.toolkit.zip(host.facts.toolkit).is_some_and(|(own, hosts)| own.major == hosts.major && !own.matches(hosts));
+    let is_unsure = only_minor && !is_loose && unmet.is_none() && facts.built_for.is_none();
     let built_for = match (facts.built_for.as_ref().filter(differs), facts.toolkit, host.facts.toolkit) {
         (Some(built_for), ..) => format!("{} {built_for}", host.name),
         (_, Some(own), Some(hosts)) if own.major != hosts.major || (!is_loose && !own.matches(hosts)) => {
@@ -67,5 +68,6 @@ fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<
         }
         _ => unmet?.to_string(),
     };
-    Some(format!("{} {} is built for {built_for}, and the installed one is {host}", package.name, package.version))
+    let message = format!("{} {} is built for {built_for}, and the installed one is {host}", package.name, package.version);
+Some((if is_unsure { Severity::Warning } else { Severity::Error }, message))
 }

@@ -6,7 +6,7 @@ use super::candidates::Candidates;
 use super::session::Session;
 use super::wishes::TargetFlags;
 use crate::cuda::{Driver, Misfit};
-use crate::model::{Judge, Names, PackageName, PythonRequest, PythonVersion, Unfit, Verdict, is_pinned};
+use crate::model::{Judge, Names, PackageName, PythonRequest, PythonVersion, Unfit, Verdict};
 use crate::solve::{Candidate, Mode, Pin, Reason, Refusal, Solution, Task};
 use crate::text;
 
@@ -114,7 +114,7 @@ impl Search<'_> {
             let exact = record.variant.and_then(|variant| format!("{}+{variant}", record.version).parse().ok());
             self.task.roots.iter().any(|(_, root)| {
                 root.name == *host
-                    && is_pinned(root)
+                    && crate::model::specifiers(root).iter().any(|part| part.version().is_local())
                     && exact.as_ref().is_some_and(|exact| crate::model::specifiers(root).contains(exact))
             })
         };
