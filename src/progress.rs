@@ -12,9 +12,3 @@ pub trait Progress: Send + Sync {
     /// The batch is over, whether it went well or not.
     fn end(&self) {}
 }
-
-#[cfg(test)]
-pub struct Silent;
-
-#[cfg(test)]
-impl Progress for Silent {}

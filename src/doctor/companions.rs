@@ -23,7 +23,9 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         }
         let mismatch =
             patient.host().filter(|host| host.name != package.name).and_then(|host| mismatch(patient, package, host));
-        findings.extend(mismatch.map(|(severity, message)| Finding::replacing(severity, "companion-mismatch", message, package)));
+        findings.extend(
+            mismatch.map(|(severity, message)| Finding::replacing(severity, "companion-mismatch", message, package)),
+        );
     }
     findings
 }
@@ -55,7 +57,10 @@ fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<
     let host_is_cpu =
         Label::read(&host.name, &host.version).cpu || (host.facts.is_measured() && !host.facts.uses_cuda());
     // Some releases refuse another minor of CUDA on import, and others run with it.
-    let only_minor = facts.toolkit.zip(host.facts.toolkit).is_some_and(|(own, hosts)| own.major == hosts.major && !own.matches(hosts));
+    let only_minor = facts
+        .toolkit
+        .zip(host.facts.toolkit)
+        .is_some_and(|(own, hosts)| own.major == hosts.major && !own.matches(hosts));
     let is_unsure = only_minor && !is_loose && unmet.is_none() && facts.built_for.is_none();
     let built_for = match (facts.built_for.as_ref().filter(differs), facts.toolkit, host.facts.toolkit) {
         (Some(built_for), ..) => format!("{} {built_for}", host.name),
@@ -68,6 +73,7 @@ fn mismatch(patient: &Patient, package: &Installed, host: &Installed) -> Option<
         }
         _ => unmet?.to_string(),
     };
-    let message = format!("{} {} is built for {built_for}, and the installed one is {host}", package.name, package.version);
-Some((if is_unsure { Severity::Warning } else { Severity::Error }, message))
+    let message =
+        format!("{} {} is built for {built_for}, and the installed one is {host}", package.name, package.version);
+    Some((if is_unsure { Severity::Warning } else { Severity::Error }, message))
 }

@@ -241,10 +241,14 @@ impl Judge<'_> {
         let codes = || libraries.iter().map(|library| &library.code);
         let all_have_ptx = !all_must_run || codes().all(|code| !code.ptx.is_empty());
         let is_library = self.rules.is(super::Role::Library) && !self.rules.toolkit_is_version;
-let oldest: Option<Toolkit> = codes().filter_map(|code| code.toolkit).min();
+        let oldest: Option<Toolkit> = codes().filter_map(|code| code.toolkit).min();
         Code {
             // NVIDIA compiles its libraries with an older minor than the one that it ships them in.
-toolkit: self.facts.toolkit.or(oldest).map(|toolkit| Toolkit { minor: toolkit.minor.filter(|_| !is_library), ..toolkit }),
+            toolkit: self
+                .facts
+                .toolkit
+                .or(oldest)
+                .map(|toolkit| Toolkit { minor: toolkit.minor.filter(|_| !is_library), ..toolkit }),
             sass: codes()
                 .flat_map(|code| code.sass.iter())
                 .filter(|arch| serves(arch.capability, Runs::Native))

@@ -295,9 +295,9 @@ impl Search<'_> {
                 Unfit::Code(Misfit::DriverTooOld { needs, .. } | Misfit::PtxTooNew { needs, .. })
                     if last_branch.is_none_or(|last| needs.branch <= last) =>
                 {
-                    drop(drivers.insert(*needs))
+                    drivers.extend([*needs])
                 }
-                Unfit::Glibc { needs, .. } => drop(glibcs.insert(*needs)),
+                Unfit::Glibc { needs, .. } => glibcs.extend([*needs]),
                 _ => {}
             }
         }

@@ -141,7 +141,9 @@ impl PyProject {
                     needs.extend(fresh);
                 }
                 _ => {
-                    return Err(self.bad(format!("group {name}: {entry} is neither a requirement nor an include-group")));
+                    return Err(
+                        self.bad(format!("group {name}: {entry} is neither a requirement nor an include-group"))
+                    );
                 }
             }
         }
