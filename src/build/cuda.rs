@@ -83,7 +83,7 @@ impl CudaBuild<'_> {
             match self.objection(toolkit) {
                 None => return Ok((nvcc.ancestors().nth(2).map(PathBuf::from).unwrap_or_default(), toolkit)),
                 Some(why) => {
-                    drop(first_objection.get_or_insert(format!("{} is CUDA {toolkit}, and {why}", nvcc.display())))
+                    first_objection.get_or_insert(format!("{} is CUDA {toolkit}, and {why}", nvcc.display()));
                 }
             }
         }

@@ -43,7 +43,9 @@ impl GpuTable {
         for span in spans {
             let key = tokens[span.clone()].concat();
             // The last word of a cut-off name may be half of another: `RTX A40...`.
-            let may_go_on = cut_off && span.end == tokens.len();
+            let may_go_on = cut_off
+                && span.end == tokens.len()
+                && name.to_lowercase().trim_end_matches(['.', '…', ' ']).ends_with(&tokens[span.end - 1]);
             let mut meanings: Vec<_> =
                 self.aliases().filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key))).collect();
             meanings.sort_by_key(|(alias, ..)| *alias != key);

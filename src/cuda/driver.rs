@@ -76,6 +76,11 @@ impl Driver {
         }
     }
 
+    /// Jetsons number theirs like 540.4.0, and their branch does not tell their CUDA level.
+    pub fn is_jetson(self) -> bool {
+        self.patch == Some(0)
+    }
+
     /// A whole branch stands for its late releases.
     pub fn at_least(self, other: Self) -> bool {
         self >= other || (self.branch == other.branch && self.release.is_none())
@@ -86,7 +91,7 @@ impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.branch)?;
         // NVIDIA pads to two digits, as in 470.57.02, except on Jetsons: 540.4.0.
-        let width = if self.patch == Some(0) { 1 } else { 2 };
+        let width = if self.is_jetson() { 1 } else { 2 };
         [self.release, self.patch].into_iter().flatten().try_for_each(|part| write!(f, ".{part:0width$}"))
     }
 }

@@ -43,7 +43,7 @@ impl Generation {
             disk::files_below(&self.path)?.into_iter().partition(|path| source_of(path).is_some());
         for path in files.iter().chain(&bytecode) {
             let wanted = match source_of(path) {
-                Some(source) => next.path.join(source).exists(),
+                Some(source) => is_unchanged(&self.path.join(&source), &next.path.join(source)),
                 None if added.contains(path) => true,
                 // A stray file in the folder of a package that has gone would leave that name importable.
                 None => {
@@ -87,6 +87,13 @@ impl Generation {
         disk::save(&Self::state_file(&state.path), &serde_json::to_vec(&state).map_err(std::io::Error::from)?)?;
         Ok(Self { path: state.path.clone(), state })
     }
+}
+
+/// Python trusts bytecode if its source has the same size and time, which two releases that were fetched together can have.
+fn is_unchanged(old: &Path, new: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let is_linked = old.metadata().ok().zip(new.metadata().ok()).is_some_and(|(old, new)| old.ino() == new.ino());
+    is_linked || std::fs::read(new).is_ok_and(|new| std::fs::read(old).is_ok_and(|old| old == new))
 }
 
 /// `a/b.py` for `a/__pycache__/b.cpython-311.pyc`.

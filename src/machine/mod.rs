@@ -81,9 +81,10 @@ impl Machine {
 
     /// Sets the driver. Its branch says more than a reported level, which a container can raise.
     fn set_driver(&mut self, driver: Option<Driver>, reported: Option<Toolkit>) {
-        let is_newer_than_table = driver.is_some_and(|driver| driver.level() == Driver::branch(u32::MAX).level());
+        let is_beyond_table =
+            driver.is_some_and(|driver| driver.is_jetson() || driver.level() == Driver::branch(u32::MAX).level());
         let level = driver.map(Driver::level);
-        self.cuda = if is_newer_than_table { reported.max(level) } else { level.or(reported) };
+        self.cuda = if is_beyond_table { reported.max(level) } else { level.or(reported) };
         self.driver = driver;
     }
 }

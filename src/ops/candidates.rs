@@ -31,6 +31,7 @@ pub struct Candidates<'a> {
     awaits_host: Cell<bool>,
     /// An origin has come to light for a package that was already on offer.
     outdated: Cell<bool>,
+    found_no_variants: Cell<bool>,
 }
 
 impl<'a> Candidates<'a> {
@@ -58,6 +59,7 @@ impl<'a> Candidates<'a> {
             host,
             awaits_host: Cell::new(false),
             outdated: Cell::new(false),
+            found_no_variants: Cell::new(false),
         })
     }
 
@@ -76,6 +78,15 @@ impl<'a> Candidates<'a> {
     /// Takes in what the session has learned.
     pub fn refresh(&self) {
         self.offers.borrow_mut().clear();
+    }
+
+    /// A proxy that forbids everything looks just like an empty index, since 403 is also its word for "missing".
+    pub fn doubt(&self) -> Option<crate::model::Warning> {
+        let host = self.session.book.host.as_ref().filter(|_| self.found_no_variants.get())?;
+        let message = format!(
+            "the PyTorch index lists no {host}, so only the default index's builds were considered; check GPUENV_PYTORCH_URL, or set it to `off`"
+        );
+        Some(crate::model::Warning::new("pytorch-index", message))
     }
 
     pub fn awaits_host(&self) -> bool {
@@ -105,6 +116,10 @@ impl<'a> Candidates<'a> {
         let mut builds = ready!(ordinary)?.to_vec();
         if let Some(variants) = variants {
             let variants = ready!(variants)?;
+            if variants.is_empty() && !nightly && self.session.book.is_host(name) && registry.indexes().mirror.is_none()
+            {
+                self.found_no_variants.set(true);
+            }
             // Asking for nightlies must not end in a stable release that happens to fit.
             builds.retain(|_| !nightly || rules.role.is_none());
             builds.extend(variants.iter().cloned());

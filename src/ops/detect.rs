@@ -29,6 +29,13 @@ pub fn read_report(context: &Context, path: &Path, for_doctor: bool) -> Result<R
 /// Lets the flags fill in or replace what was found.
 pub fn amend(context: &Context, mut machine: Machine, flags: &TargetFlags) -> Result<Machine> {
     if let Some(gpus) = flags.named_gpus(context)? {
+        if gpus.is_empty() {
+            machine = Machine {
+                platform: machine.platform,
+                glibc: machine.glibc.filter(|_| flags.platform().is_linux()),
+                ..Machine::default()
+            };
+        }
         machine.devices = gpus.into_iter().map(Device::from).collect();
     }
     if let Some(driver) = flags.driver {

@@ -293,6 +293,7 @@ impl<'a> Job<'a> {
             warnings.extend(first_refusal.map(|(.., refusal)| {
                 Warning::new("python", format!("Python {python} was chosen, because {}", refusal.headline))
             }));
+            warnings.extend(candidates.doubt());
             let hardware = &self.wish.hardware;
             return Ok(LockedTarget {
                 name: self.wish.name.clone(),
@@ -310,8 +311,9 @@ impl<'a> Job<'a> {
         let (task, candidates, refusal) =
             first_refusal.ok_or_else(|| Error::usage("there is no Python to solve for"))?;
         let is_declared = self.manifest.declared(&self.wish.name.0).is_some();
-        let hints =
+        let mut hints =
             remedies::find(self.session, &task, &candidates, &refusal, (!is_declared).then_some(&self.request.flags));
+        hints.extend(candidates.doubt().map(|doubt| doubt.message));
         Err(Error { hints, ..Error::refusal("no-solution", format!("{}\n\n{}", refusal.headline, refusal.body())) })
     }
 

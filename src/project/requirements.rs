@@ -37,7 +37,7 @@ impl Line<'_> {
     }
 
     fn folder(&self) -> &Path {
-        self.file.parent().unwrap_or(Path::new("."))
+        self.file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 }
 

@@ -163,7 +163,7 @@ impl Lister {
     }
 }
 
-pub fn unreachable(error: Error) -> Error {
+fn unreachable(error: Error) -> Error {
     error.about("the PyTorch index is needed").hint(
         "point GPUENV_PYTORCH_URL at a mirror of it, or set it to `off` to use the default index's builds alone, which may mean an older release",
     )

@@ -11,17 +11,16 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::future::join_all;
-use tokio::sync::Notify;
 
 pub use listing::Builds;
 use listing::Lister;
-use memo::Memo;
+use memo::{Arrivals, Memo};
 use peek::{Peek, Peeker};
 
 use crate::catalog::Catalog;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Build, Facts, File, IndexName, Indexes, Metadata, PackageName, Platform, Sha256, Variant};
-use crate::net::{self, Client, Freshness};
+use crate::net::{Client, Freshness};
 use crate::progress::Progress;
 use crate::store::{Entry, Store, Wanted};
 use crate::wheel;
@@ -58,7 +57,7 @@ pub struct Registry<'a> {
     progress: &'a Arc<dyn Progress>,
     lister: Arc<Lister>,
     peeker: Arc<Peeker>,
-    arrived: Arc<Notify>,
+    arrived: Arc<Arrivals>,
     listings: Memo<(PackageName, Scope), Result<Builds>>,
     peeks: Memo<(url::Url, bool), Result<Option<Peeked>>>,
 }
@@ -72,7 +71,7 @@ impl<'a> Registry<'a> {
         cache: &Path,
         progress: &'a Arc<dyn Progress>,
     ) -> Self {
-        let arrived = Arc::new(Notify::new());
+        let arrived = Arc::<Arrivals>::default();
         Self {
             lister: Arc::new(Lister { http: client.http.clone(), indexes, cache: cache.join("pages-v1") }),
             peeker: Arc::new(Peeker { http: client.http.clone(), cache: cache.join("metadata-v1") }),
@@ -94,9 +93,9 @@ impl<'a> Registry<'a> {
         self.lister.tied_to(name).is_some()
     }
 
-    /// Blocks until one more answer has arrived.
+    /// Blocks until one more answer has arrived, if any is on its way.
     pub fn wait(&self) {
-        self.client.block_on(self.arrived.notified());
+        self.client.block_on(self.arrived.next());
     }
 
     pub fn until_ready<T>(&self, mut poll: impl FnMut() -> Poll<T>) -> T {
@@ -112,17 +111,10 @@ impl<'a> Registry<'a> {
         let fetch = || {
             let (lister, name) = (self.lister.clone(), name.clone());
             let known = if scope == Scope::Ordinary { Ok(BTreeSet::new()) } else { self.known_variants() };
-            let is_host = self.catalog.rulebook().is_ok_and(|book| book.is_host(&name));
+
             async move {
                 let Scope::Pytorch { nightly } = scope else { return lister.ordinary(&name).await };
-                let builds = lister.pytorch(&name, nightly, known?).await?;
-                match &lister.indexes.pytorch {
-                    // A proxy that forbids everything looks just like an empty index.
-                    Some(url) if is_host && !nightly && builds.is_empty() && lister.indexes.mirror.is_none() => Err(
-                        listing::unreachable(Error::system("network", format!("{} lists no {name}", net::shown(url)))),
-                    ),
-                    _ => Ok(builds),
-                }
+                lister.pytorch(&name, nightly, known?).await
             }
         };
         self.listings.poll(self.client, (name.clone(), scope), fetch).map_or(Poll::Pending, Poll::Ready)

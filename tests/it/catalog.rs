@@ -82,7 +82,7 @@ fn a_build_that_turns_out_not_to_run_stops_a_locked_install_and_is_otherwise_rep
 #[test]
 fn a_gpu_package_never_backtracks_into_its_source_archive() {
     let server =
-        Server::with([kernels("xformers 0.0.30", "80 90").library("xformers/_C.so", &Library::kernels("80 90"))]);
+        Server::with([kernels("xformers 0.9.0", "80 90").library("xformers/_C.so", &Library::kernels("80 90"))]);
     let old = Wheel::new("xformers 0.0.1");
     server.add_file(&old, "xformers-0.0.1.tar.gz", tar_gz(&[("x/PKG-INFO", &old.metadata())]));
     Project::needing(&server, "xformers").run("resolve --gpu v100 --driver 570").exits(1).says("no kernels for 7.0");

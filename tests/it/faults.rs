@@ -314,10 +314,10 @@ fn ranges_use_several_connections_to_a_tls_server_that_offers_http2() {
     let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
     let site = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key";
     project
-        .set("NGINX", nginx)
+        .set("SERVER", nginx)
         .shell(&format!("{new} -subj /CN=ca -keyout ca.key -out ca.pem && {new} {site} -keyout site.key -out site.pem"))
         .ok();
-    project.shell("$NGINX -p $PWD -c nginx.conf -e error.log >/dev/null 2>&1").ok();
+    project.shell("$SERVER -p $PWD -c nginx.conf -e error.log >/dev/null 2>&1").ok();
     project.set("GPUENV_INDEX_URL", format!("https://localhost:{port}/simple"));
     let (untrusted, trusted) = (project.run("install"), project.shell("SSL_CERT_FILE=$PWD/ca.pem gpuenv install"));
     project.shell("kill $(cat nginx.pid)").ok();

@@ -12,7 +12,7 @@ fn a_k40_on_python_3_8_is_refused_with_the_python_that_would_do() {
     insta::assert_snapshot!(ran.stderr, @r"
     error: no build of torch runs on Tesla K40m (compute capability 3.5) with Python 3.8
 
-      torch 1.4.0 to 1.9.0  have no kernels for 3.5 (the oldest they serve is 3.7)
+      torch 1.4.0 to 1.9.0   have no kernels for 3.5 (the oldest they serve is 3.7)
       torch 1.1.0 and 1.3.0  have no wheels for Python 3.8
 
       hint: with Python 3.7, torch 1.3.0 (CUDA 10.1) runs on this GPU: gpuenv resolve --python 3.7 --gpu 'Tesla K40m' --driver 455
@@ -176,6 +176,16 @@ fn an_unreachable_pytorch_index_stops_the_solve_that_needs_it() {
 }
 
 #[test]
+fn a_pytorch_index_that_forbids_everything_is_not_passed_over_quietly() {
+    let server = torch_history("2.14.1");
+    server.remove_all("/whl");
+    Project::needing(&server, "torch")
+        .run("resolve --gpu p100 --driver 580")
+        .ok()
+        .says("the PyTorch index lists no torch");
+}
+
+#[test]
 fn the_cuda_pin_chooses_the_variant_and_cpu_targets_ignore_it() {
     let server = torch_history("2.14.1");
     let targets = "[targets.a]\ngpus = ['a100']\ndriver = '580'\n[targets.b]\ngpus = []";
@@ -208,7 +218,9 @@ fn extras_markers_constraints_overrides_and_exclusions_apply() {
 fn exclude_newer_dates_a_variant_by_its_release_on_the_default_index() {
     let server = Server::new();
     for (release, day) in [("2.7.0", "2025-04-23"), ("2.7.1", "2025-06-04")] {
-        server.add(&Wheel { uploaded: Some(format!("{day}T15:00:00Z")), ..torch(release, "12.6", "80 90") });
+        let mut wheel = torch(release, "12.6", "80 90");
+        wheel.uploaded = Some(format!("{day}T15:00:00Z"));
+        server.add(&wheel);
         server.add_variant("cu128", &torch(&format!("{release}+cu128"), "12.8", "90 120"));
     }
     let project = Project::new(&server, "exclude-newer = 2025-04-23\ndependencies = ['torch']");
@@ -261,5 +273,5 @@ fn why_and_tree_explain_the_lock() {
     project
         .run("tree")
         .ok()
-        .says("└── torchvision 0.22.1 (CUDA 12.6)\n    ├── numpy 2.2.0\n    └── torch 2.7.1 (CUDA 12.6)");
+        .says("└── torchvision 0.22.1 (CUDA 12)\n    ├── numpy 2.2.0\n    └── torch 2.7.1 (CUDA 12.6)");
 }

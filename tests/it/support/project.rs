@@ -162,7 +162,7 @@ impl Project {
 
     /// A shell command, in which `gpuenv` is the program under test.
     pub fn command(&self, script: &str) -> Command {
-        let mut command = Command::new("bash");
+        let mut command = Command::new(which("bash").unwrap());
         command
             .args(["-c", &format!("gpuenv() {{ \"$GPUENV\" \"$@\"; }}\n{script}")])
             .env_clear()

@@ -77,7 +77,7 @@ impl Server {
     pub fn add_file(&self, like: &Wheel, file: &str, bytes: Vec<u8>) {
         let entry = json!({
             "filename": file, "url": format!("../../files/{}", file.replace('+', "%2B")), "hashes": { "sha256": sha256(&bytes) }, "size": bytes.len(),
-            "requires-python": like.requires_python, "yanked": like.yanked, "upload-time": like.uploaded,
+            "requires-python": like.requires_python, "yanked": like.yanked, "upload-time": like.uploaded.as_deref().unwrap_or("2020-01-01T00:00:00Z"),
         });
         let mut pages = self.state.pages.lock().unwrap();
         let files = pages.entry(like.name.to_lowercase()).or_default();
