@@ -180,7 +180,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--work", type=Path, help="a folder that keeps the wheels between runs")
     arguments = parser.parse_args()
-    print(f"| Case | gpuenv | {subprocess.check_output(['uv', '--version'], text=True).strip()} | Ratio |\n|---|---|---|---|")
+    uv = subprocess.check_output(["uv", "--version"], text=True).strip()
+    print(f"| Case | gpuenv | {uv} | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as passing:
         work = (arguments.work or Path(passing)).resolve()
         work.mkdir(parents=True, exist_ok=True)

@@ -188,6 +188,12 @@ pub fn without_credentials(text: &str) -> String {
     clean
 }
 
+/// An address for a manifest: without its login, unless the secret in that is a `${VARIABLE}`.
+pub fn fit_to_write(text: &str) -> String {
+    let is_variable = regex!(r"://([^/@:]*:)?\$\{\w+\}@|ssh://[^/@:]*@").is_match(text);
+    if is_variable { text.to_owned() } else { without_credentials(text).replace("://***@", "://") }
+}
+
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&word, other);
@@ -232,8 +238,8 @@ pub fn harmless(text: &str) -> String {
 /// A pattern that is written in the source, compiled on first use.
 macro_rules! regex {
     ($pattern:literal) => {{
-        static REGEX: std::sync::LazyLock<regex_lite::Regex> =
-            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is sound"));
+        static REGEX: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("the pattern is sound"));
         &*REGEX
     }};
 }

@@ -152,7 +152,7 @@ fn report(diagnosis: &Diagnosis) -> String {
         .chain([host])
         .filter(|name| name.len() > 2);
     names.fold(report, |report, name| {
-        regex_lite::Regex::new(&format!(r"\b{}\b", regex_lite::escape(&name)))
+        ::regex::Regex::new(&format!(r"\b{}\b", ::regex::escape(&name)))
             .map_or(report.clone(), |name| name.replace_all(&report, "…").into_owned())
     })
 }

@@ -70,7 +70,10 @@ fn run(cli: Cli, output: Output) -> Result<ExitCode> {
         Command::Index(command) => upkeep::index(&context, output, command).map(done),
         Command::Cache(command) => upkeep::cache(&context, output, command),
         Command::Python(command) => upkeep::python(&context, output, command).map(done),
-        Command::Completions { shell } => Ok(done(upkeep::completions(output, shell))),
+        Command::Completions { shell } => {
+            upkeep::completions(output, shell);
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }
 

@@ -132,7 +132,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     let passing_cache =
         arguments.no_cache.then(|| Scratch::folder(&context.home(manifest.root()).folder)).transpose()?;
     if let Some(cache) = &passing_cache {
-        (context.settings.cache, context.settings.shared_caches) = (Some(cache.path().to_owned()), Vec::new());
+        context.replace_cache(cache.path());
     }
     let Install { target, all_targets, exact, no_project, dry_run, parts, resolve, .. } = arguments;
     let request = InstallRequest {

@@ -151,7 +151,7 @@ fn commands(folder: &Path, package: &Package, layout: &Layout, shebang: &str) ->
         .collect();
     for member in &package.contents.members {
         let Some(("scripts", name)) = data_part(&member.path) else { continue };
-        let path = folder.join(layout.spot(&member.path).from_root(&layout.site));
+        let path = folder.join(layout.spot(&member.path).below_root(&layout.site));
         let (mut file, mut start) = (fs_err::File::open(&path)?, Vec::new());
         (&mut file).take(8).read_to_end(&mut start)?;
         commands.push((

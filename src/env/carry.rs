@@ -27,7 +27,7 @@ impl Generation {
                 Some(contents) => {
                     let layout = Layout::new(&package.identity.name, &contents, self.state.python.version)?;
                     ours.extend(
-                        contents.members.iter().map(|member| layout.spot(&member.path).from_root(&layout.site).into()),
+                        contents.members.iter().map(|member| layout.spot(&member.path).below_root(&layout.site).into()),
                     );
                 }
                 None => ours.extend(

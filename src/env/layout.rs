@@ -26,7 +26,7 @@ pub enum Spot<'a> {
 }
 
 impl Spot<'_> {
-    pub fn from_root(&self, site: &str) -> String {
+    pub fn below_root(&self, site: &str) -> String {
         match self {
             Self::Site(path) => format!("{site}/{path}"),
             Self::Root(path) => path.to_string(),

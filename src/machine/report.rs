@@ -62,7 +62,7 @@ pub struct Report {
 impl Report {
     pub fn parse(pasted: &str, table: &GpuTable) -> Self {
         let text = paste::tidy(pasted);
-        let first = |regex: &regex_lite::Regex| regex.captures(&text).map(|found| found[1].to_owned());
+        let first = |regex: &::regex::Regex| regex.captures(&text).map(|found| found[1].to_owned());
         let mut report = Self { symptoms: Symptom::all_in(&text), ..Self::default() };
 
         // `NVIDIA-SMI 530.46` is the tool's number, which under WSL is not the driver's. `515.xx` still gives a branch.

@@ -173,6 +173,17 @@ impl Need {
         &self.requirement.name
     }
 
+    /// As a manifest should have it.
+    pub fn written(&self) -> String {
+        text::fit_to_write(&format!("{self:#}"))
+    }
+
+    /// What to tell a user whose login will not be written down.
+    pub fn login_note(&self) -> Option<String> {
+        (self.written() != format!("{self:#}"))
+            .then(|| format!("Left the login out of {self}: put it in ~/.netrc, or write ${{VARIABLE}} in its place"))
+    }
+
     pub fn only_if(mut self, marker: uv_pep508::MarkerTree) -> Self {
         self.requirement.marker = self.requirement.marker.and(marker);
         self

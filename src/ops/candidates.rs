@@ -16,6 +16,9 @@ use crate::registry::Scope;
 use crate::solve::{Answer, Keep, Solution, Source, Task};
 use crate::wheel;
 
+/// A package, whether with variants, and whether with nightlies.
+type Listing = (PackageName, bool, bool);
+
 pub struct Candidates<'a> {
     session: &'a Session<'a>,
     /// Packages that do not come from an index.
@@ -23,7 +26,7 @@ pub struct Candidates<'a> {
     /// The commits that the lock holds, for origins that have not changed.
     commits: BTreeMap<String, String>,
     codes: RefCell<HashMap<PackageName, Code>>,
-    offers: RefCell<HashMap<(PackageName, bool, bool), Arc<[Offer]>>>,
+    offers: RefCell<HashMap<Listing, Arc<[Offer]>>>,
     /// What was learned by a download or from a source tree.
     metadata: RefCell<HashMap<String, Arc<Metadata>>>,
     /// The builds against which a source tree is asked for its metadata, once a solve without it has chosen them.
@@ -250,6 +253,9 @@ impl<'a> Candidates<'a> {
             Ok(None) if !commit || task.is_thrifty() => return Poll::Ready(Ok(Answer::Costly)),
             // The server has neither metadata files nor ranges.
             Ok(None) => {
+                if probe {
+                    session.count_download(build, file)?;
+                }
                 let bytes = session.scan(&[(build, file)], platform)?.remove(0).metadata()?;
                 let metadata = wheel::parse_metadata(&bytes, &build.name).map_err(|error| error.about(&file.name))?;
                 self.metadata

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Files};
 use crate::disk::{self, Scratch};
 use crate::env::Home;
 use crate::error::{Error, Result};
@@ -81,6 +81,16 @@ impl Context {
             shared.extend(usual);
             Ok(Store::new(&fallback, &shared))
         })
+    }
+
+    /// Uses `folder` as the only cache. An updated catalog still counts.
+    pub fn replace_cache(&mut self, folder: &Path) {
+        if let Some(Files::Folder(update)) =
+            self.usual_cache().map(|cache| Files::newest(&Catalog::update_folder(&cache)))
+        {
+            self.settings.catalog.get_or_insert(update);
+        }
+        (self.settings.cache, self.settings.shared_caches) = (Some(folder.to_owned()), Vec::new());
     }
 
     pub fn cache(&self) -> Result<&Path> {

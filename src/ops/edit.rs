@@ -16,7 +16,7 @@ fn read_need(context: &Context, typed: &str, editable: bool, root: &std::path::P
     let flag = if editable { "-e " } else { "" };
     if !Origin::is_meant(typed) {
         let need: Need = format!("{flag}{typed}").parse().map_err(Error::usage)?;
-        let written = if need.origin.is_some() { need.to_string() } else { typed.trim().to_owned() };
+        let written = if need.origin.is_some() { need.written() } else { typed.trim().to_owned() };
         return Ok((need, written));
     }
     let origin: Origin = format!("{flag}{typed}").parse().map_err(Error::usage)?;
@@ -27,7 +27,7 @@ fn read_need(context: &Context, typed: &str, editable: bool, root: &std::path::P
         origin: Some(origin.seen_from(context.folder.strip_prefix(root).unwrap_or("".as_ref()))),
         ..Need::bare(&name)
     };
-    Ok((need.clone(), need.to_string()))
+    Ok((need.clone(), need.written()))
 }
 
 /// Returns the manifest's path and what to tell the user.
@@ -71,6 +71,7 @@ pub fn init(
     for typed in needs {
         draft.dependencies.push(read_need(context, typed, false, folder)?.0);
     }
+    draft.notes.extend(draft.dependencies.iter().filter_map(Need::login_note));
     let last_change = imports.iter().filter_map(|file| Repository::last_change(&std::path::absolute(file).ok()?)).max();
     let old = last_change.filter(|day| {
         day.checked_add(jiff::Span::new().years(1))
@@ -119,10 +120,8 @@ pub fn add(
     }
     // A login serves this solve, and is not written down.
     let mut manifest = editor.manifest()?;
-    for typed in needs.iter().filter(|need| need.to_string() != format!("{need:#}")) {
-        context
-            .progress
-            .note(&format!("Left the login out of {typed}: put it in ~/.netrc, or write ${{VARIABLE}} in its place"));
+    for (typed, note) in needs.iter().filter_map(|need| Some((need, need.login_note()?))) {
+        context.progress.note(&note);
         manifest
             .needs
             .iter_mut()

@@ -121,12 +121,8 @@ impl Plan<'_> {
     fn add_project(&mut self, manifest: &Manifest) -> Result<()> {
         let resolved = resolve(self.session.context, manifest, &Request::default())?;
         resolved.save(manifest)?;
-        let project = manifest.name.clone().filter(|_| manifest.installable).map(|name| LockedPackage {
-            source: Some(Origin::folder(".", true)),
-            ..LockedPackage::bare(name, crate::model::Version::new([0]), crate::model::IndexName::Direct)
-        });
         for locked in &resolved.lock.targets {
-            let packages = locked.packages.iter().cloned().chain(project.clone()).collect();
+            let packages = locked.packages.iter().cloned().chain(manifest.own_package()).collect();
             self.add(
                 &locked.target(),
                 &manifest.policy(&locked.name.0),

@@ -4,6 +4,7 @@ mod builder;
 mod candidates;
 mod context;
 mod cost;
+mod cure;
 mod mirror_tree;
 mod pythons;
 mod remedies;
@@ -11,6 +12,7 @@ mod select;
 mod session;
 mod sources;
 mod stock;
+mod sync;
 
 pub mod detect;
 pub mod diagnose;

@@ -82,6 +82,7 @@ pub fn resolve(context: &Context, manifest: &Manifest, request: &Request) -> Res
     if !stale.is_empty() {
         let session = Session::new(context, Some(manifest))?;
         for wish in stale {
+            session.downloads.borrow_mut().clear();
             let mut python = None;
             for without in manifest.forks() {
                 let before = old

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::process::Command;
 
-use super::install::digest;
+use super::sync::digest;
 use super::{Context, diagnose, select};
 use crate::error::{Error, Result};
 use crate::model::Warning;

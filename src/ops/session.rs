@@ -17,13 +17,17 @@ use crate::store::Entry;
 /// How many wheels of one package a solve may download to judge them.
 const MOST_DOWNLOADS: usize = 3;
 
+type Measured = (Arc<Build>, Arc<Facts>);
+
 pub struct Session<'a> {
     pub context: &'a Context,
     pub manifest: Option<&'a Manifest>,
     pub registry: Registry<'a>,
     pub book: &'a Rulebook,
     /// What this run has probed or scanned. Files without a hash are known to the catalog by nothing.
-    measured: RefCell<HashMap<(PackageName, Platform), Vec<(Arc<Build>, Arc<Facts>)>>>,
+    measured: RefCell<HashMap<(PackageName, Platform), Vec<Measured>>>,
+    /// What the solve at hand has downloaded to judge it.
+    pub(super) downloads: RefCell<BTreeMap<PackageName, Vec<Version>>>,
     /// The source packages whose builds are under way, the outermost first.
     pub(super) building: RefCell<Vec<PackageName>>,
 }
@@ -31,7 +35,15 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(context: &'a Context, manifest: Option<&'a Manifest>) -> Result<Self> {
         let (registry, book) = (context.registry(manifest)?, context.rulebook()?);
-        Ok(Self { context, manifest, registry, book, measured: RefCell::default(), building: RefCell::default() })
+        Ok(Self {
+            context,
+            manifest,
+            registry,
+            book,
+            measured: RefCell::default(),
+            downloads: RefCell::default(),
+            building: RefCell::default(),
+        })
     }
 
     /// Builds with the best that is known of each.
@@ -68,6 +80,25 @@ impl<'a> Session<'a> {
         Ok(entries)
     }
 
+    /// Refuses one more download for judging when a package has had its share.
+    pub fn count_download(&self, build: &Build, file: &File) -> Result<()> {
+        if self
+            .registry
+            .digest(file)?
+            .0
+            .is_some_and(|sha256| self.context.store().is_ok_and(|store| store.peek(sha256).is_some()))
+        {
+            return Ok(());
+        }
+        let mut downloads = self.downloads.borrow_mut();
+        let tried = downloads.entry(build.name.clone()).or_default();
+        if tried.len() == MOST_DOWNLOADS {
+            return Err(too_many_downloads(&build.name, tried));
+        }
+        tried.push(build.version.clone());
+        Ok(())
+    }
+
     /// Must this wheel be read before it is locked?
     pub fn needs_scan(&self, pin: &Pin, task: &Task) -> bool {
         let (facts, rules, hardware) = (&pin.candidate.offer.facts, self.book.rules(pin.name()), &task.target.hardware);
@@ -95,7 +126,8 @@ impl<'a> Session<'a> {
         let (is_on, hardware) = (self.registry.indexes().pytorch.is_some(), &task.target.hardware);
         let wants_cpu_builds = hardware.is_cpu() && hardware.platform.is_linux() && task.mode != Mode::GpuUnknown;
         let is_locked_there = task.keep.locked.values().any(|(_, index)| index.is_pytorch());
-        task.variants = task.policy.nightly || (is_on && (wants_cpu_builds || is_locked_there));
+        task.variants =
+            task.policy.nightly || (is_on && (wants_cpu_builds || is_locked_there || task.policy.cuda.is_some()));
         if is_on && !task.variants {
             let outcome =
                 self.settle(task, candidates, &|solution| self.could_do_better(task, solution, candidates))?;
@@ -149,7 +181,6 @@ impl<'a> Session<'a> {
         candidates: &Candidates,
         give_up: &dyn Fn(&Solution) -> Result<bool>,
     ) -> Result<Outcome> {
-        let mut downloads: BTreeMap<PackageName, Vec<Version>> = BTreeMap::new();
         loop {
             let indexes = if task.variants { "with" } else { "without" };
             self.context.progress.detail(&format!(
@@ -168,11 +199,7 @@ impl<'a> Session<'a> {
                 return Ok(Ok(solution));
             }
             for pin in &unconfirmed {
-                let tried = downloads.entry(pin.name().clone()).or_default();
-                if tried.len() == MOST_DOWNLOADS {
-                    return Err(too_many_downloads(pin.name(), tried));
-                }
-                tried.push(pin.build().version.clone());
+                self.count_download(pin.build(), &pin.file)?;
                 self.context
                     .progress
                     .note(&format!("Reading the GPU code of {}, which the catalog has not measured", pin.build()));

@@ -204,6 +204,10 @@ impl Session<'_> {
             Verdict::No(Unfit::Glibc { .. }) if !package.is_wheel() || !facts.uses_cuda() => {
                 warnings.push(Warning::new("glibc", format!("a library of {build} {verdict}")))
             }
+            // Some wheels carry odd files that are named like libraries.
+            Verdict::Unreadable if !self.book.looks_like_gpu(&package.name, [].iter()) => {
+                warnings.push(Warning::new("unreadable", format!("{build} {verdict}, so it was not judged")));
+            }
             Verdict::No(_) | Verdict::Unreadable if package.framework_pin => {
                 warnings.extend(package.gpu.is_none().then(|| {
                     Warning::new(

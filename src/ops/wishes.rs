@@ -143,9 +143,8 @@ fn local(context: &Context, remembered: Option<&LockedTarget>, flags: &TargetFla
         gpus_known,
         python: flags.python.clone(),
     };
-    if let Some(local) = remembered
-        .filter(|_| !flags.any() && !(redetect && context.machine().is_ok_and(|machine| !machine.gpus().is_empty())))
-    {
+    let is_replaced = flags.any() || (redetect && !context.machine()?.gpus().is_empty());
+    if let Some(local) = remembered.filter(|_| !is_replaced) {
         return Ok(wish(local.hardware(), local.gpus.is_some()));
     }
     let machine = context.machine()?;

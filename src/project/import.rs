@@ -129,7 +129,7 @@ impl<'a> Draft<'a> {
             return self.note(&format!("Left out {shown}: gpuenv chooses the PyTorch variant for your GPU"));
         }
         let address = match address.contains("://") {
-            true => shown.replace("://***@", "://"),
+            true => text::fit_to_write(address),
             false => Origin::folder(address, false).seen_from(&relative(self.root, folder)).to_string(),
         };
         let (name, value) = match option {
@@ -137,7 +137,7 @@ impl<'a> Draft<'a> {
             "--extra-index-url" => (format!("extra-{}", self.indexes.len() + 1), Value::from(&address)),
             _ => (format!("links-{}", self.indexes.len() + 1), Value::from_iter([("links", &address)])),
         };
-        if shown.contains("***@") {
+        if shown.contains("***@") && !address.contains('@') {
             let key = format!("GPUENV_INDEX_{}", name.to_uppercase().replace('-', "_"));
             self.note(&format!("Left the login out of {address}: set {key}_USERNAME and {key}_PASSWORD"));
         }
@@ -251,7 +251,7 @@ impl<'a> Draft<'a> {
             let lines = text::join(items.iter().map(|item| format!("    {},\n", Value::from(item))), "");
             format!("{key} = [{}{lines}]\n", if items.is_empty() { "" } else { "\n" })
         };
-        let needs = |needs: &[Need]| needs.iter().map(ToString::to_string).collect();
+        let needs = |needs: &[Need]| needs.iter().map(Need::written).collect();
         let mut toml = self.python.as_ref().map_or(String::new(), |python| format!("python = \"{python}\"\n"));
         toml += &list("dependencies", needs(&self.dependencies));
         toml.extend((!self.constraints.is_empty()).then(|| list("constraints", needs(&self.constraints))));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::PyProject;
 use super::schema::{Declared, Table, TargetName};
 use crate::error::{Error, Result};
-use crate::model::{Need, PackageName, Part, Policy, PythonRequest, Sha256, Warning};
+use crate::model::{IndexName, Need, Origin, PackageName, Part, Policy, PythonRequest, Sha256, Version, Warning};
 use crate::{disk, text};
 
 #[derive(Debug, Clone, Default)]
@@ -17,7 +17,7 @@ pub struct Manifest {
     pub table: Table,
     /// The project's own name, if it has one.
     pub name: Option<PackageName>,
-    pub version: Option<crate::model::Version>,
+    pub version: Option<Version>,
     /// Whether it has a build system, and so is installed itself.
     pub installable: bool,
     pub needs: Vec<(Option<Part>, Need)>,
@@ -121,6 +121,16 @@ impl Manifest {
 
     pub fn root(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    /// The project as a package to install, if it is one.
+    pub fn own_package(&self) -> Option<super::LockedPackage> {
+        let (name, version) =
+            (self.name.clone().filter(|_| self.installable)?, self.version.clone().unwrap_or(Version::new([0])));
+        Some(super::LockedPackage {
+            source: Some(Origin::folder(".", true)),
+            ..super::LockedPackage::bare(name, version, IndexName::Direct)
+        })
     }
 
     pub fn declared(&self, target: &str) -> Option<&Declared> {

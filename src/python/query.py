@@ -13,7 +13,9 @@ def bundled_pip() -> str:
         os.path.join(os.path.dirname(os.__file__), "ensurepip", "_bundled"),
         sysconfig.get_config_var("WHEEL_PKG_DIR") or "",
     ]
-    wheels = [wheel for folder in folders if folder for wheel in glob.glob(os.path.join(glob.escape(folder), "pip-*.whl"))]
+    wheels = [
+        wheel for folder in folders if folder for wheel in glob.glob(os.path.join(glob.escape(folder), "pip-*.whl"))
+    ]
     return wheels[0] if wheels else ""
 
 
@@ -30,7 +32,9 @@ print(
         {
             "executable": base_executable(),
             "version": "{}.{}.{}".format(*sys.version_info),
-            "usual": sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED") and sys.maxsize > 2**32,
+            "usual": sys.implementation.name == "cpython"
+            and not sysconfig.get_config_var("Py_GIL_DISABLED")
+            and sys.maxsize > 2**32,
             "pip": bundled_pip() or None,
         }
     )

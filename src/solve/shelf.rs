@@ -235,7 +235,7 @@ impl Judging<'_> {
         let flaw = flaw.or_else(|| match &verdict {
             _ if self.is_other_cuda(offer) => Some(Reason::NotPinnedCuda),
             Verdict::No(unfit) => Some(Reason::Unfit(unfit.clone())),
-            Verdict::Unreadable => Some(Reason::Corrupt),
+            Verdict::Unreadable if self.book.looks_like_gpu(&build.name, [].iter()) => Some(Reason::Corrupt),
             _ => None,
         });
         let toolkit = facts.toolkit.filter(|_| !hardware.is_cpu());

@@ -80,6 +80,14 @@ fn a_build_that_turns_out_not_to_run_stops_a_locked_install_and_is_otherwise_rep
 }
 
 #[test]
+fn a_corrupt_library_rules_out_a_gpu_package_and_only_warns_in_any_other() {
+    let cut = |spec| kernels(spec, "80").file("odd.so", &Library::kernels("80").bytes()[..3000]);
+    let server = Server::with([cut("plain 1"), cut("fast-cuda 1")]);
+    Project::needing(&server, "plain").run("install --gpu a100 --driver 570").ok().says("so it was not judged");
+    Project::needing(&server, "fast-cuda").run("resolve --gpu a100 --driver 570").exits(1).says("cannot be read");
+}
+
+#[test]
 fn a_gpu_package_never_backtracks_into_its_source_archive() {
     let server =
         Server::with([kernels("xformers 0.9.0", "80 90").library("xformers/_C.so", &Library::kernels("80 90"))]);

@@ -66,6 +66,21 @@ fn a_line_that_is_not_understood_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_login_is_written_down_only_if_it_is_a_variable() {
+    let project = Project::new(&Server::new(), "");
+    let file = "-i https://me:s3cret@example.org/simple\na @ git+https://s3cret@example.org/a\nb @ git+https://me:${TOKEN}@example.org/b\n";
+    project
+        .write("requirements.txt", file)
+        .run("init -r requirements.txt")
+        .ok()
+        .says("GPUENV_INDEX_DEFAULT_PASSWORD")
+        .says("out of a @")
+        .never_says("s3cret");
+    let manifest = project.read("gpuenv.toml");
+    assert!(!manifest.contains("s3cret") && manifest.contains("me:${TOKEN}@"), "{manifest}");
+}
+
+#[test]
 fn a_conda_environment_goes_through_the_table_of_names() {
     let project = Project::new(&Server::new(), "");
     let file = "name: ldm\nchannels: [pytorch]\ndependencies:\n  - python=3.8.5\n  - pip=20.3\n  - cudatoolkit=11.0\n  - pytorch::pytorch=1.7.0=py3.8_cuda11.0\n\

@@ -196,6 +196,13 @@ fn the_cuda_pin_chooses_the_variant_and_cpu_targets_ignore_it() {
 }
 
 #[test]
+fn the_cuda_pin_takes_a_newer_variant_before_an_older_default_build() {
+    let server = torch_history("2.14.1");
+    let project = Project::new(&server, "cuda = '12.6'\ndependencies = ['torch']");
+    assert_eq!(project.resolved("--gpu a100 --driver 580"), "torch 2.14.1+cu126");
+}
+
+#[test]
 fn extras_markers_constraints_overrides_and_exclusions_apply() {
     let app = Wheel::new("app 1")
         .needs("old<2")

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Source this from sh, bash or zsh. `deactivate` undoes it.
 
+# shellcheck disable=SC2218  # This is the one that an earlier activation defined.
 if command -v deactivate >/dev/null 2>&1; then deactivate; fi
 
 deactivate() {
