@@ -27,8 +27,8 @@ PROJECTS = {
 PYTHON = "3.11"
 MACHINE = ["--gpu", "A100", "--driver", "595"]
 
-# What gpuenv adds on purpose, so that uv is asked the same: the catalog's bound, and the family's member.
-ALSO_FOR_UV = {"OpenNMT-py": ["numpy<2"], "flax optax": ["jax[cuda13]"]}
+# What gpuenv adds on purpose, so that uv is asked the same: the catalog's bounds, and the family's member.
+ALSO_FOR_UV = {"OpenNMT-py": ["numpy<2"], "tensorqtl": ["pandas-plink"], "flax optax": ["jax[cuda13]"]}
 
 
 def output(command: list[str], folder: str) -> str:
@@ -45,7 +45,7 @@ def check(project: str, folder: str) -> list[str]:
     installed = json.loads(output(["gpuenv", "install", "--json", *MACHINE], folder))["targets"][0]["packages"]
     output(["gpuenv", "run", "python", "-c", f"import {PROJECTS[project]}"], folder)
     output(["gpuenv", "doctor", *MACHINE], folder)
-    Path(folder, "requirements.in").write_text("\n".join([*project.split(), *ALSO_FOR_UV.get(project, [])]))
+    Path(folder, "requirements.in").write_text("\n".join([*ALSO_FOR_UV.get(project, []), *project.split()]))
     flags = ["--python-version", PYTHON, "--no-header", "--no-annotate"]
     theirs = set(output(["uv", "pip", "compile", *flags, "requirements.in"], folder).split())
     ours = {f"{package['name']}=={package['version']}" for package in installed}

@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
 """Holds the scanner's fatbin entries against those of NVIDIA's cuobjdump, on every library of some real wheels.
 
-It needs gpuenv and cuobjdump (conda-forge's cuda-cuobjdump) on PATH. The arguments are requirements.
+It needs gpuenv and cuobjdump (conda-forge's cuda-cuobjdump) on PATH. That of CUDA 13 cannot read Kepler's code, so
+put one of CUDA 12 there too: the first that can read a library is asked. The arguments are requirements.
 """
 
 from __future__ import annotations
 
 import collections
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -39,7 +42,9 @@ def download(requirement: str, folder: Path) -> Path:
 
 def nvidias_entries(library: str) -> dict[str, int]:
     # Its --list-elf leaves out the `f` of 100f, and the header of each entry does not.
-    dump = subprocess.run(["cuobjdump", "--all-fatbin", library], capture_output=True, text=True, check=False).stdout
+    programs = filter(None, (shutil.which("cuobjdump", path=folder) for folder in os.get_exec_path()))
+    runs = (subprocess.run([it, "--all-fatbin", library], capture_output=True, text=True) for it in programs)
+    dump = next((run.stdout for run in runs if run.returncode == 0), "")
     found = re.findall(r"^Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)", dump, re.MULTILINE)
     return dict(collections.Counter(f"{'sm' if kind == 'elf' else 'compute'}_{arch}" for kind, arch in found))
 

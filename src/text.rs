@@ -52,7 +52,8 @@ impl<T: std::str::FromStr<Err: Display>> serde::de::Visitor<'_> for Parser<T> {
     }
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252. Lines end in `\n`.
+/// Decodes UTF-8 or UTF-16, with or without a byte order mark, else Windows-1252. Lines end in `\n`, and the
+/// no-break spaces that a web page leaves in copied text are spaces.
 pub fn decode(bytes: &[u8]) -> String {
     let encoding = match bytes {
         [first, 0, _, 0, ..] if *first != 0 => encoding_rs::UTF_16LE,
@@ -62,7 +63,7 @@ pub fn decode(bytes: &[u8]) -> String {
     };
     // A byte order mark overrides the guess.
     let (text, ..) = encoding.decode(bytes);
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<String> {
@@ -265,7 +266,7 @@ mod tests {
         for bytes in [
             "a = é\r\n".into(),
             "\u{feff}a = é\n".into(),
-            "a = é\r".into(),
+            "a =\u{a0}é\r".into(),
             utf16("\u{feff}a = é\r\n"),
             utf16("a = é\r\n"),
             b"a = \xe9\n".to_vec(),

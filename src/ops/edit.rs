@@ -68,6 +68,9 @@ pub fn init(
     let mut draft = Draft::new(folder, &rules, context.rulebook()?, &name_of);
     imports.iter().try_for_each(|file| draft.read(file))?;
     draft.drop_brought_along();
+    draft.notes.extend(
+        (draft.dependencies.is_empty() && !imports.is_empty()).then(|| "Found no requirements to import".to_owned()),
+    );
     for typed in needs {
         draft.dependencies.push(read_need(context, typed, false, folder)?.0);
     }
