@@ -88,11 +88,11 @@ impl CudaBuild<'_> {
             }
         }
         let (name, wanted) = (self.name, self.wanted());
-        // conda-forge has the compiler itself from CUDA 12.
+        // conda-forge has the compiler itself from CUDA 12, and before that an installer of it, up to 11.7.
         let packages = if wanted.major >= 12 {
             format!("cuda-nvcc cuda-libraries-dev cuda-version={wanted}")
         } else {
-            format!("cudatoolkit-dev={wanted}")
+            format!("cudatoolkit-dev={}", wanted.min(Toolkit::new(11, 7)))
         };
         Err(Error::refusal("no-nvcc", format!("{name} compiles CUDA code, and needs the nvcc of CUDA {wanted}: {}", first_objection.unwrap_or("there is none on PATH or in CUDA_HOME".into())))
             .hint(format!("get it without root: micromamba create -y -p ~/cuda-{wanted} -c conda-forge {packages} && export CUDA_HOME=~/cuda-{wanted}"))

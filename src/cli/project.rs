@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
-use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -126,7 +125,7 @@ fn target_json(target: &LockedTarget, packages: &[LockedPackage]) -> Value {
 }
 
 pub fn install(mut context: Context, output: Output, arguments: Install) -> Result<()> {
-    let (started, manifest) = (Instant::now(), context.manifest()?);
+    let manifest = context.manifest()?;
     context.settings.compile_bytecode |= arguments.compile_bytecode;
     // Beside the environment, so that its files can be linked and need not be copied.
     let passing_cache =
@@ -151,7 +150,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     let (mut warnings, mut targets) = (manifest.notes.clone(), Vec::new());
     for report in &reports {
         let target = resolved.lock.named(&report.target)?;
-        show_report(output, target, report, started);
+        show_report(output, target, report);
         warnings.extend(warnings_of(&resolved, target).into_iter().chain(report.warnings.iter().cloned()));
         if !dry_run && !all_targets {
             warnings.extend(ops::run::obstacles(&context, target)?);
@@ -170,17 +169,13 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     Ok(())
 }
 
-fn show_report(output: Output, target: &LockedTarget, report: &Report, started: Instant) {
+fn show_report(output: Output, target: &LockedTarget, report: &Report) {
     let packages = text::count(report.packages.len(), "package");
     let state = match (&report.cost, &report.shares) {
         (Some(_), _) => format!("{packages}, and nothing was changed"),
         (_, Some(other)) => format!("{packages}, in the same environment as {other}"),
         _ if report.linked_by.is_empty() && report.changes.is_empty() => format!("{packages}, up to date"),
-        _ => format!(
-            "{packages} installed in {:.1} s, by {}",
-            started.elapsed().as_secs_f32(),
-            text::list(&report.linked_by)
-        ),
+        _ => format!("{packages} installed in {:.1} s, by {}", report.seconds, text::list(&report.linked_by)),
     };
     output.say(heading(target).and(PLAIN, format!(": {state}")));
     output.say_all(report.changes.iter().map(|(name, old, new)| change(name, old.as_ref(), new.as_ref())));

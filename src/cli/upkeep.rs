@@ -17,7 +17,7 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
     let Mirror { folder, needs, lines, pythons, no_python, machine } = arguments;
     let site = (!needs.is_empty()).then(|| Site { needs, lines, pythons, flags: machine.into() });
     let (mirrored, warnings) = ops::mirror::mirror(context, &folder, site.as_ref(), !no_python)?;
-    let folder = std::path::absolute(folder)?.display().to_string();
+    let folder = folder.canonicalize()?.display().to_string();
     output.say(format!(
         "Copied {} ({}), and verified {} that were there",
         text::count(mirrored.copied, "file"),

@@ -13,13 +13,14 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
                 .find(|other| other.name == bound.name)
                 .filter(|other| !specifiers(bound).contains(&other.version))
         };
-        for (bound, other) in
-            patient.book.rules(&package.name).bounds(&package.version).filter_map(|bound| Some((bound, unmet(bound)?)))
+        for (bound, other) in patient
+            .book
+            .rules(&package.name)
+            .constraints(&package.version)
+            .filter_map(|bound| Some((bound, unmet(bound)?)))
         {
-            if !patient.book.is_host(&other.name) {
-                let message = format!("{package} is compiled for {bound}, and {other} is installed");
-                findings.push(Finding::error("numpy-abi", message, format!("pip install '{bound}'")));
-            }
+            let message = format!("{package} is compiled for {bound}, and {other} is installed");
+            findings.push(Finding::error("numpy-abi", message, format!("pip install '{bound}'")));
         }
         let mismatch =
             patient.host().filter(|host| host.name != package.name).and_then(|host| mismatch(patient, package, host));

@@ -59,7 +59,10 @@ impl Record {
 #[serde(deny_unknown_fields)]
 struct Bound {
     releases: VersionSpecifiers,
+    #[serde(default)]
     requires: Vec<Requirement>,
+    #[serde(default)]
+    constrains: Vec<Requirement>,
 }
 
 impl Rules {
@@ -73,8 +76,17 @@ impl Rules {
 
     /// The requirements that upstream left out.
     pub fn bounds(&self, version: &Version) -> impl Iterator<Item = &Requirement> {
+        self.bounds_of(version).flat_map(|bound| &bound.requires)
+    }
+
+    /// The bounds on packages that it does not bring, and cannot work beside if they break them.
+    pub fn constraints(&self, version: &Version) -> impl Iterator<Item = &Requirement> {
+        self.bounds_of(version).flat_map(|bound| &bound.constrains)
+    }
+
+    fn bounds_of(&self, version: &Version) -> impl Iterator<Item = &Bound> {
         let release = version.clone().without_local();
-        self.bounds.iter().filter(move |bound| bound.releases.contains(&release)).flat_map(|bound| &bound.requires)
+        self.bounds.iter().filter(move |bound| bound.releases.contains(&release))
     }
 
     /// The libraries that must all run. None means that any library may do.
@@ -139,6 +151,9 @@ pub struct Rulebook {
     packages: BTreeMap<String, Rules>,
     #[serde(skip)]
     pub advisories: Vec<Advisory>,
+    /// All that any package `constrains`, each once.
+    #[serde(skip)]
+    pub constraints: Vec<Requirement>,
     #[serde(skip)]
     none: Rules,
 }
@@ -150,6 +165,8 @@ impl Rulebook {
             names.split_whitespace().map(|name| (name.to_owned(), rules.clone())).collect::<Vec<_>>()
         };
         self.packages = self.packages.into_iter().flat_map(split).collect();
+        let all = self.packages.values().flat_map(|rules| &rules.bounds).flat_map(|bound| &bound.constrains);
+        self.constraints = all.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         self
     }
 

@@ -151,8 +151,8 @@ fn cure(
     });
     let bounds = pins
         .iter()
-        .flat_map(|pin| book.rules(pin.name()).bounds(&pin.build().version))
-        .filter(|bound| !names.contains(&bound.name))
+        .flat_map(|pin| book.rules(pin.name()).constraints(&pin.build().version))
+        .filter(|bound| installed(&bound.name).is_some() || solution.get(&bound.name).is_some())
         .map(|bound| text::shell_word(&bound.to_string()));
     // pip would take `1.9.0+cpu` for `==1.9.0`, and change nothing.
     let is_lookalike = pins

@@ -66,6 +66,7 @@ pub struct Report {
     pub kept: Vec<String>,
     /// The target whose environment it shares.
     pub shares: Option<String>,
+    pub seconds: f32,
     pub linked_by: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<super::cost::Cost>,
@@ -122,7 +123,9 @@ fn install_lock(
     let mut reports = Vec::new();
     for target in chosen {
         let target = lock.with_parts(&target.name, parts)?;
-        reports.push(Job { session: &session, manifest, request, home: &home, target, parts }.run()?);
+        let started = std::time::Instant::now();
+        let report = Job { session: &session, manifest, request, home: &home, target, parts }.run()?;
+        reports.push(Report { seconds: started.elapsed().as_secs_f32(), ..report });
     }
     if !request.dry_run {
         // Last, so that an install that fails leaves the lock as it was.

@@ -5,7 +5,7 @@ use pubgrub::VersionSet;
 use super::Candidate;
 use super::picks::Picks;
 use crate::cuda::Toolkit;
-use crate::model::{Hardware, Role, Rulebook};
+use crate::model::{Hardware, Policy, Requirement, Role, Rulebook, specifiers};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,6 +16,8 @@ pub enum Topic {
     HostCuda,
     /// The host's C++ string ABI: 1 for C++11, else 0.
     HostAbi,
+    /// One of the catalog's constraints: 1 if it holds, and 0 if it is broken.
+    Constraint(usize),
 }
 
 fn whole_major(toolkit: Toolkit) -> Picks {
@@ -70,12 +72,29 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
     major.map(same_major).into_iter().chain(host_cuda.map(|picks| (Topic::HostCuda, picks))).chain(abi).collect()
 }
 
+/// The catalog's constraints that a build relies on or breaks. An override of a package lifts those on it.
+pub fn constraints(candidate: &Candidate, book: &Rulebook, policy: &Policy) -> Vec<(Topic, Picks)> {
+    let build = &candidate.offer.build;
+    let in_force = book
+        .constraints
+        .iter()
+        .enumerate()
+        .filter(|(_, constraint)| !policy.overrides.iter().any(|it| it.name == constraint.name));
+    let stance = |(index, constraint): (usize, &Requirement)| {
+        let relies = book.rules(&build.name).constraints(&build.version).any(|own| own == constraint);
+        let breaks = constraint.name == build.name && !specifiers(constraint).contains(&build.version);
+        (relies || breaks).then(|| (Topic::Constraint(index), Picks::singleton(relies.into())))
+    };
+    in_force.filter_map(stance).collect()
+}
+
 /// What a build that demands `picks` is built for: `CUDA 12.6`.
-pub fn describe(topic: Topic, picks: &Picks) -> String {
+pub fn describe(topic: Topic, picks: &Picks, book: &Rulebook) -> String {
     let mut values: Vec<String> = Vec::new();
     for value in picks.places() {
         let is_whole_major = Picks::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
         values.push(match (topic, value) {
+            (Topic::Constraint(index), _) => text::join(book.constraints.get(index), ""),
             (Topic::HostAbi, 0) => "the old C++ ABI".into(),
             (Topic::HostAbi, _) => "the C++11 ABI".into(),
             (Topic::CudaMajor, _) => format!("CUDA {value}"),

@@ -87,6 +87,7 @@ impl Solver<'_> {
         let wanted = self.applicable(bounds, None, Some(&build.name));
         self.scout(Some(&build.name), &wanted)?;
         let mut edges = self.edges_to(Some(&build.name), &wanted)?;
+        edges.extend(agreement::constraints(candidate, self.book, &self.task.policy).into_iter().map(Edge::agree));
         if self.task.mode != Mode::AnyHardware {
             edges.extend(
                 agreement::demands(candidate, self.book, &self.task.target.hardware).into_iter().map(Edge::agree),

@@ -74,7 +74,11 @@ impl Leaves {
 
     fn add_need(&mut self, solver: &Solver, (from, by): (&Node, &Picks), (to, of): (&Node, &Picks)) {
         if let (Some(name), Node::Agree(topic)) = (from.name(), to) {
-            return merge(&mut self.demands, (*topic, name.clone(), agreement::describe(*topic, of)), by);
+            // That NumPy 2 is not `numpy<2` goes without saying.
+            if !matches!(topic, Topic::Constraint(_)) || of.contains(&1) {
+                merge(&mut self.demands, (*topic, name.clone(), agreement::describe(*topic, of, solver.book)), by);
+            }
+            return;
         }
         let state = solver.state.borrow();
         let edges = by.places().filter_map(|place| state.edges.get(&(from.clone(), place))).flatten();
@@ -172,7 +176,7 @@ impl Refusal {
             Some(name) => {
                 format!("no build of {name} that the project can use runs on {machine} {and} Python {python}")
             }
-            None if !leaves.demands.is_empty() => {
+            None if leaves.demands.keys().any(|(topic, ..)| !matches!(topic, Topic::Constraint(_))) => {
                 format!("the project's GPU packages have no builds that go together on {machine} {and} Python {python}")
             }
             None => {

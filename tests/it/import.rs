@@ -108,10 +108,7 @@ fn old_pins_get_a_date_from_the_history_and_a_python_that_has_their_wheels() {
         .ok();
     project.run("init -r requirements.txt").ok().says("exclude-newer = \"2021-08-01\"");
     let ran = project.run("resolve --json --gpu 3090 --driver 470").ok();
-    assert_eq!(
-        (ran.pins(0).as_str(), &ran.json()["targets"][0]["python"]),
-        ("numpy 1.26.4, torch 1.9.0+cu111", &"3.9".into())
-    );
+    assert_eq!((ran.pins(0).as_str(), &ran.json()["targets"][0]["python"]), ("torch 1.9.0+cu111", &"3.9".into()));
 }
 
 #[test]

@@ -30,10 +30,7 @@ fn the_nightly_channel_does_not_help_a_k40() {
         .exits(1)
         .says("has no kernels for 3.5")
         .says("Python 3.7, torch 1.3.0");
-    assert_eq!(
-        project.resolved("--gpu p100 --driver 455 --python 3.8"),
-        "numpy 1.26.4, torch 1.10.0.dev20210701+cu111"
-    );
+    assert_eq!(project.resolved("--gpu p100 --driver 455 --python 3.8"), "torch 1.10.0.dev20210701+cu111");
 }
 
 #[test]
@@ -44,7 +41,7 @@ fn of_two_gpus_the_refusal_names_the_obstacle() {
         .run("resolve --gpu k40 --gpu p100 --driver 455 --python 3.8")
         .exits(1)
         .says("Tesla K40 (compute capability 3.5) is the obstacle");
-    assert_eq!(project.resolved("--gpu p100 --driver 455 --python 3.8"), "numpy 1.26.4, torch 1.8.1");
+    assert_eq!(project.resolved("--gpu p100 --driver 455 --python 3.8"), "torch 1.8.1");
     let project = Project::needing(&server, "torch");
     project
         .run("resolve --gpu k40c --gpu k420 --driver 396 --glibc 2.17 --python 3.6")
@@ -73,7 +70,7 @@ fn variants_that_share_a_file_name_are_told_apart() {
     project.run(&format!("resolve {flags}")).ok().says("torch 0.4.0 (cu91)");
     assert!(project.read("gpuenv.lock").contains("index = \"pytorch/cu91\""));
     let project = Project::needing(&server, "torch");
-    assert_eq!(project.resolved(flags), "numpy 1.26.4, torch 1.1.0");
+    assert_eq!(project.resolved(flags), "torch 1.1.0");
     assert!(project.read("gpuenv.lock").contains("cuda = \"9.0\""));
 }
 
@@ -84,7 +81,7 @@ fn the_torch_cases_from_the_field() {
         ("torch", "--gpu gtx1060 --driver 580 --python 3.12", false, "torch 2.14.1+cu126", ""),
         ("torch", "--gpu gtx1060 --driver 580 --python 3.12", true, "torch 2.7.1", "held-back"),
         ("torch==2.7.0", "--gpu 1080ti --gpu p100 --driver 570 --python 3.12", false, "torch 2.7.0", ""),
-        ("torch==1.12.0", "--gpu 3080ti --driver 515 --python 3.8", false, "numpy 1.26.4, torch 1.12.0+cu116", ""),
+        ("torch==1.12.0", "--gpu 3080ti --driver 515 --python 3.8", false, "torch 1.12.0+cu116", ""),
         (
             "torch==2.7.0, torchaudio",
             "--gpu 5060ti --driver 570 --python 3.12",
@@ -92,15 +89,9 @@ fn the_torch_cases_from_the_field() {
             "torch 2.7.0+cu128, torchaudio 2.7.0+cu128",
             "",
         ),
-        (
-            "torch==1.10.0",
-            "--gpu 4090 --driver 535 --python 3.8",
-            false,
-            "numpy 1.26.4, torch 1.10.0+cu113",
-            "advisory advisory",
-        ),
-        ("torch==1.13.0", "--gpu 4090 --driver 520 --python 3.9", false, "numpy 1.26.4, torch 1.13.0", "advisory"),
-        ("torch", "--gpu k80 --gpu k40c --driver 470 --python 3.7", false, "numpy 1.26.4, torch 1.3.0", "held-back"),
+        ("torch==1.10.0", "--gpu 4090 --driver 535 --python 3.8", false, "torch 1.10.0+cu113", "advisory advisory"),
+        ("torch==1.13.0", "--gpu 4090 --driver 520 --python 3.9", false, "torch 1.13.0", "advisory"),
+        ("torch", "--gpu k80 --gpu k40c --driver 470 --python 3.7", false, "torch 1.3.0", "held-back"),
         (
             "torchvision",
             "--gpu 3090 --driver 470 --python 3.11",
@@ -108,13 +99,7 @@ fn the_torch_cases_from_the_field() {
             "numpy 1.26.4, torch 2.0.1, torchvision 0.15.2",
             "held-back",
         ),
-        (
-            "torch==2.1.0",
-            "--gpu a10 --driver 470 --python 3.11",
-            false,
-            "numpy 1.26.4, torch 2.1.0+cu118, triton 2.1.0",
-            "advisory",
-        ),
+        ("torch==2.1.0", "--gpu a10 --driver 470 --python 3.11", false, "torch 2.1.0+cu118, triton 2.1.0", "advisory"),
         (
             "torch, torchvision",
             "--cpu --python 3.12",
@@ -200,6 +185,19 @@ fn the_cuda_pin_takes_a_newer_variant_before_an_older_default_build() {
     let server = torch_history("2.14.1");
     let project = Project::new(&server, "cuda = '12.6'\ndependencies = ['torch']");
     assert_eq!(project.resolved("--gpu a100 --driver 580"), "torch 2.14.1+cu126");
+}
+
+#[test]
+fn old_torch_caps_numpy_without_bringing_it_and_an_override_lifts_the_cap() {
+    let (server, flags) = (torch_history("2.0.1"), "--gpu a100 --driver 570 --python 3.11");
+    assert_eq!(Project::needing(&server, "torch").resolved(flags), "torch 2.0.1");
+    assert_eq!(Project::needing(&server, "numpy, torch").resolved(flags), "numpy 1.26.4, torch 2.0.1");
+    Project::needing(&server, "numpy>=2, torch")
+        .run(&format!("resolve {flags}"))
+        .exits(1)
+        .says("are built for numpy<2");
+    let project = Project::new(&server, "dependencies = ['numpy', 'torch']\noverrides = ['numpy>=2']");
+    assert_eq!(project.resolved(flags), "numpy 2.2.0, torch 2.0.1");
 }
 
 #[test]
