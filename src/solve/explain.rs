@@ -151,7 +151,11 @@ impl Refusal {
                 culprit = Some(&name.package);
             }
             involved.extend(flawed.iter().map(|it| it.offer.build.name.clone()));
-            flaws.extend(flaw_lines(solver, name, &shelf, &flawed));
+            // Where sound releases were on offer, nobody was hoping for a yanked one or a pre-release.
+            let asked = leaves.needs.iter().filter(|((_, to), _)| to == name).flat_map(|(_, need)| need.of.places());
+            let had_choice = asked.map(|place| shelf.at(place)).any(|it| it.flaw.is_none() && it.release.is_stable());
+            let is_news = |it: &&Candidate| !had_choice || (it.release.is_stable() && it.flaw != Some(Reason::Yanked));
+            flaws.extend(flaw_lines(solver, name, &shelf, &flawed.iter().copied().filter(is_news).collect::<Vec<_>>()));
             passed_over.extend(flawed.into_iter().cloned());
         }
         // The flaws are the cause, so it is the chain that leads to them that is cut short.
