@@ -12,7 +12,7 @@ pub struct Lease {
 impl Lease {
     /// A lease that has not been renewed for this long may be taken over.
     const TERM: Duration = Duration::from_secs(60);
-    pub const RENEWAL: Duration = Duration::from_secs(10);
+    const RENEWAL: Duration = Duration::from_secs(10);
     pub const POLL: Duration = Duration::from_millis(50);
 
     /// `None` while another process has it.
@@ -41,6 +41,14 @@ impl Lease {
             }
             waiting.take().into_iter().for_each(|tell| tell());
             std::thread::sleep(Self::POLL);
+        }
+    }
+
+    /// Renews the leases at `paths` until it is dropped.
+    pub async fn keep_alive(paths: Vec<PathBuf>) {
+        loop {
+            tokio::time::sleep(Self::RENEWAL).await;
+            paths.iter().for_each(|path| super::touch(path));
         }
     }
 

@@ -50,7 +50,7 @@ impl Home {
     pub fn targets(&self) -> Vec<String> {
         disk::children(&self.folder)
             .iter()
-            .filter(|path| path.is_dir())
+            .filter(|path| path.is_dir() && !disk::file_name(path).starts_with('.'))
             .map(|path| disk::file_name(path).to_owned())
             .collect()
     }
@@ -94,7 +94,6 @@ impl Home {
         let cause = match std::fs::read_link(&venv) {
             Ok(old) if old == wanted => return None,
             old if old.as_ref().is_ok_and(|old| old.ends_with("current")) || venv.symlink_metadata().is_err() => {
-                disk::sweep(&self.project);
                 disk::swap_link(&venv, wanted).err()?.to_string()
             }
             _ => "gpuenv did not make it, and leaves it alone".to_owned(),
@@ -114,6 +113,7 @@ impl Home {
 
     /// Clears all generations but the live ones, those before them, and those in use or being built.
     pub fn clean(&self) {
+        [&self.project, &self.folder].into_iter().for_each(|folder| disk::sweep(folder));
         let folders: Vec<_> =
             self.targets().iter().filter_map(|target| self.folder.join(target).canonicalize().ok()).collect();
         let linked = || {

@@ -134,6 +134,7 @@ fn install_lock(
         let last = reports.iter_mut().max_by_key(|report| suits.is_some_and(|target| target.name.0 == report.target));
         last.into_iter().for_each(|report| report.warnings.extend(home.link_venv(&report.target)));
         home.clean();
+        context.store()?.sweep();
     }
     Ok(reports)
 }

@@ -13,8 +13,10 @@ use crate::disk::{self, Lease};
 use crate::env::{self, From, Generation, Home, Identity, Package, State};
 use crate::error::{Error, Result};
 use crate::model::{Names, Need, PackageName, Part, Sha256, Warning};
+use crate::net::Task;
 use crate::project::{LinkMode, LockedPackage, LockedTarget, Manifest};
 use crate::python::Interpreter;
+use crate::store::Contents;
 use crate::{process, text};
 
 /// A hash of the locked packages that an environment is made from.
@@ -35,7 +37,43 @@ pub struct Job<'a> {
 }
 
 /// A generation, and for each of its packages the list of files, if they are all intact.
-type Checked = (Generation, Vec<Option<crate::store::Contents>>);
+struct Checked {
+    generation: Generation,
+    lists: Vec<Option<Contents>>,
+}
+
+impl Checked {
+    fn of(generation: Generation) -> Self {
+        Self { lists: generation.check(), generation }
+    }
+
+    /// Each package, and whether it is intact.
+    fn packages(&self) -> impl Iterator<Item = (&Identity, bool)> {
+        self.generation
+            .state
+            .packages
+            .iter()
+            .zip(&self.lists)
+            .map(|(package, list)| (&package.identity, list.is_some()))
+    }
+
+    /// A package that lost files to another is not whole here.
+    fn files_of(&self, wanted: &Identity) -> Option<&Contents> {
+        let mut packages = self.generation.state.packages.iter().zip(&self.lists);
+        let (package, list) =
+            packages.find(|(it, _)| it.identity.id == wanted.id && it.identity.name == wanted.name)?;
+        list.as_ref().filter(|_| package.lost.is_empty())
+    }
+
+    fn reuse(&self, identity: &Identity, direct_url: Option<String>) -> Option<Package> {
+        let (contents, from) = (self.files_of(identity)?.clone(), From::Generation(self.generation.path.clone()));
+        Some(Package { identity: identity.clone(), contents, from, direct_url })
+    }
+
+    fn seed(&self) -> Option<Package> {
+        self.reuse(self.packages().find(|(identity, _)| identity.seed)?.0, None)
+    }
+}
 
 impl Job<'_> {
     /// The locked packages to have, and the project itself.
@@ -53,111 +91,40 @@ impl Job<'_> {
 
     pub fn run(&self) -> Result<Report> {
         let (context, name) = (self.session.context, &self.target.name.0);
-        let (target, policy, (keep, _)) =
-            (self.target.target(), self.manifest.policy(name), kept(self.session, self.target, &Names::All(false)));
+        let (target, policy) = (self.target.target(), self.manifest.policy(name));
+        let (keep, _) = kept(self.session, self.target, &Names::All(false));
         let host = self.session.book.host.as_ref().and_then(|host| self.target.get(host));
         let host_origin = host.and_then(|host| {
             Some(Need { origin: Some(self.session.with_login(host.source.as_ref()?)), ..Need::bare(&host.name) })
         });
+        // Each source package takes this order under its own name, so only pip's seed is left with it.
         let pip: PackageName = "pip".parse().map_err(|_| Error::usage("pip is a name"))?;
         let order = Order { name: &pip, target: &target, policy: &policy, keep: &keep, host_origin };
         let packages = self.packages();
         let wanted =
             packages.iter().map(|package| self.session.identity(&order, package)).collect::<Result<Vec<_>>>()?;
-        let mut report = Report {
-            target: name.clone(),
-            packages: packages.clone(),
-            environment: self.home.link(name),
-            ..Report::default()
-        };
 
-        let look = || {
-            self.home
-                .hold(name)
-                .map(|generation| (generation.check(), generation))
-                .map(|(lists, generation)| (generation, lists))
-        };
-        let mut old = look();
-        let mut _lease = None;
-        if !self.request.dry_run && !old.as_ref().is_some_and(|old| self.is_done(old, &wanted)) {
-            let lease = self
-                .home
-                .lease(|| context.progress.note("Waiting for another gpuenv, which is installing in this project"))?;
-            let path = lease.path().to_owned();
-            let renewal = context.client()?.spawn(async move {
-                loop {
-                    tokio::time::sleep(Lease::RENEWAL).await;
-                    disk::touch(&path);
-                }
-            });
-            _lease = Some((lease, renewal));
-            self.home.clean();
-            if self.home.current(name).map(|now| now.path) != old.as_ref().map(|(old, _)| old.path.clone()) {
-                old = look();
-            }
+        let is_done = |old: &Option<Checked>| old.as_ref().is_some_and(|old| self.is_done(old, &wanted));
+        let mut old = self.look(name);
+        let lease = (!self.request.dry_run && !is_done(&old)).then(|| self.lease()).transpose()?;
+        // Whoever had the lease may have done the work.
+        if lease.is_some()
+            && self.home.current(name).map(|now| now.path) != old.as_ref().map(|old| old.generation.path.clone())
+        {
+            old = self.look(name);
         }
-        let has = |wanted: &Identity| {
-            let (generation, lists) =
-                old.as_ref().filter(|(generation, _)| generation.state.python.version.minor == target.python.minor)?;
-            let index = generation.state.packages.iter().position(|package| {
-                package.identity.id == wanted.id && package.identity.name == wanted.name && package.lost.is_empty()
-            })?;
-            Some((generation.path.clone(), lists[index].as_ref()?))
-        };
-        let before = || {
-            old.iter()
-                .flat_map(|(generation, lists)| generation.state.packages.iter().zip(lists))
-                .filter(|(package, _)| !package.identity.seed)
-        };
-        for identity in &wanted {
-            match before().find(|(package, _)| package.identity.name == identity.name) {
-                Some((package, Some(_))) if package.identity.id == identity.id => {}
-                was => report.changes.push((
-                    identity.name.clone(),
-                    was.map(|(package, _)| package.identity.label.clone()),
-                    Some(identity.label.clone()),
-                )),
-            }
-        }
-        let dropped =
-            before().map(|(package, _)| &package.identity).filter(|old| !wanted.iter().any(|new| new.name == old.name));
-        report.changes.extend(dropped.map(|old| (old.name.clone(), Some(old.label.clone()), None)));
-        let foreign = old.as_ref().map(|(generation, _)| generation.foreign()).unwrap_or_default();
-        let foreign: Vec<_> =
-            foreign.into_iter().filter(|foreign| !wanted.iter().any(|new| new.name == foreign.name)).collect();
-        let can_carry =
-            old.as_ref().is_some_and(|(generation, _)| generation.state.python.version.minor == target.python.minor);
-        let listed = foreign.iter().map(|foreign| format!("{} {}", foreign.name, foreign.version));
-        match (self.request.exact, can_carry) {
-            (true, _) => report
-                .changes
-                .extend(foreign.iter().map(|foreign| (foreign.name.clone(), Some(foreign.version.clone()), None))),
-            (false, true) => report.kept = listed.collect(),
-            (false, false) if foreign.is_empty() => {}
-            (false, false) => report.warnings.push(Warning::new(
-                "not-kept",
-                format!(
-                    "what you added with pip was for another Python, and must be added again: {}",
-                    text::list(listed)
-                ),
-            )),
-        }
-        report.changes.sort();
-        let missing: Vec<_> = packages
-            .iter()
-            .zip(&wanted)
-            .filter(|(_, identity)| has(identity).is_none())
-            .map(|(package, _)| package)
-            .collect();
+        let reusable = old.as_ref().filter(|old| old.generation.state.python.version.minor == target.python.minor);
+        let mut report =
+            Report { packages: packages.clone(), ..self.compare(old.as_ref(), reusable.is_some(), &wanted) };
+        let is_missing =
+            |identity: &Identity| !is_done(&old) && reusable.is_none_or(|old| old.files_of(identity).is_none());
+        let missing: Vec<_> =
+            packages.iter().zip(&wanted).filter(|(_, it)| is_missing(it)).map(|(package, _)| package).collect();
         if self.request.dry_run {
-            let is_done = old.as_ref().is_some_and(|old| self.is_done(old, &wanted));
-            report.cost = Some(self.session.cost(if is_done { &[] } else { &missing }, &self.home.folder)?);
+            return Ok(Report { cost: Some(self.session.cost(&missing, &self.home.folder)?), ..report });
+        } else if lease.is_none() || is_done(&old) {
             return Ok(report);
-        }
-        if old.as_ref().is_some_and(|old| self.is_done(old, &wanted)) {
-            return Ok(report);
-        }
-        if report.kept.is_empty()
+        } else if report.kept.is_empty()
             && let Some((other, twin)) = self.twin(&wanted)
         {
             self.home.go_live(name, &twin.path)?;
@@ -165,51 +132,74 @@ impl Job<'_> {
         }
 
         let _busy = context.store()?.busy();
-        let python = self.interpreter(old.as_ref().map(|(generation, _)| generation))?;
+        let python = self.interpreter(old.as_ref().map(|old| &old.generation))?;
         let mut stocked = self.session.stock(&order, &missing, &mut report.warnings)?;
-        let reuse = |identity: &Identity, direct_url| {
-            has(identity).map(|(path, contents)| Package {
-                identity: identity.clone(),
-                contents: contents.clone(),
-                from: From::Generation(path),
-                direct_url,
-            })
-        };
-        stocked.extend(
-            packages
-                .iter()
-                .zip(&wanted)
-                .filter_map(|(package, identity)| reuse(identity, stock::direct_url(package, self.manifest.root()))),
-        );
+        let reuse = |(package, identity)| reusable?.reuse(identity, stock::direct_url(package, self.manifest.root()));
+        stocked.extend(packages.iter().zip(&wanted).filter_map(reuse));
         if !wanted.iter().any(|it| it.name == pip) && !report.kept.iter().any(|kept| kept.starts_with("pip ")) {
-            let seeded = old
-                .iter()
-                .flat_map(|(generation, _)| &generation.state.packages)
-                .filter(|package| package.identity.seed)
-                .find_map(|package| reuse(&package.identity, None));
-            match seeded.map_or_else(|| self.seed(&order, &python), Ok) {
+            match reusable.and_then(Checked::seed).map_or_else(|| self.seed(&order, &python), Ok) {
                 Ok(package) => stocked.push(package),
                 Err(error) if error.code == "disk-full" => return Err(error),
-                Err(error) => report.warnings.push(Warning::new(
-                    "no-pip",
-                    format!(
-                        "the environment has no pip: this Python brings none, and {}",
-                        error.message.lines().next().unwrap_or_default()
-                    ),
-                )),
+                Err(error) => {
+                    let cause = error.message.lines().next().unwrap_or_default();
+                    let message = format!("the environment has no pip: this Python brings none, and {cause}");
+                    report.warnings.push(Warning::new("no-pip", message));
+                }
             }
         }
         stocked.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
         let folder = self.home.fresh(name)?;
-        let built = self.build(
-            &folder,
-            python,
-            &stocked,
-            old.as_ref().map(|(generation, _)| generation).filter(|_| can_carry),
-            &mut report,
-        );
+        let built = self.build(&folder, python, &stocked, reusable.map(|old| &old.generation), &mut report);
         built.and_then(|()| self.home.go_live(name, &folder)).inspect_err(|_| drop(disk::discard(&folder)))?;
         Ok(report)
+    }
+
+    fn look(&self, target: &str) -> Option<Checked> {
+        self.home.hold(target).map(Checked::of)
+    }
+
+    /// The project's lease, which is renewed for as long as the result lives.
+    fn lease(&self) -> Result<(Lease, Task<()>)> {
+        let context = self.session.context;
+        let lease = self
+            .home
+            .lease(|| context.progress.note("Waiting for another gpuenv, which is installing in this project"))?;
+        let renewal = context.client()?.spawn(Lease::keep_alive(vec![lease.path().to_owned()]));
+        self.home.clean();
+        Ok((lease, renewal))
+    }
+
+    /// What will change, and what becomes of the user's own packages.
+    fn compare(&self, old: Option<&Checked>, can_carry: bool, wanted: &[Identity]) -> Report {
+        let name = &self.target.name.0;
+        let mut report = Report { target: name.clone(), environment: self.home.link(name), ..Report::default() };
+        let is_wanted = |name: &PackageName| wanted.iter().any(|new| new.name == *name);
+        let before = || old.into_iter().flat_map(Checked::packages).filter(|(identity, _)| !identity.seed);
+        for new in wanted {
+            match before().find(|(old, _)| old.name == new.name) {
+                Some((old, true)) if old.id == new.id => {}
+                was => report.changes.push((
+                    new.name.clone(),
+                    was.map(|(old, _)| old.label.clone()),
+                    Some(new.label.clone()),
+                )),
+            }
+        }
+        let dropped = before().filter(|(old, _)| !is_wanted(&old.name));
+        report.changes.extend(dropped.map(|(old, _)| (old.name.clone(), Some(old.label.clone()), None)));
+        let foreign: Vec<_> =
+            old.iter().flat_map(|old| old.generation.foreign()).filter(|it| !is_wanted(&it.name)).collect();
+        let listed = foreign.iter().map(|it| format!("{} {}", it.name, it.version));
+        if self.request.exact {
+            report.changes.extend(foreign.iter().map(|it| (it.name.clone(), Some(it.version.clone()), None)));
+        } else if can_carry {
+            report.kept = listed.collect();
+        } else if !foreign.is_empty() {
+            let message = "what you added with pip was for another Python, and must be added again";
+            report.warnings.push(Warning::new("not-kept", format!("{message}: {}", text::list(listed))));
+        }
+        report.changes.sort();
+        report
     }
 
     fn accepts(&self, python: crate::model::PythonVersion) -> bool {
@@ -217,7 +207,7 @@ impl Job<'_> {
     }
 
     /// Is a generation all that is wanted?
-    fn is_done(&self, (generation, lists): &Checked, wanted: &[Identity]) -> bool {
+    fn is_done(&self, Checked { generation, lists }: &Checked, wanted: &[Identity]) -> bool {
         let (state, foreign) = (&generation.state, generation.foreign());
         let is_replaced_seed =
             |identity: &Identity| identity.seed && foreign.iter().any(|foreign| foreign.name == identity.name);
@@ -239,8 +229,8 @@ impl Job<'_> {
         let locked = digest(self.target.python.minor, self.target.selected(self.parts));
         self.home.targets().into_iter().filter(|other| *other != self.target.name.0).find_map(|other| {
             let generation = self.home.hold(&other).filter(|generation| generation.state.locked == locked)?;
-            let checked = (generation.clone(), generation.check());
-            self.is_done(&checked, wanted).then_some((other, generation))
+            let checked = Checked::of(generation);
+            self.is_done(&checked, wanted).then_some((other, checked.generation))
         })
     }
 

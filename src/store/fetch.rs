@@ -17,7 +17,7 @@ use crate::wheel::Scan;
 impl Store {
     /// The entries of `wanted`, in order. What is missing or damaged is fetched.
     pub fn fetch(&self, client: &Client, wanted: &[Wanted], progress: &Arc<dyn Progress>) -> Result<Vec<Entry>> {
-        disk::sweep(&Self::wheels(&self.root));
+        self.sweep();
         let mut entries: Vec<Option<Entry>> = vec![None; wanted.len()];
         let mut order: Vec<usize> = (0..wanted.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(wanted[index].size));
@@ -57,12 +57,7 @@ impl Store {
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<(usize, Entry)>> {
         let leases: Vec<_> = mine.iter().map(|(_, lease)| lease.path().to_owned()).collect();
-        let _renewal = client.spawn(async move {
-            loop {
-                tokio::time::sleep(Lease::RENEWAL).await;
-                leases.iter().for_each(|path| disk::touch(path));
-            }
-        });
+        let _renewal = client.spawn(Lease::keep_alive(leases));
         let files: Vec<_> = mine.iter().map(|(index, _)| &wanted[*index]).collect();
         progress.begin(files.len(), files.iter().filter_map(|file| file.size).sum());
         let incoming = Incoming::start(client, &files, &self.partial(), progress)?;

@@ -29,6 +29,13 @@ impl Store {
         Scratch::folder(&self.root.join("busy")).ok()
     }
 
+    /// Clears what killed processes left, apart from downloads that can be resumed.
+    pub fn sweep(&self) {
+        ["", "busy", "partial-v1", "wheels-v1", "builds-v1"]
+            .iter()
+            .for_each(|folder| disk::sweep(&self.root.join(folder)));
+    }
+
     fn entries(&self) -> Vec<PathBuf> {
         let is_entry = |path: &PathBuf| disk::file_name(path).parse::<crate::model::Sha256>().is_ok();
         disk::children(&Self::wheels(&self.root)).into_iter().filter(is_entry).collect()
@@ -38,9 +45,8 @@ impl Store {
     /// copies, so none can break.
     pub fn prune(&self, all: bool) -> Result<Pruned> {
         let mut pruned = Pruned::default();
-        for folder in ["busy", "partial-v1", "wheels-v1", "pages-v1", "builds-v1"] {
-            disk::sweep(&self.root.join(folder));
-        }
+        self.sweep();
+        ["pages-v1", "metadata-v1"].iter().for_each(|folder| disk::sweep(&self.root.join(folder)));
         for folder in self.entries() {
             let (freed, is_linked) = freed_by(&folder);
             // An install touches an entry before it reads it, so one older than every running install is not in use.

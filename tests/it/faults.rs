@@ -112,7 +112,7 @@ fn an_upgrade_that_is_killed_at_any_moment_leaves_the_old_environment_or_the_new
     assert_eq!(
         project
             .shell(
-                "ls -d .gpuenv/local/gen-*; find . ../home -name '.gpuenv-tmp-*' ! -path '*/busy/*' ! -path '*-v1/*'"
+                "ls -d .gpuenv/local/gen-*; find . ../home -name '.gpuenv-tmp-*' ! -path '*/pages-v1/*' ! -path '*/metadata-v1/*' ! -path '*/interpreters-v1/*'"
             )
             .stdout
             .lines()

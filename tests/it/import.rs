@@ -7,7 +7,7 @@ fn a_requirements_file_from_the_wild_loses_only_its_authors_gpu() {
     let project = Project::new(&Server::new(), "");
     let file = "# Ours\n--extra-index-url https://download.pytorch.org/whl/cu113\n-f ./wheels\n--pre\n-r more/base.txt\n\
         torch==1.12.1+cu113  # as trained\nnvidia-cudnn-cu11==8.5.0.96\ntriton==2.0.0\ncupy-cuda11x==12.0\npkg-resources==0.0.0\n\
-        six==1.16.0 \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\ncertifi @ file:///croot/certifi_1671487769961/work/certifi\n\
+        six==1.16.0 \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\ncertifi @ file:///croot/certifi_1671487769961/source\n\
         -e git+https://example.org/a/b.git@v1#egg=bee\n-e ./lib\ncolorama ; sys_platform == \"win32\"\n";
     let utf16: Vec<u8> =
         format!("\u{feff}{}", file.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
