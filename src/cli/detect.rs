@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::arguments::Detect;
-use super::output::{BOLD, DIM, Line, Output, error_json, exit_code, table};
+use super::output::{BOLD, DIM, Line, Output, error_json, exit_code, table, with};
 use crate::error::{Error, Result};
 use crate::machine::{Device, Machine, Probe};
 use crate::model::Warning;
@@ -44,11 +44,6 @@ pub fn detect(context: &Context, output: Output, arguments: Detect) -> Result<Ex
 fn lacks_driver(machine: &Machine) -> Option<Warning> {
     let message = "the driver is not known: add `driver` to the saved target, or save it again with --driver (on a cluster, with --probe)";
     (machine.oldest_driver().is_none() && !machine.devices.is_empty()).then(|| Warning::new("no-driver", message))
-}
-
-fn with(mut object: Value, more: Value) -> Value {
-    object.as_object_mut().into_iter().zip(more.as_object()).for_each(|(object, more)| object.extend(more.clone()));
-    object
 }
 
 pub fn machine_json(machine: &Machine) -> Value {

@@ -6,7 +6,7 @@ use anstyle::Style;
 use serde_json::json;
 
 use super::arguments::{Inspect, Matrix};
-use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, table};
+use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, table, with};
 use crate::error::Result;
 use crate::model::{Provenance, Verdict, Warning};
 use crate::ops::inspect::Inspection;
@@ -92,13 +92,12 @@ pub fn inspect(context: &Context, output: Output, arguments: Inspect) -> Result<
     let warnings: Vec<_> = advisories.iter().map(|message| Warning::new("advisory", message)).collect();
     output.warn(&warnings);
     output.object(|| {
-        let mut object = json!(code);
         let entries: std::collections::BTreeMap<_, _> = binaries.iter().filter(|binary| binary.unreadable.is_none()).map(|binary| (&binary.path, &binary.entries)).collect();
         let more = json!({
             "name": build.name, "version": build.version, "file": file, "sha256": sha256, "glibc": facts.glibc, "links": facts.links,
             "libraries": facts.libraries, "unreadable": facts.unreadable, "entries": entries, "warnings": warnings,
         });
-        object.as_object_mut().into_iter().zip(more.as_object()).for_each(|(object, more)| object.extend(more.clone()));
+        let mut object = with(json!(code), more);
         verdict.iter().for_each(|verdict| (object["verdict"], object["reason"]) = (verdict.word().into(), verdict.to_string().into()));
         object
     });

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::{Error, Kind};
 use crate::model::Warning;
@@ -156,4 +156,10 @@ pub fn exit_code(error: &Error) -> ExitCode {
         Kind::Input => 2,
         Kind::System => 3,
     })
+}
+
+/// A JSON object with the fields of another added.
+pub fn with(mut object: Value, more: Value) -> Value {
+    object.as_object_mut().into_iter().zip(more.as_object()).for_each(|(object, more)| object.extend(more.clone()));
+    object
 }

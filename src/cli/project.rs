@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::arguments::{Add, Init, Install, Remove, Resolve, Run};
-use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW};
+use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, with};
 use crate::disk::Scratch;
 use crate::error::{Error, Result};
 use crate::model::{PackageName, Warning};
@@ -156,13 +156,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
             warnings.extend(ops::run::obstacles(&context, target)?);
             warnings.extend(ops::diagnose::shadowing(&context, &report.environment)?);
         }
-        let mut object = target_json(target, &report.packages);
-        object
-            .as_object_mut()
-            .into_iter()
-            .zip(json!(report).as_object())
-            .for_each(|(object, more)| object.extend(more.clone()));
-        targets.push(object);
+        targets.push(with(target_json(target, &report.packages), json!(report)));
     }
     output.warn(&warnings);
     output.object(|| json!({ "targets": targets, "warnings": warnings }));
