@@ -15,10 +15,17 @@ pub fn unpack(archive: &Path, folder: &Path) -> Result<PathBuf> {
     let is_zip = fs_err::File::open(archive)?.read_exact(&mut start).is_ok() && start == *b"PK";
     fs_err::create_dir_all(folder)?;
     let file = fs_err::File::open(archive)?;
-    let unpacked = if is_zip { unzip(file, folder) } else { untar(file, folder) };
+    let unpacked = if is_zip {
+        unzip(file, folder)
+    } else {
+        untar(file, folder)
+    };
     unpacked.map_err(|error| {
-        Error { message: error.message.replace("sound wheel", "sound archive"), ..error }
-            .about(disk::file_name(archive))
+        Error {
+            message: error.message.replace("sound wheel", "sound archive"),
+            ..error
+        }
+        .about(disk::file_name(archive))
     })?;
     Ok(match &disk::children(folder)[..] {
         [only] if only.is_dir() => only.clone(),
@@ -46,29 +53,45 @@ fn unzip(file: fs_err::File, folder: &Path) -> Result<()> {
 fn untar(file: fs_err::File, folder: &Path) -> Result<()> {
     let bad = |cause: String| Error::input("bad-archive", format!("not a sound archive: {cause}"));
     let failed = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded | std::io::ErrorKind::PermissionDenied => {
-            error.into()
-        }
+        std::io::ErrorKind::StorageFull
+        | std::io::ErrorKind::QuotaExceeded
+        | std::io::ErrorKind::PermissionDenied => error.into(),
         _ => bad(error.to_string()),
     };
     let mut archive = tar::Archive::new(flate2::read::MultiGzDecoder::new(BufReader::new(file)));
     let mut bytes = 0_u64;
     for (count, entry) in (1..).zip(archive.entries().map_err(failed)?) {
         let mut entry = entry.map_err(failed)?;
-        let (path, kind) = (entry.path().map_err(failed)?.into_owned(), entry.header().entry_type());
-        let base = if kind.is_symlink() { path.parent().unwrap_or(Path::new("")) } else { Path::new("") };
-        let link = entry.link_name().map_err(failed)?.map(|link| base.join(link));
+        let (path, kind) = (
+            entry.path().map_err(failed)?.into_owned(),
+            entry.header().entry_type(),
+        );
+        let base = if kind.is_symlink() {
+            path.parent().unwrap_or(Path::new(""))
+        } else {
+            Path::new("")
+        };
+        let link = entry
+            .link_name()
+            .map_err(failed)?
+            .map(|link| base.join(link));
         if path.components().any(|part| part == Component::ParentDir)
             || leaves(&path)
             || link.is_some_and(|link| leaves(&link))
         {
-            return Err(bad(format!("the path {} leaves its folder", path.display())));
+            return Err(bad(format!(
+                "the path {} leaves its folder",
+                path.display()
+            )));
         }
         bytes = bytes.saturating_add(entry.size());
         if count > MOST_MEMBERS || bytes > MOST_BYTES {
             return Err(Error::input(
                 "too-large",
-                format!("it is past the limits of {} and {MOST_MEMBERS} files", text::size(MOST_BYTES)),
+                format!(
+                    "it is past the limits of {} and {MOST_MEMBERS} files",
+                    text::size(MOST_BYTES)
+                ),
             ));
         }
         // This also refuses a path that leads out through an earlier link.
@@ -91,8 +114,10 @@ fn leaves(path: &Path) -> bool {
 
 /// Packs `folder` as a gzipped tar with one folder in it.
 pub fn pack(folder: &Path, archive: &Path) -> Result<()> {
-    let mut builder =
-        tar::Builder::new(flate2::write::GzEncoder::new(fs_err::File::create(archive)?, flate2::Compression::fast()));
+    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(
+        fs_err::File::create(archive)?,
+        flate2::Compression::fast(),
+    ));
     builder.follow_symlinks(false);
     builder.append_dir_all("source", folder)?;
     builder.into_inner()?.finish()?;

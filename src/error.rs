@@ -29,7 +29,12 @@ pub struct Error {
 
 impl Error {
     fn new(kind: Kind, code: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, code, message: message.into(), hints: Vec::new() }
+        Self {
+            kind,
+            code,
+            message: message.into(),
+            hints: Vec::new(),
+        }
     }
 
     pub fn refusal(code: &'static str, message: impl Into<String>) -> Self {
@@ -70,7 +75,10 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>()) {
+        if let Some(ours) = error
+            .get_ref()
+            .and_then(|inner| inner.downcast_ref::<Error>())
+        {
             return ours.clone();
         }
         match error.kind() {

@@ -29,7 +29,11 @@ impl Finished {
 
     /// The last lines of its errors, or failing that of its output.
     pub fn last_words(&self, lines: usize) -> String {
-        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
+        let said = if self.stderr.trim().is_empty() {
+            &self.stdout
+        } else {
+            &self.stderr
+        };
         let all: Vec<_> = said.trim().lines().collect();
         all[all.len().saturating_sub(lines)..].join("\n")
     }
@@ -46,12 +50,20 @@ fn sink() -> io::Result<std::fs::File> {
 /// With `merge`, errors go to the same place as output, in order.
 pub fn start(command: &mut Command, merge: bool) -> io::Result<Running> {
     let outputs = [sink()?, sink()?];
-    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[usize::from(!merge)].try_clone()?);
+    command
+        .stdin(Stdio::null())
+        .stdout(outputs[0].try_clone()?)
+        .stderr(outputs[usize::from(!merge)].try_clone()?);
     match command.spawn() {
-        Ok(child) => Ok(Running { child, outputs, started: Instant::now() }),
-        Err(error) => {
-            Err(io::Error::new(error.kind(), format!("cannot start {}: {error}", command.get_program().display())))
-        }
+        Ok(child) => Ok(Running {
+            child,
+            outputs,
+            started: Instant::now(),
+        }),
+        Err(error) => Err(io::Error::new(
+            error.kind(),
+            format!("cannot start {}: {error}", command.get_program().display()),
+        )),
     }
 }
 
@@ -65,19 +77,28 @@ impl Running {
         if status.is_none() {
             // `srun` withdraws its job when it is asked to stop, and not when it is killed.
             let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
-            if self.wait_until(Instant::now(), Duration::from_secs(2))?.is_none() {
+            if self
+                .wait_until(Instant::now(), Duration::from_secs(2))?
+                .is_none()
+            {
                 // A process that is stuck in a driver may never die, so it is not waited for.
                 let _ = self.child.kill();
             }
         }
         let read = |file: &mut std::fs::File| {
             let mut bytes = Vec::new();
-            file.seek(io::SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT)))?;
+            file.seek(io::SeekFrom::Start(
+                file.metadata()?.len().saturating_sub(KEPT),
+            ))?;
             file.take(KEPT).read_to_end(&mut bytes)?;
             Ok::<_, io::Error>(String::from_utf8_lossy(&bytes).into_owned())
         };
         let [stdout, stderr] = &mut self.outputs;
-        Ok(Finished { status, stdout: read(stdout)?, stderr: read(stderr)? })
+        Ok(Finished {
+            status,
+            stdout: read(stdout)?,
+            stderr: read(stderr)?,
+        })
     }
 
     fn wait_until(&mut self, since: Instant, limit: Duration) -> io::Result<Option<ExitStatus>> {
@@ -86,7 +107,9 @@ impl Running {
             if status.is_some() || since.elapsed() >= limit {
                 return Ok(status);
             }
-            std::thread::sleep((since.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+            std::thread::sleep(
+                (since.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+            );
         }
     }
 }

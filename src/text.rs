@@ -63,12 +63,17 @@ pub fn decode(bytes: &[u8]) -> String {
     };
     // A byte order mark overrides the guess.
     let (text, ..) = encoding.decode(bytes);
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
+    text.trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\u{a0}', " ")
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     let file = fs_err::File::open(path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => Error::input("missing-file", format!("{} does not exist", path.display())),
+        std::io::ErrorKind::NotFound => {
+            Error::input("missing-file", format!("{} does not exist", path.display()))
+        }
         _ => error.into(),
     })?;
     read_from(file, &path.display().to_string(), limit)
@@ -78,13 +83,20 @@ pub fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::input("too-large", format!("{name} is larger than the limit of {}", size(limit))));
+        return Err(Error::input(
+            "too-large",
+            format!("{name} is larger than the limit of {}", size(limit)),
+        ));
     }
     Ok(decode(&bytes))
 }
 
 /// Parses TOML. An error names the file, shows the line, and suggests the nearest known key.
-pub fn parse_toml<T: DeserializeOwned>(text: &str, file: impl Display, code: &'static str) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(
+    text: &str,
+    file: impl Display,
+    code: &'static str,
+) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let mut message = error.message().trim().to_owned();
         let mut hint = None;
@@ -92,7 +104,8 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, file: impl Display, code: &'s
             let mut quoted = rest.split('`').skip(1).step_by(2);
             let key = quoted.next().unwrap_or_default();
             let known: Vec<_> = quoted.collect();
-            hint = nearest(key, known.iter().copied()).map(|near| format!("the nearest known key is `{near}`"));
+            hint = nearest(key, known.iter().copied())
+                .map(|near| format!("the nearest known key is `{near}`"));
             message = format!("unknown key `{key}`");
         }
         let before = error.span().and_then(|span| text.get(..span.start));
@@ -115,14 +128,21 @@ pub fn write_toml(value: &impl serde::Serialize, inline: &[&str]) -> Result<Stri
     fn tidy(table: &mut Table, inline: &[&str]) {
         for (mut key, item) in table.iter_mut() {
             if inline.contains(&key.get()) {
-                *item = std::mem::take(item).into_value().map_or_else(|item| item, Item::Value);
+                *item = std::mem::take(item)
+                    .into_value()
+                    .map_or_else(|item| item, Item::Value);
                 key.leaf_decor_mut().clear();
             }
             match item {
                 Item::Table(table) => tidy(table, inline),
-                Item::ArrayOfTables(tables) => tables.iter_mut().for_each(|table| tidy(table, inline)),
-                Item::Value(Value::Array(list)) if list.len() > 1 && list.to_string().len() > 60 => {
-                    list.iter_mut().for_each(|value| value.decor_mut().set_prefix("\n    "));
+                Item::ArrayOfTables(tables) => {
+                    tables.iter_mut().for_each(|table| tidy(table, inline))
+                }
+                Item::Value(Value::Array(list))
+                    if list.len() > 1 && list.to_string().len() > 60 =>
+                {
+                    list.iter_mut()
+                        .for_each(|value| value.decor_mut().set_prefix("\n    "));
                     list.set_trailing_comma(true);
                     list.set_trailing("\n");
                 }
@@ -150,7 +170,9 @@ static EXPANDED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new(
 
 /// Has this value been filled into an address? Then it may be a secret, whatever its variable is called.
 pub fn was_expanded(value: &str) -> bool {
-    EXPANDED.lock().is_ok_and(|values| values.iter().any(|other| other == value))
+    EXPANDED
+        .lock()
+        .is_ok_and(|values| values.iter().any(|other| other == value))
 }
 
 /// Fills in a leading `~`, and each `${VARIABLE}`.
@@ -161,8 +183,12 @@ pub fn expand(written: &str) -> Result<String> {
         text.replace_range(..1, &home.to_string_lossy());
     }
     for (name, rest) in parts.map(|part| part.split_once('}').unwrap_or((part, ""))) {
-        let unset =
-            |_| Error::usage(format!("`{}` needs the variable {name}, which is not set", without_credentials(written)));
+        let unset = |_| {
+            Error::usage(format!(
+                "`{}` needs the variable {name}, which is not set",
+                without_credentials(written)
+            ))
+        };
         let value = std::env::var(name).map_err(unset)?;
         text.extend([&value, rest]);
         EXPANDED
@@ -179,7 +205,9 @@ pub fn without_credentials(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let authority = part.find(|c: char| c == '/' || c == '"' || c.is_whitespace()).unwrap_or(part.len());
+        let authority = part
+            .find(|c: char| c == '/' || c == '"' || c.is_whitespace())
+            .unwrap_or(part.len());
         clean.push_str("://");
         match part[..authority].rfind('@') {
             Some(at) if &part[..at] != "git" => clean.extend(["***", &part[at..]]),
@@ -192,13 +220,19 @@ pub fn without_credentials(text: &str) -> String {
 /// An address for a manifest: without its login, unless the secret in that is a `${VARIABLE}`.
 pub fn fit_to_write(text: &str) -> String {
     let is_variable = regex!(r"://([^/@:]*:)?\$\{\w+\}@|ssh://[^/@:]*@").is_match(text);
-    if is_variable { text.to_owned() } else { without_credentials(text).replace("://***@", "://") }
+    if is_variable {
+        text.to_owned()
+    } else {
+        without_credentials(text).replace("://***@", "://")
+    }
 }
 
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&word, other);
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    known
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 pub fn size(bytes: u64) -> String {
@@ -211,7 +245,11 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// `a`, `a and b`, `a, b and c`.
@@ -231,7 +269,8 @@ pub fn count(number: usize, noun: &str) -> String {
 /// Text that cannot move a terminal's cursor, change its colours or reorder what it shows.
 pub fn harmless(text: &str) -> String {
     let is_harmful = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace(is_harmful, "\u{fffd}")
 }
@@ -239,8 +278,9 @@ pub fn harmless(text: &str) -> String {
 /// A pattern that is written in the source, compiled on first use.
 macro_rules! regex {
     ($pattern:literal) => {{
-        static REGEX: std::sync::LazyLock<::regex::Regex> =
-            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("the pattern is sound"));
+        static REGEX: std::sync::LazyLock<::regex::Regex> = std::sync::LazyLock::new(|| {
+            ::regex::Regex::new($pattern).expect("the pattern is sound")
+        });
         &*REGEX
     }};
 }
@@ -262,7 +302,11 @@ mod tests {
 
     #[test]
     fn every_encoding_reads_like_a_clean_file() {
-        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        let utf16 = |text: &str| {
+            text.encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>()
+        };
         for bytes in [
             "a = é\r\n".into(),
             "\u{feff}a = é\n".into(),

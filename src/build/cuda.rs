@@ -28,7 +28,8 @@ impl CudaBuild<'_> {
     /// The CUDA version to ask the user for.
     fn wanted(&self) -> Toolkit {
         let serves = |toolkit: &Toolkit| self.objection(*toolkit).is_none();
-        let usual = [(13, 0), (12, 9), (12, 6), (12, 0), (11, 8)].map(|(major, minor)| Toolkit::new(major, minor));
+        let usual = [(13, 0), (12, 9), (12, 6), (12, 0), (11, 8)]
+            .map(|(major, minor)| Toolkit::new(major, minor));
         self.host
             .filter(|host| host.minor.is_some())
             .into_iter()
@@ -43,27 +44,41 @@ impl CudaBuild<'_> {
         let older = (0..=gpu.minor)
             .rev()
             .map(|minor| Capability::new(gpu.major, minor))
-            .filter(|older| !gpu.is_tegra() && !older.is_tegra() && Toolkit::first_for(*older).is_some());
-        [gpu].into_iter().chain(older).find(|&arch| toolkit.knows(arch))
+            .filter(|older| {
+                !gpu.is_tegra() && !older.is_tegra() && Toolkit::first_for(*older).is_some()
+            });
+        [gpu]
+            .into_iter()
+            .chain(older)
+            .find(|&arch| toolkit.knows(arch))
     }
 
     fn objection(&self, toolkit: Toolkit) -> Option<String> {
         if let Some(host) = self.host.filter(|host| host.major != toolkit.major) {
             return Some(format!("the locked framework is built for CUDA {host}"));
         }
-        self.hardware.capabilities().find_map(|gpu| match Self::arch(toolkit, gpu) {
-            None => Some(format!("it cannot compile for {gpu}")),
-            Some(_) => Code { toolkit: Some(toolkit), ..Code::default() }
+        self.hardware
+            .capabilities()
+            .find_map(|gpu| match Self::arch(toolkit, gpu) {
+                None => Some(format!("it cannot compile for {gpu}")),
+                Some(_) => Code {
+                    toolkit: Some(toolkit),
+                    ..Code::default()
+                }
                 .runs_on(gpu, self.hardware.driver)
                 .err()
                 .map(|_| "the target's driver is too old for it".to_owned()),
-        })
+            })
     }
 
     /// The folder of a suitable toolkit, and its version.
     pub fn find_nvcc(&self) -> Result<(PathBuf, Toolkit)> {
         let named = ["CUDA_HOME", "CUDA_PATH"].iter().find_map(|name| {
-            self.given.get(*name).cloned().or(std::env::var(name).ok()).filter(|home| !home.is_empty())
+            self.given
+                .get(*name)
+                .cloned()
+                .or(std::env::var(name).ok())
+                .filter(|home| !home.is_empty())
         });
         let usual = disk::children(&system_path("/usr/local"))
             .into_iter()
@@ -74,16 +89,35 @@ impl CudaBuild<'_> {
             |home| vec![PathBuf::from(home).join("bin")],
         );
         let mut first_objection = None;
-        for nvcc in folders.iter().map(|folder| folder.join("nvcc")).filter(|path| disk::is_executable(path)) {
-            let said = process::run(Command::new(&nvcc).arg("--version"), Duration::from_secs(60))?.stdout;
-            let Some(toolkit) = regex!(r"release (\d+\.\d+)").captures(&said).and_then(|found| found[1].parse().ok())
+        for nvcc in folders
+            .iter()
+            .map(|folder| folder.join("nvcc"))
+            .filter(|path| disk::is_executable(path))
+        {
+            let said = process::run(
+                Command::new(&nvcc).arg("--version"),
+                Duration::from_secs(60),
+            )?
+            .stdout;
+            let Some(toolkit) = regex!(r"release (\d+\.\d+)")
+                .captures(&said)
+                .and_then(|found| found[1].parse().ok())
             else {
                 continue;
             };
             match self.objection(toolkit) {
-                None => return Ok((nvcc.ancestors().nth(2).map(PathBuf::from).unwrap_or_default(), toolkit)),
+                None => {
+                    return Ok((
+                        nvcc.ancestors()
+                            .nth(2)
+                            .map(PathBuf::from)
+                            .unwrap_or_default(),
+                        toolkit,
+                    ));
+                }
                 Some(why) => {
-                    first_objection.get_or_insert(format!("{} is CUDA {toolkit}, and {why}", nvcc.display()));
+                    first_objection
+                        .get_or_insert(format!("{} is CUDA {toolkit}, and {why}", nvcc.display()));
                 }
             }
         }
@@ -100,7 +134,11 @@ impl CudaBuild<'_> {
     }
 
     /// The variables that tell a build what to compile for. `own` is the package's own variable for that.
-    pub fn variables(&self, nvcc: Option<(PathBuf, Toolkit)>, own: Option<&String>) -> BTreeMap<String, String> {
+    pub fn variables(
+        &self,
+        nvcc: Option<(PathBuf, Toolkit)>,
+        own: Option<&String>,
+    ) -> BTreeMap<String, String> {
         // The framework's build helper refuses an architecture that its own CUDA does not know.
         let toolkit = nvcc
             .as_ref()
@@ -111,9 +149,16 @@ impl CudaBuild<'_> {
         let archs: BTreeSet<_> = self
             .hardware
             .capabilities()
-            .map(|gpu| toolkit.and_then(|toolkit| Self::arch(toolkit, gpu)).unwrap_or(gpu))
+            .map(|gpu| {
+                toolkit
+                    .and_then(|toolkit| Self::arch(toolkit, gpu))
+                    .unwrap_or(gpu)
+            })
             .collect();
-        let (dotted, numbers) = (text::join(&archs, ";"), text::join(&archs, ";").replace('.', ""));
+        let (dotted, numbers) = (
+            text::join(&archs, ";"),
+            text::join(&archs, ";").replace('.', ""),
+        );
         let mut variables = BTreeMap::from([
             ("FORCE_CUDA".into(), "1".into()),
             ("TORCH_CUDA_ARCH_LIST".into(), dotted),

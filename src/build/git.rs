@@ -22,14 +22,27 @@ pub struct Repository {
 impl Repository {
     pub fn new(written: &str, cache: &Path, offline: bool) -> Result<Self> {
         let shown = text::without_credentials(written);
-        let copy = cache.join("git-v1").join(Sha256::of(shown.replace("***@", "")).short());
-        Ok(Self { address: text::expand(written)?, shown, copy, offline })
+        let copy = cache
+            .join("git-v1")
+            .join(Sha256::of(shown.replace("***@", "")).short());
+        Ok(Self {
+            address: text::expand(written)?,
+            shown,
+            copy,
+            offline,
+        })
     }
 
     fn git(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
         let mut command = Command::new("git");
         command
-            .args(["-c", "protocol.ext.allow=never", "-c", "advice.detachedHead=false", "-C"])
+            .args([
+                "-c",
+                "protocol.ext.allow=never",
+                "-c",
+                "advice.detachedHead=false",
+                "-C",
+            ])
             .arg(folder)
             .args(arguments.iter().map(|argument| argument.as_ref()));
         command
@@ -43,7 +56,11 @@ impl Repository {
             true => Ok(output.stdout.trim().to_owned()),
             false => Err(Error::system(
                 "git",
-                format!("git failed for {}: {}", self.shown, text::without_credentials(&output.last_words(3))),
+                format!(
+                    "git failed for {}: {}",
+                    self.shown,
+                    text::without_credentials(&output.last_words(3))
+                ),
             )),
         }
     }
@@ -51,7 +68,13 @@ impl Repository {
     fn known(&self, revision: &str) -> Option<String> {
         self.git(
             &self.copy,
-            &[&"--git-dir=.", &"rev-parse", &"--verify", &"--quiet", &format!("{revision}^{{commit}}")],
+            &[
+                &"--git-dir=.",
+                &"rev-parse",
+                &"--verify",
+                &"--quiet",
+                &format!("{revision}^{{commit}}"),
+            ],
         )
         .ok()
     }
@@ -71,7 +94,10 @@ impl Repository {
         if self.offline && !self.address.starts_with("file:") {
             return Err(Error::system(
                 "offline",
-                format!("{} at {name} is not in the cache, and gpuenv is offline", self.shown),
+                format!(
+                    "{} at {name} is not in the cache, and gpuenv is offline",
+                    self.shown
+                ),
             ));
         }
         let _lease = Lease::take(&self.copy.with_extension("lease"), || ())?;
@@ -83,34 +109,86 @@ impl Repository {
         let fetch = |refspec: String| {
             self.git(
                 &self.copy,
-                &[&"--git-dir=.", &"fetch", &"--quiet", &"--force", &"--tags", &"--", &self.address, &refspec],
+                &[
+                    &"--git-dir=.",
+                    &"fetch",
+                    &"--quiet",
+                    &"--force",
+                    &"--tags",
+                    &"--",
+                    &self.address,
+                    &refspec,
+                ],
             )
         };
         let found = match fetch(format!("+{name}:{ours}")) {
             // Not every server hands out a commit by its hash, and none by a short one.
-            Err(_) if is_hash => fetch("+refs/heads/*:refs/heads/*".into()).map(|_| self.known(name))?,
+            Err(_) if is_hash => {
+                fetch("+refs/heads/*:refs/heads/*".into()).map(|_| self.known(name))?
+            }
             Err(error) if error.message.contains("find remote ref") => None,
             fetched => fetched.map(|_| self.known(&ours))?,
         };
         // It records the address, and with some versions of git its login.
         disk::remove(&self.copy.join("FETCH_HEAD"))?;
         found.ok_or_else(|| {
-            Error::input("unknown-revision", format!("{} has no branch, tag or commit `{name}`", self.shown))
+            Error::input(
+                "unknown-revision",
+                format!("{} has no branch, tag or commit `{name}`", self.shown),
+            )
         })
     }
 
     /// A working copy with its history, from which some packages take their version, and its submodules.
     pub fn check_out(&self, commit: &str, folder: &Path) -> Result<()> {
         self.commit(Some(commit))?;
-        self.git(&self.copy, &[&"--git-dir=.", &"update-ref", &format!("refs/heads/gpuenv-{commit}"), &commit])?;
-        self.git(&self.copy, &[&"clone", &"--quiet", &"--no-checkout", &"--", &self.copy, &folder])?;
+        self.git(
+            &self.copy,
+            &[
+                &"--git-dir=.",
+                &"update-ref",
+                &format!("refs/heads/gpuenv-{commit}"),
+                &commit,
+            ],
+        )?;
+        self.git(
+            &self.copy,
+            &[
+                &"clone",
+                &"--quiet",
+                &"--no-checkout",
+                &"--",
+                &self.copy,
+                &folder,
+            ],
+        )?;
         self.git(folder, &[&"checkout", &"--quiet", &"--detach", &commit])?;
-        self.git(folder, &[&"remote", &"set-url", &"origin", &self.shown.replace("***@", "")])?;
+        self.git(
+            folder,
+            &[
+                &"remote",
+                &"set-url",
+                &"origin",
+                &self.shown.replace("***@", ""),
+            ],
+        )?;
         if folder.join(".gitmodules").exists() {
             if self.offline {
-                return Err(Error::system("offline", format!("{} has submodules, and gpuenv is offline", self.shown)));
+                return Err(Error::system(
+                    "offline",
+                    format!("{} has submodules, and gpuenv is offline", self.shown),
+                ));
             }
-            self.git(folder, &[&"submodule", &"update", &"--quiet", &"--init", &"--recursive"])?;
+            self.git(
+                folder,
+                &[
+                    &"submodule",
+                    &"update",
+                    &"--quiet",
+                    &"--init",
+                    &"--recursive",
+                ],
+            )?;
         }
         Ok(())
     }
@@ -118,7 +196,16 @@ impl Repository {
     /// The day of the last commit that changed `file`.
     pub fn last_change(file: &Path) -> Option<jiff::civil::Date> {
         let mut command = Command::new("git");
-        command.arg("-C").arg(file.parent()?).args(["log", "-1", "--format=%cd", "--date=short", "--"]).arg(file);
-        process::run(&mut command, Duration::from_secs(10)).ok()?.stdout.trim().parse().ok()
+        command
+            .arg("-C")
+            .arg(file.parent()?)
+            .args(["log", "-1", "--format=%cd", "--date=short", "--"])
+            .arg(file);
+        process::run(&mut command, Duration::from_secs(10))
+            .ok()?
+            .stdout
+            .trim()
+            .parse()
+            .ok()
     }
 }

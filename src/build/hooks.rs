@@ -35,8 +35,11 @@ pub struct Backend<'a> {
 impl Backend<'_> {
     /// What it needs beyond what its files say.
     pub fn more_requires(&self, hook: Hook) -> Result<Vec<Need>> {
-        let name =
-            if hook == Hook::Editable { "get_requires_for_build_editable" } else { "get_requires_for_build_wheel" };
+        let name = if hook == Hook::Editable {
+            "get_requires_for_build_editable"
+        } else {
+            "get_requires_for_build_wheel"
+        };
         Ok(self.call(name, None)?.unwrap_or_default())
     }
 
@@ -49,12 +52,17 @@ impl Backend<'_> {
             Hook::Wheel => "build_wheel",
             Hook::Editable => "build_editable",
         };
-        Ok(self.call::<PathBuf>(name, Some(&output))?.map(|made| output.join(disk::file_name(&made))))
+        Ok(self
+            .call::<PathBuf>(name, Some(&output))?
+            .map(|made| output.join(disk::file_name(&made))))
     }
 
     fn call<T: DeserializeOwned>(&self, hook: &str, argument: Option<&Path>) -> Result<Option<T>> {
         let system = self.tree.pyproject.build_system.as_ref();
-        let (script, answer) = (self.scratch.join("hook.py"), self.scratch.join("answer.json"));
+        let (script, answer) = (
+            self.scratch.join("hook.py"),
+            self.scratch.join("answer.json"),
+        );
         fs_err::write(&script, include_str!("hook.py"))?;
         disk::remove(&answer)?;
         let request = serde_json::json!({
@@ -66,12 +74,22 @@ impl Backend<'_> {
         });
         let path = [self.environment.join("bin")]
             .into_iter()
-            .chain(self.variables.get("CUDA_HOME").map(|home| Path::new(home).join("bin")))
+            .chain(
+                self.variables
+                    .get("CUDA_HOME")
+                    .map(|home| Path::new(home).join("bin")),
+            )
             .chain(disk::search_path());
         let mut command = Command::new(self.environment.join("bin/python"));
-        command.arg(script).arg(request.to_string()).current_dir(&self.tree.folder).env_clear();
+        command
+            .arg(script)
+            .arg(request.to_string())
+            .current_dir(&self.tree.folder)
+            .env_clear();
         command.envs(
-            std::env::vars_os().filter(|(name, value)| may_pass(&name.to_string_lossy(), &value.to_string_lossy())),
+            std::env::vars_os().filter(|(name, value)| {
+                may_pass(&name.to_string_lossy(), &value.to_string_lossy())
+            }),
         );
         command
             .env("PATH", std::env::join_paths(path).unwrap_or_default())
@@ -84,7 +102,10 @@ impl Backend<'_> {
         let unsound = |cause: String| {
             Error::refusal(
                 "build-failed",
-                format!("the build backend of {} gave a bad answer to {hook}: {cause}", self.name),
+                format!(
+                    "the build backend of {} gave a bad answer to {hook}: {cause}",
+                    self.name
+                ),
             )
         };
         serde_json::from_slice(&std::fs::read(&answer).map_err(|error| unsound(error.to_string()))?)
@@ -95,10 +116,16 @@ impl Backend<'_> {
         let (name, log) = (self.name, &output.stdout);
         let mut error = Error::refusal(
             "build-failed",
-            format!("the build of {name} failed. The end of its log:\n\n{}", output.last_words(20)),
+            format!(
+                "the build of {name} failed. The end of its log:\n\n{}",
+                output.last_words(20)
+            ),
         );
         let was_killed = output.status.is_some_and(|status| status.code().is_none());
-        let missing = regex!(r"No module named '?(\w+)").captures_iter(log).last().map(|found| found[1].to_owned());
+        let missing = regex!(r"No module named '?(\w+)")
+            .captures_iter(log)
+            .last()
+            .map(|found| found[1].to_owned());
         let cause = if was_killed
             || log.contains("Killed signal terminated program")
             || regex!(r"(?m)^Killed$").is_match(log)
@@ -149,8 +176,19 @@ impl Backend<'_> {
 /// A package's build sees no login, and nothing that would break the isolation of its environment.
 fn may_pass(name: &str, value: &str) -> bool {
     let name = name.to_uppercase();
-    !["GPUENV_", "UV_INDEX", "UV_PUBLISH"].iter().any(|prefix| name.starts_with(prefix))
-        && !["PASSWORD", "PASSWD", "TOKEN", "SECRET", "CREDENTIAL", "API_KEY"].iter().any(|word| name.contains(word))
+    !["GPUENV_", "UV_INDEX", "UV_PUBLISH"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+        && ![
+            "PASSWORD",
+            "PASSWD",
+            "TOKEN",
+            "SECRET",
+            "CREDENTIAL",
+            "API_KEY",
+        ]
+        .iter()
+        .any(|word| name.contains(word))
         && !["PYTHONPATH", "PYTHONHOME"].contains(&name.as_str())
         && text::without_credentials(value) == value
         && !text::was_expanded(value)

@@ -26,13 +26,30 @@ pub struct Described {
 
 impl Described {
     pub fn parse(metadata: &[u8]) -> Result<Self> {
-        let bad = |cause: String| Error::input("bad-metadata", format!("its metadata cannot be read: {cause}"));
-        Self::of(ResolutionMetadata::parse_metadata(metadata).map_err(|error| bad(error.to_string()))?).map_err(bad)
+        let bad = |cause: String| {
+            Error::input(
+                "bad-metadata",
+                format!("its metadata cannot be read: {cause}"),
+            )
+        };
+        Self::of(
+            ResolutionMetadata::parse_metadata(metadata).map_err(|error| bad(error.to_string()))?,
+        )
+        .map_err(bad)
     }
 
     fn of(metadata: ResolutionMetadata) -> Result<Self, String> {
-        let needs = metadata.requires_dist.iter().map(Need::of).collect::<Result<_, _>>()?;
-        Ok(Self { name: metadata.name, version: metadata.version, requires_python: metadata.requires_python, needs })
+        let needs = metadata
+            .requires_dist
+            .iter()
+            .map(Need::of)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            name: metadata.name,
+            version: metadata.version,
+            requires_python: metadata.requires_python,
+            needs,
+        })
     }
 }
 
@@ -44,9 +61,14 @@ pub struct Tree {
 
 impl Tree {
     pub fn open(folder: &Path) -> Result<Self> {
-        if !["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"].iter().any(|file| folder.join(file).is_file()) {
-            return Err(Error::input("not-a-package", "it has no pyproject.toml and no setup.py")
-                .hint("for a package further down, add #subdirectory=FOLDER"));
+        if !["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"]
+            .iter()
+            .any(|file| folder.join(file).is_file())
+        {
+            return Err(
+                Error::input("not-a-package", "it has no pyproject.toml and no setup.py")
+                    .hint("for a package further down, add #subdirectory=FOLDER"),
+            );
         }
         Ok(Self {
             folder: folder.to_owned(),
@@ -62,12 +84,19 @@ impl Tree {
     /// The metadata, where a standard promises that a build would give the same. `listed` is the version on an index.
     pub fn static_metadata(&self, listed: Option<&Version>, is_archive: bool) -> Option<Described> {
         let archived = || {
-            Described::of(ResolutionMetadata::parse_pkg_info(Self::text(&self.folder, "PKG-INFO").as_bytes()).ok()?)
-                .ok()
+            Described::of(
+                ResolutionMetadata::parse_pkg_info(Self::text(&self.folder, "PKG-INFO").as_bytes())
+                    .ok()?,
+            )
+            .ok()
         };
         let project = Some(&self.pyproject.project).filter(|project| project.is_static());
         let declared = project.and_then(|project| {
-            let version = project.version.as_ref().and_then(|version| version.parse().ok()).or(listed.cloned())?;
+            let version = project
+                .version
+                .as_ref()
+                .and_then(|version| version.parse().ok())
+                .or(listed.cloned())?;
             Some(Described {
                 name: project.name.clone()?,
                 version,
@@ -80,13 +109,22 @@ impl Tree {
 
     /// Its name, as far as its files spell it out.
     pub fn name(&self) -> Option<PackageName> {
-        let in_setup =
-            || regex!(r#"(?s)setup\(.*?\bname\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1].parse().ok();
-        let in_file = |file| {
-            regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*$").captures(&Self::text(&self.folder, file))?[1].parse().ok()
+        let in_setup = || {
+            regex!(r#"(?s)setup\(.*?\bname\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1]
+                .parse()
+                .ok()
         };
-        let in_variable =
-            || regex!(r#"(?im)^(?:package_)?name\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1].parse().ok();
+        let in_file = |file| {
+            regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*$")
+                .captures(&Self::text(&self.folder, file))?[1]
+                .parse()
+                .ok()
+        };
+        let in_variable = || {
+            regex!(r#"(?im)^(?:package_)?name\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1]
+                .parse()
+                .ok()
+        };
         self.pyproject
             .project
             .name
@@ -99,12 +137,20 @@ impl Tree {
 
     pub fn build_requires(&self) -> Vec<Need> {
         let system = self.pyproject.build_system.as_ref();
-        let mut requires = system.map(|system| system.requires.clone()).unwrap_or_default();
+        let mut requires = system
+            .map(|system| system.requires.clone())
+            .unwrap_or_default();
         if system.is_none_or(|system| system.build_backend.is_none())
-            && !requires.iter().any(|need| need.name().as_str() == "setuptools")
+            && !requires
+                .iter()
+                .any(|need| need.name().as_str() == "setuptools")
         {
             // Most `setup.py` files without a pyproject.toml are old enough to import `pkg_resources`.
-            let bound = if self.setup.contains("pkg_resources") { ",<81" } else { "" };
+            let bound = if self.setup.contains("pkg_resources") {
+                ",<81"
+            } else {
+                ""
+            };
             requires.extend(format!("setuptools>=40.8.0{bound}").parse::<Need>());
         }
         requires
@@ -123,17 +169,24 @@ impl Tree {
         let in_cmake = regex!(r"(?i)(enable_language|project)\([^)]*\bCUDA\b")
             .is_match(&Self::text(&self.folder, "CMakeLists.txt"));
         (in_cmake || regex!(r"CUDAExtension|\bnvcc\b").is_match(&self.setup))
-            && files(&self.folder).iter().any(|path| path.extension().is_some_and(|end| end == "cu"))
+            && files(&self.folder)
+                .iter()
+                .any(|path| path.extension().is_some_and(|end| end == "cu"))
     }
 
     /// The native libraries in it, which is where an editable build leaves them.
     pub fn libraries(&self) -> Vec<PathBuf> {
-        files(&self.folder).into_iter().filter(|path| crate::wheel::is_library(disk::file_name(path))).collect()
+        files(&self.folder)
+            .into_iter()
+            .filter(|path| crate::wheel::is_library(disk::file_name(path)))
+            .collect()
     }
 
     /// A hash that changes when a folder must be built again. An editable one need not be for its Python files.
     pub fn state(folder: &Path, editable: bool) -> Sha256 {
-        let compiled = ["c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hpp", "pyx", "pxd", "rs"];
+        let compiled = [
+            "c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hpp", "pyx", "pxd", "rs",
+        ];
         let counts = |path: &PathBuf| {
             path.extension()
                 .and_then(|end| end.to_str())
@@ -151,22 +204,42 @@ impl Tree {
         Sha256::of(format!(
             "{} {}",
             fingerprint(folder),
-            text::join(files(folder).into_iter().filter(counts).filter_map(stamp), "\n")
+            text::join(
+                files(folder).into_iter().filter(counts).filter_map(stamp),
+                "\n"
+            )
         ))
     }
 }
 
 /// The files of a tree, the nearest first, without what builds and environments leave in it.
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut folders) = (Vec::new(), std::collections::VecDeque::from([folder.to_owned()]));
-    while let Some(folder) = folders.pop_front().filter(|_| files.len() + folders.len() < MOST_FILES) {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_FILES) {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+    let (mut files, mut folders) = (
+        Vec::new(),
+        std::collections::VecDeque::from([folder.to_owned()]),
+    );
+    while let Some(folder) = folders
+        .pop_front()
+        .filter(|_| files.len() + folders.len() < MOST_FILES)
+    {
+        for entry in std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MOST_FILES)
+        {
+            let (path, name) = (
+                entry.path(),
+                entry.file_name().to_string_lossy().into_owned(),
+            );
             match entry.file_type() {
                 _ if name.starts_with('.')
                     || name.ends_with(".egg-info")
-                    || ["build", "dist", "target", "__pycache__", "node_modules"].contains(&name.as_str()) => {}
-                Ok(kind) if kind.is_dir() && !path.join("pyvenv.cfg").exists() => folders.push_back(path),
+                    || ["build", "dist", "target", "__pycache__", "node_modules"]
+                        .contains(&name.as_str()) => {}
+                Ok(kind) if kind.is_dir() && !path.join("pyvenv.cfg").exists() => {
+                    folders.push_back(path)
+                }
                 Ok(kind) if kind.is_file() => files.push(path),
                 _ => {}
             }

@@ -38,8 +38,19 @@ pub struct BuildRecord {
 }
 
 impl BuildRecord {
-    pub fn of_file(version: &Version, platform: Platform, file: &str, sha256: Sha256, facts: Facts) -> Self {
-        Self { file: Some(file.to_owned()), sha256: Some(sha256), facts, ..Self::like(version, platform, None) }
+    pub fn of_file(
+        version: &Version,
+        platform: Platform,
+        file: &str,
+        sha256: Sha256,
+        facts: Facts,
+    ) -> Self {
+        Self {
+            file: Some(file.to_owned()),
+            sha256: Some(sha256),
+            facts,
+            ..Self::like(version, platform, None)
+        }
     }
 
     pub fn like(version: &Version, platform: Platform, like: Option<Version>) -> Self {
@@ -57,7 +68,9 @@ impl BuildRecord {
 
     /// Was one of this build's own wheels measured? It speaks for those that differ only in Python version.
     pub fn measured(&self, build: &Build, platform: Platform) -> bool {
-        self.platform == platform && self.sha256.is_some() && build.files.iter().any(|file| file.sha256 == self.sha256)
+        self.platform == platform
+            && self.sha256.is_some()
+            && build.files.iter().any(|file| file.sha256 == self.sha256)
     }
 }
 
@@ -67,25 +80,41 @@ impl PackageBuilds {
     }
 
     pub fn facts(&self, build: &Build, platform: Platform) -> Option<Facts> {
-        if let Some(record) = self.builds.iter().find(|record| record.measured(build, platform)) {
+        if let Some(record) = self
+            .builds
+            .iter()
+            .find(|record| record.measured(build, platform))
+        {
             return Some(record.facts.clone());
         }
         // Other bytes under the same name may be anything, so from here on all is declared.
         let named = build.declared();
-        let variant = if build.is_labelled_cpu() { Some(Variant::Cpu) } else { named.toolkit.map(Variant::Cuda) };
+        let variant = if build.is_labelled_cpu() {
+            Some(Variant::Cpu)
+        } else {
+            named.toolkit.map(Variant::Cuda)
+        };
         let is_variant = build.version.is_local() || build.index.variant().is_some();
         let release = build.release();
-        let same_release =
-            || self.builds.iter().filter(|record| record.platform == platform && record.version == release);
+        let same_release = || {
+            self.builds
+                .iter()
+                .filter(|record| record.platform == platform && record.version == release)
+        };
         let record = match is_variant {
             true => same_release().find(|record| {
-                variant.is_some() && record.variant.or(record.facts.toolkit.map(Variant::Cuda)) == variant
+                variant.is_some()
+                    && record.variant.or(record.facts.toolkit.map(Variant::Cuda)) == variant
             }),
             false => same_release().find(|record| record.variant.is_none()),
         }?;
         let facts = self.facts_of(record)?;
         Some(Facts {
-            toolkit: if is_variant { named.toolkit } else { facts.toolkit },
+            toolkit: if is_variant {
+                named.toolkit
+            } else {
+                facts.toolkit
+            },
             cxx11abi: named.cxx11abi.or(facts.cxx11abi),
             built_for: named.built_for.or(facts.built_for.clone()),
             ..facts.as_declared()
@@ -94,14 +123,23 @@ impl PackageBuilds {
 
     /// A record's facts. A neighbour vouches for the kernels and the CUDA major, and for no more.
     pub fn facts_of(&self, record: &BuildRecord) -> Option<Facts> {
-        let Some(like) = &record.like else { return Some(record.facts.clone()) };
-        let model = self
-            .builds
-            .iter()
-            .find(|other| other.platform == record.platform && other.variant.is_none() && other.version == *like)?;
-        let major = |toolkit: Option<Toolkit>| toolkit.map(|toolkit| Toolkit { minor: None, ..toolkit });
-        let mut facts =
-            Facts { toolkit: major(model.facts.toolkit), libraries: model.facts.libraries.clone(), ..Facts::default() };
+        let Some(like) = &record.like else {
+            return Some(record.facts.clone());
+        };
+        let model = self.builds.iter().find(|other| {
+            other.platform == record.platform && other.variant.is_none() && other.version == *like
+        })?;
+        let major = |toolkit: Option<Toolkit>| {
+            toolkit.map(|toolkit| Toolkit {
+                minor: None,
+                ..toolkit
+            })
+        };
+        let mut facts = Facts {
+            toolkit: major(model.facts.toolkit),
+            libraries: model.facts.libraries.clone(),
+            ..Facts::default()
+        };
         for library in &mut facts.libraries {
             library.code.toolkit = major(library.code.toolkit);
             library.code.ptx_version = None;
@@ -111,6 +149,8 @@ impl PackageBuilds {
 
     pub fn to_toml(&self) -> Result<String> {
         let body = text::write_toml(self, &["libraries"])?;
-        Ok(format!("# Written by `gpuenv index scan`. docs/catalog.md explains the keys.\n{body}"))
+        Ok(format!(
+            "# Written by `gpuenv index scan`. docs/catalog.md explains the keys.\n{body}"
+        ))
     }
 }

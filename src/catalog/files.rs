@@ -29,22 +29,28 @@ impl Files {
 
     pub fn at(folder: &Path) -> Result<Self> {
         if !folder.is_dir() {
-            return Err(Error::input("bad-catalog", format!("the catalog {} is not a folder", folder.display())));
+            return Err(Error::input(
+                "bad-catalog",
+                format!("the catalog {} is not a folder", folder.display()),
+            ));
         }
         let files = Self::Folder(folder.to_owned());
         match files.version()? {
             version if version.major == Self::FORMAT => Ok(files),
-            version => {
-                Err(Error::input("bad-catalog", format!("catalog {version} has a format that this gpuenv cannot read"))
-                    .hint("upgrade gpuenv"))
-            }
+            version => Err(Error::input(
+                "bad-catalog",
+                format!("catalog {version} has a format that this gpuenv cannot read"),
+            )
+            .hint("upgrade gpuenv")),
         }
     }
 
     /// An update stands until a binary brings a newer catalog.
     pub fn newest(update: &Path) -> Self {
         let update = Self::at(&update.canonicalize().unwrap_or_default()).ok();
-        update.filter(|update| update.version().ok() >= Self::BuiltIn.version().ok()).unwrap_or(Self::BuiltIn)
+        update
+            .filter(|update| update.version().ok() >= Self::BuiltIn.version().ok())
+            .unwrap_or(Self::BuiltIn)
     }
 
     pub fn version(&self) -> Result<semver::Version> {
@@ -54,9 +60,13 @@ impl Files {
 
     pub fn read(&self, name: &str) -> Result<Option<String>> {
         match self {
-            Self::Folder(folder) if folder.join(name).exists() => text::read(&folder.join(name), text::LIMIT).map(Some),
+            Self::Folder(folder) if folder.join(name).exists() => {
+                text::read(&folder.join(name), text::LIMIT).map(Some)
+            }
             Self::Folder(_) if name.starts_with("builds/") => Ok(None),
-            _ => Ok(BUILT_IN.get_file(name).map(|file| text::decode(file.contents()))),
+            _ => Ok(BUILT_IN
+                .get_file(name)
+                .map(|file| text::decode(file.contents()))),
         }
     }
 
@@ -79,12 +89,18 @@ impl Files {
                 .collect(),
             Self::Folder(folder) => disk::children(&folder.join("builds")),
         };
-        paths.iter().filter_map(|path| disk::file_name(path).strip_suffix(".toml")?.parse().ok()).collect()
+        paths
+            .iter()
+            .filter_map(|path| disk::file_name(path).strip_suffix(".toml")?.parse().ok())
+            .collect()
     }
 
     /// The names of all files.
     pub fn names(&self) -> Vec<String> {
-        let top = BUILT_IN.files().map(|file| disk::file_name(file.path()).to_owned());
-        top.chain(self.packages().iter().map(super::PackageBuilds::file_name)).collect()
+        let top = BUILT_IN
+            .files()
+            .map(|file| disk::file_name(file.path()).to_owned());
+        top.chain(self.packages().iter().map(super::PackageBuilds::file_name))
+            .collect()
     }
 }

@@ -45,35 +45,56 @@ impl GpuTable {
             // The last word of a cut-off name may be half of another: `RTX A40...`.
             let may_go_on = cut_off
                 && span.end == tokens.len()
-                && name.to_lowercase().trim_end_matches(['.', '…', ' ']).ends_with(&tokens[span.end - 1]);
-            let mut meanings: Vec<_> =
-                self.aliases().filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key))).collect();
+                && name
+                    .to_lowercase()
+                    .trim_end_matches(['.', '…', ' '])
+                    .ends_with(&tokens[span.end - 1]);
+            let mut meanings: Vec<_> = self
+                .aliases()
+                .filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key)))
+                .collect();
             meanings.sort_by_key(|(alias, ..)| *alias != key);
-            if let Some(meanings) = self.ambiguous.get(&key).filter(|_| !self.is_settled(&tokens)) {
+            if let Some(meanings) = self
+                .ambiguous
+                .get(&key)
+                .filter(|_| !self.is_settled(&tokens))
+            {
                 return Err(Error::input(
                     "ambiguous-gpu",
                     format!("`{name}` may mean {}", text::join(meanings, ", or ")),
                 )
                 .hint("give the full name, or the compute capability"));
             }
-            let Some(&(_, product, capability)) = meanings.first().filter(|(alias, ..)| *alias == key) else {
+            let Some(&(_, product, capability)) =
+                meanings.first().filter(|(alias, ..)| *alias == key)
+            else {
                 continue;
             };
             if meanings.iter().any(|&(.., other)| other != capability) {
                 break;
             }
             // A name that someone wrote out is kept, since it says more: `Tesla K40m`.
-            let spelled_out = name.contains(' ') && name.contains(|c: char| c.is_ascii_uppercase()) && !cut_off;
-            return Ok(Gpu { name: if spelled_out { name } else { product }.to_owned(), capability });
+            let spelled_out =
+                name.contains(' ') && name.contains(|c: char| c.is_ascii_uppercase()) && !cut_off;
+            return Ok(Gpu {
+                name: if spelled_out { name } else { product }.to_owned(),
+                capability,
+            });
         }
         if cut_off {
-            return Err(Error::input("unknown-gpu", format!("the GPU's name is cut off: `{name}`"))
-                .hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
+            return Err(Error::input(
+                "unknown-gpu",
+                format!("the GPU's name is cut off: `{name}`"),
+            )
+            .hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
         }
         let key = tokens.concat();
         let near = text::nearest(&key, self.aliases().map(|(alias, ..)| alias))
             .filter(|near| strsim::damerau_levenshtein(&key, near) <= 2);
-        let mut error = Error::input("unknown-gpu", format!("`{name}` is not a GPU that gpuenv knows by name"));
+        let mut error = Error::input(
+            "unknown-gpu",
+            format!("`{name}` is not a GPU that gpuenv knows by name"),
+        );
         error.hints.extend(
             self.aliases()
                 .find(|(alias, ..)| Some(*alias) == near)
@@ -90,7 +111,9 @@ impl GpuTable {
     fn aliases(&self) -> impl Iterator<Item = (&str, &str, Capability)> {
         self.products.iter().flat_map(|(&capability, products)| {
             products.iter().flat_map(move |(name, aliases)| {
-                aliases.iter().map(move |alias| (alias.as_str(), name.as_str(), capability))
+                aliases
+                    .iter()
+                    .map(move |alias| (alias.as_str(), name.as_str(), capability))
             })
         })
     }
@@ -103,8 +126,14 @@ impl GpuTable {
     /// The chip with this PCI device id.
     pub fn by_pci(&self, device: u16) -> Option<Gpu> {
         let id = format!("{device:04x}");
-        let (code, chip) = self.chips.iter().find(|(_, chip)| chip.pci.split(' ').any(|known| known == id))?;
-        Some(Gpu { name: format!("NVIDIA {code}"), capability: chip.capability })
+        let (code, chip) = self
+            .chips
+            .iter()
+            .find(|(_, chip)| chip.pci.split(' ').any(|known| known == id))?;
+        Some(Gpu {
+            name: format!("NVIDIA {code}"),
+            capability: chip.capability,
+        })
     }
 }
 
@@ -112,17 +141,28 @@ impl GpuTable {
 fn tokens(name: &str) -> Vec<String> {
     let lower = name.to_lowercase();
     let is_size = |word: &str| {
-        ["gb", "g", "gib"].iter().any(|unit| word.strip_suffix(unit).is_some_and(|number| number.parse::<u8>().is_ok()))
+        ["gb", "g", "gib"].iter().any(|unit| {
+            word.strip_suffix(unit)
+                .is_some_and(|number| number.parse::<u8>().is_ok())
+        })
     };
-    let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty() && !is_size(word));
+    let words = lower
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty() && !is_size(word));
     let bare = |word: &str| {
-        let word =
-            ["nvidia", "geforce", "tesla"].iter().fold(word, |word, maker| word.strip_prefix(maker).unwrap_or(word));
-        let word = ["sxm", "pcie"].iter().fold(word, |word, form| word.split(form).next().unwrap_or(word));
+        let word = ["nvidia", "geforce", "tesla"]
+            .iter()
+            .fold(word, |word, maker| word.strip_prefix(maker).unwrap_or(word));
+        let word = ["sxm", "pcie"]
+            .iter()
+            .fold(word, |word, form| word.split(form).next().unwrap_or(word));
         // Slurm sites also write `980gtx`.
         ["gtx", "rtx"]
             .iter()
-            .find_map(|line| word.strip_suffix(line).filter(|number| number.parse::<u16>().is_ok()))
+            .find_map(|line| {
+                word.strip_suffix(line)
+                    .filter(|number| number.parse::<u16>().is_ok())
+            })
             .unwrap_or(word)
             .to_owned()
     };
@@ -135,7 +175,12 @@ mod tests {
 
     fn find(name: &str) -> Result<String, String> {
         let catalog = Catalog::of(Files::BuiltIn, "".as_ref());
-        catalog.gpus().unwrap().find(name).map(|gpu| gpu.capability.to_string()).map_err(|error| error.message)
+        catalog
+            .gpus()
+            .unwrap()
+            .find(name)
+            .map(|gpu| gpu.capability.to_string())
+            .map_err(|error| error.message)
     }
 
     #[test]
@@ -171,7 +216,11 @@ mod tests {
 
     #[test]
     fn a_name_that_does_not_decide_is_never_guessed() {
-        assert!(find("rtx6000").unwrap_err().contains("RTX 6000 Ada Generation (8.9)"));
+        assert!(
+            find("rtx6000")
+                .unwrap_err()
+                .contains("RTX 6000 Ada Generation (8.9)")
+        );
         assert!(find("titanx").unwrap_err().contains("may mean"));
         assert!(find("NVIDIA GeForce ...").unwrap_err().contains("cut off"));
         assert!(find("NVIDIA A10...").unwrap_err().contains("cut off"));

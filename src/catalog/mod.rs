@@ -64,7 +64,11 @@ impl Catalog {
 
     /// One of the files that every catalog has.
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        text::parse_toml(&self.files.read(name)?.unwrap_or_default(), self.files.place(name), "bad-catalog")
+        text::parse_toml(
+            &self.files.read(name)?.unwrap_or_default(),
+            self.files.place(name),
+            "bad-catalog",
+        )
     }
 
     pub fn rulebook(&self) -> Result<&Rulebook> {
@@ -73,43 +77,68 @@ impl Catalog {
             book.advisories = self.table::<Advisories>("advisories.toml")?.advisories;
             Ok(book)
         };
-        self.rulebook.get_or_init(read).as_ref().map_err(Clone::clone)
+        self.rulebook
+            .get_or_init(read)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn gpus(&self) -> Result<&GpuTable> {
-        self.gpus.get_or_init(|| self.table("gpus.toml")).as_ref().map_err(Clone::clone)
+        self.gpus
+            .get_or_init(|| self.table("gpus.toml"))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn builds(&self, name: &PackageName) -> Result<Arc<PackageBuilds>> {
-        let mut parsed = self.builds.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut parsed = self
+            .builds
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
         if let Some(builds) = parsed.get(name) {
             return Ok(builds.clone());
         }
         let file = PackageBuilds::file_name(name);
         let builds = match self.files.read(&file)? {
             Some(source) => text::parse_toml(&source, self.files.place(&file), "bad-catalog")?,
-            None => PackageBuilds { package: name.clone(), builds: Vec::new() },
+            None => PackageBuilds {
+                package: name.clone(),
+                builds: Vec::new(),
+            },
         };
-        Ok(parsed.entry(name.clone()).or_insert(Arc::new(builds)).clone())
+        Ok(parsed
+            .entry(name.clone())
+            .or_insert(Arc::new(builds))
+            .clone())
     }
 
     /// Parses every file.
     pub fn check(&self) -> Result<()> {
         self.rulebook()?;
         self.gpus()?;
-        self.files.packages().iter().try_for_each(|name| self.builds(name).map(drop))
+        self.files
+            .packages()
+            .iter()
+            .try_for_each(|name| self.builds(name).map(drop))
     }
 
     /// Joins builds of one package with the best that is known of each.
-    pub fn offers(&self, name: &PackageName, builds: &[Arc<Build>], platform: Platform) -> Result<Vec<Offer>> {
+    pub fn offers(
+        &self,
+        name: &PackageName,
+        builds: &[Arc<Build>],
+        platform: Platform,
+    ) -> Result<Vec<Offer>> {
         let shipped = self.builds(name)?;
         let learned = self.learned(name);
         let by_version = self.rulebook()?.rules(name).toolkit_is_version;
         let offer = |build: &Arc<Build>| {
             let shipped = shipped.facts(build, platform);
             let in_catalog = shipped.as_ref().is_some_and(Facts::is_measured);
-            let learned =
-                learned.iter().filter(|record| record.measured(build, platform)).map(|record| record.facts.clone());
+            let learned = learned
+                .iter()
+                .filter(|record| record.measured(build, platform))
+                .map(|record| record.facts.clone());
             let mut facts = shipped
                 .into_iter()
                 .chain(learned)
@@ -118,21 +147,33 @@ impl Catalog {
             if by_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
-            Offer { build: build.clone(), facts: Arc::new(facts), in_catalog }
+            Offer {
+                build: build.clone(),
+                facts: Arc::new(facts),
+                in_catalog,
+            }
         };
         Ok(builds.iter().map(offer).collect())
     }
 
     fn learned(&self, name: &PackageName) -> Vec<BuildRecord> {
         let read = |path: PathBuf| serde_json::from_slice(&std::fs::read(path).ok()?).ok();
-        disk::children(&self.learned.join(name.as_str())).into_iter().filter_map(read).collect()
+        disk::children(&self.learned.join(name.as_str()))
+            .into_iter()
+            .filter_map(read)
+            .collect()
     }
 
     /// Remembers a measurement. A cache that cannot be written only costs time.
     pub fn learn(&self, file: &File, sha256: Sha256, platform: Platform, facts: &Facts) {
         let Some(wheel) = &file.wheel else { return };
-        let path = self.learned.join(wheel.name.as_str()).join(format!("{}.{}.json", sha256.short(), facts.provenance));
-        let record = BuildRecord::of_file(&wheel.version, platform, &file.name, sha256, facts.clone());
+        let path = self.learned.join(wheel.name.as_str()).join(format!(
+            "{}.{}.json",
+            sha256.short(),
+            facts.provenance
+        ));
+        let record =
+            BuildRecord::of_file(&wheel.version, platform, &file.name, sha256, facts.clone());
         if !path.exists()
             && let Ok(json) = serde_json::to_vec(&record)
         {
@@ -153,7 +194,12 @@ mod tests {
         assert!(packages.len() > 20);
         for name in packages {
             for record in &catalog.builds(&name).unwrap().builds {
-                assert_eq!(record.facts.is_measured(), record.sha256.is_some(), "{name} {}", record.version);
+                assert_eq!(
+                    record.facts.is_measured(),
+                    record.sha256.is_some(),
+                    "{name} {}",
+                    record.version
+                );
             }
         }
     }

@@ -7,7 +7,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cuda::Driver;
 use crate::model::{
-    ExtraName, Glibc, GroupName, Names, Need, PackageName, Part, Platform, PythonRequest, PythonVersion,
+    ExtraName, Glibc, GroupName, Names, Need, PackageName, Part, Platform, PythonRequest,
+    PythonVersion,
 };
 use crate::ops::install::Parts;
 use crate::ops::mirror::Line;
@@ -39,7 +40,13 @@ pub struct Cli {
 #[command(next_help_heading = "For every command")]
 pub struct Global {
     /// Work in this folder
-    #[arg(short = 'C', long, global = true, value_name = "DIR", display_order = 100)]
+    #[arg(
+        short = 'C',
+        long,
+        global = true,
+        value_name = "DIR",
+        display_order = 100
+    )]
     pub directory: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long, global = true, display_order = 100)]
@@ -51,7 +58,13 @@ pub struct Global {
     #[arg(short, long, global = true, display_order = 100)]
     pub quiet: bool,
     /// Also say what is solved, fetched and linked
-    #[arg(short, long, global = true, display_order = 100, overrides_with = "verbose")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        display_order = 100,
+        overrides_with = "verbose"
+    )]
     pub verbose: bool,
     /// Never run a package's code, so use wheels only
     #[arg(long, global = true, display_order = 100)]
@@ -70,7 +83,9 @@ pub struct Global {
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a manifest, or import one from requirements.txt or environment.yml
-    #[command(after_help = "Examples:\n  gpuenv init torch torchvision\n  gpuenv init -r requirements.txt")]
+    #[command(
+        after_help = "Examples:\n  gpuenv init torch torchvision\n  gpuenv init -r requirements.txt"
+    )]
     Init(Init),
     /// Add dependencies, and update the lock
     #[command(
@@ -78,7 +93,9 @@ pub enum Command {
     )]
     Add(Add),
     /// Remove dependencies or a target, and update the lock
-    #[command(after_help = "Examples:\n  gpuenv remove torchaudio\n  gpuenv remove --target old-laptop")]
+    #[command(
+        after_help = "Examples:\n  gpuenv remove torchaudio\n  gpuenv remove --target old-laptop"
+    )]
     Remove(Remove),
     /// Describe this machine, a pasted report or a Slurm cluster
     #[command(
@@ -107,7 +124,9 @@ pub enum Command {
     )]
     Inspect(Inspect),
     /// Show a package's builds against the generations of GPUs
-    #[command(after_help = "Examples:\n  gpuenv matrix torch\n  gpuenv matrix jax --gpu v100 --driver 570")]
+    #[command(
+        after_help = "Examples:\n  gpuenv matrix torch\n  gpuenv matrix jax --gpu v100 --driver 570"
+    )]
     Matrix(Matrix),
     /// Say who needs a package, and why this build and not a newer one
     #[command(after_help = "Example:\n  gpuenv why torch")]
@@ -121,7 +140,9 @@ pub enum Command {
     )]
     Doctor(Doctor),
     /// Write a target as pylock.toml, or as hashed requirements
-    #[command(after_help = "Example:\n  gpuenv export --format pylock --target cluster > pylock.toml")]
+    #[command(
+        after_help = "Example:\n  gpuenv export --format pylock --target cluster > pylock.toml"
+    )]
     Export(Export),
     /// Copy all that the lock needs into a static index
     #[command(
@@ -138,7 +159,9 @@ pub enum Command {
     #[command(subcommand)]
     Python(Python),
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  gpuenv completions bash > ~/.local/share/bash-completion/completions/gpuenv")]
+    #[command(
+        after_help = "Example:\n  gpuenv completions bash > ~/.local/share/bash-completion/completions/gpuenv"
+    )]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -172,14 +195,32 @@ pub struct Target {
 }
 
 impl From<Machine> for TargetFlags {
-    fn from(Machine { gpus, driver, glibc, platform, cpu }: Machine) -> Self {
-        Self { gpus, driver, python: None, glibc, platform, cpu }
+    fn from(
+        Machine {
+            gpus,
+            driver,
+            glibc,
+            platform,
+            cpu,
+        }: Machine,
+    ) -> Self {
+        Self {
+            gpus,
+            driver,
+            python: None,
+            glibc,
+            platform,
+            cpu,
+        }
     }
 }
 
 impl From<Target> for TargetFlags {
     fn from(target: Target) -> Self {
-        Self { python: target.python, ..target.machine.into() }
+        Self {
+            python: target.python,
+            ..target.machine.into()
+        }
     }
 }
 
@@ -278,12 +319,23 @@ pub struct Resolve {
 }
 
 impl From<Resolve> for Request {
-    fn from(Resolve { upgrade, locked, machine }: Resolve) -> Self {
+    fn from(
+        Resolve {
+            upgrade,
+            locked,
+            machine,
+        }: Resolve,
+    ) -> Self {
         let upgrade = match upgrade {
             Some(names) if !names.is_empty() => Names::Some(names.into_iter().collect()),
             upgrade => Names::All(upgrade.is_some()),
         };
-        Self { flags: machine.into(), upgrade, locked, again: false }
+        Self {
+            flags: machine.into(),
+            upgrade,
+            locked,
+            again: false,
+        }
     }
 }
 
@@ -303,7 +355,12 @@ pub struct SomeParts {
 impl From<SomeParts> for Parts {
     fn from(parts: SomeParts) -> Self {
         Self {
-            named: parts.groups.into_iter().map(Part::Group).chain(parts.extras.into_iter().map(Part::Extra)).collect(),
+            named: parts
+                .groups
+                .into_iter()
+                .map(Part::Group)
+                .chain(parts.extras.into_iter().map(Part::Extra))
+                .collect(),
             no_dev: parts.no_dev,
         }
     }
@@ -434,7 +491,12 @@ pub struct Mirror {
     #[arg(value_name = "REQUIREMENT")]
     pub needs: Vec<Need>,
     /// cu118, cpu, nightly or nightly/cu126; may be repeated
-    #[arg(long = "variant", value_name = "VARIANT", value_delimiter = ',', requires = "needs")]
+    #[arg(
+        long = "variant",
+        value_name = "VARIANT",
+        value_delimiter = ',',
+        requires = "needs"
+    )]
     pub lines: Vec<Line>,
     /// The Python to resolve them for; may be repeated
     #[arg(long = "python", value_name = "PYTHON", requires = "needs")]

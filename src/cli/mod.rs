@@ -32,15 +32,19 @@ pub fn main() -> ExitCode {
             return Output { json, quiet: false }.usage(&error);
         }
     };
-    let output = Output { json: cli.global.json, quiet: cli.global.quiet };
+    let output = Output {
+        json: cli.global.json,
+        quiet: cli.global.quiet,
+    };
     run(cli, output).unwrap_or_else(|error| output.fail(&error))
 }
 
 fn run(cli: Cli, output: Output) -> Result<ExitCode> {
     let global = cli.global;
     if let Some(folder) = &global.directory {
-        std::env::set_current_dir(folder)
-            .map_err(|error| Error::usage(format!("cannot work in {}: {error}", folder.display())))?;
+        std::env::set_current_dir(folder).map_err(|error| {
+            Error::usage(format!("cannot work in {}: {error}", folder.display()))
+        })?;
     }
     let flags = Flags {
         offline: global.offline,

@@ -34,13 +34,18 @@ impl Line {
 
     pub fn and(self, style: Style, text: impl Display) -> Self {
         let text = text::harmless(&text.to_string());
-        Self { width: self.width + text.chars().count(), text: format!("{}{style}{text}{style:#}", self.text) }
+        Self {
+            width: self.width + text.chars().count(),
+            text: format!("{}{style}{text}{style:#}", self.text),
+        }
     }
 
     /// `label: text`, with the text's later lines indented to match.
     pub fn labelled(indent: usize, style: Style, label: &str, text: &str) -> Self {
         let text = text.replace('\n', &format!("\n{:1$}", "", indent + label.len() + 2));
-        Self::new(PLAIN, " ".repeat(indent)).and(style, format!("{label}:")).and(PLAIN, format!(" {text}"))
+        Self::new(PLAIN, " ".repeat(indent))
+            .and(style, format!("{label}:"))
+            .and(PLAIN, format!(" {text}"))
     }
 }
 
@@ -53,15 +58,28 @@ impl<T: Display> From<T> for Line {
 /// Rows with their columns lined up.
 pub fn table(indent: usize, rows: &[Vec<Line>]) -> Vec<Line> {
     let width = |column: usize| {
-        rows.iter().filter(|row| row.len() > column + 1).map(|row| row[column].width).max().unwrap_or(0)
+        rows.iter()
+            .filter(|row| row.len() > column + 1)
+            .map(|row| row[column].width)
+            .max()
+            .unwrap_or(0)
     };
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(width)
+        .collect();
     let line = |row: &Vec<Line>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{}{:2$}", cell.text, "", (width + 2).saturating_sub(cell.width)));
-        Line { text: format!("{:indent$}{}", "", cells.collect::<String>().trim_end()), width: 0 }
+        let cells = row.iter().zip(&widths).map(|(cell, width)| {
+            format!(
+                "{}{:2$}",
+                cell.text,
+                "",
+                (width + 2).saturating_sub(cell.width)
+            )
+        });
+        Line {
+            text: format!("{:indent$}{}", "", cells.collect::<String>().trim_end()),
+            width: 0,
+        }
     };
     rows.iter().map(line).collect()
 }
@@ -96,7 +114,14 @@ impl Output {
                     format!("\\u{:04x}", u32::from(c))
                 }
             };
-            let _ = writeln!(std::io::stdout(), "{}", format!("{:#}", value()).chars().map(escape).collect::<String>());
+            let _ = writeln!(
+                std::io::stdout(),
+                "{}",
+                format!("{:#}", value())
+                    .chars()
+                    .map(escape)
+                    .collect::<String>()
+            );
         }
     }
 
@@ -108,22 +133,32 @@ impl Output {
     }
 
     pub fn warn<'a>(self, warnings: impl IntoIterator<Item = &'a Warning>) {
-        warnings.into_iter().for_each(|warning| self.tell(Line::labelled(0, YELLOW, "warning", &warning.message)));
+        warnings
+            .into_iter()
+            .for_each(|warning| self.tell(Line::labelled(0, YELLOW, "warning", &warning.message)));
     }
 
     pub fn error(self, error: &Error) {
-        let loud = Self { quiet: false, ..self };
+        let loud = Self {
+            quiet: false,
+            ..self
+        };
         let message = text::without_credentials(&error.message);
         let (headline, body) = message.split_once('\n').unwrap_or((&message, ""));
         loud.tell(Line::new(RED, "error:").and(BOLD, format!(" {headline}")));
-        body.lines().for_each(|line| loud.tell(format!("  {line}").trim_end()));
+        body.lines()
+            .for_each(|line| loud.tell(format!("  {line}").trim_end()));
         if !error.hints.is_empty() && !body.is_empty() {
             loud.tell("");
         }
-        error
-            .hints
-            .iter()
-            .for_each(|hint| loud.tell(Line::labelled(2, CYAN, "hint", &text::without_credentials(hint))));
+        error.hints.iter().for_each(|hint| {
+            loud.tell(Line::labelled(
+                2,
+                CYAN,
+                "hint",
+                &text::without_credentials(hint),
+            ))
+        });
     }
 
     pub fn fail(self, error: &Error) -> ExitCode {
@@ -140,13 +175,19 @@ impl Output {
         }
         let message = text::without_credentials(error.render().to_string().trim_end());
         self.tell(&message);
-        self.object(|| json!({ "error": error_json(&Error::usage(message.trim_start_matches("error: "))) }));
+        self.object(
+            || json!({ "error": error_json(&Error::usage(message.trim_start_matches("error: "))) }),
+        );
         2.into()
     }
 }
 
 pub fn error_json(error: &Error) -> serde_json::Value {
-    let hints: Vec<_> = error.hints.iter().map(|hint| text::without_credentials(hint)).collect();
+    let hints: Vec<_> = error
+        .hints
+        .iter()
+        .map(|hint| text::without_credentials(hint))
+        .collect();
     json!({ "code": error.code, "message": text::without_credentials(&error.message), "hints": hints })
 }
 
@@ -160,6 +201,10 @@ pub fn exit_code(error: &Error) -> ExitCode {
 
 /// A JSON object with the fields of another added.
 pub fn with(mut object: Value, more: Value) -> Value {
-    object.as_object_mut().into_iter().zip(more.as_object()).for_each(|(object, more)| object.extend(more.clone()));
+    object
+        .as_object_mut()
+        .into_iter()
+        .zip(more.as_object())
+        .for_each(|(object, more)| object.extend(more.clone()));
     object
 }

@@ -18,17 +18,33 @@ use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::text;
 
 pub fn init(context: &Context, output: Output, arguments: Init) -> Result<()> {
-    let (path, notes) = ops::edit::init(context, &arguments.needs, &arguments.imports, arguments.python)?;
+    let (path, notes) = ops::edit::init(
+        context,
+        &arguments.needs,
+        &arguments.imports,
+        arguments.python,
+    )?;
     notes.iter().for_each(|note| output.tell(note));
-    output.say(format!("The manifest is {}. Next: gpuenv install", path.display()));
+    output.say(format!(
+        "The manifest is {}. Next: gpuenv install",
+        path.display()
+    ));
     output.object(|| json!({ "manifest": path.to_string_lossy(), "notes": notes }));
     Ok(())
 }
 
 pub fn add(context: &Context, output: Output, arguments: Add) -> Result<()> {
-    let request = Request { flags: arguments.machine.into(), ..Request::default() };
-    let resolved =
-        ops::edit::add(context, &arguments.needs, arguments.part.part().as_ref(), arguments.editable, &request)?;
+    let request = Request {
+        flags: arguments.machine.into(),
+        ..Request::default()
+    };
+    let resolved = ops::edit::add(
+        context,
+        &arguments.needs,
+        arguments.part.part().as_ref(),
+        arguments.editable,
+        &request,
+    )?;
     show_edit(context, output, &resolved)
 }
 
@@ -39,8 +55,20 @@ pub fn remove(context: &Context, output: Output, arguments: Remove) -> Result<()
         output.object(|| json!({ "removed": target }));
         return Ok(());
     }
-    let request = Request { flags: arguments.machine.into(), ..Request::default() };
-    show_edit(context, output, &ops::edit::remove(context, &arguments.names, arguments.part.part().as_ref(), &request)?)
+    let request = Request {
+        flags: arguments.machine.into(),
+        ..Request::default()
+    };
+    show_edit(
+        context,
+        output,
+        &ops::edit::remove(
+            context,
+            &arguments.names,
+            arguments.part.part().as_ref(),
+            &request,
+        )?,
+    )
 }
 
 fn show_edit(context: &Context, output: Output, resolved: &Resolved) -> Result<()> {
@@ -58,13 +86,27 @@ pub fn resolve(context: &Context, output: Output, arguments: Resolve) -> Result<
 }
 
 fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
-    let (lock, old) = (&resolved.lock, resolved.old.iter().flat_map(|lock| &lock.targets));
+    let (lock, old) = (
+        &resolved.lock,
+        resolved.old.iter().flat_map(|lock| &lock.targets),
+    );
     for target in &lock.targets {
-        let before = old.clone().find(|before| (&before.name, &before.without) == (&target.name, &target.without));
-        let state = if before == Some(target) { ", up to date" } else { " locked" };
-        output.say(heading(target).and(PLAIN, format!(": {}{state}", text::count(target.packages.len(), "package"))));
+        let before = old
+            .clone()
+            .find(|before| (&before.name, &before.without) == (&target.name, &target.without));
+        let state = if before == Some(target) {
+            ", up to date"
+        } else {
+            " locked"
+        };
+        output.say(heading(target).and(
+            PLAIN,
+            format!(": {}{state}", text::count(target.packages.len(), "package")),
+        ));
         let label = |target: Option<&LockedTarget>, name: &PackageName| {
-            target?.get(name).map(|package| (package.label(), package.sha256))
+            target?
+                .get(name)
+                .map(|package| (package.label(), package.sha256))
         };
         let names: BTreeSet<_> = before
             .into_iter()
@@ -76,9 +118,13 @@ fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
             .into_iter()
             .map(|name| (name, label(before, name), label(Some(target), name)))
             .filter(|(_, old, new)| old != new);
-        output.say_all(
-            changes.map(|(name, old, new)| change(name, old.map(|old| old.0).as_ref(), new.map(|new| new.0).as_ref())),
-        );
+        output.say_all(changes.map(|(name, old, new)| {
+            change(
+                name,
+                old.map(|old| old.0).as_ref(),
+                new.map(|new| new.0).as_ref(),
+            )
+        }));
     }
     old.filter(|before| lock.get(&before.name.0).is_none())
         .for_each(|before| output.say(format!("{} is no longer a target", before.name)));
@@ -86,22 +132,44 @@ fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
         .notes
         .iter()
         .cloned()
-        .chain(lock.targets.iter().flat_map(|target| warnings_of(resolved, target)))
+        .chain(
+            lock.targets
+                .iter()
+                .flat_map(|target| warnings_of(resolved, target)),
+        )
         .collect();
     output.warn(&warnings);
     output.object(|| json!({ "targets": lock.targets.iter().map(|target| target_json(target, &target.packages)).collect::<Vec<_>>(), "warnings": warnings }));
 }
 
 fn warnings_of(resolved: &Resolved, target: &LockedTarget) -> Vec<Warning> {
-    let prefix = if resolved.lock.firsts().count() > 1 { format!("target {}: ", target.name) } else { String::new() };
-    target.warnings.iter().map(|warning| Warning::new(&warning.code, format!("{prefix}{}", warning.message))).collect()
+    let prefix = if resolved.lock.firsts().count() > 1 {
+        format!("target {}: ", target.name)
+    } else {
+        String::new()
+    };
+    target
+        .warnings
+        .iter()
+        .map(|warning| Warning::new(&warning.code, format!("{prefix}{}", warning.message)))
+        .collect()
 }
 
 pub fn heading(target: &LockedTarget) -> Line {
-    let machine = if target.gpus.is_some() { target.hardware().to_string() } else { target.platform.to_string() };
-    let without =
-        if target.without.is_empty() { String::new() } else { format!(", without {}", text::list(&target.without)) };
-    Line::new(BOLD, &target.name).and(DIM, format!(" [{machine}, Python {}{without}]", target.python))
+    let machine = if target.gpus.is_some() {
+        target.hardware().to_string()
+    } else {
+        target.platform.to_string()
+    };
+    let without = if target.without.is_empty() {
+        String::new()
+    } else {
+        format!(", without {}", text::list(&target.without))
+    };
+    Line::new(BOLD, &target.name).and(
+        DIM,
+        format!(" [{machine}, Python {}{without}]", target.python),
+    )
 }
 
 fn change(name: &PackageName, old: Option<&String>, new: Option<&String>) -> Line {
@@ -111,7 +179,9 @@ fn change(name: &PackageName, old: Option<&String>, new: Option<&String>) -> Lin
         (None, new) => (GREEN, '+', new.cloned().unwrap_or_default()),
         (Some(old), None) => (RED, '-', old.clone()),
     };
-    Line::new(style, format!(" {sign} ")).and(PLAIN, format!("{name} ")).and(DIM, versions)
+    Line::new(style, format!(" {sign} "))
+        .and(PLAIN, format!("{name} "))
+        .and(DIM, versions)
 }
 
 fn target_json(target: &LockedTarget, packages: &[LockedPackage]) -> Value {
@@ -128,12 +198,23 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     let manifest = context.manifest()?;
     context.settings.compile_bytecode |= arguments.compile_bytecode;
     // Beside the environment, so that its files can be linked and need not be copied.
-    let passing_cache =
-        arguments.no_cache.then(|| Scratch::folder(&context.home(manifest.root()).folder)).transpose()?;
+    let passing_cache = arguments
+        .no_cache
+        .then(|| Scratch::folder(&context.home(manifest.root()).folder))
+        .transpose()?;
     if let Some(cache) = &passing_cache {
         context.replace_cache(cache.path());
     }
-    let Install { target, all_targets, exact, no_project, dry_run, parts, resolve, .. } = arguments;
+    let Install {
+        target,
+        all_targets,
+        exact,
+        no_project,
+        dry_run,
+        parts,
+        resolve,
+        ..
+    } = arguments;
     let request = InstallRequest {
         resolve: resolve.into(),
         target,
@@ -151,7 +232,11 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     for report in &reports {
         let target = resolved.lock.named(&report.target)?;
         show_report(output, target, report);
-        warnings.extend(warnings_of(&resolved, target).into_iter().chain(report.warnings.iter().cloned()));
+        warnings.extend(
+            warnings_of(&resolved, target)
+                .into_iter()
+                .chain(report.warnings.iter().cloned()),
+        );
         if !dry_run && !all_targets {
             warnings.extend(ops::run::obstacles(&context, target)?);
             warnings.extend(ops::diagnose::shadowing(&context, &report.environment)?);
@@ -168,36 +253,63 @@ fn show_report(output: Output, target: &LockedTarget, report: &Report) {
     let state = match (&report.cost, &report.shares) {
         (Some(_), _) => format!("{packages}, and nothing was changed"),
         (_, Some(other)) => format!("{packages}, in the same environment as {other}"),
-        _ if report.linked_by.is_empty() && report.changes.is_empty() => format!("{packages}, up to date"),
-        _ => format!("{packages} installed in {:.1} s, by {}", report.seconds, text::list(&report.linked_by)),
+        _ if report.linked_by.is_empty() && report.changes.is_empty() => {
+            format!("{packages}, up to date")
+        }
+        _ => format!(
+            "{packages} installed in {:.1} s, by {}",
+            report.seconds,
+            text::list(&report.linked_by)
+        ),
     };
     output.say(heading(target).and(PLAIN, format!(": {state}")));
-    output.say_all(report.changes.iter().map(|(name, old, new)| change(name, old.as_ref(), new.as_ref())));
+    output.say_all(
+        report
+            .changes
+            .iter()
+            .map(|(name, old, new)| change(name, old.as_ref(), new.as_ref())),
+    );
     if !report.kept.is_empty() {
-        output.say(format!("Kept what you added with pip (--exact removes it): {}", report.kept.join(", ")));
+        output.say(format!(
+            "Kept what you added with pip (--exact removes it): {}",
+            report.kept.join(", ")
+        ));
     }
     if let Some(cost) = &report.cost {
-        output.say(format!("To fetch: {} in {}", text::size(cost.fetch_bytes), text::count(cost.fetch_files, "file")));
-        output.say(format!("To write to the cache: {} in {} files", text::size(cost.cache_bytes), cost.cache_files));
+        output.say(format!(
+            "To fetch: {} in {}",
+            text::size(cost.fetch_bytes),
+            text::count(cost.fetch_files, "file")
+        ));
+        output.say(format!(
+            "To write to the cache: {} in {} files",
+            text::size(cost.cache_bytes),
+            cost.cache_files
+        ));
         output.say(format!(
             "To write to the environment: {} in {} files (links take no bytes)",
             text::size(cost.environment_bytes),
             cost.environment_files
         ));
         if !cost.unknown.is_empty() {
-            output.say(format!("Not counted, since only a download or a build can tell: {}", cost.unknown.join(", ")));
+            output.say(format!(
+                "Not counted, since only a download or a build can tell: {}",
+                cost.unknown.join(", ")
+            ));
         }
     }
 }
 
 pub fn run(context: &Context, output: Output, arguments: Run) -> Result<ExitCode> {
-    let (mut command, warnings) = ops::run::prepare(context, arguments.target.as_deref(), &arguments.command)?;
+    let (mut command, warnings) =
+        ops::run::prepare(context, arguments.target.as_deref(), &arguments.command)?;
     output.warn(&warnings);
     let (error, program) = (command.exec(), command.get_program().display());
     Err(match error.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::input("no-command", format!("there is no command `{program}` in the environment or on PATH"))
-        }
+        std::io::ErrorKind::NotFound => Error::input(
+            "no-command",
+            format!("there is no command `{program}` in the environment or on PATH"),
+        ),
         _ => Error::input("no-command", format!("cannot run `{program}`: {error}")),
     })
 }

@@ -32,17 +32,21 @@ struct Batch {
 }
 
 fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸ ")
+    ProgressStyle::with_template(template)
+        .unwrap_or_else(|_| ProgressStyle::default_bar())
+        .progress_chars("━╸ ")
 }
 
 impl Reporter {
     pub fn new(output: Output, verbose: bool) -> Self {
-        let has_terminal =
-            !output.quiet && std::io::stderr().is_terminal() && std::env::var("TERM").as_deref() != Ok("dumb");
+        let has_terminal = !output.quiet
+            && std::io::stderr().is_terminal()
+            && std::env::var("TERM").as_deref() != Ok("dumb");
         Self {
             output,
             verbose,
-            bars: has_terminal.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stderr_with_hz(8))),
+            bars: has_terminal
+                .then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stderr_with_hz(8))),
             batch: Mutex::default(),
         }
     }
@@ -60,7 +64,10 @@ impl Reporter {
             "{bar:30.cyan} {binary_bytes} of {binary_total_bytes}, {binary_bytes_per_sec}, {eta} left",
         ));
         Batch {
-            total: self.bars.as_ref().map_or(total.clone(), |bars| bars.add(total)),
+            total: self
+                .bars
+                .as_ref()
+                .map_or(total.clone(), |bars| bars.add(total)),
             positions: HashMap::new(),
             files: HashMap::new(),
             logged: Instant::now(),
@@ -82,32 +89,57 @@ impl Progress for Reporter {
     fn begin(&self, files: usize, bytes: u64) {
         self.end();
         if bytes >= 4 << 20 {
-            self.note(&format!("Fetching {} ({})", text::count(files, "file"), text::size(bytes)));
+            self.note(&format!(
+                "Fetching {} ({})",
+                text::count(files, "file"),
+                text::size(bytes)
+            ));
         }
-        self.batch.lock().into_iter().for_each(|mut batch| *batch = Some(self.batch(bytes)));
+        self.batch
+            .lock()
+            .into_iter()
+            .for_each(|mut batch| *batch = Some(self.batch(bytes)));
     }
 
     fn advance(&self, file: &str, position: u64, size: u64) {
-        let Ok(mut batch) = self.batch.lock() else { return };
+        let Ok(mut batch) = self.batch.lock() else {
+            return;
+        };
         let Some(batch) = batch.as_mut() else { return };
         let before = match batch.positions.get_mut(file) {
             Some(known) => std::mem::replace(known, position.max(*known)),
-            None => batch.positions.insert(file.to_owned(), position).unwrap_or(0),
+            None => batch
+                .positions
+                .insert(file.to_owned(), position)
+                .unwrap_or(0),
         };
         batch.total.inc(position.saturating_sub(before));
         let total = &batch.total;
         match &self.bars {
-            Some(_) if position >= size => batch.files.remove(file).iter().for_each(ProgressBar::finish_and_clear),
-            Some(bars) if size >= LARGE && (batch.files.len() < MOST_BARS || batch.files.contains_key(file)) => {
+            Some(_) if position >= size => batch
+                .files
+                .remove(file)
+                .iter()
+                .for_each(ProgressBar::finish_and_clear),
+            Some(bars)
+                if size >= LARGE
+                    && (batch.files.len() < MOST_BARS || batch.files.contains_key(file)) =>
+            {
                 let name = || text::harmless(file.split('-').next().unwrap_or(file));
                 let bar = || {
                     bars.add(
                         ProgressBar::new(size)
-                            .with_style(style("{bar:30.dim} {msg} {binary_bytes} of {binary_total_bytes}"))
+                            .with_style(style(
+                                "{bar:30.dim} {msg} {binary_bytes} of {binary_total_bytes}",
+                            ))
                             .with_message(name()),
                     )
                 };
-                batch.files.entry(file.to_owned()).or_insert_with(bar).set_position(position);
+                batch
+                    .files
+                    .entry(file.to_owned())
+                    .or_insert_with(bar)
+                    .set_position(position);
             }
             None if batch.logged.elapsed() >= LOG_INTERVAL.max(total.elapsed() / 4) => {
                 batch.logged = Instant::now();
@@ -116,7 +148,10 @@ impl Progress for Reporter {
                     text::size(total.length().unwrap_or(0)),
                     text::size(total.per_sec() as u64),
                 );
-                self.output.tell(format!("  {done} of {all}, {rate}/s, about {} left", HumanDuration(total.eta())));
+                self.output.tell(format!(
+                    "  {done} of {all}, {rate}/s, about {} left",
+                    HumanDuration(total.eta())
+                ));
             }
             _ => {}
         }
@@ -124,7 +159,11 @@ impl Progress for Reporter {
 
     fn end(&self) {
         if let Some(batch) = self.batch.lock().ok().and_then(|mut batch| batch.take()) {
-            batch.files.values().chain([&batch.total]).for_each(ProgressBar::finish_and_clear);
+            batch
+                .files
+                .values()
+                .chain([&batch.total])
+                .for_each(ProgressBar::finish_and_clear);
         }
     }
 }

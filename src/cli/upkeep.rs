@@ -14,8 +14,20 @@ use crate::ops::{self, Context};
 use crate::{machine, text};
 
 pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()> {
-    let Mirror { folder, needs, lines, pythons, no_python, machine } = arguments;
-    let site = (!needs.is_empty()).then(|| Site { needs, lines, pythons, flags: machine.into() });
+    let Mirror {
+        folder,
+        needs,
+        lines,
+        pythons,
+        no_python,
+        machine,
+    } = arguments;
+    let site = (!needs.is_empty()).then(|| Site {
+        needs,
+        lines,
+        pythons,
+        flags: machine.into(),
+    });
     let (mirrored, warnings) = ops::mirror::mirror(context, &folder, site.as_ref(), !no_python)?;
     let folder = folder.canonicalize()?.display().to_string();
     output.say(format!(
@@ -25,14 +37,21 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
         mirrored.verified
     ));
     output.warn(&warnings);
-    output.tell(format!("To use it: export GPUENV_MIRROR={}", text::shell_word(&folder)));
+    output.tell(format!(
+        "To use it: export GPUENV_MIRROR={}",
+        text::shell_word(&folder)
+    ));
     output.object(|| json!({ "mirror": folder, "copied": mirrored.copied, "bytes": mirrored.bytes, "verified": mirrored.verified, "warnings": warnings }));
     Ok(())
 }
 
 pub fn index(context: &Context, output: Output, command: Index) -> Result<()> {
     match command {
-        Index::Scan { names, output: folder, platforms } => {
+        Index::Scan {
+            names,
+            output: folder,
+            platforms,
+        } => {
             let done = ops::index_scan::scan_index(context, &folder, &names, &platforms)?;
             output.say(format!(
                 "Probed {}, scanned {} ({}), and declared {} like a neighbour, in {}",
@@ -77,12 +96,9 @@ pub fn cache(context: &Context, output: Output, command: Cache) -> Result<ExitCo
                 text::count(verified.wheels, "wheel"),
                 verified.damaged.len()
             ));
-            output.say_all(
-                verified
-                    .damaged
-                    .iter()
-                    .map(|damage| format!("  thrown out, and fetched again by the next install: {damage}").into()),
-            );
+            output.say_all(verified.damaged.iter().map(|damage| {
+                format!("  thrown out, and fetched again by the next install: {damage}").into()
+            }));
             output.object(|| json!(verified));
             return Ok(ExitCode::from(u8::from(!verified.damaged.is_empty())));
         }
@@ -107,31 +123,47 @@ pub fn python(context: &Context, output: Output, command: Python) -> Result<()> 
         Python::Install { mut versions } => {
             if versions.is_empty() {
                 let lock = ops::why::read_lock(&context.manifest()?)?;
-                versions = lock.firsts().map(|target| PythonRequest::Version(target.python.without_patch())).collect();
+                versions = lock
+                    .firsts()
+                    .map(|target| PythonRequest::Version(target.python.without_patch()))
+                    .collect();
             }
             for request in &versions {
-                let standalone =
-                    standalones.find(machine::platform(), |version| request.accepts(version)).ok_or_else(|| {
-                        Error::input("no-python", format!("gpuenv knows no standalone build of Python {request}")).hint(
-                            format!(
-                                "it can fetch {}; conda and pyenv have others",
-                                text::list(standalones.pythons.iter().map(|it| it.version))
-                            ),
+                let standalone = standalones
+                    .find(machine::platform(), |version| request.accepts(version))
+                    .ok_or_else(|| {
+                        Error::input(
+                            "no-python",
+                            format!("gpuenv knows no standalone build of Python {request}"),
                         )
+                        .hint(format!(
+                            "it can fetch {}; conda and pyenv have others",
+                            text::list(standalones.pythons.iter().map(|it| it.version))
+                        ))
                     })?;
                 let own = context.finder()?.all().into_iter().find(|it| {
                     it.version == standalone.version
-                        && context.settings.python_dir.iter().any(|dir| it.executable.starts_with(dir))
+                        && context
+                            .settings
+                            .python_dir
+                            .iter()
+                            .any(|dir| it.executable.starts_with(dir))
                 });
                 found.push(own.map_or_else(|| context.install_python(standalone), Ok)?);
             }
         }
     }
-    let rows = found.iter().map(|it| vec![it.version.into(), it.executable.display().into()]);
+    let rows = found
+        .iter()
+        .map(|it| vec![it.version.into(), it.executable.display().into()]);
     output.say_all(table(
         0,
         &rows
-            .chain(on_offer.iter().map(|version| vec![version.into(), Line::new(DIM, "can be fetched")]))
+            .chain(
+                on_offer
+                    .iter()
+                    .map(|version| vec![version.into(), Line::new(DIM, "can be fetched")]),
+            )
             .collect::<Vec<_>>(),
     ));
     output.object(|| {

@@ -62,7 +62,10 @@ impl FromStr for Arch {
             (_, Some(number)) => (number, Suffix::Family),
             _ => (text, Suffix::Plain),
         };
-        Ok(Self { capability: number.parse()?, suffix })
+        Ok(Self {
+            capability: number.parse()?,
+            suffix,
+        })
     }
 }
 

@@ -15,17 +15,23 @@ impl Capability {
 
     /// From the form that compilers use: 86, 120.
     pub fn from_number(number: u32) -> Option<Self> {
-        (10..1000).contains(&number).then(|| Self::new((number / 10) as u8, (number % 10) as u8))
+        (10..1000)
+            .contains(&number)
+            .then(|| Self::new((number / 10) as u8, (number % 10) as u8))
     }
 
     /// Jetson chips stand outside the rule that code runs on later minors.
     pub fn is_tegra(self) -> bool {
-        matches!((self.major, self.minor), (3, 2) | (5, 3) | (6, 2) | (7, 2) | (8, 7) | (10, 1) | (11, 0))
+        matches!(
+            (self.major, self.minor),
+            (3, 2) | (5, 3) | (6, 2) | (7, 2) | (8, 7) | (10, 1) | (11, 0)
+        )
     }
 
     /// CUDA 13 renamed Thor from 10.1 to 11.0.
     pub fn same_chip(self, other: Self) -> bool {
-        let is_thor = |capability: Self| matches!((capability.major, capability.minor), (10, 1) | (11, 0));
+        let is_thor =
+            |capability: Self| matches!((capability.major, capability.minor), (10, 1) | (11, 0));
         self == other || (is_thor(self) && is_thor(other))
     }
 
@@ -52,7 +58,9 @@ impl FromStr for Capability {
     /// Reads `8.6`, `sm_86`, `sm86` and `compute_86`.
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let digits = ["sm", "compute", "cc"].iter().find_map(|prefix| lower.strip_prefix(prefix));
+        let digits = ["sm", "compute", "cc"]
+            .iter()
+            .find_map(|prefix| lower.strip_prefix(prefix));
         let digits = digits.map(|digits| digits.trim_start_matches(['_', '-', ' ']));
         super::major_minor(digits.unwrap_or(&lower))
             .filter(|&(major, minor)| (1..100).contains(&major) && minor < 10)

@@ -32,9 +32,17 @@ pub enum Misfit {
     /// The toolkit itself does not serve this GPU.
     WrongToolkit { gpu: Capability, toolkit: Toolkit },
     /// The toolkit is newer than the driver can load.
-    DriverTooOld { toolkit: Toolkit, needs: Driver, has: Driver },
+    DriverTooOld {
+        toolkit: Toolkit,
+        needs: Driver,
+        has: Driver,
+    },
     /// Only PTX reaches this GPU, and the driver does not know its version.
-    PtxTooNew { gpu: Capability, needs: Driver, has: Driver },
+    PtxTooNew {
+        gpu: Capability,
+        needs: Driver,
+        has: Driver,
+    },
 }
 
 impl Code {
@@ -49,12 +57,18 @@ impl Code {
         if let Some(toolkit) = self.toolkit {
             let needs = Driver::for_machine_code(toolkit);
             if !has.at_least(needs) {
-                return Err(Misfit::DriverTooOld { toolkit, needs, has });
+                return Err(Misfit::DriverTooOld {
+                    toolkit,
+                    needs,
+                    has,
+                });
             }
         }
         let ptx_level = self.ptx_version.map(PtxVersion::toolkit).or(self.toolkit);
         match ptx_level.map(Driver::for_level) {
-            Some(needs) if runs == Runs::Jit && !has.at_least(needs) => Err(Misfit::PtxTooNew { gpu, needs, has }),
+            Some(needs) if runs == Runs::Jit && !has.at_least(needs) => {
+                Err(Misfit::PtxTooNew { gpu, needs, has })
+            }
             _ => Ok(runs),
         }
     }
@@ -62,19 +76,27 @@ impl Code {
     fn kernels_for(&self, gpu: Capability) -> Result<Runs, Misfit> {
         if !self.has_kernels() {
             return match self.toolkit {
-                Some(toolkit) if gpu < toolkit.oldest_gpu() => Err(Misfit::WrongToolkit { gpu, toolkit }),
+                Some(toolkit) if gpu < toolkit.oldest_gpu() => {
+                    Err(Misfit::WrongToolkit { gpu, toolkit })
+                }
                 _ => Ok(Runs::Native),
             };
         }
         // From CUDA 13.2, builds for Arm servers run on Orin too.
-        let orin_as_server = gpu == Capability::new(8, 7) && self.toolkit >= Some(Toolkit::new(13, 2));
-        let serves = |arch: super::Arch| arch.runs_on(gpu) || (orin_as_server && arch.runs_on(Capability::new(8, 6)));
+        let orin_as_server =
+            gpu == Capability::new(8, 7) && self.toolkit >= Some(Toolkit::new(13, 2));
+        let serves = |arch: super::Arch| {
+            arch.runs_on(gpu) || (orin_as_server && arch.runs_on(Capability::new(8, 6)))
+        };
         if self.sass.iter().any(serves) {
             Ok(Runs::Native)
         } else if self.ptx.iter().any(|arch| arch.compiles_for(gpu)) {
             Ok(Runs::Jit)
         } else {
-            Err(Misfit::NoKernels { gpu, has: self.sass.iter().chain(self.ptx.iter()).collect() })
+            Err(Misfit::NoKernels {
+                gpu,
+                has: self.sass.iter().chain(self.ptx.iter()).collect(),
+            })
         }
     }
 }
@@ -83,7 +105,13 @@ impl Code {
 mod tests {
     use super::*;
 
-    fn judge(toolkit: &str, sass: &str, ptx: &str, gpu: &str, driver: &str) -> Result<Runs, Misfit> {
+    fn judge(
+        toolkit: &str,
+        sass: &str,
+        ptx: &str,
+        gpu: &str,
+        driver: &str,
+    ) -> Result<Runs, Misfit> {
         let code = Code {
             toolkit: toolkit.parse().ok(),
             sass: sass.parse().unwrap(),
@@ -107,7 +135,11 @@ mod tests {
             ("8.7", "8.9", false),
             ("10.1", "11.0", true),
         ] {
-            assert_eq!(judge("", sass, "", gpu, "").is_ok(), runs, "{sass} on {gpu}");
+            assert_eq!(
+                judge("", sass, "", gpu, "").is_ok(),
+                runs,
+                "{sass} on {gpu}"
+            );
         }
         assert_eq!(judge("13.2", "8.0", "", "8.7", ""), Ok(Runs::Native));
     }
@@ -115,15 +147,27 @@ mod tests {
     #[test]
     fn ptx_needs_a_driver_that_knows_its_version() {
         assert_eq!(judge("11.7", "7.0", "7.0", "7.5", "470"), Ok(Runs::Native));
-        assert!(matches!(judge("11.7", "7.0", "7.0", "8.6", "470"), Err(Misfit::PtxTooNew { .. })));
+        assert!(matches!(
+            judge("11.7", "7.0", "7.0", "8.6", "470"),
+            Err(Misfit::PtxTooNew { .. })
+        ));
         assert_eq!(judge("11.7", "7.0", "7.0", "8.6", "515"), Ok(Runs::Jit));
-        assert!(matches!(judge("12.8", "", "9.0a", "10.0", "570"), Err(Misfit::NoKernels { .. })));
+        assert!(matches!(
+            judge("12.8", "", "9.0a", "10.0", "570"),
+            Err(Misfit::NoKernels { .. })
+        ));
     }
 
     #[test]
     fn a_library_without_kernels_follows_its_toolkit() {
         assert!(judge("12.8", "", "", "5.0", "570").is_ok());
-        assert!(matches!(judge("13.0", "", "", "7.0", "580"), Err(Misfit::WrongToolkit { .. })));
-        assert!(matches!(judge("13.0", "", "", "9.0", "570"), Err(Misfit::DriverTooOld { .. })));
+        assert!(matches!(
+            judge("13.0", "", "", "7.0", "580"),
+            Err(Misfit::WrongToolkit { .. })
+        ));
+        assert!(matches!(
+            judge("13.0", "", "", "9.0", "570"),
+            Err(Misfit::DriverTooOld { .. })
+        ));
     }
 }

@@ -52,17 +52,27 @@ pub struct Driver {
 
 impl Driver {
     pub const fn branch(branch: u32) -> Self {
-        Self { branch, release: None, patch: None }
+        Self {
+            branch,
+            release: None,
+            patch: None,
+        }
     }
 
     /// The newest CUDA that this driver supports in full. 390.30 runs CUDA 9.1, so compare branches, not releases.
     pub fn level(self) -> Toolkit {
-        LEVELS.iter().rfind(|(branch, _)| *branch <= self.branch).map_or(Toolkit::new(6, 0), |&(_, level)| level)
+        LEVELS
+            .iter()
+            .rfind(|(branch, _)| *branch <= self.branch)
+            .map_or(Toolkit::new(6, 0), |&(_, level)| level)
     }
 
     /// The oldest driver that supports all of `toolkit`, its PTX included.
     pub fn for_level(toolkit: Toolkit) -> Self {
-        let known = LEVELS.iter().find(|(_, level)| *level >= toolkit).map(|&(branch, _)| branch);
+        let known = LEVELS
+            .iter()
+            .find(|(_, level)| *level >= toolkit)
+            .map(|&(branch, _)| branch);
         // A toolkit newer than the table needs a driver newer than the table.
         Self::branch(known.unwrap_or(LEVELS[LEVELS.len() - 1].0 + 5))
     }
@@ -70,7 +80,11 @@ impl Driver {
     /// The oldest driver that runs the machine code of `toolkit`. From CUDA 11.1, the major alone decides.
     pub fn for_machine_code(toolkit: Toolkit) -> Self {
         match (toolkit.major, toolkit.minor) {
-            (11, Some(1..)) => Self { branch: 450, release: Some(80), patch: Some(2) },
+            (11, Some(1..)) => Self {
+                branch: 450,
+                release: Some(80),
+                patch: Some(2),
+            },
             (major @ 11.., _) => Self::for_level(Toolkit::new(major, 0)),
             _ => Self::for_level(toolkit),
         }
@@ -92,7 +106,10 @@ impl fmt::Display for Driver {
         write!(f, "{}", self.branch)?;
         // NVIDIA pads to two digits, as in 470.57.02, except on Jetsons: 540.4.0.
         let width = if self.is_jetson() { 1 } else { 2 };
-        [self.release, self.patch].into_iter().flatten().try_for_each(|part| write!(f, ".{part:0width$}"))
+        [self.release, self.patch]
+            .into_iter()
+            .flatten()
+            .try_for_each(|part| write!(f, ".{part:0width$}"))
     }
 }
 
@@ -100,16 +117,24 @@ impl FromStr for Driver {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Result<Vec<u32>, _> =
-            text.trim().trim_start_matches(['r', 'R']).split('.').map(str::parse).collect();
+        let parts: Result<Vec<u32>, _> = text
+            .trim()
+            .trim_start_matches(['r', 'R'])
+            .split('.')
+            .map(str::parse)
+            .collect();
         match parts.as_deref() {
-            Ok([branch @ 100..=9999, rest @ ..]) if rest.len() <= 2 => {
-                Ok(Self { branch: *branch, release: rest.first().copied(), patch: rest.get(1).copied() })
-            }
+            Ok([branch @ 100..=9999, rest @ ..]) if rest.len() <= 2 => Ok(Self {
+                branch: *branch,
+                release: rest.first().copied(),
+                patch: rest.get(1).copied(),
+            }),
             Ok([5..=30, ..]) => Err(format!(
                 "`{text}` looks like a CUDA version; give the driver's, such as 570.86.15 (\"Driver Version\" in nvidia-smi)"
             )),
-            _ => Err(format!("`{text}` is not a driver version such as 470.57.02, or a branch such as 470")),
+            _ => Err(format!(
+                "`{text}` is not a driver version such as 470.57.02, or a branch such as 470"
+            )),
         }
     }
 }
@@ -126,7 +151,12 @@ mod tests {
 
     #[test]
     fn the_branch_decides_the_level() {
-        for (text, level) in [("390.30", "9.1"), ("470.57.02", "11.4"), ("531.61", "12.1"), ("580", "13.0")] {
+        for (text, level) in [
+            ("390.30", "9.1"),
+            ("470.57.02", "11.4"),
+            ("531.61", "12.1"),
+            ("580", "13.0"),
+        ] {
             assert_eq!(driver(text).level().to_string(), level);
             assert_eq!(driver(text).to_string(), text);
         }

@@ -12,13 +12,19 @@ pub struct Toolkit {
 
 impl Toolkit {
     pub const fn new(major: u8, minor: u8) -> Self {
-        Self { major, minor: Some(minor) }
+        Self {
+            major,
+            minor: Some(minor),
+        }
     }
 
     /// Reads the digits of a variant: `92` is 9.2, `111` is 11.1, and `12` is some 12.x.
     pub fn from_digits(digits: &str) -> Option<Self> {
         match digits.parse::<u16>().ok()? {
-            major @ 10..=30 => Some(Self { major: major as u8, minor: None }),
+            major @ 10..=30 => Some(Self {
+                major: major as u8,
+                minor: None,
+            }),
             number @ 70..=309 => Some(Self::new((number / 10) as u8, (number % 10) as u8)),
             _ => None,
         }
@@ -87,7 +93,10 @@ impl FromStr for Toolkit {
     /// Reads `11.1`, `cu111`, `12` and `10.1.243`.
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let number = lower.trim_start_matches("cuda").trim_start_matches("cu").trim_start();
+        let number = lower
+            .trim_start_matches("cuda")
+            .trim_start_matches("cu")
+            .trim_start();
         let mut parts = number.split('.').map(str::parse::<u8>);
         match (parts.next(), parts.next()) {
             (Some(Ok(major @ 5..=30)), Some(Ok(minor))) => Some(Self::new(major, minor)),
@@ -126,7 +135,8 @@ impl FromStr for PtxVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (major, minor) = super::major_minor(text).ok_or_else(|| format!("`{text}` is not a PTX version"))?;
+        let (major, minor) =
+            super::major_minor(text).ok_or_else(|| format!("`{text}` is not a PTX version"))?;
         Ok(Self(major, minor))
     }
 }

@@ -20,10 +20,18 @@ impl Holder {
     pub fn me() -> &'static Self {
         static ME: LazyLock<Holder> = LazyLock::new(|| {
             let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-            let host = format!("{:?} {}", rustix::system::uname().nodename(), namespace.display());
+            let host = format!(
+                "{:?} {}",
+                rustix::system::uname().nodename(),
+                namespace.display()
+            );
             let pid = rustix::process::getpid().as_raw_nonzero().get();
             let started = status(pid).map_or(0, |(_, started)| started);
-            Holder { host: hex::encode(&sha2::Sha256::digest(host)[..4]), pid, started }
+            Holder {
+                host: hex::encode(&sha2::Sha256::digest(host)[..4]),
+                pid,
+                started,
+            }
         });
         &ME
     }
@@ -33,14 +41,18 @@ impl Holder {
         (self.host == Self::me().host).then(|| match status(self.pid) {
             Some((state, started)) => state != 'Z' && started == self.started,
             // /proc may hide other users' processes.
-            None => rustix::process::Pid::from_raw(self.pid)
-                .is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH)),
+            None => rustix::process::Pid::from_raw(self.pid).is_some_and(|pid| {
+                rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH)
+            }),
         })
     }
 
     /// Is it dead? On another host, it is taken to be once `trace` has not changed for `patience`.
     pub fn is_gone(&self, trace: &Path, patience: Duration) -> bool {
-        self.is_alive().map_or_else(|| super::age(trace).is_none_or(|age| age > patience), |alive| !alive)
+        self.is_alive().map_or_else(
+            || super::age(trace).is_none_or(|age| age > patience),
+            |alive| !alive,
+        )
     }
 }
 
@@ -48,7 +60,10 @@ impl Holder {
 fn status(pid: i32) -> Option<(char, u64)> {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    Some((fields.next()?.chars().next()?, fields.nth(18)?.parse().ok()?))
+    Some((
+        fields.next()?.chars().next()?,
+        fields.nth(18)?.parse().ok()?,
+    ))
 }
 
 impl fmt::Display for Holder {
@@ -61,8 +76,14 @@ impl FromStr for Holder {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        let [host, pid, started] = text.split('-').collect::<Vec<_>>()[..] else { return Err(()) };
+        let [host, pid, started] = text.split('-').collect::<Vec<_>>()[..] else {
+            return Err(());
+        };
         let pid = pid.parse().ok().filter(|&pid| pid > 0).ok_or(())?;
-        Ok(Self { host: host.to_owned(), pid, started: started.parse().map_err(drop)? })
+        Ok(Self {
+            host: host.to_owned(),
+            pid,
+            started: started.parse().map_err(drop)?,
+        })
     }
 }

@@ -19,10 +19,17 @@ impl Lease {
     pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
         fs_err::create_dir_all(path.parent().unwrap_or(path))?;
         for _ in 0..2 {
-            match fs_err::OpenOptions::new().write(true).create_new(true).open(path) {
+            match fs_err::OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .open(path)
+            {
                 Ok(mut file) => {
-                    file.write_all(Holder::me().to_string().as_bytes()).inspect_err(|_| drop(super::remove(path)))?;
-                    return Ok(Some(Self { path: path.to_owned() }));
+                    file.write_all(Holder::me().to_string().as_bytes())
+                        .inspect_err(|_| drop(super::remove(path)))?;
+                    return Ok(Some(Self {
+                        path: path.to_owned(),
+                    }));
                 }
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 Err(_) if has_lapsed(path) => super::discard(path)?,

@@ -22,14 +22,19 @@ const LITTER: &str = ".gpuenv-tmp-";
 /// A fresh name in `folder` that says which process made it, so that [`sweep`] can tell when it is litter.
 pub fn scratch_name(folder: &Path) -> PathBuf {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    folder.join(format!("{LITTER}{}.{}", Holder::me(), NEXT.fetch_add(1, Ordering::Relaxed)))
+    folder.join(format!(
+        "{LITTER}{}.{}",
+        Holder::me(),
+        NEXT.fetch_add(1, Ordering::Relaxed)
+    ))
 }
 
 /// Removes what dead processes left under scratch names in `folder`.
 pub fn sweep(folder: &Path) {
     for path in children(folder) {
-        let holder =
-            file_name(&path).strip_prefix(LITTER).and_then(|rest| rest.split('.').next()?.parse::<Holder>().ok());
+        let holder = file_name(&path)
+            .strip_prefix(LITTER)
+            .and_then(|rest| rest.split('.').next()?.parse::<Holder>().ok());
         if holder.is_some_and(|holder| holder.is_gone(&path, Duration::from_secs(24 * 3600))) {
             let _ = remove(&path);
         }
@@ -96,7 +101,13 @@ pub fn remove(path: &Path) -> io::Result<()> {
         Ok(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path),
         _ => fs_err::remove_file(path),
     };
-    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    removed.or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// Removes a folder so that nobody ever sees part of it under its name.
@@ -110,8 +121,12 @@ pub fn discard(path: &Path) -> io::Result<()> {
 
 /// What is in `folder`, in order. Nothing, if it cannot be read.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
@@ -122,7 +137,11 @@ pub fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     while let Some(relative) = folders.pop() {
         for entry in fs_err::read_dir(folder.join(&relative))? {
             let entry = entry?;
-            let list = if entry.file_type()?.is_dir() { &mut folders } else { &mut files };
+            let list = if entry.file_type()?.is_dir() {
+                &mut folders
+            } else {
+                &mut files
+            };
             list.push(relative.join(entry.file_name()));
         }
     }
@@ -131,27 +150,45 @@ pub fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }
 
 /// How long ago `path` was last changed.
 pub fn age(path: &Path) -> Option<Duration> {
-    Some(path.symlink_metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+    Some(
+        path.symlink_metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .unwrap_or_default(),
+    )
 }
 
 pub fn touch(path: &Path) {
-    let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
-    let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
+    let now = rustix::fs::Timespec {
+        tv_sec: 0,
+        tv_nsec: rustix::fs::UTIME_NOW,
+    };
+    let times = rustix::fs::Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
     let _ = rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::empty());
 }
 
 pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 /// The folders of `PATH`.
 pub fn search_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|path| path.is_absolute()).collect()
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .filter(|path| path.is_absolute())
+        .collect()
 }
 
 pub fn home() -> Option<PathBuf> {
@@ -160,7 +197,9 @@ pub fn home() -> Option<PathBuf> {
 
 /// The folder that an XDG variable names, else `fallback` in the home.
 pub fn xdg(variable: &str, fallback: &str) -> Option<PathBuf> {
-    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let named = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
     named.or_else(|| Some(home()?.join(fallback)))
 }
 
@@ -176,7 +215,9 @@ pub fn private_temp_folder() -> io::Result<PathBuf> {
     let folder = std::env::temp_dir().join(format!("gpuenv-cache-{user}"));
     let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
     match folder.symlink_metadata() {
-        Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0 => Ok(folder),
+        Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0 => {
+            Ok(folder)
+        }
         _ => Err(io::Error::other(format!(
             "no cache can be written, not even {}: {}",
             folder.display(),

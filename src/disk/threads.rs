@@ -8,7 +8,9 @@ use rustix::process::{Resource, getrlimit};
 /// How many threads to keep busy. Each holds a few files open, and more than eight only queue for the disk.
 pub fn workers() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let files = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| files as usize / 16);
+    let files = getrlimit(Resource::Nofile)
+        .current
+        .map_or(usize::MAX, |files| files as usize / 16);
     cores.min(files).clamp(1, 8)
 }
 
@@ -16,7 +18,12 @@ pub fn workers() -> usize {
 pub fn run_crew<T>(wanted: usize, work: impl Fn() + Sync, lead: impl FnOnce(usize) -> T) -> T {
     limit_arenas();
     std::thread::scope(|scope| {
-        let start = |_| std::thread::Builder::new().stack_size(1 << 20).spawn_scoped(scope, &work).ok();
+        let start = |_| {
+            std::thread::Builder::new()
+                .stack_size(1 << 20)
+                .spawn_scoped(scope, &work)
+                .ok()
+        };
         lead((0..wanted).map_while(start).count())
     })
 }
@@ -36,11 +43,18 @@ pub fn in_parallel<T: Sync, R: Send, E: Send>(
             if result.is_err() {
                 next.store(items.len(), Ordering::Relaxed);
             }
-            results.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push((index, result));
+            results
+                .lock()
+                .unwrap_or_else(|poisoned| poisoned.into_inner())
+                .push((index, result));
         }
     };
-    run_crew(workers().min(items.len()).saturating_sub(1), work, |_| work());
-    let mut results = results.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    run_crew(workers().min(items.len()).saturating_sub(1), work, |_| {
+        work()
+    });
+    let mut results = results
+        .into_inner()
+        .unwrap_or_else(|poisoned| poisoned.into_inner());
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }

@@ -10,18 +10,37 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
     for package in patient.packages.iter().filter(|package| !package.is_hidden) {
         findings.extend(unreadable(patient, package));
         findings.extend(glibc(patient, package));
-        let Some(hardware) = patient.hardware.filter(|hardware| !hardware.is_cpu()) else { continue };
+        let Some(hardware) = patient.hardware.filter(|hardware| !hardware.is_cpu()) else {
+            continue;
+        };
         findings.extend(on_gpus(patient, package, hardware));
-        let advisories = patient.book.advisories_for(&package.name, &package.version, package.facts.toolkit, hardware);
+        let advisories = patient.book.advisories_for(
+            &package.name,
+            &package.version,
+            package.facts.toolkit,
+            hardware,
+        );
         findings.extend(advisories.map(|advisory| {
-            Finding::replacing(Severity::Warning, "advisory", advisory.warning(&package.version).message, package)
+            Finding::replacing(
+                Severity::Warning,
+                "advisory",
+                advisory.warning(&package.version).message,
+                package,
+            )
         }));
     }
     // Beside a framework that does use the GPU, a CPU-only one is most likely meant as it is.
-    let has_framework = patient.packages.iter().any(|package| patient.book.rules(&package.name).is(Role::Framework));
+    let has_framework = patient
+        .packages
+        .iter()
+        .any(|package| patient.book.rules(&package.name).is(Role::Framework));
     if patient.hardware.is_some_and(|hardware| !hardware.is_cpu()) && !has_framework {
         let plain = patient.packages.iter().filter(|package| {
-            patient.book.families.get(&package.name).is_some_and(|family| family.runs_on_cpu)
+            patient
+                .book
+                .families
+                .get(&package.name)
+                .is_some_and(|family| family.runs_on_cpu)
                 && !package.facts.uses_cuda()
         });
         findings.extend(plain.map(|package| {
@@ -38,7 +57,11 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
 
 fn unreadable(patient: &Patient, package: &Installed) -> Option<Finding> {
     let cause = package.flaw.as_ref().or(package.facts.unreadable.first())?;
-    let severity = if patient.book.rules(&package.name).role.is_some() { Severity::Error } else { Severity::Warning };
+    let severity = if patient.book.rules(&package.name).role.is_some() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let fix = format!(
         "install it again: pip install --force-reinstall --no-deps {}",
         text::shell_word(&format!("{}=={}", package.name, package.version))
@@ -46,25 +69,53 @@ fn unreadable(patient: &Patient, package: &Installed) -> Option<Finding> {
     Some(Finding::new(
         severity,
         "unreadable",
-        format!("{} {} cannot be read, so it was not judged: {cause}", package.name, package.version),
+        format!(
+            "{} {} cannot be read, so it was not judged: {cause}",
+            package.name, package.version
+        ),
         fix,
     ))
 }
 
 fn glibc(patient: &Patient, package: &Installed) -> Option<Finding> {
-    let has = patient.hardware.map(|hardware| hardware.glibc).or(patient.machine.glibc)?;
-    let too_new: Vec<_> = package.binaries.iter().filter(|binary| binary.glibc > Some(has)).collect();
+    let has = patient
+        .hardware
+        .map(|hardware| hardware.glibc)
+        .or(patient.machine.glibc)?;
+    let too_new: Vec<_> = package
+        .binaries
+        .iter()
+        .filter(|binary| binary.glibc > Some(has))
+        .collect();
     let worst = too_new.iter().max_by_key(|binary| binary.glibc)?;
-    let is_avoidable = patient.book.rules(&package.name).per_toolkit && too_new.len() < package.binaries.len();
-    let message = format!("{package} needs GLIBC_{} in {}, and the machine has {has}", worst.glibc?, worst.file_name());
+    let is_avoidable =
+        patient.book.rules(&package.name).per_toolkit && too_new.len() < package.binaries.len();
+    let message = format!(
+        "{package} needs GLIBC_{} in {}, and the machine has {has}",
+        worst.glibc?,
+        worst.file_name()
+    );
     let fix = format!(
         "take a wheel for an older glibc, or build it there: pip install --force-reinstall --no-deps --no-binary :all: {}",
         package.name
     );
-    let replace = patient.book.rules(&package.name).role.map(|_| package.name.clone());
+    let replace = patient
+        .book
+        .rules(&package.name)
+        .role
+        .map(|_| package.name.clone());
     Some(Finding {
         replace,
-        ..Finding::new(if is_avoidable { Severity::Note } else { Severity::Error }, "glibc-too-old", message, fix)
+        ..Finding::new(
+            if is_avoidable {
+                Severity::Note
+            } else {
+                Severity::Error
+            },
+            "glibc-too-old",
+            message,
+            fix,
+        )
     })
 }
 
@@ -73,20 +124,35 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
     if patient.is_framework_pin(&package.name) {
         return Vec::new();
     }
-    let verdict =
-        |gpu: &crate::model::Gpu| match Label::read(&package.name, &package.version).cpu && rules.role.is_some() {
-            true => Verdict::No(Unfit::CpuBuild),
-            false => judge.verdict(
-                &Hardware { gpus: vec![gpu.clone()], glibc: crate::model::Glibc(u16::MAX), ..hardware.clone() },
-                false,
-            ),
-        };
+    let verdict = |gpu: &crate::model::Gpu| match Label::read(&package.name, &package.version).cpu
+        && rules.role.is_some()
+    {
+        true => Verdict::No(Unfit::CpuBuild),
+        false => judge.verdict(
+            &Hardware {
+                gpus: vec![gpu.clone()],
+                glibc: crate::model::Glibc(u16::MAX),
+                ..hardware.clone()
+            },
+            false,
+        ),
+    };
     // A package that merely has some CUDA code in it may never be asked to use it.
-    let is_for_gpus = patient.book.looks_like_gpu(&package.name, package.requires.iter().map(|it| &it.name))
+    let is_for_gpus = patient
+        .book
+        .looks_like_gpu(&package.name, package.requires.iter().map(|it| &it.name))
         || patient.book.links_host(&package.facts);
-    let grave = if is_for_gpus { Severity::Error } else { Severity::Warning };
-    let served: Vec<_> =
-        hardware.gpus.iter().filter(|gpu| !matches!(verdict(gpu), Verdict::No(_))).map(|gpu| gpu.capability).collect();
+    let grave = if is_for_gpus {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    let served: Vec<_> = hardware
+        .gpus
+        .iter()
+        .filter(|gpu| !matches!(verdict(gpu), Verdict::No(_)))
+        .map(|gpu| gpu.capability)
+        .collect();
     let mut findings: Vec<Finding> = Vec::new();
     for gpu in &hardware.gpus {
         let verdict = verdict(gpu);
@@ -110,24 +176,42 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
         };
         let message = match code {
             "cpu-build" => format!("{package} {verdict}, so it cannot use the GPU"),
-            _ => format!("on {gpu}, {package} {}{evidence}", verdict.to_string().replace(" and needs allow-jit", "")),
+            _ => format!(
+                "on {gpu}, {package} {}{evidence}",
+                verdict.to_string().replace(" and needs allow-jit", "")
+            ),
         };
         let mut finding = Finding::replacing(severity, code, message, package);
         finding.fix = match &verdict {
-            Verdict::No(Unfit::Code(Misfit::DriverTooOld { needs, .. } | Misfit::PtxTooNew { needs, .. }))
-                if gpu.capability.last_driver_branch().is_none_or(|last| last >= needs.branch) =>
+            Verdict::No(Unfit::Code(
+                Misfit::DriverTooOld { needs, .. } | Misfit::PtxTooNew { needs, .. },
+            )) if gpu
+                .capability
+                .last_driver_branch()
+                .is_none_or(|last| last >= needs.branch) =>
             {
-                ask_administrator(&format!("Could you update the NVIDIA driver to {needs} or newer?"))
-                    .replace("only an administrator can cure this", "an administrator can cure this")
+                ask_administrator(&format!(
+                    "Could you update the NVIDIA driver to {needs} or newer?"
+                ))
+                .replace(
+                    "only an administrator can cure this",
+                    "an administrator can cure this",
+                )
             }
             Verdict::No(Unfit::HeavyJit { .. }) => {
-                "export CUDA_CACHE_MAXSIZE=4294967296  # so that it is compiled only once".to_owned()
+                "export CUDA_CACHE_MAXSIZE=4294967296  # so that it is compiled only once"
+                    .to_owned()
             }
             Verdict::No(_) if !served.is_empty() => hide_others(patient, &served),
             _ => String::new(),
         };
         finding.replace = finding.replace.filter(|_| severity != Severity::Note);
-        findings.extend((!findings.iter().any(|known| known.message == finding.message)).then_some(finding));
+        findings.extend(
+            (!findings
+                .iter()
+                .any(|known| known.message == finding.message))
+            .then_some(finding),
+        );
     }
     findings
 }

@@ -17,26 +17,51 @@ struct Search<'a> {
 }
 
 pub fn check(patient: &Patient) -> Vec<Finding> {
-    let Some(environment) = patient.environment else { return Vec::new() };
+    let Some(environment) = patient.environment else {
+        return Vec::new();
+    };
     let files = patient
         .packages
         .iter()
         .filter(|package| !package.is_hidden)
-        .flat_map(|package| package.files.iter().map(move |file| (disk::file_name(file), (package, file))));
-    let own = files.filter(|(name, (_, file))| wheel::is_library(name) && file.exists()).collect();
-    let search = Search { patient, loader: Loader::new(environment.program.as_deref()), own };
+        .flat_map(|package| {
+            package
+                .files
+                .iter()
+                .map(move |file| (disk::file_name(file), (package, file)))
+        });
+    let own = files
+        .filter(|(name, (_, file))| wheel::is_library(name) && file.exists())
+        .collect();
+    let search = Search {
+        patient,
+        loader: Loader::new(environment.program.as_deref()),
+        own,
+    };
     // Whatever is compiled against the host is imported after it.
-    let with_host = patient.host().map(|host| search.import(host, BTreeMap::new())).unwrap_or_default();
+    let with_host = patient
+        .host()
+        .map(|host| search.import(host, BTreeMap::new()))
+        .unwrap_or_default();
     let is_user = |package: &&Installed| {
         let rules = patient.book.rules(&package.name);
         !package.is_hidden
             && !rules.per_toolkit
-            && (rules.is(Role::Framework) || !patient.book.is_vendor(&package.name) && !package.facts.links.is_empty())
+            && (rules.is(Role::Framework)
+                || !patient.book.is_vendor(&package.name) && !package.facts.links.is_empty())
     };
     let (mut findings, mut told) = (Vec::new(), HashSet::new());
     for package in patient.packages.iter().filter(is_user) {
-        let after_host = patient.book.is_host(&package.name) || patient.book.links_host(&package.facts);
-        let loaded = search.import(package, if after_host { with_host.clone() } else { BTreeMap::new() });
+        let after_host =
+            patient.book.is_host(&package.name) || patient.book.links_host(&package.facts);
+        let loaded = search.import(
+            package,
+            if after_host {
+                with_host.clone()
+            } else {
+                BTreeMap::new()
+            },
+        );
         let shadowed = loaded
             .iter()
             .filter(|(name, _)| told.insert((*name).clone()))
@@ -52,15 +77,25 @@ impl Search<'_> {
         let book = self.patient.book;
         !name.starts_with("libcuda.")
             && (book.is_cuda_library(name)
-                || book.host_libraries.iter().any(|prefix| name.starts_with(prefix))
+                || book
+                    .host_libraries
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
                 || name.starts_with("libcaffe2")
                 || name.starts_with("libATen"))
     }
 
-    fn import(&self, package: &Installed, mut loaded: BTreeMap<String, Load>) -> BTreeMap<String, Load> {
+    fn import(
+        &self,
+        package: &Installed,
+        mut loaded: BTreeMap<String, Load>,
+    ) -> BTreeMap<String, Load> {
         let rules = self.patient.book.rules(&package.name);
-        let mut binaries: Vec<_> =
-            package.binaries.iter().filter(|binary| binary.needed.iter().any(|name| self.follows(name))).collect();
+        let mut binaries: Vec<_> = package
+            .binaries
+            .iter()
+            .filter(|binary| binary.needed.iter().any(|name| self.follows(name)))
+            .collect();
         // Python loads a module, and only that loads the libraries that lie beside it.
         binaries.sort_by_key(|binary| {
             (
@@ -70,7 +105,10 @@ impl Search<'_> {
             )
         });
         binaries.iter().for_each(|binary| {
-            self.loader.load(&package.site.join(&binary.path), &mut loaded, &|name| self.follows(name))
+            self.loader
+                .load(&package.site.join(&binary.path), &mut loaded, &|name| {
+                    self.follows(name)
+                })
         });
         loaded
     }
@@ -83,7 +121,8 @@ impl Search<'_> {
             .environment
             .is_some_and(|environment| environment.path.iter().any(|site| real.starts_with(site)));
         let is_same = own.canonicalize().is_ok_and(|own| own == real) || is_copy(own, &real);
-        if *way == Way::Own || is_ours || is_same || self.patient.book.rules(&package.name).preloads {
+        if *way == Way::Own || is_ours || is_same || self.patient.book.rules(&package.name).preloads
+        {
             return None;
         }
         // NVIDIA's libraries keep what older releases of their major had, so a newer one usually works.
@@ -93,13 +132,18 @@ impl Search<'_> {
         let is_newer = version.is_some_and(|version| {
             self.patient.book.is_vendor(&owner.name)
                 && version.release().len() > 2
-                && version.release()[..2] >= owner.version.release()[..2.min(owner.version.release().len())]
+                && version.release()[..2]
+                    >= owner.version.release()[..2.min(owner.version.release().len())]
         });
         let folder = path.parent()?;
         let (how, fix) = match way {
             Way::LibraryPath => {
                 let rest = text::join(
-                    self.loader.library_path.iter().filter(|other| *other != folder).map(|other| other.display()),
+                    self.loader
+                        .library_path
+                        .iter()
+                        .filter(|other| *other != folder)
+                        .map(|other| other.display()),
                     ":",
                 );
                 (
@@ -113,7 +157,10 @@ impl Search<'_> {
             }
             _ => (
                 "the system's library cache",
-                format!("export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH", shell_word(&own.parent()?.to_string_lossy())),
+                format!(
+                    "export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH",
+                    shell_word(&own.parent()?.to_string_lossy())
+                ),
             ),
         };
         let message = format!(
@@ -123,7 +170,16 @@ impl Search<'_> {
             owner.name,
             owner.version
         );
-        Some(Finding::new(if is_newer { Severity::Warning } else { Severity::Error }, "library-shadowed", message, fix))
+        Some(Finding::new(
+            if is_newer {
+                Severity::Warning
+            } else {
+                Severity::Error
+            },
+            "library-shadowed",
+            message,
+            fix,
+        ))
     }
 
     fn missing(&self, package: &Installed, loaded: &BTreeMap<String, Load>) -> Option<Finding> {
@@ -138,25 +194,41 @@ impl Search<'_> {
         let users: Vec<_> = package
             .binaries
             .iter()
-            .filter(|binary| binary.needed.iter().any(|name| self.follows(name) && book.is_cuda_library(name)))
+            .filter(|binary| {
+                binary
+                    .needed
+                    .iter()
+                    .any(|name| self.follows(name) && book.is_cuda_library(name))
+            })
             .collect();
         let mut vital: Vec<_> = users
             .iter()
-            .filter(|binary| rules.decides(&binary.path) || rules.loads_first.as_deref() == Some(binary.file_name()))
+            .filter(|binary| {
+                rules.decides(&binary.path)
+                    || rules.loads_first.as_deref() == Some(binary.file_name())
+            })
             .collect();
-        if !package.binaries.iter().any(|binary| rules.decides(&binary.path))
-            && users.iter().all(|binary| binary.needed.iter().any(|name| lacks(name)))
+        if !package
+            .binaries
+            .iter()
+            .any(|binary| rules.decides(&binary.path))
+            && users
+                .iter()
+                .all(|binary| binary.needed.iter().any(|name| lacks(name)))
         {
             vital = users.iter().collect();
         }
-        let mut names: Vec<String> =
-            vital.iter().flat_map(|binary| &binary.needed).filter(|name| lacks(name)).cloned().collect();
-        let folders = self
-            .loader
-            .library_path
+        let mut names: Vec<String> = vital
             .iter()
+            .flat_map(|binary| &binary.needed)
+            .filter(|name| lacks(name))
             .cloned()
-            .chain(self.patient.environment.map(|environment| environment.prefix.join("lib")));
+            .collect();
+        let folders = self.loader.library_path.iter().cloned().chain(
+            self.patient
+                .environment
+                .map(|environment| environment.prefix.join("lib")),
+        );
         let elsewhere: Vec<_> = folders
             .chain(
                 ["CUDA_HOME", "CUDA_PATH"]
@@ -168,7 +240,11 @@ impl Search<'_> {
             .collect();
         let is_anywhere = |prefix: &str| {
             self.own.keys().any(|name| name.starts_with(prefix))
-                || self.loader.cache().iter().any(|(name, _)| name.starts_with(prefix))
+                || self
+                    .loader
+                    .cache()
+                    .iter()
+                    .any(|(name, _)| name.starts_with(prefix))
                 || elsewhere
                     .iter()
                     .flat_map(|folder| disk::children(folder))
@@ -187,12 +263,18 @@ impl Search<'_> {
             "{package} needs {}, which neither the environment nor the system has",
             text::list(Some(&names).filter(|names| !names.is_empty())?)
         );
-        Some(Finding::replacing(Severity::Error, "library-missing", message, package))
+        Some(Finding::replacing(
+            Severity::Error,
+            "library-missing",
+            message,
+            package,
+        ))
     }
 }
 
 /// Large libraries of one size are the same release; small ones are compared.
 fn is_copy(a: &Path, b: &Path) -> bool {
     let size = |path: &Path| path.metadata().map(|file| file.len()).ok();
-    size(a) == size(b) && (size(a) > Some(16 << 20) || std::fs::read(a).ok() == std::fs::read(b).ok())
+    size(a) == size(b)
+        && (size(a) > Some(16 << 20) || std::fs::read(a).ok() == std::fs::read(b).ok())
 }

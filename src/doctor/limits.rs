@@ -11,7 +11,13 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
     if !patient.uses_cuda() {
         return findings;
     }
-    let severity = |is_grave| if is_grave { Severity::Error } else { Severity::Warning };
+    let severity = |is_grave| {
+        if is_grave {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }
+    };
     // torch was killed as it started CUDA in a job of 1 GB, and ran in one of 4 GB.
     if let Some(limit) = limits.memory.filter(|limit| limit.value < 3 * GIB) {
         let message = format!(
@@ -25,12 +31,22 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         } else {
             format!(
                 "give the container 4 GiB or more; otherwise {}",
-                ask_administrator("Could you raise my memory limit to 4 GiB or more? CUDA cannot start in less.")
+                ask_administrator(
+                    "Could you raise my memory limit to 4 GiB or more? CUDA cannot start in less."
+                )
             )
         };
-        findings.push(Finding::new(severity(limit.value < 2 * GIB), "memory-limit", message, fix));
+        findings.push(Finding::new(
+            severity(limit.value < 2 * GIB),
+            "memory-limit",
+            message,
+            fix,
+        ));
     }
-    if let Some(limit) = limits.address_space.filter(|limit| limit.value < 1024 * GIB) {
+    if let Some(limit) = limits
+        .address_space
+        .filter(|limit| limit.value < 1024 * GIB)
+    {
         let message = format!(
             "{} limits address space to {}. CUDA reserves far more than it uses, and then fails at its start with \"out of memory\"",
             limit.by,
@@ -41,12 +57,18 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             severity(limit.value <= 32 * GIB),
             "address-space-limit",
             message,
-            format!("ulimit -v unlimited\nif that is refused, {}", ask_administrator(words)),
+            format!(
+                "ulimit -v unlimited\nif that is refused, {}",
+                ask_administrator(words)
+            ),
         ));
     }
     // OpenBLAS and OpenMP each start a thread for every core, in every worker.
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
-    if let Some(limit) = limits.processes.filter(|limit| limit.value < (cores * 4).max(64)) {
+    if let Some(limit) = limits
+        .processes
+        .filter(|limit| limit.value < (cores * 4).max(64))
+    {
         let message = format!(
             "{} allows {} processes and threads, and numerical libraries start several for each of the {cores} cores",
             limit.by, limit.value

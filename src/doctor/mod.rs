@@ -44,16 +44,35 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(severity: Severity, code: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { code, severity, message: message.into(), fix: fix.into(), replace: None }
+    fn new(
+        severity: Severity,
+        code: &'static str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            code,
+            severity,
+            message: message.into(),
+            fix: fix.into(),
+            replace: None,
+        }
     }
 
     fn error(code: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::new(Severity::Error, code, message, fix)
     }
 
-    fn replacing(severity: Severity, code: &'static str, message: impl Into<String>, package: &Installed) -> Self {
-        Self { replace: Some(package.name.clone()), ..Self::new(severity, code, message, "") }
+    fn replacing(
+        severity: Severity,
+        code: &'static str,
+        message: impl Into<String>,
+        package: &Installed,
+    ) -> Self {
+        Self {
+            replace: Some(package.name.clone()),
+            ..Self::new(severity, code, message, "")
+        }
     }
 }
 
@@ -93,27 +112,40 @@ impl Patient<'_> {
     }
 
     fn host(&self) -> Option<&Installed> {
-        self.packages.iter().find(|package| self.book.is_host(&package.name))
+        self.packages
+            .iter()
+            .find(|package| self.book.is_host(&package.name))
     }
 
     fn judge<'p>(&'p self, package: &'p Installed) -> Judge<'p> {
-        Judge { facts: &package.facts, rules: self.book.rules(&package.name), version: &package.version }
+        Judge {
+            facts: &package.facts,
+            rules: self.book.rules(&package.name),
+            version: &package.version,
+        }
     }
 
     /// Is there anything that would use a GPU? With no list of packages, the caller knows that there is.
     fn uses_cuda(&self) -> bool {
         self.environment.is_none()
-            || self.packages.iter().any(|package| package.facts.uses_cuda() && !self.book.is_vendor(&package.name))
+            || self
+                .packages
+                .iter()
+                .any(|package| package.facts.uses_cuda() && !self.book.is_vendor(&package.name))
     }
 
     /// A library that a framework pins is that framework's business.
     fn is_framework_pin(&self, name: &PackageName) -> bool {
-        let pinners = self
-            .packages
-            .iter()
-            .filter(|package| matches!(self.book.rules(&package.name).role, Some(Role::Framework | Role::Bundle)));
+        let pinners = self.packages.iter().filter(|package| {
+            matches!(
+                self.book.rules(&package.name).role,
+                Some(Role::Framework | Role::Bundle)
+            )
+        });
         !self.book.rules(name).is(Role::Framework)
-            && pinners.flat_map(|package| &package.requires).any(|it| it.name == *name && is_pinned(it))
+            && pinners
+                .flat_map(|package| &package.requires)
+                .any(|it| it.name == *name && is_pinned(it))
     }
 }
 

@@ -4,7 +4,9 @@ use super::{Finding, Installed, Patient};
 use crate::text::{self, regex, shell_word};
 
 pub fn check(patient: &Patient) -> Vec<Finding> {
-    let Some(environment) = patient.environment else { return Vec::new() };
+    let Some(environment) = patient.environment else {
+        return Vec::new();
+    };
     let finding = |package: &Installed| {
         let top = package.name.as_dist_info_name().into_owned();
         let earlier = environment
@@ -13,21 +15,28 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             .take_while(|entry| **entry != package.site)
             .find(|entry| entry.join(&top).join("__init__.py").is_file());
         let version_in = |site: &std::path::Path| {
-            let source =
-                text::read(&site.join(patient.book.rules(&package.name).record.version.as_ref()?), 1 << 20).ok()?;
-            regex!(r#"__version__\s*=\s*["']([^"']+)"#).captures(&source)?[1].parse::<crate::model::Version>().ok()
+            let source = text::read(
+                &site.join(patient.book.rules(&package.name).record.version.as_ref()?),
+                1 << 20,
+            )
+            .ok()?;
+            regex!(r#"__version__\s*=\s*["']([^"']+)"#).captures(&source)?[1]
+                .parse::<crate::model::Version>()
+                .ok()
         };
         match earlier {
             // A venv that shadows the system's copy is doing its job.
             Some(earlier)
                 if package.is_hidden
-                    && (earlier.starts_with(&environment.prefix) || !package.site.starts_with(&environment.prefix)) =>
+                    && (earlier.starts_with(&environment.prefix)
+                        || !package.site.starts_with(&environment.prefix)) =>
             {
                 None
             }
             Some(earlier) => {
-                let other =
-                    version_in(earlier).map_or("another copy".to_owned(), |version| format!("version {version}"));
+                let other = version_in(earlier).map_or("another copy".to_owned(), |version| {
+                    format!("version {version}")
+                });
                 let message = format!(
                     "the environment has {} {}, and Python imports {other} from {}, which is earlier on its path",
                     package.name,
@@ -44,8 +53,9 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
                 ))
             }
             None => {
-                let found = version_in(&package.site)
-                    .filter(|found| !package.is_hidden && *found.release() != *package.version.release())?;
+                let found = version_in(&package.site).filter(|found| {
+                    !package.is_hidden && *found.release() != *package.version.release()
+                })?;
                 let message = format!(
                     "the metadata says {} {}, and the files in {} are those of {found}",
                     package.name,

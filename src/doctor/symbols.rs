@@ -7,7 +7,10 @@ use super::{Finding, Installed, Patient, Severity};
 use crate::wheel::Elf;
 
 pub fn check(patient: &Patient) -> Vec<Finding> {
-    let Some(host) = patient.host().filter(|host| !host.binaries.is_empty() && host.facts.unreadable.is_empty()) else {
+    let Some(host) = patient
+        .host()
+        .filter(|host| !host.binaries.is_empty() && host.facts.unreadable.is_empty())
+    else {
         return Vec::new();
     };
     let is_hosts = |symbol: &[u8]| {
@@ -15,11 +18,16 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             .iter()
             .find_map(|prefix| symbol.strip_prefix(*prefix))
             .unwrap_or(symbol);
-        patient.book.host_symbols.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+        patient
+            .book
+            .host_symbols
+            .iter()
+            .any(|prefix| name.starts_with(prefix.as_bytes()))
     };
     let uses_host = |package: &&Installed| {
         package.name != host.name
-            && (patient.book.links_host(&package.facts) || package.requires.iter().any(|it| it.name == host.name))
+            && (patient.book.links_host(&package.facts)
+                || package.requires.iter().any(|it| it.name == host.name))
     };
     // By symbol, and by the package that needs it: the library that does.
     let mut needed: BTreeMap<Vec<u8>, BTreeMap<usize, &str>> = BTreeMap::new();
@@ -28,7 +36,10 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         for binary in &package.binaries {
             symbols(&package.site.join(&binary.path), |symbol, defined| {
                 if !defined && is_hosts(symbol) {
-                    needed.entry(symbol.to_vec()).or_default().insert(index, binary.file_name());
+                    needed
+                        .entry(symbol.to_vec())
+                        .or_default()
+                        .insert(index, binary.file_name());
                 }
             });
         }
@@ -45,10 +56,16 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
     let finding = |(index, package): (usize, &&Installed)| {
         let missing: Vec<_> = needed
             .iter()
-            .filter_map(|(symbol, users)| Some((String::from_utf8_lossy(symbol), users.get(&index)?)))
+            .filter_map(|(symbol, users)| {
+                Some((String::from_utf8_lossy(symbol), users.get(&index)?))
+            })
             .collect();
         let (symbol, library) = missing.first()?;
-        let more = if missing.len() > 1 { format!(" and {} more", missing.len() - 1) } else { String::new() };
+        let more = if missing.len() > 1 {
+            format!(" and {} more", missing.len() - 1)
+        } else {
+            String::new()
+        };
         let message = format!(
             "{library} of {} {} needs the symbol {symbol}{more}, which {host} does not export: it was compiled against another build",
             package.name, package.version
@@ -57,12 +74,18 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             "compile it against this one: pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation --no-binary :all: {}",
             package.name
         );
-        Some(Finding { fix, ..Finding::replacing(Severity::Error, "companion-mismatch", message, package) })
+        Some(Finding {
+            fix,
+            ..Finding::replacing(Severity::Error, "companion-mismatch", message, package)
+        })
     };
     extensions.iter().enumerate().filter_map(finding).collect()
 }
 
 fn symbols(path: &Path, see: impl FnMut(&[u8], bool)) -> Option<()> {
     let file = std::fs::File::open(path).ok()?;
-    Elf::open(&file, file.metadata().ok()?.len()).ok()??.symbols(see).ok()
+    Elf::open(&file, file.metadata().ok()?.len())
+        .ok()??
+        .symbols(see)
+        .ok()
 }

@@ -14,7 +14,10 @@ impl Patient<'_> {
         for symptom in symptoms {
             let (code, meaning, fix) = match symptom {
                 Symptom::Cuda(2)
-                    if self.limits.memory.is_some_and(|limit| limit.value < 4 << 30)
+                    if self
+                        .limits
+                        .memory
+                        .is_some_and(|limit| limit.value < 4 << 30)
                         && self.limits.address_space.is_none() =>
                 {
                     (
@@ -31,19 +34,26 @@ impl Patient<'_> {
                 Symptom::Cuda(30) => (
                     "driver-library-mismatch",
                     "CUDA's unknown error (30 or 999). Known causes are a driver that changed or slept since the machine started, another toolkit on LD_LIBRARY_PATH, and a device number that does not exist",
-                    format!("unset LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES\nif that does not help, {}", restart()),
+                    format!(
+                        "unset LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES\nif that does not help, {}",
+                        restart()
+                    ),
                 ),
-                Symptom::Cuda(35) => {
-                    ("driver-too-old", "CUDA error 35: the driver is older than the build's CUDA", String::new())
-                }
+                Symptom::Cuda(35) => (
+                    "driver-too-old",
+                    "CUDA error 35: the driver is older than the build's CUDA",
+                    String::new(),
+                ),
                 Symptom::Cuda(100) => (
                     "device-hidden",
                     "CUDA error 100: no GPU can be seen",
                     "unset CUDA_VISIBLE_DEVICES; in a Slurm job, add --gres=gpu:1".to_owned(),
                 ),
-                Symptom::Cuda(48 | 209) => {
-                    ("no-kernel-image", "CUDA error 209: the build has no kernel for this GPU", String::new())
-                }
+                Symptom::Cuda(48 | 209) => (
+                    "no-kernel-image",
+                    "CUDA error 209: the build has no kernel for this GPU",
+                    String::new(),
+                ),
                 Symptom::Cuda(222) => (
                     "driver-too-old",
                     "CUDA error 222: the driver does not know the version of the build's PTX",
@@ -59,11 +69,16 @@ impl Patient<'_> {
                 Symptom::Cuda(803 | 804) => (
                     "driver-library-mismatch",
                     "CUDA error 803 or 804: the driver's library does not go with its kernel module, as when a container's compat/libcuda is loaded",
-                    format!("take any /usr/local/cuda/compat out of LD_LIBRARY_PATH\nif there is none, {}", restart()),
+                    format!(
+                        "take any /usr/local/cuda/compat out of LD_LIBRARY_PATH\nif there is none, {}",
+                        restart()
+                    ),
                 ),
-                Symptom::NvmlMismatch => {
-                    ("driver-library-mismatch", "that the driver's library and its kernel module differ", restart())
-                }
+                Symptom::NvmlMismatch => (
+                    "driver-library-mismatch",
+                    "that the driver's library and its kernel module differ",
+                    restart(),
+                ),
                 Symptom::NoDriver => (
                     "no-driver",
                     "that no NVIDIA driver could be reached",
@@ -75,19 +90,23 @@ impl Patient<'_> {
                     ),
                 ),
                 Symptom::NoCuda => ("cpu-build", "a build without CUDA", String::new()),
-                Symptom::NumpyAbi => {
-                    ("numpy-abi", "a module compiled for NumPy 1 beside NumPy 2", "pip install 'numpy<2'".to_owned())
-                }
+                Symptom::NumpyAbi => (
+                    "numpy-abi",
+                    "a module compiled for NumPy 1 beside NumPy 2",
+                    "pip install 'numpy<2'".to_owned(),
+                ),
                 Symptom::Cuda(_) => continue,
             };
             // These two errors have many causes, and one that has been found is the better answer.
             let is_vague = matches!(symptom, Symptom::Cuda(2 | 30));
-            if !findings
-                .iter()
-                .any(|known| known.severity == super::Severity::Error && (known.code == code || is_vague))
-            {
+            if !findings.iter().any(|known| {
+                known.severity == super::Severity::Error && (known.code == code || is_vague)
+            }) {
                 let replace = self.book.host.clone().filter(|_| fix.is_empty());
-                findings.push(Finding { replace, ..Finding::error(code, format!("{seen} {meaning}"), fix) });
+                findings.push(Finding {
+                    replace,
+                    ..Finding::error(code, format!("{seen} {meaning}"), fix)
+                });
             }
         }
     }

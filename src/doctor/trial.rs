@@ -25,8 +25,11 @@ pub fn trials(
     progress: &dyn Progress,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Trial>> {
-    let program = patient.environment.and_then(|environment| environment.program.as_ref());
-    let program = program.ok_or_else(|| Error::usage("--run needs an environment with a Python that starts"))?;
+    let program = patient
+        .environment
+        .and_then(|environment| environment.program.as_ref());
+    let program = program
+        .ok_or_else(|| Error::usage("--run needs an environment with a Python that starts"))?;
     let mut trials = Vec::new();
     for (package, script) in patient
         .packages
@@ -34,9 +37,21 @@ pub fn trials(
         .filter(|it| !it.is_hidden)
         .filter_map(|it| Some((it, patient.book.rules(&it.name).trial.as_ref()?)))
     {
-        for (number, device) in patient.machine.devices.iter().enumerate().filter(|(_, device)| !device.hidden) {
-            let gpu = format!("GPU {number} ({})", device.name.as_deref().unwrap_or("unnamed"));
-            progress.note(&format!("Starting a kernel on {gpu} through {}", package.name));
+        for (number, device) in patient
+            .machine
+            .devices
+            .iter()
+            .enumerate()
+            .filter(|(_, device)| !device.hidden)
+        {
+            let gpu = format!(
+                "GPU {number} ({})",
+                device.name.as_deref().unwrap_or("unnamed")
+            );
+            progress.note(&format!(
+                "Starting a kernel on {gpu} through {}",
+                package.name
+            ));
             let mut command = Command::new(program);
             command
                 .args(["-c", script])
@@ -45,28 +60,48 @@ pub fn trials(
                 .env("TF_FORCE_GPU_ALLOW_GROWTH", "true");
             // A slice of a GPU can only be named as it was given.
             if !std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.contains("MIG-")) {
-                command
-                    .env("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-                    .env("CUDA_VISIBLE_DEVICES", device.uuid.clone().unwrap_or(number.to_string()));
+                command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID").env(
+                    "CUDA_VISIBLE_DEVICES",
+                    device.uuid.clone().unwrap_or(number.to_string()),
+                );
             }
             let output = process::run(&mut command, limit)?;
             if !output.succeeded() {
-                diagnose(patient, &output, &format!("on {gpu}, {}", package.name), limit, findings);
+                diagnose(
+                    patient,
+                    &output,
+                    &format!("on {gpu}, {}", package.name),
+                    limit,
+                    findings,
+                );
             }
-            trials.push(Trial { package: package.name.to_string(), gpu, passed: output.succeeded() });
+            trials.push(Trial {
+                package: package.name.to_string(),
+                gpu,
+                passed: output.succeeded(),
+            });
         }
     }
     findings.sort_by_key(|finding| finding.severity);
     Ok(trials)
 }
 
-fn diagnose(patient: &Patient, output: &Finished, who: &str, limit: Duration, findings: &mut Vec<Finding>) {
+fn diagnose(
+    patient: &Patient,
+    output: &Finished,
+    who: &str,
+    limit: Duration,
+    findings: &mut Vec<Finding>,
+) {
     let symptoms: Vec<_> = Symptom::all_in(&output.stderr).into_iter().collect();
     let last = output.last_words(1);
     let finding = match output.status.map(|status| status.signal()) {
         None => Finding::error(
             "jit-stall",
-            format!("{who} hung for {} s. It may be compiling PTX, which can take many minutes", limit.as_secs()),
+            format!(
+                "{who} hung for {} s. It may be compiling PTX, which can take many minutes",
+                limit.as_secs()
+            ),
             "wait for longer: gpuenv doctor --run --timeout 1800",
         ),
         Some(Some(libc::SIGKILL)) => Finding::error(
@@ -87,7 +122,11 @@ fn diagnose(patient: &Patient, output: &Finished, who: &str, limit: Duration, fi
         }
         Some(None) => {
             patient.explain(&symptoms, &format!("{who} gave"), findings);
-            if !symptoms.is_empty() && findings.iter().any(|finding| finding.severity == Severity::Error) {
+            if !symptoms.is_empty()
+                && findings
+                    .iter()
+                    .any(|finding| finding.severity == Severity::Error)
+            {
                 return;
             }
             Finding::error(

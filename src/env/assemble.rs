@@ -63,10 +63,14 @@ pub fn assemble(
         .map(|package| Layout::new(&package.identity.name, &package.contents, python.version))
         .collect::<Result<Vec<_>>>()?;
     let mut clashes = clash::find(packages, &layouts, book)?;
-    let copied =
-        packages.iter().filter(|package| mode == LinkMode::Copy || !disk::same_device(package.from.folder(), folder));
+    let copied = packages.iter().filter(|package| {
+        mode == LinkMode::Copy || !disk::same_device(package.from.folder(), folder)
+    });
     let (bytes, files) = copied.fold((0, 0), |(bytes, files), package| {
-        (bytes + package.contents.inflated_size(), files + package.contents.members.len() as u64)
+        (
+            bytes + package.contents.inflated_size(),
+            files + package.contents.members.len() as u64,
+        )
     });
     disk::ensure_room(folder, bytes, files, "GPUENV_ENV_ROOT")?;
     skeleton::create(folder, python, known_as.0, known_as.1)?;
@@ -74,24 +78,36 @@ pub fn assemble(
     let handles = Handles::open(folder, python.version)?;
     // What works depends on where a package comes from: another disk, or a site's cache that is not the user's.
     let modes: Mutex<Vec<(Option<&Path>, LinkMode)>> = Mutex::default();
-    let work = stretches(packages.iter().map(|package| package.contents.members.len()));
+    let work = stretches(
+        packages
+            .iter()
+            .map(|package| package.contents.members.len()),
+    );
     let used = disk::in_parallel(&work, |(index, members)| {
         let (package, layout) = (&packages[*index], &layouts[*index]);
         let origin = package.from.folder().parent();
-        let known = modes
-            .lock()
-            .ok()
-            .and_then(|modes| modes.iter().filter(|(other, _)| *other == origin).map(|(_, mode)| *mode).max());
+        let known = modes.lock().ok().and_then(|modes| {
+            modes
+                .iter()
+                .filter(|(other, _)| *other == origin)
+                .map(|(_, mode)| *mode)
+                .max()
+        });
         let mut mode = known.unwrap_or(mode);
         let source = match &package.from {
             From::Store(entry) => Ok(disk::open_folder(&entry.join("files"))?),
             From::Generation(old) => Err(Handles::open(old, python.version)?),
         };
         let mut last_folder = None;
-        for number in members.clone().filter(|number| !clashes.skipped.contains(&(*index, *number))) {
+        for number in members
+            .clone()
+            .filter(|number| !clashes.skipped.contains(&(*index, *number)))
+        {
             let member = &package.contents.members[number].path;
             let spot = layout.spot(member);
-            let from = source.as_ref().map_or_else(|old| old.at(&spot), |files| (files, member.as_str()));
+            let from = source
+                .as_ref()
+                .map_or_else(|old| old.at(&spot), |files| (files, member.as_str()));
             let inner = member.rsplit_once('/').map(|(inner, _)| inner);
             let made = if std::mem::replace(&mut last_folder, inner) == inner {
                 Ok(())
@@ -99,7 +115,9 @@ pub fn assemble(
                 link::make_folder_for(handles.at(&spot))
             };
             match made.and_then(|()| link::link(&mut mode, from, handles.at(&spot))) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound && member.contains("__pycache__/") => {}
+                Err(error)
+                    if error.kind() == io::ErrorKind::NotFound
+                        && member.contains("__pycache__/") => {}
                 linked => linked.map_err(|error| {
                     Error::from(error).about(format!(
                         "cannot install {member} of {} in {}",
@@ -109,7 +127,11 @@ pub fn assemble(
                 })?,
             }
         }
-        modes.lock().into_iter().filter(|_| known != Some(mode)).for_each(|mut modes| modes.push((origin, mode)));
+        modes
+            .lock()
+            .into_iter()
+            .filter(|_| known != Some(mode))
+            .for_each(|mut modes| modes.push((origin, mode)));
         Ok::<_, Error>(mode)
     })?;
     let shebang = scripts::shebang(folder);
@@ -122,18 +144,29 @@ pub fn assemble(
     let mut taken = HashSet::new();
     let scripts: Vec<Vec<_>> = scripts
         .into_iter()
-        .map(|scripts| scripts.into_iter().filter(|(name, _)| taken.insert(name.clone())).collect())
+        .map(|scripts| {
+            scripts
+                .into_iter()
+                .filter(|(name, _)| taken.insert(name.clone()))
+                .collect()
+        })
         .collect();
-    let written =
-        disk::in_parallel(&numbers, |&index| finish(folder, &packages[index], &layouts[index], &scripts[index]))?;
-    let installed =
-        packages.iter().zip(&layouts).zip(written).enumerate().map(|(index, ((package, layout), written))| Installed {
+    let written = disk::in_parallel(&numbers, |&index| {
+        finish(folder, &packages[index], &layouts[index], &scripts[index])
+    })?;
+    let installed = packages.iter().zip(&layouts).zip(written).enumerate().map(
+        |(index, ((package, layout), written))| Installed {
             identity: package.identity.clone(),
             dist_info: layout.dist_info.to_owned(),
             written,
             lost: clashes.lost.remove(&index).unwrap_or_default(),
-        });
-    Ok(Assembled { packages: installed.collect(), modes: used.into_iter().collect(), warnings: clashes.warnings })
+        },
+    );
+    Ok(Assembled {
+        packages: installed.collect(),
+        modes: used.into_iter().collect(),
+        warnings: clashes.warnings,
+    })
 }
 
 enum Command {
@@ -142,15 +175,29 @@ enum Command {
     File(PathBuf),
 }
 
-fn commands(folder: &Path, package: &Package, layout: &Layout, shebang: &str) -> Result<Vec<(String, Command)>> {
-    let listing = folder.join(&layout.site).join(layout.dist_info).join("entry_points.txt");
-    let listing = if listing.exists() { text::read(&listing, text::LIMIT)? } else { String::new() };
+fn commands(
+    folder: &Path,
+    package: &Package,
+    layout: &Layout,
+    shebang: &str,
+) -> Result<Vec<(String, Command)>> {
+    let listing = folder
+        .join(&layout.site)
+        .join(layout.dist_info)
+        .join("entry_points.txt");
+    let listing = if listing.exists() {
+        text::read(&listing, text::LIMIT)?
+    } else {
+        String::new()
+    };
     let mut commands: Vec<_> = scripts::entry_points(&listing, shebang)?
         .into_iter()
         .map(|(name, text)| (name, Command::Text(text.into())))
         .collect();
     for member in &package.contents.members {
-        let Some(("scripts", name)) = data_part(&member.path) else { continue };
+        let Some(("scripts", name)) = data_part(&member.path) else {
+            continue;
+        };
         let path = folder.join(layout.spot(&member.path).below_root(&layout.site));
         let (mut file, mut start) = (fs_err::File::open(&path)?, Vec::new());
         (&mut file).take(8).read_to_end(&mut start)?;
@@ -160,8 +207,14 @@ fn commands(folder: &Path, package: &Package, layout: &Layout, shebang: &str) ->
                 true => {
                     file.read_to_end(&mut start)?;
                     Command::Text(
-                        [shebang.as_bytes(), start.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default()]
-                            .concat(),
+                        [
+                            shebang.as_bytes(),
+                            start
+                                .splitn(2, |&byte| byte == b'\n')
+                                .nth(1)
+                                .unwrap_or_default(),
+                        ]
+                        .concat(),
                     )
                 }
                 false => Command::File(path),
@@ -172,10 +225,16 @@ fn commands(folder: &Path, package: &Package, layout: &Layout, shebang: &str) ->
 }
 
 /// Writes a package's commands and what says that it is installed. Returns those files.
-fn finish(folder: &Path, package: &Package, layout: &Layout, commands: &[(String, Command)]) -> Result<Vec<String>> {
+fn finish(
+    folder: &Path,
+    package: &Package,
+    layout: &Layout,
+    commands: &[(String, Command)],
+) -> Result<Vec<String>> {
     let (mut written, mut rows) = (Vec::new(), Vec::new());
     let from_site = |path: &str| {
-        path.strip_prefix(&format!("{}/", layout.site)).map_or_else(|| format!("../../../{path}"), str::to_owned)
+        path.strip_prefix(&format!("{}/", layout.site))
+            .map_or_else(|| format!("../../../{path}"), str::to_owned)
     };
     let mut write = |path: String, command: &Command, mode| {
         let destination = folder.join(&path);
@@ -183,17 +242,29 @@ fn finish(folder: &Path, package: &Package, layout: &Layout, commands: &[(String
             return Ok(());
         }
         fs_err::create_dir_all(destination.parent().unwrap_or(folder))?;
-        let create = || fs_err::OpenOptions::new().write(true).create_new(true).mode(mode).open(&destination);
+        let create = || {
+            fs_err::OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(&destination)
+        };
         let (hash, size) = match command {
             Command::Text(bytes) => {
                 create()?.write_all(bytes)?;
                 (
-                    format!("sha256={}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(Sha256::of(bytes).0)),
+                    format!(
+                        "sha256={}",
+                        base64::engine::general_purpose::URL_SAFE_NO_PAD
+                            .encode(Sha256::of(bytes).0)
+                    ),
                     bytes.len().to_string(),
                 )
             }
             Command::File(source) => {
-                if source.metadata()?.mode() & 0o100 == 0 || std::fs::hard_link(source, &destination).is_err() {
+                if source.metadata()?.mode() & 0o100 == 0
+                    || std::fs::hard_link(source, &destination).is_err()
+                {
                     io::copy(&mut fs_err::File::open(source)?, &mut create()?)?;
                 }
                 Default::default()
@@ -203,19 +274,30 @@ fn finish(folder: &Path, package: &Package, layout: &Layout, commands: &[(String
         written.push(path);
         Ok::<_, io::Error>(())
     };
-    commands.iter().try_for_each(|(name, command)| write(format!("bin/{name}"), command, 0o777))?;
-    let in_dist_info = |file: &str| format!("{}/{}/{file}", layout.site, layout.dist_info);
-    write(in_dist_info("INSTALLER"), &Command::Text("gpuenv\n".into()), 0o666)?;
-    package
-        .direct_url
+    commands
         .iter()
-        .try_for_each(|json| write(in_dist_info("direct_url.json"), &Command::Text(json.as_bytes().into()), 0o666))?;
+        .try_for_each(|(name, command)| write(format!("bin/{name}"), command, 0o777))?;
+    let in_dist_info = |file: &str| format!("{}/{}/{file}", layout.site, layout.dist_info);
+    write(
+        in_dist_info("INSTALLER"),
+        &Command::Text("gpuenv\n".into()),
+        0o666,
+    )?;
+    package.direct_url.iter().try_for_each(|json| {
+        write(
+            in_dist_info("direct_url.json"),
+            &Command::Text(json.as_bytes().into()),
+            0o666,
+        )
+    })?;
 
     // The wheel's own list gives the hashes. What is listed comes from the archive, since that list may name any path.
     let original = std::fs::read(folder.join(layout.aside("RECORD"))).unwrap_or_default();
     let original: Vec<_> = record_rows(&original).collect();
-    let hashes: std::collections::HashMap<_, _> =
-        original.iter().filter_map(|row| Some((row.get(0)?, row.get(1)?))).collect();
+    let hashes: std::collections::HashMap<_, _> = original
+        .iter()
+        .filter_map(|row| Some((row.get(0)?, row.get(1)?)))
+        .collect();
     let mut record = csv::Writer::from_writer(Vec::new());
     for member in &package.contents.members {
         let path = match layout.spot(&member.path) {
@@ -226,14 +308,26 @@ fn finish(folder: &Path, package: &Package, layout: &Layout, commands: &[(String
         record
             .write_record([
                 &path,
-                hashes.get(member.path.as_str()).copied().unwrap_or_default(),
+                hashes
+                    .get(member.path.as_str())
+                    .copied()
+                    .unwrap_or_default(),
                 &member.size.to_string(),
             ])
             .map_err(io::Error::from)?;
     }
-    rows.push([from_site(&in_dist_info("RECORD")), String::new(), String::new()]);
-    rows.iter().try_for_each(|row| record.write_record(row)).map_err(io::Error::from)?;
-    fs_err::write(folder.join(in_dist_info("RECORD")), record.into_inner().map_err(|error| error.into_error())?)?;
+    rows.push([
+        from_site(&in_dist_info("RECORD")),
+        String::new(),
+        String::new(),
+    ]);
+    rows.iter()
+        .try_for_each(|row| record.write_record(row))
+        .map_err(io::Error::from)?;
+    fs_err::write(
+        folder.join(in_dist_info("RECORD")),
+        record.into_inner().map_err(|error| error.into_error())?,
+    )?;
     written.push(in_dist_info("RECORD"));
 
     fs_err::create_dir_all(folder.join(layout.aside("")))?;

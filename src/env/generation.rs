@@ -70,7 +70,10 @@ impl Generation {
 
     pub fn open(path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        Some(Self { state: serde_json::from_slice(&std::fs::read(Self::state_file(&path)).ok()?).ok()?, path })
+        Some(Self {
+            state: serde_json::from_slice(&std::fs::read(Self::state_file(&path)).ok()?).ok()?,
+            path,
+        })
     }
 
     pub fn site(&self) -> PathBuf {
@@ -85,11 +88,20 @@ impl Generation {
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?
     pub fn stands(&self) -> bool {
-        self.state.path == self.path && super::skeleton::FILES.iter().all(|file| self.path.join(file).exists())
+        self.state.path == self.path
+            && super::skeleton::FILES
+                .iter()
+                .all(|file| self.path.join(file).exists())
     }
 
     pub(super) fn contents(&self, name: &PackageName) -> Option<Contents> {
-        Contents::read(&self.path.join(OURS).join(name.as_str()).join(Contents::FILE))
+        Contents::read(
+            &self
+                .path
+                .join(OURS)
+                .join(name.as_str())
+                .join(Contents::FILE),
+        )
     }
 
     /// Has no other installer taken its place?
@@ -101,37 +113,61 @@ impl Generation {
     /// For each package, its list of files if every one of them is there and unchanged.
     pub fn check(&self) -> Vec<Option<Contents>> {
         let (packages, python) = (&self.state.packages, self.state.python.version);
-        let Ok(handles) = Handles::open(&self.path, python) else { return vec![None; packages.len()] };
+        let Ok(handles) = Handles::open(&self.path, python) else {
+            return vec![None; packages.len()];
+        };
         let Ok(mut lists) = disk::in_parallel(packages, |package| {
-            let is_there = self.still_has(package) && package.written.iter().all(|path| self.path.join(path).exists());
-            Ok::<_, Infallible>(is_there.then(|| self.contents(&package.identity.name)).flatten())
+            let is_there = self.still_has(package)
+                && package
+                    .written
+                    .iter()
+                    .all(|path| self.path.join(path).exists());
+            Ok::<_, Infallible>(
+                is_there
+                    .then(|| self.contents(&package.identity.name))
+                    .flatten(),
+            )
         });
         let layouts: Vec<_> = packages
             .iter()
             .zip(&lists)
             .map(|(package, list)| Layout::new(&package.identity.name, list.as_ref()?, python).ok())
             .collect();
-        let work = stretches(lists.iter().map(|list| list.as_ref().map_or(0, |list| list.members.len())));
+        let work = stretches(
+            lists
+                .iter()
+                .map(|list| list.as_ref().map_or(0, |list| list.members.len())),
+        );
         let Ok(damaged) = disk::in_parallel(&work, |(index, members)| {
-            let is_whole = lists[*index].as_ref().zip(layouts[*index].as_ref()).is_some_and(|(list, layout)| {
-                list.members[members.clone()].iter().all(|member| {
-                    let spot = layout.spot(&member.path);
-                    let (folder, path) = handles.at(&spot);
-                    // Python rewrites the bytecode that some wheels ship.
-                    member.is_at(folder, path, list.stamp)
-                        || path.contains("__pycache__/")
-                        || packages[*index].lost.contains(&member.path)
-                })
-            });
+            let is_whole = lists[*index]
+                .as_ref()
+                .zip(layouts[*index].as_ref())
+                .is_some_and(|(list, layout)| {
+                    list.members[members.clone()].iter().all(|member| {
+                        let spot = layout.spot(&member.path);
+                        let (folder, path) = handles.at(&spot);
+                        // Python rewrites the bytecode that some wheels ship.
+                        member.is_at(folder, path, list.stamp)
+                            || path.contains("__pycache__/")
+                            || packages[*index].lost.contains(&member.path)
+                    })
+                });
             Ok::<_, Infallible>((!is_whole).then_some(*index))
         });
-        damaged.into_iter().flatten().for_each(|index| lists[index] = None);
+        damaged
+            .into_iter()
+            .flatten()
+            .for_each(|index| lists[index] = None);
         lists
     }
 
     pub fn foreign(&self) -> Vec<Foreign> {
-        let is_ours =
-            |file: &str| self.state.packages.iter().any(|package| package.dist_info == file && self.still_has(package));
+        let is_ours = |file: &str| {
+            self.state
+                .packages
+                .iter()
+                .any(|package| package.dist_info == file && self.still_has(package))
+        };
         let read = |path: PathBuf| {
             let file = disk::file_name(&path);
             let stem = [".dist-info", ".egg-info", ".egg-link"]
@@ -145,6 +181,9 @@ impl Generation {
                 dist_info: path.clone(),
             })
         };
-        disk::children(&self.site()).into_iter().filter_map(read).collect()
+        disk::children(&self.site())
+            .into_iter()
+            .filter_map(read)
+            .collect()
     }
 }

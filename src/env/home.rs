@@ -18,10 +18,20 @@ pub struct Home {
 
 impl Home {
     pub fn new(project: &Path, env_root: Option<&Path>) -> Self {
-        let project = project.canonicalize().unwrap_or_else(|_| project.to_owned());
-        let name =
-            || format!("{}-{}", disk::file_name(&project), Sha256::of(project.as_os_str().as_encoded_bytes()).short());
-        Self { folder: env_root.map_or_else(|| project.join(".gpuenv"), |root| root.join(name())), project }
+        let project = project
+            .canonicalize()
+            .unwrap_or_else(|_| project.to_owned());
+        let name = || {
+            format!(
+                "{}-{}",
+                disk::file_name(&project),
+                Sha256::of(project.as_os_str().as_encoded_bytes()).short()
+            )
+        };
+        Self {
+            folder: env_root.map_or_else(|| project.join(".gpuenv"), |root| root.join(name())),
+            project,
+        }
     }
 
     pub fn project_name(&self) -> &str {
@@ -39,7 +49,9 @@ impl Home {
         (0..3).find_map(|_| {
             let generation = self.current(target)?;
             generation.hold();
-            Generation::state_file(&generation.path).exists().then_some(generation)
+            Generation::state_file(&generation.path)
+                .exists()
+                .then_some(generation)
         })
     }
 
@@ -68,8 +80,14 @@ impl Home {
     pub fn fresh(&self, target: &str) -> Result<PathBuf> {
         let folder = self.folder.join(target);
         fs_err::create_dir_all(&folder)?;
-        let last = disk::children(&folder).iter().filter_map(|path| parse(path)).map(|(number, _)| number).max();
-        Ok(folder.canonicalize()?.join(format!("gen-{}-{}", last.unwrap_or(0) + 1, Holder::me())))
+        let last = disk::children(&folder)
+            .iter()
+            .filter_map(|path| parse(path))
+            .map(|(number, _)| number)
+            .max();
+        Ok(folder
+            .canonicalize()?
+            .join(format!("gen-{}-{}", last.unwrap_or(0) + 1, Holder::me())))
     }
 
     /// Makes `generation` live. It may be another target's, if the two have one solution.
@@ -77,8 +95,12 @@ impl Home {
         let link = self.link(target);
         fs_err::create_dir_all(self.folder.join(target))?;
         let owner = generation.parent().map_or("", disk::file_name);
-        let relative = if owner == target { PathBuf::new() } else { Path::new("..").join(owner) }
-            .join(disk::file_name(generation));
+        let relative = if owner == target {
+            PathBuf::new()
+        } else {
+            Path::new("..").join(owner)
+        }
+        .join(disk::file_name(generation));
         match std::fs::read_link(&link) {
             Ok(old) if old == relative => return Ok(()),
             Ok(old) => disk::swap_link(&link.with_file_name("previous"), &old)?,
@@ -93,14 +115,19 @@ impl Home {
         let wanted = link.strip_prefix(&self.project).unwrap_or(&link);
         let cause = match std::fs::read_link(&venv) {
             Ok(old) if old == wanted => return None,
-            old if old.as_ref().is_ok_and(|old| old.ends_with("current")) || venv.symlink_metadata().is_err() => {
+            old if old.as_ref().is_ok_and(|old| old.ends_with("current"))
+                || venv.symlink_metadata().is_err() =>
+            {
                 disk::swap_link(&venv, wanted).err()?.to_string()
             }
             _ => "gpuenv did not make it, and leaves it alone".to_owned(),
         };
         Some(Warning::new(
             "venv",
-            format!(".venv is not this environment: {cause}. The environment is {}", link.display()),
+            format!(
+                ".venv is not this environment: {cause}. The environment is {}",
+                link.display()
+            ),
         ))
     }
 
@@ -113,30 +140,43 @@ impl Home {
 
     /// Clears all generations but the live ones, those before them, and those in use or being built.
     pub fn clean(&self) {
-        [&self.project, &self.folder].into_iter().for_each(|folder| disk::sweep(folder));
-        let folders: Vec<_> =
-            self.targets().iter().filter_map(|target| self.folder.join(target).canonicalize().ok()).collect();
+        [&self.project, &self.folder]
+            .into_iter()
+            .for_each(|folder| disk::sweep(folder));
+        let folders: Vec<_> = self
+            .targets()
+            .iter()
+            .filter_map(|target| self.folder.join(target).canonicalize().ok())
+            .collect();
         let linked = || {
             folders
                 .iter()
-                .flat_map(|folder| ["current", "previous"].map(|link| folder.join(link).canonicalize().ok()))
+                .flat_map(|folder| {
+                    ["current", "previous"].map(|link| folder.join(link).canonicalize().ok())
+                })
                 .flatten()
                 .collect::<Vec<_>>()
         };
         for folder in &folders {
             disk::sweep(folder);
-            for (path, (_, builder)) in
-                disk::children(folder).into_iter().filter_map(|path| Some((path.clone(), parse(&path)?)))
+            for (path, (_, builder)) in disk::children(folder)
+                .into_iter()
+                .filter_map(|path| Some((path.clone(), parse(&path)?)))
             {
                 let is_gone = |marker: &PathBuf| {
-                    disk::file_name(marker)
-                        .parse::<Holder>()
-                        .is_ok_and(|user| user == *Holder::me() || user.is_gone(marker, LONGEST_JOB))
+                    disk::file_name(marker).parse::<Holder>().is_ok_and(|user| {
+                        user == *Holder::me() || user.is_gone(marker, LONGEST_JOB)
+                    })
                 };
-                let (gone, users): (Vec<_>, Vec<_>) =
-                    disk::children(&Generation::users(&path)).into_iter().partition(is_gone);
+                let (gone, users): (Vec<_>, Vec<_>) = disk::children(&Generation::users(&path))
+                    .into_iter()
+                    .partition(is_gone);
                 gone.iter().for_each(|marker| drop(disk::remove(marker)));
-                let patience = Duration::from_secs(if Generation::state_file(&path).exists() { 60 } else { 24 * 3600 });
+                let patience = Duration::from_secs(if Generation::state_file(&path).exists() {
+                    60
+                } else {
+                    24 * 3600
+                });
                 // The links are read last: a builder that has ended may just have set one.
                 if users.is_empty()
                     && (builder == *Holder::me() || builder.is_gone(&path, patience))
@@ -151,6 +191,8 @@ impl Home {
 
 /// A generation's number and builder. Any other name is not gpuenv's.
 fn parse(path: &Path) -> Option<(u64, Holder)> {
-    let (number, builder) = disk::file_name(path).strip_prefix("gen-")?.split_once('-')?;
+    let (number, builder) = disk::file_name(path)
+        .strip_prefix("gen-")?
+        .split_once('-')?;
     Some((number.parse::<u32>().ok()?.into(), builder.parse().ok()?))
 }

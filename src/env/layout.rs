@@ -42,7 +42,11 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(name: &'a PackageName, contents: &'a Contents, python: PythonVersion) -> Result<Self> {
+    pub fn new(
+        name: &'a PackageName,
+        contents: &'a Contents,
+        python: PythonVersion,
+    ) -> Result<Self> {
         let known = ["purelib", "platlib", "scripts", "headers", "data"];
         if let Some(member) = contents
             .members
@@ -51,10 +55,18 @@ impl<'a> Layout<'a> {
         {
             return Err(Error::input(
                 "bad-wheel",
-                format!("{}: not a sound wheel: {} has no place to go", contents.file, member.path),
+                format!(
+                    "{}: not a sound wheel: {} has no place to go",
+                    contents.file, member.path
+                ),
             ));
         }
-        Ok(Self { name, dist_info: contents.dist_info()?, site: site_packages(python), python })
+        Ok(Self {
+            name,
+            dist_info: contents.dist_info()?,
+            site: site_packages(python),
+            python,
+        })
     }
 
     pub fn aside(&self, path: &str) -> String {
@@ -66,7 +78,10 @@ impl<'a> Layout<'a> {
         match data_part(member) {
             Some(("purelib" | "platlib", path)) => Spot::Site(path),
             Some(("scripts", path)) => root(self.aside(&format!("scripts/{path}"))),
-            Some(("headers", path)) => root(format!("include/site/python3.{}/{}/{path}", self.python.minor, self.name)),
+            Some(("headers", path)) => root(format!(
+                "include/site/python3.{}/{}/{path}",
+                self.python.minor, self.name
+            )),
             Some((_, path)) => path
                 .strip_prefix(&self.site)
                 .and_then(|path| path.strip_prefix('/'))
@@ -111,23 +126,37 @@ impl Handles {
 
 /// The rows of a `RECORD`.
 pub fn record_rows(record: &[u8]) -> impl Iterator<Item = csv::StringRecord> {
-    csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(record).into_records().flatten()
+    csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(record)
+        .into_records()
+        .flatten()
 }
 
 /// The files of an installed package, as absolute paths.
 pub fn record_paths(dist_info: &Path) -> Option<Vec<PathBuf>> {
-    let (record, site) = (std::fs::read(dist_info.join("RECORD")).ok()?, dist_info.parent()?);
+    let (record, site) = (
+        std::fs::read(dist_info.join("RECORD")).ok()?,
+        dist_info.parent()?,
+    );
     let resolve = |path: &str| {
-        site.join(path).components().fold(PathBuf::new(), |mut plain, part| {
-            if part == Component::ParentDir {
-                plain.pop();
-            } else {
-                plain.push(part);
-            }
-            plain
-        })
+        site.join(path)
+            .components()
+            .fold(PathBuf::new(), |mut plain, part| {
+                if part == Component::ParentDir {
+                    plain.pop();
+                } else {
+                    plain.push(part);
+                }
+                plain
+            })
     };
-    Some(record_rows(&record).filter_map(|row| Some(resolve(row.get(0)?))).collect())
+    Some(
+        record_rows(&record)
+            .filter_map(|row| Some(resolve(row.get(0)?)))
+            .collect(),
+    )
 }
 
 /// Stretches of members, small enough to share out among threads: the package, and which of its members.
@@ -136,7 +165,9 @@ pub fn stretches(counts: impl Iterator<Item = usize>) -> Vec<(usize, std::ops::R
     counts
         .enumerate()
         .flat_map(|(package, count)| {
-            (0..count).step_by(LENGTH).map(move |start| (package, start..count.min(start + LENGTH)))
+            (0..count)
+                .step_by(LENGTH)
+                .map(move |start| (package, start..count.min(start + LENGTH)))
         })
         .collect()
 }

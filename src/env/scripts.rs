@@ -12,7 +12,9 @@ pub fn shebang(generation: &Path) -> String {
     match python.len() < 126 && !python.contains(char::is_whitespace) {
         true => format!("#!{python}\n"),
         false => {
-            let word = shell_word(&python).replace('\\', "'\"\\\\\"'").replace("'''", "'\"\"''");
+            let word = shell_word(&python)
+                .replace('\\', "'\"\\\\\"'")
+                .replace("'''", "'\"\"''");
             format!("#!/bin/sh\n'''exec' {word} \"$0\" \"$@\"\n' '''\n")
         }
     }
@@ -21,18 +23,28 @@ pub fn shebang(generation: &Path) -> String {
 /// The name and text of each command in an `entry_points.txt`.
 pub fn entry_points(listing: &str, shebang: &str) -> Result<Vec<(String, String)>> {
     let (mut scripts, mut wanted) = (Vec::new(), false);
-    for line in listing.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';'])) {
+    for line in listing
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with(['#', ';']))
+    {
         if line.starts_with('[') {
             wanted = matches!(line, "[console_scripts]" | "[gui_scripts]");
         } else if wanted {
-            let entry = regex!(r"^([^/=\x00-\x1f]+?)\s*=\s*([\w.-]+)\s*(?::\s*([\w.]+))?\s*(\[.*\])?$")
-                .captures(line)
-                .filter(|entry| !entry[1].starts_with('.'));
+            let entry =
+                regex!(r"^([^/=\x00-\x1f]+?)\s*=\s*([\w.-]+)\s*(?::\s*([\w.]+))?\s*(\[.*\])?$")
+                    .captures(line)
+                    .filter(|entry| !entry[1].starts_with('.'));
             let entry = entry.ok_or_else(|| {
-                Error::input("bad-wheel", format!("not a sound wheel: entry_points.txt has the line `{line}`"))
+                Error::input(
+                    "bad-wheel",
+                    format!("not a sound wheel: entry_points.txt has the line `{line}`"),
+                )
             })?;
             // An entry without a function names nothing that could be called.
-            let Some(function) = entry.get(3).map(|function| function.as_str()) else { continue };
+            let Some(function) = entry.get(3).map(|function| function.as_str()) else {
+                continue;
+            };
             let (module, object) = (&entry[2], function.split('.').next().unwrap_or_default());
             let text = format!(
                 "{shebang}import sys\n\nfrom {module} import {object}\n\nif __name__ == \"__main__\":\n    sys.exit({function}())\n"

@@ -7,15 +7,27 @@ use crate::error::{Error, Result};
 use crate::python::Interpreter;
 use crate::text::shell_word;
 
-pub const FILES: &[&str] =
-    &["pyvenv.cfg", "bin/python", "bin/python3", "bin/activate", "bin/activate.fish", "bin/activate.csh"];
+pub const FILES: &[&str] = &[
+    "pyvenv.cfg",
+    "bin/python",
+    "bin/python3",
+    "bin/activate",
+    "bin/activate.fish",
+    "bin/activate.csh",
+];
 
 /// `known_as` is the path that activation puts on `PATH`, so that a shell sees later generations.
 pub fn create(folder: &Path, python: &Interpreter, known_as: &Path, prompt: &str) -> Result<()> {
-    let known_as = known_as.to_str().filter(|path| !path.contains(['\n', '\r', ':'])).ok_or_else(|| {
-        Error::usage(format!("an environment cannot live at {}, since PATH cannot hold that", known_as.display()))
+    let known_as = known_as
+        .to_str()
+        .filter(|path| !path.contains(['\n', '\r', ':']))
+        .ok_or_else(|| {
+            Error::usage(format!(
+                "an environment cannot live at {}, since PATH cannot hold that",
+                known_as.display()
+            ))
             .hint("point GPUENV_ENV_ROOT at another folder")
-    })?;
+        })?;
     // A shell expands its prompt each time that it shows it.
     let prompt = prompt.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
     for inner in ["bin", OURS, &site_packages(python.version)] {
@@ -30,7 +42,10 @@ pub fn create(folder: &Path, python: &Interpreter, known_as: &Path, prompt: &str
     ] {
         fs_err::os::unix::fs::symlink(target, folder.join(link))?;
     }
-    let (home, version) = (python.executable.parent().unwrap_or(folder).display(), python.version);
+    let (home, version) = (
+        python.executable.parent().unwrap_or(folder).display(),
+        python.version,
+    );
     let config = format!(
         "home = {home}\nimplementation = CPython\nversion = {version}\nversion_info = {version}\ninclude-system-site-packages = false\nprompt = {prompt}\ngpuenv = {}\n",
         env!("CARGO_PKG_VERSION")
@@ -38,13 +53,29 @@ pub fn create(folder: &Path, python: &Interpreter, known_as: &Path, prompt: &str
     fs_err::write(folder.join("pyvenv.cfg"), config)?;
     let fish = format!("'{}'", known_as.replace('\\', "\\\\").replace('\'', "\\'"));
     for (file, template, path) in [
-        ("bin/activate", include_str!("activate/activate.sh"), shell_word(known_as)),
-        ("bin/activate.fish", include_str!("activate/activate.fish"), fish),
-        ("bin/activate.csh", include_str!("activate/activate.csh"), shell_word(known_as).replace('!', "\\!")),
+        (
+            "bin/activate",
+            include_str!("activate/activate.sh"),
+            shell_word(known_as),
+        ),
+        (
+            "bin/activate.fish",
+            include_str!("activate/activate.fish"),
+            fish,
+        ),
+        (
+            "bin/activate.csh",
+            include_str!("activate/activate.csh"),
+            shell_word(known_as).replace('!', "\\!"),
+        ),
     ] {
         fs_err::write(
             folder.join(file),
-            template.split("@PATH@").map(|part| part.replace("@PROMPT@", &prompt)).collect::<Vec<_>>().join(&path),
+            template
+                .split("@PATH@")
+                .map(|part| part.replace("@PROMPT@", &prompt))
+                .collect::<Vec<_>>()
+                .join(&path),
         )?;
     }
     Ok(())

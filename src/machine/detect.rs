@@ -25,7 +25,11 @@ pub fn platform() -> Platform {
 #[cfg(target_env = "gnu")]
 pub fn glibc() -> Option<Glibc> {
     // SAFETY: glibc returns a pointer to a constant string.
-    unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_str().ok()?.parse().ok()
+    unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 #[cfg(not(target_env = "gnu"))]
@@ -35,13 +39,21 @@ pub fn glibc() -> Option<Glibc> {
 
 /// The version of the loaded kernel module.
 pub fn kernel_module() -> Option<Driver> {
-    let from_proc =
-        read(&system_path("/proc/driver/nvidia/version")).and_then(|text| super::paste::kernel_module(&text));
-    from_proc.or_else(|| read(&system_path("/sys/module/nvidia/version"))?.parse().ok())
+    let from_proc = read(&system_path("/proc/driver/nvidia/version"))
+        .and_then(|text| super::paste::kernel_module(&text));
+    from_proc.or_else(|| {
+        read(&system_path("/sys/module/nvidia/version"))?
+            .parse()
+            .ok()
+    })
 }
 
 pub fn detect(catalog: &Catalog) -> Result<Machine> {
-    let mut machine = Machine { platform: Some(platform()), glibc: glibc(), ..Machine::default() };
+    let mut machine = Machine {
+        platform: Some(platform()),
+        glibc: glibc(),
+        ..Machine::default()
+    };
     let counted = nvml::ask(&mut machine);
     if machine.driver.is_none() {
         machine.set_driver(kernel_module(), machine.cuda);
@@ -53,17 +65,32 @@ pub fn detect(catalog: &Catalog) -> Result<Machine> {
         && (machine.devices.is_empty() || machine.driver.is_none())
         && let Some(report) = from_smi(catalog)?
     {
-        machine.set_driver(machine.driver.or(report.machine.driver), report.machine.cuda);
+        machine.set_driver(
+            machine.driver.or(report.machine.driver),
+            report.machine.cuda,
+        );
         machine.driver_mismatch |= report.machine.driver_mismatch;
         if machine.devices.is_empty() {
             machine.devices = report.machine.devices;
         }
     }
-    for device in machine.devices.iter_mut().filter(|device| device.capability.is_none()) {
-        device.capability =
-            catalog.gpus()?.find(device.name.as_deref().unwrap_or_default()).ok().map(|gpu| gpu.capability);
+    for device in machine
+        .devices
+        .iter_mut()
+        .filter(|device| device.capability.is_none())
+    {
+        device.capability = catalog
+            .gpus()?
+            .find(device.name.as_deref().unwrap_or_default())
+            .ok()
+            .map(|gpu| gpu.capability);
     }
-    if machine.devices.iter().any(|device| device.capability.is_none()) || (!counted && machine.devices.is_empty()) {
+    if machine
+        .devices
+        .iter()
+        .any(|device| device.capability.is_none())
+        || (!counted && machine.devices.is_empty())
+    {
         fill_from_pci(&mut machine.devices, catalog)?;
     }
     if let Some(list) = std::env::var_os("CUDA_VISIBLE_DEVICES") {
@@ -87,21 +114,42 @@ fn from_procfs() -> Vec<Device> {
             ..Device::default()
         })
     };
-    disk::children(&system_path("/proc/driver/nvidia/gpus")).into_iter().filter_map(device).collect()
+    disk::children(&system_path("/proc/driver/nvidia/gpus"))
+        .into_iter()
+        .filter_map(device)
+        .collect()
 }
 
 fn from_smi(catalog: &Catalog) -> Result<Option<Report>> {
-    let folders = disk::search_path().into_iter().chain([system_path("/usr/lib/wsl/lib")]);
-    let Some(program) = folders.map(|folder| folder.join("nvidia-smi")).find(|path| disk::is_executable(path)) else {
+    let folders = disk::search_path()
+        .into_iter()
+        .chain([system_path("/usr/lib/wsl/lib")]);
+    let Some(program) = folders
+        .map(|folder| folder.join("nvidia-smi"))
+        .find(|path| disk::is_executable(path))
+    else {
         return Ok(None);
     };
     let mut report = None;
     // Drivers before 510 do not know `compute_cap`, and the oldest know only the table.
-    for fields in [Some("name,driver_version,compute_cap"), Some("name,driver_version"), None] {
-        let arguments =
-            fields.into_iter().flat_map(|fields| [format!("--query-gpu={fields}"), "--format=csv".to_owned()]);
-        let Ok(output) = process::run(Command::new(&program).args(arguments), Duration::from_secs(20)) else { break };
-        let said = report.insert(Report::parse(&format!("{}\n{}", output.stdout, output.stderr), catalog.gpus()?));
+    for fields in [
+        Some("name,driver_version,compute_cap"),
+        Some("name,driver_version"),
+        None,
+    ] {
+        let arguments = fields
+            .into_iter()
+            .flat_map(|fields| [format!("--query-gpu={fields}"), "--format=csv".to_owned()]);
+        let Ok(output) = process::run(
+            Command::new(&program).args(arguments),
+            Duration::from_secs(20),
+        ) else {
+            break;
+        };
+        let said = report.insert(Report::parse(
+            &format!("{}\n{}", output.stdout, output.stderr),
+            catalog.gpus()?,
+        ));
         if !said.machine.devices.is_empty() || output.status.is_none() {
             break;
         }
@@ -112,17 +160,24 @@ fn from_smi(catalog: &Catalog) -> Result<Option<Report>> {
 fn fill_from_pci(devices: &mut Vec<Device>, catalog: &Catalog) -> Result<()> {
     let mut on_bus = Vec::new();
     for folder in disk::children(&system_path("/sys/bus/pci/devices")) {
-        let number =
-            |file: &str| u32::from_str_radix(read(&folder.join(file))?.trim().trim_start_matches("0x"), 16).ok();
+        let number = |file: &str| {
+            u32::from_str_radix(
+                read(&folder.join(file))?.trim().trim_start_matches("0x"),
+                16,
+            )
+            .ok()
+        };
         // Class 3 is a display controller. A card's audio function has the same vendor.
-        if number("vendor") == Some(0x10de) && number("class").is_some_and(|class| class >> 16 == 3) {
+        if number("vendor") == Some(0x10de) && number("class").is_some_and(|class| class >> 16 == 3)
+        {
             let id = number("device").unwrap_or(0) as u16;
-            on_bus.push(
-                catalog.gpus()?.by_pci(id).map_or(
-                    Device { name: Some(format!("NVIDIA device {id:04x}")), ..Device::default() },
-                    Device::from,
-                ),
-            );
+            on_bus.push(catalog.gpus()?.by_pci(id).map_or(
+                Device {
+                    name: Some(format!("NVIDIA device {id:04x}")),
+                    ..Device::default()
+                },
+                Device::from,
+            ));
         }
     }
     if devices.is_empty() {

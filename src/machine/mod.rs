@@ -54,13 +54,21 @@ impl Device {
 
     pub fn gpu(&self) -> Option<Gpu> {
         let capability = self.capability?;
-        Some(self.name.clone().map_or(Gpu::unnamed(capability), |name| Gpu { name, capability }))
+        Some(
+            self.name
+                .clone()
+                .map_or(Gpu::unnamed(capability), |name| Gpu { name, capability }),
+        )
     }
 }
 
 impl From<Gpu> for Device {
     fn from(gpu: Gpu) -> Self {
-        Self { name: Some(gpu.name), capability: Some(gpu.capability), ..Self::default() }
+        Self {
+            name: Some(gpu.name),
+            capability: Some(gpu.capability),
+            ..Self::default()
+        }
     }
 }
 
@@ -81,10 +89,15 @@ impl Machine {
 
     /// Sets the driver. Its branch says more than a reported level, which a container can raise.
     fn set_driver(&mut self, driver: Option<Driver>, reported: Option<Toolkit>) {
-        let is_beyond_table =
-            driver.is_some_and(|driver| driver.is_jetson() || driver.level() == Driver::branch(u32::MAX).level());
+        let is_beyond_table = driver.is_some_and(|driver| {
+            driver.is_jetson() || driver.level() == Driver::branch(u32::MAX).level()
+        });
         let level = driver.map(Driver::level);
-        self.cuda = if is_beyond_table { reported.max(level) } else { level.or(reported) };
+        self.cuda = if is_beyond_table {
+            reported.max(level)
+        } else {
+            level.or(reported)
+        };
         self.driver = driver;
     }
 }

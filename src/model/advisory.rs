@@ -20,16 +20,35 @@ pub struct Advisory {
 }
 
 impl Advisory {
-    pub fn applies(&self, version: &Version, toolkit: Option<Toolkit>, hardware: &Hardware) -> bool {
+    pub fn applies(
+        &self,
+        version: &Version,
+        toolkit: Option<Toolkit>,
+        hardware: &Hardware,
+    ) -> bool {
         !hardware.is_cpu()
             && self.releases.contains(version)
             && (self.gpus.is_empty() || hardware.capabilities().any(|gpu| self.gpus.contains(&gpu)))
-            && self.cuda_from.is_none_or(|from| toolkit.is_some_and(|toolkit| toolkit >= from))
-            && self.cuda_below.is_none_or(|below| toolkit.is_some_and(|toolkit| toolkit < below))
-            && self.driver_below.is_none_or(|below| hardware.driver.is_some_and(|driver| !driver.at_least(below)))
+            && self
+                .cuda_from
+                .is_none_or(|from| toolkit.is_some_and(|toolkit| toolkit >= from))
+            && self
+                .cuda_below
+                .is_none_or(|below| toolkit.is_some_and(|toolkit| toolkit < below))
+            && self.driver_below.is_none_or(|below| {
+                hardware
+                    .driver
+                    .is_some_and(|driver| !driver.at_least(below))
+            })
     }
 
     pub fn warning(&self, version: &Version) -> Warning {
-        Warning::new("advisory", format!("{} {version}: {} ({})", self.package, self.message, self.source))
+        Warning::new(
+            "advisory",
+            format!(
+                "{} {version}: {} ({})",
+                self.package, self.message, self.source
+            ),
+        )
     }
 }

@@ -27,7 +27,11 @@ impl Variant {
 
 impl fmt::Display for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.toolkit().map_or_else(|| "cpu".into(), Toolkit::variant))
+        f.write_str(
+            &self
+                .toolkit()
+                .map_or_else(|| "cpu".into(), Toolkit::variant),
+        )
     }
 }
 
@@ -77,7 +81,11 @@ impl fmt::Display for IndexName {
             Self::Direct => f.write_str("direct"),
             Self::Named(name) => f.write_str(name),
             Self::Pytorch { nightly, variant } => {
-                f.write_str(if *nightly { "pytorch/nightly" } else { "pytorch" })?;
+                f.write_str(if *nightly {
+                    "pytorch/nightly"
+                } else {
+                    "pytorch"
+                })?;
                 variant.map_or(Ok(()), |variant| write!(f, "/{variant}"))
             }
         }
@@ -89,7 +97,10 @@ impl FromStr for IndexName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let pytorch = |nightly, variant: &[&str]| {
-            Ok(Self::Pytorch { nightly, variant: variant.first().map(|variant| variant.parse()).transpose()? })
+            Ok(Self::Pytorch {
+                nightly,
+                variant: variant.first().map(|variant| variant.parse()).transpose()?,
+            })
         };
         match text.split('/').collect::<Vec<_>>().as_slice() {
             ["default"] => Ok(Self::Default),
@@ -140,7 +151,10 @@ impl File {
     }
 
     pub fn url(&self) -> Url {
-        let mut url = self.page.join(&self.link).unwrap_or_else(|_| Url::clone(&self.page));
+        let mut url = self
+            .page
+            .join(&self.link)
+            .unwrap_or_else(|_| Url::clone(&self.page));
         url.set_fragment(None);
         // S3 reads a bare `+` in a path as a space.
         if url.path().contains('+') {
@@ -150,7 +164,9 @@ impl File {
     }
 
     pub fn is_platform_wheel(&self) -> bool {
-        self.wheel.as_ref().is_some_and(|wheel| wheel.platform_tags().iter().any(|tag| !tag.is_any()))
+        self.wheel
+            .as_ref()
+            .is_some_and(|wheel| wheel.platform_tags().iter().any(|tag| !tag.is_any()))
     }
 
     /// Does it install on `platform`, with some Python and some glibc?
@@ -159,27 +175,41 @@ impl File {
             Platform::MacosArm64 => {
                 tag.starts_with("macosx") && (tag.ends_with("arm64") || tag.ends_with("universal2"))
             }
-            _ => (tag.starts_with("manylinux") || tag.starts_with("linux")) && tag.ends_with(platform.machine()),
+            _ => {
+                (tag.starts_with("manylinux") || tag.starts_with("linux"))
+                    && tag.ends_with(platform.machine())
+            }
         };
-        self.wheel.iter().flat_map(|wheel| wheel.platform_tags()).any(|tag| tag.is_any() || suits(tag.to_string()))
+        self.wheel
+            .iter()
+            .flat_map(|wheel| wheel.platform_tags())
+            .any(|tag| tag.is_any() || suits(tag.to_string()))
     }
 
     /// The oldest glibc that its tags accept.
     pub fn glibc(&self) -> Option<super::Glibc> {
         use uv_platform_tags::PlatformTag::{Manylinux, Manylinux1, Manylinux2010, Manylinux2014};
-        let minors = self.wheel.as_ref()?.platform_tags().iter().filter_map(|tag| match tag {
-            Manylinux { minor, .. } => Some(*minor),
-            Manylinux1 { .. } => Some(5),
-            Manylinux2010 { .. } => Some(12),
-            Manylinux2014 { .. } => Some(17),
-            _ => None,
-        });
+        let minors = self
+            .wheel
+            .as_ref()?
+            .platform_tags()
+            .iter()
+            .filter_map(|tag| match tag {
+                Manylinux { minor, .. } => Some(*minor),
+                Manylinux1 { .. } => Some(5),
+                Manylinux2010 { .. } => Some(12),
+                Manylinux2014 { .. } => Some(17),
+                _ => None,
+            });
         minors.min().map(super::Glibc)
     }
 
     /// The label of the draft PEP 825, which follows the platform tag.
     pub fn variant_label(&self) -> Option<&str> {
-        self.wheel.as_ref().and(split_variant_label(&self.name)).map(|(_, label)| label)
+        self.wheel
+            .as_ref()
+            .and(split_variant_label(&self.name))
+            .map(|(_, label)| label)
     }
 }
 
@@ -194,7 +224,10 @@ pub fn parse_wheel_name(name: &str) -> Option<WheelFilename> {
 fn split_variant_label(name: &str) -> Option<(&str, &str)> {
     let stem = name.strip_suffix(".whl")?;
     // Six parts may also be a name with a build tag, which starts with a digit.
-    let has_build_tag = stem.split('-').nth(2)?.starts_with(|c: char| c.is_ascii_digit());
+    let has_build_tag = stem
+        .split('-')
+        .nth(2)?
+        .starts_with(|c: char| c.is_ascii_digit());
     (stem.split('-').count() == 6 + usize::from(has_build_tag)).then(|| stem.rsplit_once('-'))?
 }
 
@@ -216,7 +249,9 @@ impl Build {
     pub fn declared(&self) -> Facts {
         let label = super::Label::read(&self.name, &self.version);
         Facts {
-            toolkit: label.toolkit.or(self.index.variant().and_then(Variant::toolkit)),
+            toolkit: label
+                .toolkit
+                .or(self.index.variant().and_then(Variant::toolkit)),
             cxx11abi: label.cxx11abi,
             built_for: label.built_for,
             ..Facts::default()
@@ -229,7 +264,8 @@ impl Build {
     }
 
     pub fn is_labelled_cpu(&self) -> bool {
-        self.index.variant() == Some(Variant::Cpu) || super::Label::read(&self.name, &self.version).cpu
+        self.index.variant() == Some(Variant::Cpu)
+            || super::Label::read(&self.name, &self.version).cpu
     }
 }
 
@@ -268,8 +304,14 @@ mod tests {
         let url = "file:///wheels/".parse().unwrap();
         for (name, label) in [
             ("torch-2.10.0-3-cp312-cp312-manylinux_2_28_x86_64.whl", None),
-            ("torch-2.10.0-cp312-cp312-manylinux_2_28_x86_64-cu128.whl", Some("cu128")),
-            ("torch-2.10.0-3-cp312-cp312-manylinux_2_28_x86_64-null.whl", Some("null")),
+            (
+                "torch-2.10.0-cp312-cp312-manylinux_2_28_x86_64-cu128.whl",
+                Some("cu128"),
+            ),
+            (
+                "torch-2.10.0-3-cp312-cp312-manylinux_2_28_x86_64-null.whl",
+                Some("null"),
+            ),
         ] {
             let file = File::at(&url, name);
             assert!(file.is_platform_wheel(), "{name}");

@@ -87,6 +87,9 @@ impl Facts {
 
     /// The same facts, as a statement about some other wheel.
     pub fn as_declared(&self) -> Self {
-        Self { provenance: Provenance::Declared, ..self.clone() }
+        Self {
+            provenance: Provenance::Declared,
+            ..self.clone()
+        }
     }
 }

@@ -18,21 +18,34 @@ impl Label {
     pub fn read(name: &PackageName, version: &Version) -> Self {
         let text = version.to_string();
         let local = text.split_once('+').map_or("", |(_, local)| local);
-        let cuda =
-            |text: &str| ["cuda", "cu"].iter().find_map(|word| Toolkit::from_digits(&digits_after(text, word, false)?));
-        let in_name = name.as_str().split('-').skip(1).filter(|part| part.starts_with("cu")).find_map(cuda);
+        let cuda = |text: &str| {
+            ["cuda", "cu"]
+                .iter()
+                .find_map(|word| Toolkit::from_digits(&digits_after(text, word, false)?))
+        };
+        let in_name = name
+            .as_str()
+            .split('-')
+            .skip(1)
+            .filter(|part| part.starts_with("cu"))
+            .find_map(cuda);
         let spelled = digits_after(local, "torch", true).and_then(|release| release.parse().ok());
         // `pt113` is 1.13 and `pt210` is 2.10: the major has one digit.
         let packed = digits_after(local, "pt", false).and_then(|digits| {
             let (major, minor) = digits.split_at_checked(1)?;
-            Some(Version::new([major.parse::<u64>().ok()?, minor.parse().ok()?]))
+            Some(Version::new([
+                major.parse::<u64>().ok()?,
+                minor.parse().ok()?,
+            ]))
         });
         Self {
             toolkit: cuda(local).or(in_name),
             cpu: local.contains("cpu"),
             foreign: ["rocm", "xpu"].iter().any(|maker| local.contains(maker)),
             built_for: spelled.or(packed),
-            cxx11abi: local.split_once("cxx11abi").map(|(_, flag)| flag.starts_with("true")),
+            cxx11abi: local
+                .split_once("cxx11abi")
+                .map(|(_, flag)| flag.starts_with("true")),
         }
     }
 }
@@ -41,8 +54,10 @@ impl Label {
 fn digits_after(text: &str, word: &str, dotted: bool) -> Option<String> {
     text.match_indices(word).find_map(|(start, _)| {
         let (before, rest) = text.split_at(start);
-        let digits: String =
-            rest[word.len()..].chars().take_while(|&c| c.is_ascii_digit() || (dotted && c == '.')).collect();
+        let digits: String = rest[word.len()..]
+            .chars()
+            .take_while(|&c| c.is_ascii_digit() || (dotted && c == '.'))
+            .collect();
         let starts_token = !before.ends_with(|c: char| c.is_ascii_alphabetic());
         (starts_token && !digits.is_empty()).then(|| digits.trim_end_matches('.').to_owned())
     })
@@ -65,8 +80,14 @@ mod tests {
 
     #[test]
     fn local_versions_name_the_toolkit_and_the_framework() {
-        assert_eq!(read("flash-attn", "2.8.3+cu12torch2.4cxx11abiTRUE"), "12 2.4 true");
-        assert_eq!(read("flash-attn", "2.5.9+cu118torch2.3cxx11abiFALSE"), "11.8 2.3 false");
+        assert_eq!(
+            read("flash-attn", "2.8.3+cu12torch2.4cxx11abiTRUE"),
+            "12 2.4 true"
+        );
+        assert_eq!(
+            read("flash-attn", "2.5.9+cu118torch2.3cxx11abiFALSE"),
+            "11.8 2.3 false"
+        );
         assert_eq!(read("pyg-lib", "0.4.0+pt24cu121"), "12.1 2.4 -");
         assert_eq!(read("pyg-lib", "0.4.0+pt113cu117"), "11.7 1.13 -");
         assert_eq!(read("pyg-lib", "0.6.0+pt210cpu"), "- 2.10 -");

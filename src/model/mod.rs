@@ -45,10 +45,12 @@ pub fn specifiers(requirement: &Requirement) -> VersionSpecifiers {
 /// Does the requirement name one release, with `==`?
 pub fn is_pinned(requirement: &Requirement) -> bool {
     use uv_pep440::Operator;
-    specifiers(requirement).iter().any(|specifier| match specifier.operator() {
-        Operator::Equal | Operator::ExactEqual => true,
-        // NVIDIA's meta-package pins as `==13.1.0.3.*`.
-        Operator::EqualStar => specifier.version().release().len() >= 3,
-        _ => false,
-    })
+    specifiers(requirement)
+        .iter()
+        .any(|specifier| match specifier.operator() {
+            Operator::Equal | Operator::ExactEqual => true,
+            // NVIDIA's meta-package pins as `==13.1.0.3.*`.
+            Operator::EqualStar => specifier.version().release().len() >= 3,
+            _ => false,
+        })
 }

@@ -32,7 +32,11 @@ pub enum Place {
 
 impl Origin {
     pub fn folder(path: &str, editable: bool) -> Self {
-        Self { place: Place::Path(path.to_owned()), subdirectory: None, editable }
+        Self {
+            place: Place::Path(path.to_owned()),
+            subdirectory: None,
+            editable,
+        }
     }
 
     /// Does the text name a place, and not a package?
@@ -41,13 +45,23 @@ impl Origin {
         word.starts_with(['.', '/', '~'])
             || word.contains('/')
             || word.starts_with("git+")
-            || [".whl", ".tar.gz", ".tgz", ".zip"].iter().any(|end| word.ends_with(end))
+            || [".whl", ".tar.gz", ".tgz", ".zip"]
+                .iter()
+                .any(|end| word.ends_with(end))
     }
 
     /// The last part of its path.
     pub fn file_name(&self) -> String {
-        let (Place::Address(text) | Place::Git { repository: text, .. } | Place::Path(text)) = &self.place;
-        let path = text.split(['#', '?']).next().unwrap_or_default().trim_end_matches('/');
+        let (Place::Address(text)
+        | Place::Git {
+            repository: text, ..
+        }
+        | Place::Path(text)) = &self.place;
+        let path = text
+            .split(['#', '?'])
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('/');
         percent_encoding::percent_decode_str(path.rsplit('/').next().unwrap_or_default())
             .decode_utf8_lossy()
             .into_owned()
@@ -55,7 +69,9 @@ impl Origin {
 
     /// Where it lies on this machine, for a project at `root`.
     pub fn local_path(&self, root: &Path) -> Option<std::path::PathBuf> {
-        let Place::Path(path) = &self.place else { return None };
+        let Place::Path(path) = &self.place else {
+            return None;
+        };
         Some(root.join(text::expand(path).ok()?).components().collect())
     }
 
@@ -64,7 +80,11 @@ impl Origin {
         if let Place::Path(path) = &mut self.place
             && !path.starts_with(['/', '~'])
         {
-            let joined: std::path::PathBuf = Path::new(".").join(folder).join(&*path).components().collect();
+            let joined: std::path::PathBuf = Path::new(".")
+                .join(folder)
+                .join(&*path)
+                .components()
+                .collect();
             *path = joined.display().to_string();
         }
         self
@@ -74,23 +94,33 @@ impl Origin {
 fn git(address: &str) -> Result<Place, String> {
     // scp's form, `git@host:path`, as old requirement files have it.
     let address = match address.split_once(':') {
-        Some((host, path)) if !address.contains("://") && host.contains('@') => format!("ssh://{host}/{path}"),
+        Some((host, path)) if !address.contains("://") && host.contains('@') => {
+            format!("ssh://{host}/{path}")
+        }
         _ => address.to_owned(),
     };
-    let path_start = address.find("://").and_then(|at| Some(at + 3 + address[at + 3..].find('/')?));
-    let (repository, revision) = match path_start.and_then(|start| Some(start + address[start..].rfind('@')?)) {
-        Some(at) => (&address[..at], Some(&address[at + 1..])),
-        None => (address.as_str(), None),
+    let path_start = address
+        .find("://")
+        .and_then(|at| Some(at + 3 + address[at + 3..].find('/')?));
+    let (repository, revision) =
+        match path_start.and_then(|start| Some(start + address[start..].rfind('@')?)) {
+            Some(at) => (&address[..at], Some(&address[at + 1..])),
+            None => (address.as_str(), None),
+        };
+    let url = Url::parse(repository)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file"));
+    let option_like = |url: &Url| {
+        url.host_str().unwrap_or_default().starts_with('-') || url.username().starts_with('-')
     };
-    let url =
-        Url::parse(repository).ok().filter(|url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file"));
-    let option_like =
-        |url: &Url| url.host_str().unwrap_or_default().starts_with('-') || url.username().starts_with('-');
     if repository.starts_with('-')
         || url.as_ref().is_some_and(option_like)
         || revision.is_some_and(|it| it.starts_with('-'))
     {
-        return Err(format!("the git address `{}` looks like an option", text::without_credentials(&address)));
+        return Err(format!(
+            "the git address `{}` looks like an option",
+            text::without_credentials(&address)
+        ));
     }
     if url.is_none() || revision.is_some_and(|it| it.is_empty() || it.contains([':', '*', ' '])) {
         return Err(format!(
@@ -98,38 +128,65 @@ fn git(address: &str) -> Result<Place, String> {
             text::without_credentials(&address)
         ));
     }
-    Ok(Place::Git { repository: repository.to_owned(), revision: revision.map(str::to_owned) })
+    Ok(Place::Git {
+        repository: repository.to_owned(),
+        revision: revision.map(str::to_owned),
+    })
 }
 
 impl FromStr for Origin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (editable, text) = text.trim().strip_prefix("-e ").map_or((false, text.trim()), |rest| (true, rest.trim()));
+        let (editable, text) = text
+            .trim()
+            .strip_prefix("-e ")
+            .map_or((false, text.trim()), |rest| (true, rest.trim()));
         let (address, fragment) = text.split_once('#').unwrap_or((text, ""));
-        let value = |key: &str| fragment.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let value = |key: &str| {
+            fragment
+                .split('&')
+                .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+        };
         let subdirectory = value("subdirectory").map(str::to_owned);
-        if subdirectory.as_ref().is_some_and(|path| path.starts_with('/') || path.split('/').any(|part| part == "..")) {
-            return Err(format!("the subdirectory in `{}` leaves its folder", text::without_credentials(text)));
+        if subdirectory
+            .as_ref()
+            .is_some_and(|path| path.starts_with('/') || path.split('/').any(|part| part == ".."))
+        {
+            return Err(format!(
+                "the subdirectory in `{}` leaves its folder",
+                text::without_credentials(text)
+            ));
         }
         let place = match address.split_once("://") {
             _ if address.starts_with("git+") => git(&address[4..])?,
             Some(("git", _)) => git(address)?,
             Some(("http" | "https", _)) => {
-                Place::Address(value("sha256").map_or(address.to_owned(), |hash| format!("{address}#sha256={hash}")))
+                Place::Address(value("sha256").map_or(address.to_owned(), |hash| {
+                    format!("{address}#sha256={hash}")
+                }))
             }
             Some(("file", path)) => {
                 let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-                Place::Path(path.replace("/${PROJECT_ROOT}", ".").replace("${PROJECT_ROOT}", "."))
+                Place::Path(
+                    path.replace("/${PROJECT_ROOT}", ".")
+                        .replace("${PROJECT_ROOT}", "."),
+                )
             }
             Some((scheme, _)) => {
-                return Err(format!("`{scheme}://` is not one of https://, git+https://, git+ssh:// and file://"));
+                return Err(format!(
+                    "`{scheme}://` is not one of https://, git+https://, git+ssh:// and file://"
+                ));
             }
             None if address.is_empty() => return Err("an address or a path is missing".into()),
             None => Place::Path(address.trim_start_matches("file:").to_owned()),
         };
         // A checkout lives in the cache, where nobody would edit it.
-        Ok(Self { editable: editable && matches!(place, Place::Path(_)), place, subdirectory })
+        Ok(Self {
+            editable: editable && matches!(place, Place::Path(_)),
+            place,
+            subdirectory,
+        })
     }
 }
 
@@ -138,11 +195,20 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = match &self.place {
             Place::Address(text) | Place::Path(text) => text.clone(),
-            Place::Git { repository, revision: None } => format!("git+{repository}"),
-            Place::Git { repository, revision: Some(revision) } => format!("git+{repository}@{revision}"),
+            Place::Git {
+                repository,
+                revision: None,
+            } => format!("git+{repository}"),
+            Place::Git {
+                repository,
+                revision: Some(revision),
+            } => format!("git+{repository}@{revision}"),
         };
         if let Some(subdirectory) = &self.subdirectory {
-            text += &format!("{}subdirectory={subdirectory}", if text.contains('#') { '&' } else { '#' });
+            text += &format!(
+                "{}subdirectory={subdirectory}",
+                if text.contains('#') { '&' } else { '#' }
+            );
         }
         // For ssh, the user's name is part of the address and no secret.
         if !f.alternate() && !text.starts_with("git+ssh") {
@@ -164,7 +230,13 @@ impl Need {
     pub fn bare(name: &PackageName) -> Self {
         let (extras, marker) = (Box::default(), Default::default());
         Self {
-            requirement: Requirement { name: name.clone(), extras, version_or_url: None, marker, origin: None },
+            requirement: Requirement {
+                name: name.clone(),
+                extras,
+                version_or_url: None,
+                marker,
+                origin: None,
+            },
             origin: None,
         }
     }
@@ -192,10 +264,23 @@ impl Need {
     /// From a package's metadata.
     pub fn of(requirement: &Requirement) -> Result<Self, String> {
         let Some(VersionOrUrl::Url(url)) = &requirement.version_or_url else {
-            return Ok(Self { requirement: requirement.clone(), origin: None });
+            return Ok(Self {
+                requirement: requirement.clone(),
+                origin: None,
+            });
         };
-        let origin = url.verbatim.given().map_or_else(|| url.verbatim.to_string(), str::to_owned).parse()?;
-        Ok(Self { requirement: Requirement { version_or_url: None, ..requirement.clone() }, origin: Some(origin) })
+        let origin = url
+            .verbatim
+            .given()
+            .map_or_else(|| url.verbatim.to_string(), str::to_owned)
+            .parse()?;
+        Ok(Self {
+            requirement: Requirement {
+                version_or_url: None,
+                ..requirement.clone()
+            },
+            origin: Some(origin),
+        })
     }
 }
 
@@ -207,10 +292,17 @@ impl FromStr for Need {
         let shown = || text::without_credentials(text.trim());
         let parse = |text: &str| {
             text.parse::<Requirement>().map_err(|error| {
-                format!("`{}` is not a requirement: {}", shown(), error.to_string().lines().next().unwrap_or_default())
+                format!(
+                    "`{}` is not a requirement: {}",
+                    shown(),
+                    error.to_string().lines().next().unwrap_or_default()
+                )
             })
         };
-        let (flag, rest) = text.trim().strip_prefix("-e ").map_or(("", text.trim()), |rest| ("-e ", rest.trim()));
+        let (flag, rest) = text
+            .trim()
+            .strip_prefix("-e ")
+            .map_or(("", text.trim()), |rest| ("-e ", rest.trim()));
         if Origin::is_meant(rest) {
             return Err(format!(
                 "`{}` needs its package's name first: write `{flag}NAME @ {}`",
@@ -218,26 +310,55 @@ impl FromStr for Need {
                 text::without_credentials(rest)
             ));
         }
-        let Some((name, place)) = rest.split_once('@').filter(|(name, _)| !name.contains(';')) else {
+        let Some((name, place)) = rest.split_once('@').filter(|(name, _)| !name.contains(';'))
+        else {
             return match flag {
-                "" => Ok(Self { requirement: parse(rest)?, origin: None }),
-                _ => Err(format!("`{}` needs a path: write `-e {rest} @ ./PATH`", shown())),
+                "" => Ok(Self {
+                    requirement: parse(rest)?,
+                    origin: None,
+                }),
+                _ => Err(format!(
+                    "`{}` needs a path: write `-e {rest} @ ./PATH`",
+                    shown()
+                )),
             };
         };
-        let (place, marker) = place.split_once(" ;").or_else(|| place.split_once("; ")).unwrap_or((place, ""));
-        let requirement = parse(&if marker.is_empty() { name.to_owned() } else { format!("{name}; {marker}") })?;
-        Ok(Self { requirement, origin: Some(format!("{flag}{}", place.trim()).parse()?) })
+        let (place, marker) = place
+            .split_once(" ;")
+            .or_else(|| place.split_once("; "))
+            .unwrap_or((place, ""));
+        let requirement = parse(&if marker.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}; {marker}")
+        })?;
+        Ok(Self {
+            requirement,
+            origin: Some(format!("{flag}{}", place.trim()).parse()?),
+        })
     }
 }
 
 /// `{:#}` keeps the login.
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(origin) = &self.origin else { return self.requirement.fmt(f) };
-        let name = Requirement { marker: Default::default(), ..self.requirement.clone() };
+        let Some(origin) = &self.origin else {
+            return self.requirement.fmt(f);
+        };
+        let name = Requirement {
+            marker: Default::default(),
+            ..self.requirement.clone()
+        };
         write!(f, "{}{name} @ ", if origin.editable { "-e " } else { "" })?;
-        Origin { editable: false, ..origin.clone() }.fmt(f)?;
-        self.requirement.marker.contents().map_or(Ok(()), |marker| write!(f, " ; {marker}"))
+        Origin {
+            editable: false,
+            ..origin.clone()
+        }
+        .fmt(f)?;
+        self.requirement
+            .marker
+            .contents()
+            .map_or(Ok(()), |marker| write!(f, " ; {marker}"))
     }
 }
 
@@ -257,14 +378,21 @@ mod tests {
         ] {
             assert_eq!(text.parse::<Need>().unwrap().to_string(), text);
         }
-        let need: Need = "a @ git+https://me:secret@example.org/a@main".parse().unwrap();
+        let need: Need = "a @ git+https://me:secret@example.org/a@main"
+            .parse()
+            .unwrap();
         assert_eq!(need.to_string(), "a @ git+https://example.org/a@main");
         assert!(format!("{need:#}").contains("me:secret@"));
     }
 
     #[test]
     fn a_git_address_that_could_be_an_option_or_a_command_is_refused() {
-        for text in ["git+--upload-pack=x", "git+ssh://-oProxyCommand=x/a", "git+https://h/a@--x", "git+ext::sh -c x"] {
+        for text in [
+            "git+--upload-pack=x",
+            "git+ssh://-oProxyCommand=x/a",
+            "git+https://h/a@--x",
+            "git+ext::sh -c x",
+        ] {
             assert!(text.parse::<Origin>().is_err(), "{text}");
         }
     }

@@ -26,7 +26,12 @@ impl Platform {
 
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", if self.is_linux() { "linux" } else { "macos" }, self.machine())
+        write!(
+            f,
+            "{}-{}",
+            if self.is_linux() { "linux" } else { "macos" },
+            self.machine()
+        )
     }
 }
 
@@ -38,7 +43,9 @@ impl FromStr for Platform {
             "linux-x86-64" | "x86-64" | "linux-amd64" => Ok(Self::LinuxX86_64),
             "linux-aarch64" | "aarch64" | "linux-arm64" => Ok(Self::LinuxAarch64),
             "macos-arm64" | "macos-aarch64" => Ok(Self::MacosArm64),
-            _ => Err(format!("`{text}` is not one of linux-x86_64, linux-aarch64 and macos-arm64")),
+            _ => Err(format!(
+                "`{text}` is not one of linux-x86_64, linux-aarch64 and macos-arm64"
+            )),
         }
     }
 }
@@ -62,7 +69,10 @@ impl FromStr for Glibc {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let minor = text.trim().strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        let minor = text
+            .trim()
+            .strip_prefix("2.")
+            .and_then(|rest| rest.split('.').next()?.parse().ok());
         minor
             .filter(|&minor| minor < 200)
             .map(Self)

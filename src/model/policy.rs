@@ -26,7 +26,10 @@ pub struct Policy {
 
 /// All packages (`true`), none, or some.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(untagged, expecting = "expected true, false or a list of package names")]
+#[serde(
+    untagged,
+    expecting = "expected true, false or a list of package names"
+)]
 pub enum Names {
     All(bool),
     Some(BTreeSet<PackageName>),
@@ -64,8 +67,13 @@ impl FromStr for Cutoff {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let moment = text.trim().parse().or_else(|_| format!("{}{END_OF_DAY}", text.trim()).parse());
-        moment.map(Self).map_err(|_| format!("`{text}` is not a date such as 2021-08-01"))
+        let moment = text
+            .trim()
+            .parse()
+            .or_else(|_| format!("{}{END_OF_DAY}", text.trim()).parse());
+        moment
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not a date such as 2021-08-01"))
     }
 }
 

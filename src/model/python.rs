@@ -31,7 +31,9 @@ impl PythonVersion {
     pub fn meets(self, requires: &VersionSpecifiers) -> bool {
         use uv_pep440::Operator::{LessThan, LessThanEqual};
         let full = self.full();
-        requires.iter().all(|part| matches!(part.operator(), LessThan | LessThanEqual) || part.contains(&full))
+        requires
+            .iter()
+            .all(|part| matches!(part.operator(), LessThan | LessThanEqual) || part.contains(&full))
     }
 }
 
@@ -47,13 +49,23 @@ impl FromStr for PythonVersion {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let parts: Result<Vec<u8>, _> = lower.trim_start_matches("python").trim().split('.').map(str::parse).collect();
+        let parts: Result<Vec<u8>, _> = lower
+            .trim_start_matches("python")
+            .trim()
+            .split('.')
+            .map(str::parse)
+            .collect();
         match parts.as_deref() {
-            Ok([3, minor @ Self::OLDEST..=99, patch @ ..]) if patch.len() <= 1 => {
-                Ok(Self { minor: *minor, patch: patch.first().copied() })
-            }
-            Ok([2 | 3, _, ..]) => Err(format!("Python {text} is not supported: gpuenv serves CPython 3.6 and later")),
-            _ => Err(format!("`{text}` is not a Python version such as 3.12, or a range such as >=3.10")),
+            Ok([3, minor @ Self::OLDEST..=99, patch @ ..]) if patch.len() <= 1 => Ok(Self {
+                minor: *minor,
+                patch: patch.first().copied(),
+            }),
+            Ok([2 | 3, _, ..]) => Err(format!(
+                "Python {text} is not supported: gpuenv serves CPython 3.6 and later"
+            )),
+            _ => Err(format!(
+                "`{text}` is not a Python version such as 3.12, or a range such as >=3.10"
+            )),
         }
     }
 }
@@ -69,7 +81,8 @@ impl PythonRequest {
     pub fn accepts(&self, python: PythonVersion) -> bool {
         match self {
             Self::Version(wanted) => {
-                wanted.minor == python.minor && wanted.patch.is_none_or(|patch| Some(patch) == python.patch)
+                wanted.minor == python.minor
+                    && wanted.patch.is_none_or(|patch| Some(patch) == python.patch)
             }
             Self::Range(range) => range.contains(&python.full()),
         }
@@ -82,10 +95,22 @@ impl PythonRequest {
         }
         let first = |minor| {
             let patches = std::iter::once(None).chain((1..40).map(Some));
-            patches.map(|patch| PythonVersion { minor, patch }).find(|&python| self.accepts(python))
+            patches
+                .map(|patch| PythonVersion { minor, patch })
+                .find(|&python| self.accepts(python))
         };
-        let known: Vec<_> = (PythonVersion::OLDEST..=PythonVersion::NEWEST).rev().filter_map(first).collect();
-        if known.is_empty() { (PythonVersion::NEWEST..40).find_map(first).into_iter().collect() } else { known }
+        let known: Vec<_> = (PythonVersion::OLDEST..=PythonVersion::NEWEST)
+            .rev()
+            .filter_map(first)
+            .collect();
+        if known.is_empty() {
+            (PythonVersion::NEWEST..40)
+                .find_map(first)
+                .into_iter()
+                .collect()
+        } else {
+            known
+        }
     }
 }
 
@@ -105,9 +130,14 @@ impl FromStr for PythonRequest {
         if !text.contains(['<', '>', '=']) {
             return text.parse().map(Self::Version);
         }
-        let range = Self::Range(text.parse().map_err(|_| format!("`{text}` is not a range such as >=3.10,<3.13"))?);
+        let range = Self::Range(
+            text.parse()
+                .map_err(|_| format!("`{text}` is not a range such as >=3.10,<3.13"))?,
+        );
         if range.choices().is_empty() {
-            return Err(format!("`{text}` leaves no Python that gpuenv serves (CPython 3.6 and later)"));
+            return Err(format!(
+                "`{text}` leaves no Python that gpuenv serves (CPython 3.6 and later)"
+            ));
         }
         Ok(range)
     }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Advisory, ExtraName, Facts, Hardware, Library, PackageName, Requirement, Version, VersionSpecifiers};
+use super::{
+    Advisory, ExtraName, Facts, Hardware, Library, PackageName, Requirement, Version,
+    VersionSpecifiers,
+};
 use crate::cuda::Toolkit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -51,7 +54,10 @@ pub struct Record {
 
 impl Record {
     pub fn files(&self) -> impl Iterator<Item = &str> {
-        [&self.flags, &self.version, &self.abi, &self.built_for].into_iter().flatten().map(String::as_str)
+        [&self.flags, &self.version, &self.abi, &self.built_for]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 }
 
@@ -86,19 +92,34 @@ impl Rules {
 
     fn bounds_of(&self, version: &Version) -> impl Iterator<Item = &Bound> {
         let release = version.clone().without_local();
-        self.bounds.iter().filter(move |bound| bound.releases.contains(&release))
+        self.bounds
+            .iter()
+            .filter(move |bound| bound.releases.contains(&release))
     }
 
     /// The libraries that must all run. None means that any library may do.
     pub fn deciding<'a>(&self, facts: &'a Facts) -> Vec<&'a Library> {
-        facts.libraries.iter().filter(|library| library.name.is_empty() || self.decides(&library.name)).collect()
+        facts
+            .libraries
+            .iter()
+            .filter(|library| library.name.is_empty() || self.decides(&library.name))
+            .collect()
     }
 
     /// Does the library at this path of a wheel decide?
     pub fn decides(&self, path: &str) -> bool {
         let file_name = path.rsplit('/').next().unwrap_or_default();
-        let mut patterns = self.decides.iter().filter_map(|pattern| glob::Pattern::new(pattern).ok());
-        patterns.any(|pattern| pattern.matches(if pattern.as_str().contains('/') { path } else { file_name }))
+        let mut patterns = self
+            .decides
+            .iter()
+            .filter_map(|pattern| glob::Pattern::new(pattern).ok());
+        patterns.any(|pattern| {
+            pattern.matches(if pattern.as_str().contains('/') {
+                path
+            } else {
+                file_name
+            })
+        })
     }
 }
 
@@ -162,11 +183,22 @@ impl Rulebook {
     /// Gives each name of a shared key an entry of its own.
     pub fn split_keys(mut self) -> Self {
         let split = |(names, rules): (String, Rules)| {
-            names.split_whitespace().map(|name| (name.to_owned(), rules.clone())).collect::<Vec<_>>()
+            names
+                .split_whitespace()
+                .map(|name| (name.to_owned(), rules.clone()))
+                .collect::<Vec<_>>()
         };
         self.packages = self.packages.into_iter().flat_map(split).collect();
-        let all = self.packages.values().flat_map(|rules| &rules.bounds).flat_map(|bound| &bound.constrains);
-        self.constraints = all.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let all = self
+            .packages
+            .values()
+            .flat_map(|rules| &rules.bounds)
+            .flat_map(|bound| &bound.constrains);
+        self.constraints = all
+            .cloned()
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect();
         self
     }
 
@@ -185,18 +217,35 @@ impl Rulebook {
     }
 
     pub fn is_cuda_library(&self, path: &str) -> bool {
-        self.cuda_libraries.iter().any(|prefix| path.rsplit('/').next().unwrap_or_default().starts_with(prefix))
+        self.cuda_libraries.iter().any(|prefix| {
+            path.rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .starts_with(prefix)
+        })
     }
 
     pub fn links_host(&self, facts: &Facts) -> bool {
-        facts.links.iter().any(|link| self.host_libraries.iter().any(|prefix| link.starts_with(prefix)))
+        facts.links.iter().any(|link| {
+            self.host_libraries
+                .iter()
+                .any(|prefix| link.starts_with(prefix))
+        })
     }
 
     /// Might a platform wheel with this name and these dependencies hold GPU code?
-    pub fn looks_like_gpu<'a>(&self, name: &PackageName, mut needs: impl Iterator<Item = &'a PackageName>) -> bool {
+    pub fn looks_like_gpu<'a>(
+        &self,
+        name: &PackageName,
+        mut needs: impl Iterator<Item = &'a PackageName>,
+    ) -> bool {
         let is_word = |part: &str| {
-            let stem = part.trim_end_matches('x').trim_end_matches(|c: char| c.is_ascii_digit());
-            self.gpu_words.iter().any(|word| word == part || word == stem)
+            let stem = part
+                .trim_end_matches('x')
+                .trim_end_matches(|c: char| c.is_ascii_digit());
+            self.gpu_words
+                .iter()
+                .any(|word| word == part || word == stem)
         };
         self.rules(name).role.is_some()
             || name.as_str().split('-').any(is_word)
@@ -210,8 +259,8 @@ impl Rulebook {
         toolkit: Option<Toolkit>,
         hardware: &'a Hardware,
     ) -> impl Iterator<Item = &'a Advisory> {
-        self.advisories
-            .iter()
-            .filter(move |advisory| advisory.package == *name && advisory.applies(version, toolkit, hardware))
+        self.advisories.iter().filter(move |advisory| {
+            advisory.package == *name && advisory.applies(version, toolkit, hardware)
+        })
     }
 }

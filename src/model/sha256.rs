@@ -28,7 +28,8 @@ impl FromStr for Sha256 {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut bytes = [0; 32];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| format!("`{text}` is not a sha256 of 64 hex digits"))?;
+        hex::decode_to_slice(text, &mut bytes)
+            .map_err(|_| format!("`{text}` is not a sha256 of 64 hex digits"))?;
         Ok(Self(bytes))
     }
 }

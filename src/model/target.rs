@@ -18,7 +18,10 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn unnamed(capability: Capability) -> Self {
-        Self { name: capability.to_string(), capability }
+        Self {
+            name: capability.to_string(),
+            capability,
+        }
     }
 }
 
@@ -57,7 +60,8 @@ impl fmt::Display for Hardware {
             return write!(f, "{} without a GPU", self.platform);
         }
         f.write_str(&text::list(&self.gpus))?;
-        self.driver.map_or(Ok(()), |driver| write!(f, " with driver {driver}"))
+        self.driver
+            .map_or(Ok(()), |driver| write!(f, " with driver {driver}"))
     }
 }
 
@@ -74,17 +78,36 @@ impl Target {
     pub const LOCAL: &str = "local";
 
     pub fn tags(&self) -> Result<Tags> {
-        let linux = Os::Manylinux { major: 2, minor: self.hardware.glibc.0 };
+        let linux = Os::Manylinux {
+            major: 2,
+            minor: self.hardware.glibc.0,
+        };
         let (os, arch) = match self.hardware.platform {
             Platform::LinuxX86_64 => (linux, Arch::X86_64),
             Platform::LinuxAarch64 => (linux, Arch::Aarch64),
-            Platform::MacosArm64 => (Os::Macos { major: 14, minor: 0 }, Arch::Aarch64),
+            Platform::MacosArm64 => (
+                Os::Macos {
+                    major: 14,
+                    minor: 0,
+                },
+                Arch::Aarch64,
+            ),
         };
         let python = (3, self.python.minor);
-        let options =
-            TagsOptions { manylinux_compatible: true, gil_disabled: false, debug_enabled: false, is_cross: false };
-        Tags::from_env(uv_platform_tags::Platform::new(os, arch), python, "cpython", python, options)
-            .map_err(|error| Error::usage(format!("target {}: {error}", self.name)))
+        let options = TagsOptions {
+            manylinux_compatible: true,
+            gil_disabled: false,
+            debug_enabled: false,
+            is_cross: false,
+        };
+        Tags::from_env(
+            uv_platform_tags::Platform::new(os, arch),
+            python,
+            "cpython",
+            python,
+            options,
+        )
+        .map_err(|error| Error::usage(format!("target {}: {error}", self.name)))
     }
 
     pub fn markers(&self) -> Result<MarkerEnvironment> {
@@ -97,11 +120,19 @@ impl Target {
             platform_machine: platform.machine(),
             platform_python_implementation: "CPython",
             platform_release: "",
-            platform_system: if platform.is_linux() { "Linux" } else { "Darwin" },
+            platform_system: if platform.is_linux() {
+                "Linux"
+            } else {
+                "Darwin"
+            },
             platform_version: "",
             python_full_version: &full,
             python_version: &self.python.without_patch().to_string(),
-            sys_platform: if platform.is_linux() { "linux" } else { "darwin" },
+            sys_platform: if platform.is_linux() {
+                "linux"
+            } else {
+                "darwin"
+            },
         })
         .map_err(|error| Error::usage(format!("target {}: {error}", self.name)))
     }

@@ -65,7 +65,9 @@ impl Unfit {
     pub fn gpu(&self) -> Option<Capability> {
         match *self {
             Self::Code(
-                Misfit::NoKernels { gpu, .. } | Misfit::WrongToolkit { gpu, .. } | Misfit::PtxTooNew { gpu, .. },
+                Misfit::NoKernels { gpu, .. }
+                | Misfit::WrongToolkit { gpu, .. }
+                | Misfit::PtxTooNew { gpu, .. },
             )
             | Self::HeavyJit { gpu }
             | Self::BrokenJit { gpu } => Some(gpu),
@@ -75,32 +77,51 @@ impl Unfit {
 
     /// A predicate for one build or for several: `has no kernels for 3.5`.
     pub fn predicate(&self, plural: bool) -> String {
-        let (has, s, is, they_serve) =
-            if plural { ("have", "", "are", "they serve") } else { ("has", "s", "is", "it serves") };
+        let (has, s, is, they_serve) = if plural {
+            ("have", "", "are", "they serve")
+        } else {
+            ("has", "s", "is", "it serves")
+        };
         match self {
-            Self::Code(Misfit::NoKernels { gpu, has: archs }) => match (archs.oldest(), archs.newest()) {
-                (Some(oldest), _) if oldest > *gpu => {
-                    format!("{has} no kernels for {gpu} (the oldest {they_serve} is {oldest})")
+            Self::Code(Misfit::NoKernels { gpu, has: archs }) => {
+                match (archs.oldest(), archs.newest()) {
+                    (Some(oldest), _) if oldest > *gpu => {
+                        format!("{has} no kernels for {gpu} (the oldest {they_serve} is {oldest})")
+                    }
+                    (_, Some(newest)) if newest < *gpu => {
+                        format!("{has} no kernels for {gpu} (the newest {they_serve} is {newest})")
+                    }
+                    _ => format!("{has} no kernels for {gpu}"),
                 }
-                (_, Some(newest)) if newest < *gpu => {
-                    format!("{has} no kernels for {gpu} (the newest {they_serve} is {newest})")
-                }
-                _ => format!("{has} no kernels for {gpu}"),
-            },
+            }
             Self::Code(Misfit::WrongToolkit { gpu, toolkit }) => {
                 format!("use{s} CUDA {toolkit}, which does not serve {gpu}")
             }
-            Self::Code(Misfit::DriverTooOld { toolkit, needs, has }) => {
+            Self::Code(Misfit::DriverTooOld {
+                toolkit,
+                needs,
+                has,
+            }) => {
                 format!("need{s} driver {needs} or newer (CUDA {toolkit}), not {has}")
             }
-            Self::Code(Misfit::PtxTooNew { gpu, needs, has: driver }) => {
-                format!("{has} only PTX for {gpu}, which needs driver {needs} or newer, not {driver}")
+            Self::Code(Misfit::PtxTooNew {
+                gpu,
+                needs,
+                has: driver,
+            }) => {
+                format!(
+                    "{has} only PTX for {gpu}, which needs driver {needs} or newer, not {driver}"
+                )
             }
             Self::CpuBuild => format!("{is} built without GPU code"),
             Self::HeavyJit { gpu } => {
-                format!("{has} only PTX for {gpu}, which takes minutes to compile and needs allow-jit")
+                format!(
+                    "{has} only PTX for {gpu}, which takes minutes to compile and needs allow-jit"
+                )
             }
-            Self::BrokenJit { gpu } => format!("{has} no kernels for {gpu}, and PTX for only part of the code"),
+            Self::BrokenJit { gpu } => {
+                format!("{has} no kernels for {gpu}, and PTX for only part of the code")
+            }
             Self::Glibc { needs, has } => format!("need{s} glibc {needs}, not {has}"),
         }
     }
@@ -110,10 +131,17 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Native => f.write_str("runs natively"),
-            Self::Jit { gpu } => write!(f, "has only PTX for {gpu}, which the driver compiles at first use"),
+            Self::Jit { gpu } => write!(
+                f,
+                "has only PTX for {gpu}, which the driver compiles at first use"
+            ),
             Self::Partial { libraries } => {
                 let more = libraries.len().saturating_sub(3);
-                let names = libraries.iter().take(3).cloned().chain((more > 0).then(|| format!("{more} more")));
+                let names = libraries
+                    .iter()
+                    .take(3)
+                    .cloned()
+                    .chain((more > 0).then(|| format!("{more} more")));
                 write!(f, "runs, but without {}", text::list(names))
             }
             Self::Cpu => f.write_str("has no GPU code"),
@@ -138,7 +166,8 @@ impl Judge<'_> {
         } else if !self.facts.unreadable.is_empty() && self.rules.deciding(self.facts).is_empty() {
             Verdict::Unreadable
         } else if self.facts.uses_cuda() {
-            self.on_gpus(hardware, allow_jit).unwrap_or_else(Verdict::No)
+            self.on_gpus(hardware, allow_jit)
+                .unwrap_or_else(Verdict::No)
         } else if self.facts.is_measured() && self.is_wanted_for_gpu_code() {
             Verdict::No(Unfit::CpuBuild)
         } else {
@@ -146,34 +175,55 @@ impl Judge<'_> {
         };
         match self.facts.glibc {
             Some(needs) if needs > hardware.glibc && !matches!(verdict, Verdict::No(_)) => {
-                Verdict::No(Unfit::Glibc { needs, has: hardware.glibc })
+                Verdict::No(Unfit::Glibc {
+                    needs,
+                    has: hardware.glibc,
+                })
             }
             _ => verdict,
         }
     }
 
     pub fn is_wanted_for_gpu_code(&self) -> bool {
-        self.rules.gpu_code.as_ref().is_some_and(|releases| releases.contains(self.version))
+        self.rules
+            .gpu_code
+            .as_ref()
+            .is_some_and(|releases| releases.contains(self.version))
     }
 
     /// Is it too large for the driver to compile in passing? A probe gives no size, and only frameworks are probed.
     pub fn is_heavy(&self) -> bool {
-        self.judged().0.iter().any(|library| library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT))
+        self.judged()
+            .0
+            .iter()
+            .any(|library| library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT))
     }
 
     fn on_gpus(&self, hardware: &Hardware, allow_jit: bool) -> Result<Verdict, Unfit> {
         // A missing kernel is the deeper cause, so look for one before blaming the driver.
-        self.with_driver(&Hardware { driver: None, ..hardware.clone() }, true)?;
+        self.with_driver(
+            &Hardware {
+                driver: None,
+                ..hardware.clone()
+            },
+            true,
+        )?;
         self.with_driver(hardware, allow_jit)
     }
 
     fn with_driver(&self, hardware: &Hardware, allow_jit: bool) -> Result<Verdict, Unfit> {
         let (libraries, all_must_run) = self.judged();
         if libraries.is_empty() || self.rules.compiler {
-            let bare = Code { toolkit: self.facts.toolkit, ..Code::default() };
+            let bare = Code {
+                toolkit: self.facts.toolkit,
+                ..Code::default()
+            };
             for gpu in hardware.capabilities() {
                 bare.runs_on(gpu, hardware.driver).map_err(Unfit::Code)?;
-                if let Some(toolkit) = bare.toolkit.filter(|toolkit| self.rules.compiler && !toolkit.knows(gpu)) {
+                if let Some(toolkit) = bare
+                    .toolkit
+                    .filter(|toolkit| self.rules.compiler && !toolkit.knows(gpu))
+                {
                     return Err(Unfit::Code(Misfit::WrongToolkit { gpu, toolkit }));
                 }
             }
@@ -190,7 +240,9 @@ impl Judge<'_> {
         match failed.first() {
             Some((_, unfit)) if failed.len() == libraries.len() => Err(unfit.clone()),
             _ if self.rules.per_toolkit => Ok(Verdict::Native),
-            Some(_) => Ok(Verdict::Partial { libraries: failed.into_iter().map(|(name, _)| name).collect() }),
+            Some(_) => Ok(Verdict::Partial {
+                libraries: failed.into_iter().map(|(name, _)| name).collect(),
+            }),
             None => Ok(jit.map_or(Verdict::Native, |gpu| Verdict::Jit { gpu })),
         }
     }
@@ -202,7 +254,10 @@ impl Judge<'_> {
         hardware: &Hardware,
         allow_jit: bool,
     ) -> Result<Option<Capability>, Unfit> {
-        let code = Code { toolkit: library.code.toolkit.or(self.facts.toolkit), ..library.code.clone() };
+        let code = Code {
+            toolkit: library.code.toolkit.or(self.facts.toolkit),
+            ..library.code.clone()
+        };
         let mut jit = None;
         for gpu in hardware.capabilities() {
             if code.runs_on(gpu, hardware.driver).map_err(Unfit::Code)? == Runs::Native {
@@ -220,7 +275,10 @@ impl Judge<'_> {
     }
 
     pub fn jit_is_broken(&self) -> bool {
-        self.rules.no_jit.as_ref().is_some_and(|releases| releases.contains(self.version))
+        self.rules
+            .no_jit
+            .as_ref()
+            .is_some_and(|releases| releases.contains(self.version))
     }
 
     /// The libraries that count, and whether all of them must run or one is enough.
@@ -236,7 +294,12 @@ impl Judge<'_> {
         let (libraries, all_must_run) = self.judged();
         let serves = |gpu, worst: Runs| {
             !all_must_run
-                || libraries.iter().all(|library| library.code.runs_on(gpu, None).is_ok_and(|runs| runs <= worst))
+                || libraries.iter().all(|library| {
+                    library
+                        .code
+                        .runs_on(gpu, None)
+                        .is_ok_and(|runs| runs <= worst)
+                })
         };
         let codes = || libraries.iter().map(|library| &library.code);
         let all_have_ptx = !all_must_run || codes().all(|code| !code.ptx.is_empty());
@@ -244,11 +307,10 @@ impl Judge<'_> {
         let oldest: Option<Toolkit> = codes().filter_map(|code| code.toolkit).min();
         Code {
             // NVIDIA compiles its libraries with an older minor than the one that it ships them in.
-            toolkit: self
-                .facts
-                .toolkit
-                .or(oldest)
-                .map(|toolkit| Toolkit { minor: toolkit.minor.filter(|_| !is_library), ..toolkit }),
+            toolkit: self.facts.toolkit.or(oldest).map(|toolkit| Toolkit {
+                minor: toolkit.minor.filter(|_| !is_library),
+                ..toolkit
+            }),
             sass: codes()
                 .flat_map(|code| code.sass.iter())
                 .filter(|arch| serves(arch.capability, Runs::Native))
@@ -257,7 +319,10 @@ impl Judge<'_> {
                 .flat_map(|code| code.ptx.iter())
                 .filter(|arch| all_have_ptx && serves(arch.capability, Runs::Jit))
                 .collect(),
-            ptx_version: codes().filter_map(|code| code.ptx_version).max().filter(|_| all_have_ptx),
+            ptx_version: codes()
+                .filter_map(|code| code.ptx_version)
+                .max()
+                .filter(|_| all_have_ptx),
         }
     }
 }

@@ -37,9 +37,15 @@ impl Credentials {
             return given;
         }
         // A `default` entry is left alone: it would go to every host that a page links to.
-        let netrc = self.netrc.get_or_init(|| uv_netrc::Netrc::new().ok()).as_ref();
+        let netrc = self
+            .netrc
+            .get_or_init(|| uv_netrc::Netrc::new().ok())
+            .as_ref();
         let entry = netrc.and_then(|netrc| netrc.hosts.get(url.host_str()?));
-        let entry = entry.filter(|entry| given.as_ref().is_none_or(|(user, _)| *user == entry.login));
-        entry.map(|entry| (entry.login.clone(), Some(entry.password.clone()))).or(given)
+        let entry =
+            entry.filter(|entry| given.as_ref().is_none_or(|(user, _)| *user == entry.login));
+        entry
+            .map(|entry| (entry.login.clone(), Some(entry.password.clone())))
+            .or(given)
     }
 }

@@ -45,8 +45,9 @@ pub struct Http {
 impl Http {
     pub(super) fn new(mut options: Options) -> Self {
         // A connection costs a socket and a file, and may stay idle in a pool beside the next host's.
-        let affordable =
-            getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| (files as usize).saturating_sub(20) / 6);
+        let affordable = getrlimit(Resource::Nofile)
+            .current
+            .map_or(usize::MAX, |files| (files as usize).saturating_sub(20) / 6);
         options.connections = options.connections.min(affordable).max(1);
         Self {
             resolver: Arc::default(),
@@ -142,13 +143,27 @@ impl Http {
     }
 
     /// The next bytes of a response.
-    pub(super) async fn chunk(&self, url: &Url, response: &mut Response) -> Result<Option<Bytes>, Failure> {
+    pub(super) async fn chunk(
+        &self,
+        url: &Url,
+        response: &mut Response,
+    ) -> Result<Option<Bytes>, Failure> {
         self.in_time(url, response.chunk()).await
     }
 
-    pub(super) async fn body(&self, url: &Url, mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
+    pub(super) async fn body(
+        &self,
+        url: &Url,
+        mut response: Response,
+        limit: u64,
+    ) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
-        while response.content_length().unwrap_or(0).max(body.len() as u64) <= limit {
+        while response
+            .content_length()
+            .unwrap_or(0)
+            .max(body.len() as u64)
+            <= limit
+        {
             match self.chunk(url, &mut response).await? {
                 Some(chunk) => body.extend_from_slice(&chunk),
                 None => return Ok(body),
@@ -157,16 +172,32 @@ impl Http {
         Err(too_large(url, limit).into())
     }
 
-    async fn in_time<T>(&self, url: &Url, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
-        let failed = |cause: String| Error::system("network", format!("cannot fetch {}: {cause}", shown(url)));
+    async fn in_time<T>(
+        &self,
+        url: &Url,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Failure> {
+        let failed = |cause: String| {
+            Error::system("network", format!("cannot fetch {}: {cause}", shown(url)))
+        };
         match tokio::time::timeout(self.options.timeout, step).await {
             Ok(Ok(value)) => Ok(value),
-            Ok(Err(error)) if error.is_builder() || error.is_redirect() => Err(failed(cause(&error)).into()),
-            Ok(Err(error)) if error.is_connect() => Err(Failure::Unreachable(failed(cause(&error)))),
-            Ok(Err(error)) => Err(Failure::Passing { error: failed(cause(&error)), wait: None }),
+            Ok(Err(error)) if error.is_builder() || error.is_redirect() => {
+                Err(failed(cause(&error)).into())
+            }
+            Ok(Err(error)) if error.is_connect() => {
+                Err(Failure::Unreachable(failed(cause(&error))))
+            }
+            Ok(Err(error)) => Err(Failure::Passing {
+                error: failed(cause(&error)),
+                wait: None,
+            }),
             Err(_) => Err(Failure::Passing {
-                error: failed(format!("no answer for {} s", self.options.timeout.as_secs()))
-                    .hint("GPUENV_HTTP_TIMEOUT sets how many seconds to wait"),
+                error: failed(format!(
+                    "no answer for {} s",
+                    self.options.timeout.as_secs()
+                ))
+                .hint("GPUENV_HTTP_TIMEOUT sets how many seconds to wait"),
                 wait: None,
             }),
         }
@@ -179,11 +210,21 @@ pub(super) fn offline(url: &Url) -> Error {
 }
 
 pub(super) fn too_large(url: &Url, limit: u64) -> Error {
-    Error::input("too-large", format!("{} is larger than the limit of {}", shown(url), text::size(limit)))
+    Error::input(
+        "too-large",
+        format!(
+            "{} is larger than the limit of {}",
+            shown(url),
+            text::size(limit)
+        ),
+    )
 }
 
 pub(super) fn cut_short(url: &Url) -> Failure {
-    Failure::Passing { error: Error::system("network", format!("{} was cut short", shown(url))), wait: None }
+    Failure::Passing {
+        error: Error::system("network", format!("{} was cut short", shown(url))),
+        wait: None,
+    }
 }
 
 pub(super) fn header_text(response: &Response, name: HeaderName) -> Option<String> {
@@ -198,6 +239,18 @@ fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 
 fn retry_after(response: &Response) -> Option<Duration> {
     let value = header_text(response, header::RETRY_AFTER)?;
-    let date = || Some(httpdate::parse_http_date(&value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
-    value.trim().parse().ok().map(Duration::from_secs).or_else(date)
+    let date = || {
+        Some(
+            httpdate::parse_http_date(&value)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
+    };
+    value
+        .trim()
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(date)
 }

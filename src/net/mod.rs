@@ -29,15 +29,23 @@ pub struct Client {
 
 impl Client {
     pub fn new(options: Options) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { runtime, http: Arc::new(Http::new(options)) })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            runtime,
+            http: Arc::new(Http::new(options)),
+        })
     }
 
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         self.runtime.block_on(future)
     }
 
-    pub fn spawn<T: Send + 'static>(&self, future: impl Future<Output = T> + Send + 'static) -> Task<T> {
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> Task<T> {
         Task(self.runtime.spawn(future))
     }
 }
@@ -47,7 +55,9 @@ pub struct Task<T>(tokio::task::JoinHandle<T>);
 
 impl<T> Task<T> {
     pub async fn finish(&mut self) -> Result<T> {
-        (&mut self.0).await.map_err(|error| crate::error::Error::system("network", error.to_string()))
+        (&mut self.0)
+            .await
+            .map_err(|error| crate::error::Error::system("network", error.to_string()))
     }
 }
 
@@ -59,7 +69,9 @@ impl<T> Drop for Task<T> {
 
 /// The path of a `file://` address.
 pub fn local_path(url: &url::Url) -> Option<std::path::PathBuf> {
-    (url.scheme() == "file").then(|| url.to_file_path().ok()).flatten()
+    (url.scheme() == "file")
+        .then(|| url.to_file_path().ok())
+        .flatten()
 }
 
 /// An address as it may be shown: a query can hold a token.
@@ -73,5 +85,7 @@ pub fn shown(url: &url::Url) -> String {
 /// The last part of an address, decoded.
 pub fn file_name(link: &str) -> String {
     let path = link.split(['#', '?']).next().unwrap_or_default();
-    percent_encoding::percent_decode_str(path.rsplit('/').next().unwrap_or_default()).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(path.rsplit('/').next().unwrap_or_default())
+        .decode_utf8_lossy()
+        .into_owned()
 }

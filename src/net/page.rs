@@ -14,8 +14,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 
 const LIMIT: u64 = 128 << 20;
-const ACCEPT: &str =
-    "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01";
+const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
@@ -65,15 +64,27 @@ impl Http {
                 let fetched = self.revalidate(url, cached).await;
                 match &fetched {
                     Ok((head, body)) => store(&path, head, body),
-                    Err(error) if matches!(error.code, "not-found" | "forbidden") && !path.exists() => {
-                        store(&path, &Head { missing: true, ..Head::default() }, &[]);
+                    Err(error)
+                        if matches!(error.code, "not-found" | "forbidden") && !path.exists() =>
+                    {
+                        store(
+                            &path,
+                            &Head {
+                                missing: true,
+                                ..Head::default()
+                            },
+                            &[],
+                        );
                     }
                     Err(_) => {}
                 }
                 fetched?
             }
         };
-        Ok(Page { url: head.url.parse().unwrap_or_else(|_| url.clone()), body })
+        Ok(Page {
+            url: head.url.parse().unwrap_or_else(|_| url.clone()),
+            body,
+        })
     }
 
     /// A small file, not cached.
@@ -81,16 +92,28 @@ impl Http {
         match local_path(url) {
             Some(path) => read_local(url, &path, limit),
             None => {
-                self.persist(|| async { self.body(url, self.get(Lane::Small, url, &[]).await?, limit).await }).await
+                self.persist(|| async {
+                    self.body(url, self.get(Lane::Small, url, &[]).await?, limit)
+                        .await
+                })
+                .await
             }
         }
     }
 
-    async fn revalidate(&self, url: &Url, cached: Option<(Head, Vec<u8>)>) -> Result<(Head, Vec<u8>)> {
+    async fn revalidate(
+        &self,
+        url: &Url,
+        cached: Option<(Head, Vec<u8>)>,
+    ) -> Result<(Head, Vec<u8>)> {
         let mut headers = vec![(header::ACCEPT, ACCEPT.to_owned())];
         if let Some((head, _)) = &cached {
             let etag = head.etag.clone().map(|etag| (header::IF_NONE_MATCH, etag));
-            headers.extend(etag.or_else(|| head.modified.clone().map(|date| (header::IF_MODIFIED_SINCE, date))));
+            headers.extend(etag.or_else(|| {
+                head.modified
+                    .clone()
+                    .map(|date| (header::IF_MODIFIED_SINCE, date))
+            }));
         }
         let attempt = || async {
             let response = self.get(Lane::Small, url, &headers).await?;
@@ -98,28 +121,52 @@ impl Http {
                 url: self.credentials().take_from(response.url()).into(),
                 etag: header_text(&response, header::ETAG),
                 modified: header_text(&response, header::LAST_MODIFIED),
-                fresh_until: now() + header_text(&response, header::CACHE_CONTROL).map_or(0, |value| lifetime(&value)),
+                fresh_until: now()
+                    + header_text(&response, header::CACHE_CONTROL)
+                        .map_or(0, |value| lifetime(&value)),
                 missing: false,
             };
             let changed = response.status() != StatusCode::NOT_MODIFIED;
-            Ok((head, if changed { Some(self.body(url, response, LIMIT).await?) } else { None }))
+            Ok((
+                head,
+                if changed {
+                    Some(self.body(url, response, LIMIT).await?)
+                } else {
+                    None
+                },
+            ))
         };
         match (self.persist(attempt).await?, cached) {
             ((head, Some(body)), _) => Ok((head, body)),
-            ((head, None), Some((old, body))) => Ok((Head { fresh_until: head.fresh_until, ..old }, body)),
-            ((_, None), None) => Err(Error::system("network", format!("{} answered 304 unasked", shown(url)))),
+            ((head, None), Some((old, body))) => Ok((
+                Head {
+                    fresh_until: head.fresh_until,
+                    ..old
+                },
+                body,
+            )),
+            ((_, None), None) => Err(Error::system(
+                "network",
+                format!("{} answered 304 unasked", shown(url)),
+            )),
         }
     }
 }
 
 /// Seconds of freshness that a `Cache-Control` header grants, an hour at most.
 fn lifetime(value: &str) -> u64 {
-    let age = value.split(',').find_map(|part| part.trim().strip_prefix("max-age=")?.parse::<u64>().ok());
-    age.filter(|_| !value.contains("no-cache") && !value.contains("no-store")).unwrap_or(0).min(3600)
+    let age = value
+        .split(',')
+        .find_map(|part| part.trim().strip_prefix("max-age=")?.parse::<u64>().ok());
+    age.filter(|_| !value.contains("no-cache") && !value.contains("no-store"))
+        .unwrap_or(0)
+        .min(3600)
 }
 
 fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |time| time.as_secs())
 }
 
 fn load(path: &Path) -> Option<(Head, Vec<u8>)> {
@@ -151,16 +198,31 @@ fn read_local(url: &Url, path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 fn local_page(url: &Url, path: &Path) -> Result<Page> {
     if !path.is_dir() {
-        return Ok(Page { url: url.clone(), body: read_local(url, path, LIMIT)? });
+        return Ok(Page {
+            url: url.clone(),
+            body: read_local(url, path, LIMIT)?,
+        });
     }
     let url = Url::from_directory_path(path).unwrap_or_else(|()| url.clone());
     if path.join("index.html").is_file() {
-        return Ok(Page { body: read_local(&url, &path.join("index.html"), LIMIT)?, url });
+        return Ok(Page {
+            body: read_local(&url, &path.join("index.html"), LIMIT)?,
+            url,
+        });
     }
     let mut body = String::from("<html>");
     for child in disk::children(path) {
-        let name = percent_encoding::utf8_percent_encode(disk::file_name(&child), percent_encoding::NON_ALPHANUMERIC);
-        body += &format!("<a href=\"{name}{}\"></a>", if child.is_dir() { "/" } else { "" });
+        let name = percent_encoding::utf8_percent_encode(
+            disk::file_name(&child),
+            percent_encoding::NON_ALPHANUMERIC,
+        );
+        body += &format!(
+            "<a href=\"{name}{}\"></a>",
+            if child.is_dir() { "/" } else { "" }
+        );
     }
-    Ok(Page { url, body: body.into_bytes() })
+    Ok(Page {
+        url,
+        body: body.into_bytes(),
+    })
 }

@@ -48,9 +48,10 @@ impl Http {
         }
         let attempt = || async {
             let response = self.get_range(Lane::Small, url, "0-0".into()).await?;
-            let size = content_range(&response).map_or(response.content_length(), |(_, size)| Some(size));
-            let validator =
-                header_text(&response, header::ETAG).or_else(|| header_text(&response, header::LAST_MODIFIED));
+            let size =
+                content_range(&response).map_or(response.content_length(), |(_, size)| Some(size));
+            let validator = header_text(&response, header::ETAG)
+                .or_else(|| header_text(&response, header::LAST_MODIFIED));
             Ok(Stamp { size, validator })
         };
         self.persist(attempt).await
@@ -62,11 +63,20 @@ impl Http {
             let size = file.metadata()?.len();
             let mut bytes = vec![0; range.end.min(size).saturating_sub(range.start) as usize];
             file.read_exact_at(&mut bytes, range.start)?;
-            return Ok(Reply::Span(Span { start: range.start, bytes, size }));
+            return Ok(Reply::Span(Span {
+                start: range.start,
+                bytes,
+                size,
+            }));
         }
         let attempt = || async {
-            let response =
-                self.get_range(Lane::Small, url, format!("{}-{}", range.start, range.end.max(1) - 1)).await?;
+            let response = self
+                .get_range(
+                    Lane::Small,
+                    url,
+                    format!("{}-{}", range.start, range.end.max(1) - 1),
+                )
+                .await?;
             match (response.status(), content_range(&response)) {
                 (StatusCode::PARTIAL_CONTENT, Some((start, size))) if start == range.start => {
                     let bytes = self.body(url, response, range.end - range.start).await?;
@@ -75,9 +85,15 @@ impl Http {
                     }
                     Ok(Reply::Span(Span { start, bytes, size }))
                 }
-                (StatusCode::OK, _) if response.content_length().is_some_and(|size| size <= SMALL) => {
+                (StatusCode::OK, _)
+                    if response.content_length().is_some_and(|size| size <= SMALL) =>
+                {
                     let bytes = self.body(url, response, SMALL).await?;
-                    Ok(Reply::Span(Span { start: 0, size: bytes.len() as u64, bytes }))
+                    Ok(Reply::Span(Span {
+                        start: 0,
+                        size: bytes.len() as u64,
+                        bytes,
+                    }))
                 }
                 _ => Ok(Reply::NoRanges),
             }
@@ -85,20 +101,44 @@ impl Http {
         self.persist(attempt).await
     }
 
-    pub(super) async fn get_range(&self, lane: Lane, url: &Url, range: String) -> Result<Response, Failure> {
-        let headers = [(header::RANGE, format!("bytes={range}")), (header::ACCEPT_ENCODING, "identity".to_owned())];
+    pub(super) async fn get_range(
+        &self,
+        lane: Lane,
+        url: &Url,
+        range: String,
+    ) -> Result<Response, Failure> {
+        let headers = [
+            (header::RANGE, format!("bytes={range}")),
+            (header::ACCEPT_ENCODING, "identity".to_owned()),
+        ];
         self.get(lane, url, &headers).await
     }
 
     /// Opens `range` of a file that is known to have `size` bytes, on a server that is known to serve ranges.
-    pub(super) async fn open_range(&self, url: &Url, range: Range<u64>, size: u64) -> Result<Response, Failure> {
-        let response = self.get_range(Lane::Bulk, url, format!("{}-{}", range.start, range.end - 1)).await?;
-        let whole =
-            range == (0..size) && response.status() == StatusCode::OK && response.content_length() == Some(size);
+    pub(super) async fn open_range(
+        &self,
+        url: &Url,
+        range: Range<u64>,
+        size: u64,
+    ) -> Result<Response, Failure> {
+        let response = self
+            .get_range(
+                Lane::Bulk,
+                url,
+                format!("{}-{}", range.start, range.end - 1),
+            )
+            .await?;
+        let whole = range == (0..size)
+            && response.status() == StatusCode::OK
+            && response.content_length() == Some(size);
         if whole || content_range(&response) == Some((range.start, size)) {
             Ok(response)
         } else {
-            Err(Error::system("changed", format!("{} changed during the download", shown(url))).into())
+            Err(Error::system(
+                "changed",
+                format!("{} changed during the download", shown(url)),
+            )
+            .into())
         }
     }
 }
@@ -107,5 +147,8 @@ impl Http {
 pub(super) fn content_range(response: &Response) -> Option<(u64, u64)> {
     let value = header_text(response, header::CONTENT_RANGE)?;
     let (span, size) = value.strip_prefix("bytes ")?.split_once('/')?;
-    Some((span.split_once('-')?.0.trim().parse().ok()?, size.trim().parse().ok()?))
+    Some((
+        span.split_once('-')?.0.trim().parse().ok()?,
+        size.trim().parse().ok()?,
+    ))
 }

@@ -37,7 +37,11 @@ pub struct Retries {
 
 impl Retries {
     pub fn new(limit: u32, position: u64) -> Self {
-        Self { limit, failures: 0, furthest: position }
+        Self {
+            limit,
+            failures: 0,
+            furthest: position,
+        }
     }
 
     /// Waits until the next try is due, or gives up. `position` is how far the work has come.
@@ -52,13 +56,20 @@ impl Retries {
             Failure::Unreachable(error) => (error, None, self.limit),
         };
         if let Some(wait) = wait.filter(|&wait| wait > LONGEST_WAIT) {
-            return Err(error.hint(format!("the server asks for a pause of {} s; try again then", wait.as_secs())));
+            return Err(error.hint(format!(
+                "the server asks for a pause of {} s; try again then",
+                wait.as_secs()
+            )));
         }
         if self.failures > limit {
             error.message += &format!(" (tried {} times)", self.failures);
             return Err(error);
         }
-        let backoff = Duration::from_millis(if advanced { 0 } else { 100 << self.failures.min(7) });
+        let backoff = Duration::from_millis(if advanced {
+            0
+        } else {
+            100 << self.failures.min(7)
+        });
         tokio::time::sleep(wait.unwrap_or(backoff)).await;
         Ok(())
     }

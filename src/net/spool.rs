@@ -24,9 +24,18 @@ impl Spool {
     /// Picks up what an earlier run left at `path`.
     pub fn new(path: &Path, size: u64) -> Self {
         // Small enough that the first pieces come soon and a dozen connections have work; large enough to be few.
-        let piece = (size / 12).clamp(4 << 20, 32 << 20).max(size.div_ceil(JOURNAL / SLOT - 1));
-        let held = (0..size.div_ceil(piece)).map(|index| index * piece..index * piece).collect();
-        let mut spool = Self { path: path.to_owned(), size, piece, held };
+        let piece = (size / 12)
+            .clamp(4 << 20, 32 << 20)
+            .max(size.div_ceil(JOURNAL / SLOT - 1));
+        let held = (0..size.div_ceil(piece))
+            .map(|index| index * piece..index * piece)
+            .collect();
+        let mut spool = Self {
+            path: path.to_owned(),
+            size,
+            piece,
+            held,
+        };
         if spool.read_journal().is_none() {
             let _ = std::fs::remove_file(path);
         }
@@ -35,8 +44,15 @@ impl Spool {
 
     fn read_journal(&mut self) -> Option<()> {
         let mut journal = vec![0; JOURNAL as usize];
-        File::open(&self.path).ok()?.read_exact_at(&mut journal, 0).ok()?;
-        let mut numbers = journal.as_chunks::<8>().0.iter().map(|bytes| u64::from_le_bytes(*bytes));
+        File::open(&self.path)
+            .ok()?
+            .read_exact_at(&mut journal, 0)
+            .ok()?;
+        let mut numbers = journal
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .map(|bytes| u64::from_le_bytes(*bytes));
         (numbers.next()? == self.size && numbers.next()? == self.piece).then_some(())?;
         for index in 0..self.held.len() {
             let (span, bounds) = (numbers.next()?..numbers.next()?, self.bounds(index));
@@ -49,8 +65,16 @@ impl Spool {
     }
 
     pub fn open(&self) -> io::Result<File> {
-        let file = fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&self.path)?;
-        file.write_all_at([self.size.to_le_bytes(), self.piece.to_le_bytes()].as_flattened(), 0)?;
+        let file = fs_err::OpenOptions::new()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&self.path)?;
+        file.write_all_at(
+            [self.size.to_le_bytes(), self.piece.to_le_bytes()].as_flattened(),
+            0,
+        )?;
         Ok(file)
     }
 
@@ -65,14 +89,21 @@ impl Spool {
 
     /// What is missing from `start` on, one range for each piece.
     pub fn missing_from(&self, start: u64) -> Vec<Range<u64>> {
-        let missing = |(index, span): (usize, &Range<u64>)| span.end.max(start)..self.bounds(index).end;
-        self.held.iter().enumerate().map(missing).filter(|range| !range.is_empty()).collect()
+        let missing =
+            |(index, span): (usize, &Range<u64>)| span.end.max(start)..self.bounds(index).end;
+        self.held
+            .iter()
+            .enumerate()
+            .map(missing)
+            .filter(|range| !range.is_empty())
+            .collect()
     }
 
     /// How many bytes can be read at `position`.
     pub fn ready_at(&self, position: u64) -> u64 {
         let span = self.held.get((position / self.piece) as usize);
-        span.filter(|span| span.contains(&position)).map_or(0, |span| span.end - position)
+        span.filter(|span| span.contains(&position))
+            .map_or(0, |span| span.end - position)
     }
 
     pub fn write(file: &File, position: u64, bytes: &[u8]) -> io::Result<()> {
@@ -88,8 +119,14 @@ impl Spool {
         while !written.is_empty() {
             let index = (written.start / self.piece) as usize;
             let end = written.end.min(self.bounds(index).end);
-            let Some(span) = self.held.get_mut(index) else { break };
-            *span = if span.end == written.start { span.start..end } else { written.start..end };
+            let Some(span) = self.held.get_mut(index) else {
+                break;
+            };
+            *span = if span.end == written.start {
+                span.start..end
+            } else {
+                written.start..end
+            };
             file.write_all_at(
                 [span.start.to_le_bytes(), span.end.to_le_bytes()].as_flattened(),
                 SLOT * (index as u64 + 1),

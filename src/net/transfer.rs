@@ -64,16 +64,37 @@ struct State {
 
 impl Batch {
     pub fn new() -> Self {
-        Self { slow: watch::Sender::new(false), started: 0 }
+        Self {
+            slow: watch::Sender::new(false),
+            started: 0,
+        }
     }
 
     /// Queues a file of a server that serves ranges. Queue them in the order in which they will be read.
-    pub fn add(&mut self, client: &Client, url: &Url, size: u64, spool: &Path, meter: Meter) -> Transfer {
+    pub fn add(
+        &mut self,
+        client: &Client,
+        url: &Url,
+        size: u64,
+        spool: &Path,
+        meter: Meter,
+    ) -> Transfer {
         let spool = Spool::new(spool, size);
-        let state = Mutex::new(State { received: spool.bytes_held(), spool, outcome: None });
+        let state = Mutex::new(State {
+            received: spool.bytes_held(),
+            spool,
+            outcome: None,
+        });
         let (opened, advanced) = (Notify::new(), Notify::new());
-        let shared =
-            Arc::new(Shared { http: client.http.clone(), url: url.clone(), size, meter, state, opened, advanced });
+        let shared = Arc::new(Shared {
+            http: client.http.clone(),
+            url: url.clone(),
+            size,
+            meter,
+            state,
+            opened,
+            advanced,
+        });
         let (sender, direct) = mpsc::channel(12);
         self.started += 1;
         let (worker, slow, rank) = (shared.clone(), self.slow.clone(), self.started);
@@ -82,16 +103,27 @@ impl Batch {
             worker.state().outcome = Some(outcome);
             worker.advanced.notify_one();
         });
-        Transfer { shared, direct, _task: task }
+        Transfer {
+            shared,
+            direct,
+            _task: task,
+        }
     }
 }
 
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        self.state
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    async fn run(&self, sender: mpsc::Sender<Bytes>, slow: watch::Sender<bool>, rank: u32) -> Result<()> {
+    async fn run(
+        &self,
+        sender: mpsc::Sender<Bytes>,
+        slow: watch::Sender<bool>,
+        rank: u32,
+    ) -> Result<()> {
         let mut news = slow.subscribe();
         let mut position = 0;
         tokio::select! {
@@ -118,13 +150,18 @@ impl Shared {
         slow: &watch::Sender<bool>,
     ) -> Result<(), Failure> {
         let _connection = self.http.connections.acquire().await;
-        let mut response = self.http.open_range(&self.url, 0..self.size, self.size).await?;
+        let mut response = self
+            .http
+            .open_range(&self.url, 0..self.size, self.size)
+            .await?;
         let file = self.state().spool.open()?;
         let mut held_up = Instant::now();
         while *position < self.size {
             let block = self.block(&mut response, self.size - *position).await?;
             let was_full = sender.capacity() == 0;
-            let Ok(slot) = sender.reserve().await else { break };
+            let Ok(slot) = sender.reserve().await else {
+                break;
+            };
             self.arrived((*position < KEPT).then_some(&file), *position, &block)?;
             *position += block.len() as u64;
             slot.send(block);
@@ -158,7 +195,10 @@ impl Shared {
     }
 
     async fn piece(&self, range: &mut Range<u64>) -> Result<(), Failure> {
-        let mut response = self.http.open_range(&self.url, range.clone(), self.size).await?;
+        let mut response = self
+            .http
+            .open_range(&self.url, range.clone(), self.size)
+            .await?;
         let file = self.state().spool.open()?;
         while !range.is_empty() {
             let block = self.block(&mut response, range.end - range.start).await?;
@@ -173,7 +213,9 @@ impl Shared {
         let most = usize::try_from(most).unwrap_or(usize::MAX);
         let mut block = BytesMut::new();
         let start = Instant::now();
-        while block.len() < BLOCK.min(most) && (block.is_empty() || start.elapsed() < Duration::from_millis(50)) {
+        while block.len() < BLOCK.min(most)
+            && (block.is_empty() || start.elapsed() < Duration::from_millis(50))
+        {
             match self.http.chunk(&self.url, response).await {
                 Ok(Some(chunk)) if block.is_empty() && chunk.len() >= BLOCK / 4 => {
                     return Ok(chunk.slice(..chunk.len().min(most)));
@@ -194,7 +236,9 @@ impl Shared {
     fn arrived(&self, spool: Option<&fs_err::File>, position: u64, block: &[u8]) -> io::Result<()> {
         if let Some(file) = spool {
             Spool::write(file, position, block)?;
-            self.state().spool.mark(file, position..position + block.len() as u64)?;
+            self.state()
+                .spool
+                .mark(file, position..position + block.len() as u64)?;
             self.advanced.notify_one();
         }
         let mut state = self.state();
@@ -211,7 +255,13 @@ async fn wait_until_slow(news: &mut watch::Receiver<bool>) {
 impl Transfer {
     pub fn open(self, client: &Client) -> impl BufRead {
         self.shared.opened.notify_one();
-        Reader { client, transfer: self, file: None, block: Bytes::new(), position: 0 }
+        Reader {
+            client,
+            transfer: self,
+            file: None,
+            block: Bytes::new(),
+            position: 0,
+        }
     }
 }
 

@@ -24,20 +24,39 @@ impl Http {
         Ok(())
     }
 
-    async fn append(&self, url: &Url, path: &Path, held: u64, limit: u64, meter: &Meter) -> Result<(), Failure> {
+    async fn append(
+        &self,
+        url: &Url,
+        path: &Path,
+        held: u64,
+        limit: u64,
+        meter: &Meter,
+    ) -> Result<(), Failure> {
         let mut response = match held {
-            0 => self.get(Lane::Bulk, url, &[(header::ACCEPT_ENCODING, "identity".to_owned())]).await?,
+            0 => {
+                self.get(
+                    Lane::Bulk,
+                    url,
+                    &[(header::ACCEPT_ENCODING, "identity".to_owned())],
+                )
+                .await?
+            }
             _ => self.get_range(Lane::Bulk, url, format!("{held}-")).await?,
         };
         if response.status() == StatusCode::RANGE_NOT_SATISFIABLE && held > 0 {
             return Ok(());
         }
         let mut position = content_range(&response).map_or(0, |(start, _)| start.min(held));
-        let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
+        let mut file = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)?;
         file.set_len(position)?;
         let promised = position + response.content_length().unwrap_or(0);
         while promised.max(position) <= limit {
-            let Some(chunk) = self.chunk(url, &mut response).await? else { return Ok(()) };
+            let Some(chunk) = self.chunk(url, &mut response).await? else {
+                return Ok(());
+            };
             file.write_all(&chunk)?;
             position += chunk.len() as u64;
             meter(position);

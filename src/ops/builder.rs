@@ -28,20 +28,36 @@ pub struct Order<'a> {
 
 impl Session<'_> {
     pub fn recipe(&self, name: &PackageName) -> Recipe {
-        self.manifest.and_then(|manifest| manifest.table.build.get(name)).cloned().unwrap_or_default()
+        self.manifest
+            .and_then(|manifest| manifest.table.build.get(name))
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn builds_against_host(&self, name: &PackageName, tree: &Tree) -> bool {
         self.book.host.as_ref().is_some_and(|host| {
-            host != name && (tree.imports(host) || self.recipe(name).requires.iter().any(|it| it.0.name == *host))
+            host != name
+                && (tree.imports(host)
+                    || self
+                        .recipe(name)
+                        .requires
+                        .iter()
+                        .any(|it| it.0.name == *host))
         })
     }
 
     pub fn build_requires(&self, name: &PackageName, tree: &Tree) -> Vec<Need> {
         let mut requires = tree.build_requires();
-        requires
-            .extend(self.recipe(name).requires.into_iter().map(|bound| Need { requirement: bound.0, origin: None }));
-        if let Some(host) = self.book.host.as_ref().filter(|_| self.builds_against_host(name, tree)) {
+        requires.extend(self.recipe(name).requires.into_iter().map(|bound| Need {
+            requirement: bound.0,
+            origin: None,
+        }));
+        if let Some(host) = self
+            .book
+            .host
+            .as_ref()
+            .filter(|_| self.builds_against_host(name, tree))
+        {
             requires.push(Need::bare(host));
             requires.extend(self.book.host_build_requires.iter().cloned());
         }
@@ -51,16 +67,37 @@ impl Session<'_> {
     /// The packages of a build's environment, which is for this machine.
     pub fn solve_build(&self, order: &Order, requires: &[Need]) -> Result<Vec<LockedPackage>> {
         let (wanted, here) = (&order.target.hardware, machine::platform());
-        let gpus = if wanted.platform == here { wanted.gpus.clone() } else { Vec::new() };
+        let gpus = if wanted.platform == here {
+            wanted.gpus.clone()
+        } else {
+            Vec::new()
+        };
         let hardware = Hardware {
             gpus,
             driver: wanted.driver,
             platform: here,
             glibc: machine::glibc().map_or(wanted.glibc, |own| own.min(wanted.glibc)),
         };
-        let target = Target { hardware, ..order.target.clone() };
-        let Policy { nightly, cuda, allow_jit, exclude_newer, no_build, .. } = order.policy.clone();
-        let mut policy = Policy { nightly, cuda, allow_jit, exclude_newer, no_build, ..Policy::default() };
+        let target = Target {
+            hardware,
+            ..order.target.clone()
+        };
+        let Policy {
+            nightly,
+            cuda,
+            allow_jit,
+            exclude_newer,
+            no_build,
+            ..
+        } = order.policy.clone();
+        let mut policy = Policy {
+            nightly,
+            cuda,
+            allow_jit,
+            exclude_newer,
+            no_build,
+            ..Policy::default()
+        };
         // Whatever release its files ask for, an extension works only with the one that it was compiled against.
         let host = self
             .book
@@ -68,32 +105,58 @@ impl Session<'_> {
             .as_ref()
             .and_then(|host| order.keep.locked.get_key_value(host))
             .filter(|_| wanted.platform == here);
-        policy.overrides.extend(host.and_then(|(host, (version, _))| format!("{host}=={version}").parse().ok()));
-        let mut task = Task::new(target, policy, requires.iter().map(|need| need.requirement.clone()));
+        policy.overrides.extend(
+            host.and_then(|(host, (version, _))| format!("{host}=={version}").parse().ok()),
+        );
+        let mut task = Task::new(
+            target,
+            policy,
+            requires.iter().map(|need| need.requirement.clone()),
+        );
         task.keep = order.keep.clone();
-        let candidates =
-            Candidates::new(self, &task.target, order.host_origin.iter().chain(requires), BTreeMap::new())?;
+        let candidates = Candidates::new(
+            self,
+            &task.target,
+            order.host_origin.iter().chain(requires),
+            BTreeMap::new(),
+        )?;
         let solution = self.solve(&mut task, &candidates)?.map_err(|refusal| {
             Error::refusal(
                 "no-solution",
-                format!("what {} needs to be built cannot be had\n\n{}", order.name, refusal.body()),
+                format!(
+                    "what {} needs to be built cannot be had\n\n{}",
+                    order.name,
+                    refusal.body()
+                ),
             )
         })?;
         self.lock_packages(&task, &solution, &candidates)
     }
 
     /// Runs `hook`, and returns what it made and whether it was to compile CUDA code.
-    fn run_backend(&self, order: &Order, tree: &Tree, scratch: &Path, hook: Hook) -> Result<(PathBuf, bool)> {
+    fn run_backend(
+        &self,
+        order: &Order,
+        tree: &Tree,
+        scratch: &Path,
+        hook: Hook,
+    ) -> Result<(PathBuf, bool)> {
         let name = order.name;
         if self.context.no_build || order.policy.no_build.has(name) {
             return Err(Error::refusal(
                 "no-build",
-                format!("{name} has no wheel here, and building it would run its code, which no-build forbids"),
+                format!(
+                    "{name} has no wheel here, and building it would run its code, which no-build forbids"
+                ),
             ));
         }
         if self.building.borrow().contains(name) {
             let circle = crate::text::join(
-                self.building.borrow().iter().skip_while(|other| *other != name).chain([name]),
+                self.building
+                    .borrow()
+                    .iter()
+                    .skip_while(|other| *other != name)
+                    .chain([name]),
                 " needs ",
             );
             return Err(Error::refusal(
@@ -107,36 +170,67 @@ impl Session<'_> {
         made
     }
 
-    fn run_hooks(&self, order: &Order, tree: &Tree, scratch: &Path, hook: Hook) -> Result<(PathBuf, bool)> {
+    fn run_hooks(
+        &self,
+        order: &Order,
+        tree: &Tree,
+        scratch: &Path,
+        hook: Hook,
+    ) -> Result<(PathBuf, bool)> {
         let (name, recipe) = (order.name, self.recipe(order.name));
         let mut requires = self.build_requires(name, tree);
         let mut packages = self.solve_build(order, &requires)?;
-        let is_cuda = !order.target.hardware.is_cpu() && recipe.cuda.unwrap_or_else(|| tree.compiles_cuda());
+        let is_cuda =
+            !order.target.hardware.is_cpu() && recipe.cuda.unwrap_or_else(|| tree.compiles_cuda());
         let mut variables = BTreeMap::new();
         if is_cuda {
             let host = packages
                 .iter()
                 .find(|package| self.book.is_host(&package.name))
                 .and_then(|host| host.gpu.as_ref()?.cuda);
-            let cuda = CudaBuild { name, hardware: &order.target.hardware, host, given: &recipe.env };
+            let cuda = CudaBuild {
+                name,
+                hardware: &order.target.hardware,
+                host,
+                given: &recipe.env,
+            };
             // Metadata can often be had without a compiler, so that CI can lock what it could not build.
-            let nvcc = if hook == Hook::Metadata { cuda.find_nvcc().ok() } else { Some(cuda.find_nvcc()?) };
+            let nvcc = if hook == Hook::Metadata {
+                cuda.find_nvcc().ok()
+            } else {
+                Some(cuda.find_nvcc()?)
+            };
             let has_compiler = nvcc.is_some();
             variables = cuda.variables(nvcc, self.book.arch_variables.get(name));
             variables.retain(|name, _| has_compiler || name != "FORCE_CUDA");
         }
         variables.extend(recipe.env);
-        self.context
-            .progress
-            .note(&format!("{} {name}", if hook == Hook::Metadata { "Reading the metadata of" } else { "Building" }));
-        let (python, log) =
-            (self.context.python(order.target.python, None)?, self.context.cache()?.join(format!("logs/{name}.log")));
+        self.context.progress.note(&format!(
+            "{} {name}",
+            if hook == Hook::Metadata {
+                "Reading the metadata of"
+            } else {
+                "Building"
+            }
+        ));
+        let (python, log) = (
+            self.context.python(order.target.python, None)?,
+            self.context.cache()?.join(format!("logs/{name}.log")),
+        );
         let environment = scratch.join("environment");
-        let backend = Backend { name, tree, environment: &environment, variables: &variables, scratch, log: &log };
+        let backend = Backend {
+            name,
+            tree,
+            environment: &environment,
+            variables: &variables,
+            scratch,
+            log: &log,
+        };
         let mut has_asked = false;
         loop {
             disk::remove(&environment)?;
-            let stocked = self.stock(order, &packages.iter().collect::<Vec<_>>(), &mut Vec::new())?;
+            let stocked =
+                self.stock(order, &packages.iter().collect::<Vec<_>>(), &mut Vec::new())?;
             env::assemble(
                 &environment,
                 &python,
@@ -145,8 +239,11 @@ impl Session<'_> {
                 self.book,
                 self.context.settings.link_mode,
             )?;
-            let more =
-                if std::mem::replace(&mut has_asked, true) { Vec::new() } else { backend.more_requires(hook)? };
+            let more = if std::mem::replace(&mut has_asked, true) {
+                Vec::new()
+            } else {
+                backend.more_requires(hook)?
+            };
             if more.is_empty() {
                 break;
             }
@@ -162,7 +259,11 @@ impl Session<'_> {
                 "build-failed",
                 format!(
                     "the build backend of {name} cannot make {}",
-                    if hook == Hook::Editable { "an editable install" } else { "a wheel" }
+                    if hook == Hook::Editable {
+                        "an editable install"
+                    } else {
+                        "a wheel"
+                    }
                 ),
             )
         };
@@ -171,13 +272,21 @@ impl Session<'_> {
 
     pub fn ask_backend(&self, order: &Order, tree: &Tree, scratch: &Path) -> Result<Described> {
         let (made, _) = self.run_backend(order, tree, scratch, Hook::Metadata)?;
-        Described::parse(&if made.is_dir() { fs_err::read(made.join("METADATA"))? } else { wheel::metadata_of(&made)? })
+        Described::parse(&if made.is_dir() {
+            fs_err::read(made.join("METADATA"))?
+        } else {
+            wheel::metadata_of(&made)?
+        })
     }
 
     /// A hash of all that goes into a build: the code, the Python, the host's build and the architectures.
     pub fn build_key(&self, order: &Order, code: &Code) -> Sha256 {
         let (recipe, hardware) = (self.recipe(order.name), &order.target.hardware);
-        let host = self.book.host.as_ref().and_then(|host| order.keep.locked.get(host));
+        let host = self
+            .book
+            .host
+            .as_ref()
+            .and_then(|host| order.keep.locked.get(host));
         let requires = crate::text::join(recipe.requires.iter().map(|bound| &bound.0), ",");
         let archs: std::collections::BTreeSet<_> = hardware.capabilities().collect();
         Sha256::of(format!(
@@ -194,19 +303,36 @@ impl Session<'_> {
     pub fn build_wheel(&self, order: &Order, code: &Code) -> Result<PathBuf> {
         let parent = self.context.cache()?.join("builds-v1");
         // What uses neither the host nor CUDA is the same for every target.
-        let plain_target =
-            Target { hardware: Hardware { gpus: Vec::new(), ..order.target.hardware.clone() }, ..order.target.clone() };
-        let plain = Order { target: &plain_target, keep: &Keep::default(), host_origin: None, ..*order };
+        let plain_target = Target {
+            hardware: Hardware {
+                gpus: Vec::new(),
+                ..order.target.hardware.clone()
+            },
+            ..order.target.clone()
+        };
+        let plain = Order {
+            target: &plain_target,
+            keep: &Keep::default(),
+            host_origin: None,
+            ..*order
+        };
         let places = || {
             [
                 parent.join(self.build_key(order, code).to_string()),
                 parent.join(format!("{}-plain", self.build_key(&plain, code))),
             ]
         };
-        let found =
-            |folder: &Path| disk::children(folder).into_iter().find(|path| disk::file_name(path).ends_with(".whl"));
+        let found = |folder: &Path| {
+            disk::children(folder)
+                .into_iter()
+                .find(|path| disk::file_name(path).ends_with(".whl"))
+        };
         // An editable build leaves its libraries in the tree, where another build may have replaced them.
-        if let Some(wheel) = places().iter().skip(usize::from(code.is_editable())).find_map(|folder| found(folder)) {
+        if let Some(wheel) = places()
+            .iter()
+            .skip(usize::from(code.is_editable()))
+            .find_map(|folder| found(folder))
+        {
             return Ok(wheel);
         }
         let (tree, scratch) = self.open(code)?;
@@ -214,17 +340,33 @@ impl Session<'_> {
             order,
             &tree,
             scratch.path(),
-            if code.is_editable() { Hook::Editable } else { Hook::Wheel },
+            if code.is_editable() {
+                Hook::Editable
+            } else {
+                Hook::Wheel
+            },
         )?;
-        let in_tree = if code.is_editable() { tree.libraries() } else { Vec::new() };
+        let in_tree = if code.is_editable() {
+            tree.libraries()
+        } else {
+            Vec::new()
+        };
         if is_cuda {
             let file = fs_err::File::open(&wheel)?;
             let directory = Directory::read_file(&file)?;
-            let packed =
-                Scan::of_stream(std::io::BufReader::new(file), &directory, self.book.rules(order.name))?.binaries;
+            let packed = Scan::of_stream(
+                std::io::BufReader::new(file),
+                &directory,
+                self.book.rules(order.name),
+            )?
+            .binaries;
             if !packed
                 .into_iter()
-                .chain(in_tree.iter().filter_map(|path| Binary::read_file("", path)))
+                .chain(
+                    in_tree
+                        .iter()
+                        .filter_map(|path| Binary::read_file("", path)),
+                )
                 .any(|binary| binary.main.is_some())
             {
                 return Err(Error::refusal("no-kernels", format!("{} has CUDA sources, and its build made no GPU kernels", order.name))
@@ -232,16 +374,25 @@ impl Session<'_> {
                     .hint("if its CUDA code is optional, set `cuda = false` there"));
             }
         }
-        let is_plain =
-            !self.builds_against_host(order.name, &tree) && !tree.compiles_cuda() && !is_cuda && in_tree.is_empty();
-        let (keeper, folder) = (Scratch::folder(&parent)?, places()[usize::from(is_plain)].clone());
+        let is_plain = !self.builds_against_host(order.name, &tree)
+            && !tree.compiles_cuda()
+            && !is_cuda
+            && in_tree.is_empty();
+        let (keeper, folder) = (
+            Scratch::folder(&parent)?,
+            places()[usize::from(is_plain)].clone(),
+        );
         fs_err::rename(&wheel, keeper.path().join(disk::file_name(&wheel)))?;
         disk::discard(&folder)?;
         let _ = std::fs::rename(keeper.path(), &folder);
         found(&folder).ok_or_else(|| {
             Error::refusal(
                 "build-failed",
-                format!("the build of {} made {}, which is no wheel", order.name, disk::file_name(&wheel)),
+                format!(
+                    "the build of {} made {}, which is no wheel",
+                    order.name,
+                    disk::file_name(&wheel)
+                ),
             )
         })
     }

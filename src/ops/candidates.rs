@@ -11,7 +11,10 @@ use super::session::Session;
 use super::sources::{Code, Knowledge};
 use crate::build::Described;
 use crate::error::{Error, Result};
-use crate::model::{Build, File, IndexName, Metadata, Need, Offer, Origin, PackageName, Requirement, Target, Version};
+use crate::model::{
+    Build, File, IndexName, Metadata, Need, Offer, Origin, PackageName, Requirement, Target,
+    Version,
+};
 use crate::registry::Scope;
 use crate::solve::{Answer, Keep, Solution, Source, Task};
 use crate::wheel;
@@ -46,10 +49,19 @@ impl<'a> Candidates<'a> {
         commits: BTreeMap<String, String>,
     ) -> Result<Self> {
         let (markers, mut chosen) = (target.markers()?, BTreeMap::new());
-        for need in origins.filter(|need| need.origin.is_some() && need.requirement.marker.evaluate(&markers, &[])) {
-            let first: &mut Need = chosen.entry(need.name().clone()).or_insert_with(|| need.clone());
-            first.requirement.extras =
-                first.requirement.extras.iter().chain(&need.requirement.extras).cloned().collect();
+        for need in origins
+            .filter(|need| need.origin.is_some() && need.requirement.marker.evaluate(&markers, &[]))
+        {
+            let first: &mut Need = chosen
+                .entry(need.name().clone())
+                .or_insert_with(|| need.clone());
+            first.requirement.extras = first
+                .requirement
+                .extras
+                .iter()
+                .chain(&need.requirement.extras)
+                .cloned()
+                .collect();
         }
         let (codes, offers, metadata, host) = Default::default();
         Ok(Self {
@@ -85,7 +97,12 @@ impl<'a> Candidates<'a> {
 
     /// A proxy that forbids everything looks just like an empty index, since 403 is also its word for "missing".
     pub fn doubt(&self) -> Option<crate::model::Warning> {
-        let host = self.session.book.host.as_ref().filter(|_| self.found_no_variants.get())?;
+        let host = self
+            .session
+            .book
+            .host
+            .as_ref()
+            .filter(|_| self.found_no_variants.get())?;
         let message = format!(
             "the PyTorch index lists no {host}, so only the default index's builds were considered; check GPUENV_PYTORCH_URL, or set it to `off`"
         );
@@ -98,13 +115,18 @@ impl<'a> Candidates<'a> {
 
     /// True if a source tree was waiting for this, so that the solve must be repeated.
     pub fn provide_host(&self, solution: &Solution) -> bool {
-        let locked = solution
-            .pins
-            .iter()
-            .map(|pin| (pin.name().clone(), (pin.build().version.clone(), pin.build().index.clone())));
+        let locked = solution.pins.iter().map(|pin| {
+            (
+                pin.name().clone(),
+                (pin.build().version.clone(), pin.build().index.clone()),
+            )
+        });
         let was_awaited = self.awaits_host.replace(false);
         if was_awaited {
-            *self.host.borrow_mut() = Some(Keep { locked: locked.collect(), ..Keep::default() });
+            *self.host.borrow_mut() = Some(Keep {
+                locked: locked.collect(),
+                ..Keep::default()
+            });
             self.refresh();
         }
         was_awaited
@@ -119,7 +141,10 @@ impl<'a> Candidates<'a> {
         let mut builds = ready!(ordinary)?.to_vec();
         if let Some(variants) = variants {
             let variants = ready!(variants)?;
-            if variants.is_empty() && !nightly && self.session.book.is_host(name) && registry.indexes().mirror.is_none()
+            if variants.is_empty()
+                && !nightly
+                && self.session.book.is_host(name)
+                && registry.indexes().mirror.is_none()
             {
                 self.found_no_variants.set(true);
             }
@@ -144,13 +169,20 @@ impl<'a> Candidates<'a> {
         }
         let code = match self.code(name) {
             Some(code) => code,
-            None => self.session.code_at(origin, self.commits.get(&origin.to_string()).map(String::as_str))?,
+            None => self.session.code_at(
+                origin,
+                self.commits.get(&origin.to_string()).map(String::as_str),
+            )?,
         };
         self.codes.borrow_mut().insert(name.clone(), code.clone());
         let described = self.describe(task, name, &code, None)?;
-        let version = described.as_ref().map_or(Version::new([0]), |described| described.version.clone());
+        let version = described
+            .as_ref()
+            .map_or(Version::new([0]), |described| described.version.clone());
         if let Some(described) = described {
-            self.metadata.borrow_mut().insert(key(name, &file), self.adopt(task, described, Some(origin))?);
+            self.metadata
+                .borrow_mut()
+                .insert(key(name, &file), self.adopt(task, described, Some(origin))?);
         }
         Ok(build(version, file))
     }
@@ -170,11 +202,18 @@ impl<'a> Candidates<'a> {
             listed,
             task,
             host.as_ref(),
-            self.session.book.host.as_ref().and_then(|host| self.origins.borrow().get(host).cloned()),
+            self.session
+                .book
+                .host
+                .as_ref()
+                .and_then(|host| self.origins.borrow().get(host).cloned()),
         )? {
-            Knowledge::Known(described) => check_name(name, &described.name).map(|()| Some(described)),
+            Knowledge::Known(described) => {
+                check_name(name, &described.name).map(|()| Some(described))
+            }
             Knowledge::NeedsHost => {
-                self.awaits_host.set(self.awaits_host.get() || !task.is_thrifty());
+                self.awaits_host
+                    .set(self.awaits_host.get() || !task.is_thrifty());
                 Ok(None)
             }
             Knowledge::NeedsBuild => Ok(None),
@@ -182,66 +221,120 @@ impl<'a> Candidates<'a> {
     }
 
     /// Metadata for the solver. A package that the manifest names by its origin may name the origins of others.
-    fn adopt(&self, task: &Task, described: Described, origin: Option<&Origin>) -> Result<Arc<Metadata>> {
+    fn adopt(
+        &self,
+        task: &Task,
+        described: Described,
+        origin: Option<&Origin>,
+    ) -> Result<Arc<Metadata>> {
         let (markers, mut requires) = (task.target.markers()?, Vec::new());
-        let extras =
-            self.origins.borrow().get(&described.name).map(|need| need.requirement.extras.clone()).unwrap_or_default();
+        let extras = self
+            .origins
+            .borrow()
+            .get(&described.name)
+            .map(|need| need.requirement.extras.clone())
+            .unwrap_or_default();
         for mut need in described.needs {
             if let Some(inner) = need.origin.take() {
-                let folder = origin.and_then(|origin| origin.local_path("".as_ref())).unwrap_or_default();
+                let folder = origin
+                    .and_then(|origin| origin.local_path("".as_ref()))
+                    .unwrap_or_default();
                 if origin.is_some()
                     && need.requirement.marker.evaluate(&markers, &extras)
                     && !self.is_direct(need.name())
                 {
-                    self.origins
-                        .borrow_mut()
-                        .insert(need.name().clone(), Need { origin: Some(inner.seen_from(&folder)), ..need.clone() });
+                    self.origins.borrow_mut().insert(
+                        need.name().clone(),
+                        Need {
+                            origin: Some(inner.seen_from(&folder)),
+                            ..need.clone()
+                        },
+                    );
                     self.outdated.set(true);
                 }
                 // The solver asks only whether there is an address.
-                need.requirement.version_or_url =
-                    "x @ https://example.org/x.zip".parse::<Requirement>().ok().and_then(|it| it.version_or_url);
+                need.requirement.version_or_url = "x @ https://example.org/x.zip"
+                    .parse::<Requirement>()
+                    .ok()
+                    .and_then(|it| it.version_or_url);
             }
             requires.push(need.requirement);
         }
-        Ok(Arc::new(Metadata { requires, requires_python: described.requires_python }))
+        Ok(Arc::new(Metadata {
+            requires,
+            requires_python: described.requires_python,
+        }))
     }
 
-    fn source_metadata(&self, task: &Task, offer: &Offer, file: &File, commit: bool) -> Result<Answer> {
+    fn source_metadata(
+        &self,
+        task: &Task,
+        offer: &Offer,
+        file: &File,
+        commit: bool,
+    ) -> Result<Answer> {
         let build = &offer.build;
         if build.index != IndexName::Direct && commit {
-            let described = match self.describe(task, &build.name, &self.session.code_of(file)?, Some(&build.version)) {
-                Err(error) if error.code == "bad-metadata" => return Ok(Answer::Unreadable(error.about(&file.name))),
+            let described = match self.describe(
+                task,
+                &build.name,
+                &self.session.code_of(file)?,
+                Some(&build.version),
+            ) {
+                Err(error) if error.code == "bad-metadata" => {
+                    return Ok(Answer::Unreadable(error.about(&file.name)));
+                }
                 described => described?,
             };
             if let Some(described) = described {
                 let metadata = self.adopt(task, described, None)?;
-                self.metadata.borrow_mut().insert(key(&build.name, file), metadata.clone());
+                self.metadata
+                    .borrow_mut()
+                    .insert(key(&build.name, file), metadata.clone());
                 return Ok(Answer::Metadata(metadata));
             }
         }
         // Until it can be asked, all that is known is that it needs the host.
-        let host = self.session.book.host.iter().map(|host| Need::bare(host).requirement);
+        let host = self
+            .session
+            .book
+            .host
+            .iter()
+            .map(|host| Need::bare(host).requirement);
         let is_waiting = commit && (self.awaits_host() || build.index == IndexName::Direct);
         Ok(if is_waiting {
-            Answer::Metadata(Arc::new(Metadata { requires: host.collect(), ..Metadata::default() }))
+            Answer::Metadata(Arc::new(Metadata {
+                requires: host.collect(),
+                ..Metadata::default()
+            }))
         } else {
             Answer::Costly
         })
     }
 
-    fn poll_wheel_metadata(&self, task: &Task, offer: &Offer, file: &Arc<File>, commit: bool) -> Poll<Result<Answer>> {
-        let (session, build, platform) = (self.session, &offer.build, task.target.hardware.platform);
+    fn poll_wheel_metadata(
+        &self,
+        task: &Task,
+        offer: &Offer,
+        file: &Arc<File>,
+        commit: bool,
+    ) -> Poll<Result<Answer>> {
+        let (session, build, platform) =
+            (self.session, &offer.build, task.target.hardware.platform);
         let probe = session.book.rules(&build.name).can_probe()
             && !offer.facts.is_measured()
             && platform.is_linux()
             && !build.is_labelled_cpu();
         let revised = || {
-            self.offers.borrow_mut().retain(|(name, ..), _| *name != build.name);
+            self.offers
+                .borrow_mut()
+                .retain(|(name, ..), _| *name != build.name);
             Poll::Ready(Ok(Answer::Revised))
         };
         let metadata = match ready!(session.registry.poll_peek(build, file, probe)) {
-            Err(error) if error.code == "bad-metadata" => return Poll::Ready(Ok(Answer::Unreadable(error))),
+            Err(error) if error.code == "bad-metadata" => {
+                return Poll::Ready(Ok(Answer::Unreadable(error)));
+            }
             Err(error) => return Poll::Ready(Err(error)),
             Ok(Some(peeked)) => match peeked.probed.filter(|facts| commit && facts.is_measured()) {
                 Some(facts) => {
@@ -256,20 +349,38 @@ impl<'a> Candidates<'a> {
                 if probe {
                     session.count_download(build, file)?;
                 }
-                let bytes = session.scan(&[(build, file)], platform)?.remove(0).metadata()?;
-                let metadata = wheel::parse_metadata(&bytes, &build.name).map_err(|error| error.about(&file.name))?;
-                self.metadata
-                    .borrow_mut()
-                    .insert(key(&build.name, file), self.with_origins(task, build, Arc::new(metadata))?);
+                let bytes = session
+                    .scan(&[(build, file)], platform)?
+                    .remove(0)
+                    .metadata()?;
+                let metadata = wheel::parse_metadata(&bytes, &build.name)
+                    .map_err(|error| error.about(&file.name))?;
+                self.metadata.borrow_mut().insert(
+                    key(&build.name, file),
+                    self.with_origins(task, build, Arc::new(metadata))?,
+                );
                 return revised();
             }
         };
-        Poll::Ready(self.with_origins(task, build, metadata).map(Answer::Metadata))
+        Poll::Ready(
+            self.with_origins(task, build, metadata)
+                .map(Answer::Metadata),
+        )
     }
 
-    fn with_origins(&self, task: &Task, build: &Build, metadata: Arc<Metadata>) -> Result<Arc<Metadata>> {
-        let has_address = metadata.requires.iter().any(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_))));
-        let Some(origin) = self.origin(&build.name).filter(|_| has_address) else { return Ok(metadata) };
+    fn with_origins(
+        &self,
+        task: &Task,
+        build: &Build,
+        metadata: Arc<Metadata>,
+    ) -> Result<Arc<Metadata>> {
+        let has_address = metadata
+            .requires
+            .iter()
+            .any(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_))));
+        let Some(origin) = self.origin(&build.name).filter(|_| has_address) else {
+            return Ok(metadata);
+        };
         let needs = metadata
             .requires
             .iter()
@@ -293,8 +404,11 @@ fn key(name: &PackageName, file: &File) -> String {
 fn check_name(wanted: &PackageName, found: &PackageName) -> Result<()> {
     match wanted == found {
         true => Ok(()),
-        false => Err(Error::input("wrong-name", format!("the package there is named {found}, not {wanted}"))
-            .hint(format!("write `{found} @ …` in the manifest"))),
+        false => Err(Error::input(
+            "wrong-name",
+            format!("the package there is named {found}, not {wanted}"),
+        )
+        .hint(format!("write `{found} @ …` in the manifest"))),
     }
 }
 
@@ -306,18 +420,32 @@ impl Source for Candidates<'_> {
         }
         let builds = match self.origin(name) {
             Some(origin) => vec![Arc::new(
-                self.direct_build(task, name, &origin).map_err(|error| error.about(format!("{name} @ {origin}")))?,
+                self.direct_build(task, name, &origin)
+                    .map_err(|error| error.about(format!("{name} @ {origin}")))?,
             )],
             None => ready!(self.poll_listed(task, name))?,
         };
-        let offers: Arc<[Offer]> = self.session.offers(name, &builds, task.target.hardware.platform)?.into();
+        let offers: Arc<[Offer]> = self
+            .session
+            .offers(name, &builds, task.target.hardware.platform)?
+            .into();
         self.offers.borrow_mut().insert(key, offers.clone());
         Poll::Ready(Ok(offers))
     }
 
-    fn metadata(&self, task: &Task, offer: &Offer, file: &Arc<File>, commit: bool) -> Poll<Result<Answer>> {
-        let known = (file.wheel.is_none() || !self.metadata.borrow().is_empty())
-            .then(|| self.metadata.borrow().get(&key(&offer.build.name, file)).cloned());
+    fn metadata(
+        &self,
+        task: &Task,
+        offer: &Offer,
+        file: &Arc<File>,
+        commit: bool,
+    ) -> Poll<Result<Answer>> {
+        let known = (file.wheel.is_none() || !self.metadata.borrow().is_empty()).then(|| {
+            self.metadata
+                .borrow()
+                .get(&key(&offer.build.name, file))
+                .cloned()
+        });
         let answer = match known.flatten() {
             Some(metadata) => Answer::Metadata(metadata),
             None if file.wheel.is_none() => self.source_metadata(task, offer, file, commit)?,

@@ -56,7 +56,10 @@ impl Context {
     }
 
     fn usual_cache(&self) -> Option<PathBuf> {
-        self.settings.cache.clone().or_else(|| Some(disk::xdg("XDG_CACHE_HOME", ".cache")?.join("gpuenv")))
+        self.settings
+            .cache
+            .clone()
+            .or_else(|| Some(disk::xdg("XDG_CACHE_HOME", ".cache")?.join("gpuenv")))
     }
 
     pub fn store(&self) -> Result<&Store> {
@@ -85,8 +88,9 @@ impl Context {
 
     /// Uses `folder` as the only cache. An updated catalog still counts.
     pub fn replace_cache(&mut self, folder: &Path) {
-        if let Some(Files::Folder(update)) =
-            self.usual_cache().map(|cache| Files::newest(&Catalog::update_folder(&cache)))
+        if let Some(Files::Folder(update)) = self
+            .usual_cache()
+            .map(|cache| Files::newest(&Catalog::update_folder(&cache)))
         {
             self.settings.catalog.get_or_insert(update);
         }
@@ -106,7 +110,10 @@ impl Context {
                 .and_then(|store| store.as_ref().ok())
                 .map(|store| store.root().to_owned())
                 .or(self.usual_cache());
-            Catalog::open(self.settings.catalog.as_deref(), &cache.unwrap_or_else(|| "/nonexistent".into()))
+            Catalog::open(
+                self.settings.catalog.as_deref(),
+                &cache.unwrap_or_else(|| "/nonexistent".into()),
+            )
         })
     }
 
@@ -115,9 +122,21 @@ impl Context {
     }
 
     pub fn client(&self) -> Result<&Client> {
-        let Settings { offline, http_timeout: timeout, http_retries: retries, connections, .. } = self.settings;
+        let Settings {
+            offline,
+            http_timeout: timeout,
+            http_retries: retries,
+            connections,
+            ..
+        } = self.settings;
         lazily(&self.client, || {
-            Client::new(Options { offline, timeout, retries, connections, credentials: Credentials::default() })
+            Client::new(Options {
+                offline,
+                timeout,
+                retries,
+                connections,
+                credentials: Credentials::default(),
+            })
         })
     }
 
@@ -128,6 +147,13 @@ impl Context {
     pub fn registry(&self, manifest: Option<&Manifest>) -> Result<Registry<'_>> {
         let (store, client) = (self.store()?, self.client()?);
         let indexes = self.settings.indexes(manifest, client.http.credentials())?;
-        Ok(Registry::new(client, store, self.catalog()?, indexes, store.root(), &self.progress))
+        Ok(Registry::new(
+            client,
+            store,
+            self.catalog()?,
+            indexes,
+            store.root(),
+            &self.progress,
+        ))
     }
 }

@@ -13,17 +13,27 @@ use crate::text;
 /// Reads a report from a file, or from standard input for `-`. With `for_doctor`, an error message alone is enough.
 pub fn read_report(context: &Context, path: &Path, for_doctor: bool) -> Result<Report> {
     let (name, pasted) = match path == Path::new("-") {
-        true => ("the input".to_owned(), text::read_from(std::io::stdin().lock(), "the input", 10_000_000)?),
+        true => (
+            "the input".to_owned(),
+            text::read_from(std::io::stdin().lock(), "the input", 10_000_000)?,
+        ),
         false => (path.display().to_string(), text::read(path, 10_000_000)?),
     };
     let report = Report::parse(&pasted, context.catalog()?.gpus()?);
-    if report.has_machine() || (for_doctor && (!report.symptoms.is_empty() || report.host_version.is_some())) {
+    if report.has_machine()
+        || (for_doctor && (!report.symptoms.is_empty() || report.host_version.is_some()))
+    {
         return Ok(report);
     }
-    let command =
-        if for_doctor { "python -m torch.utils.collect_env; nvidia-smi" } else { "nvidia-smi; nvidia-smi -L" };
-    Err(Error::input("no-machine", format!("{name} names no GPU and no driver"))
-        .hint(format!("paste the output of: {command}")))
+    let command = if for_doctor {
+        "python -m torch.utils.collect_env; nvidia-smi"
+    } else {
+        "nvidia-smi; nvidia-smi -L"
+    };
+    Err(
+        Error::input("no-machine", format!("{name} names no GPU and no driver"))
+            .hint(format!("paste the output of: {command}")),
+    )
 }
 
 /// Lets the flags fill in or replace what was found.
@@ -41,13 +51,21 @@ pub fn amend(context: &Context, mut machine: Machine, flags: &TargetFlags) -> Re
     if let Some(driver) = flags.driver {
         (machine.driver, machine.cuda) = (Some(driver), Some(driver.level()));
     }
-    Ok(Machine { glibc: flags.glibc.or(machine.glibc), platform: flags.platform.or(machine.platform), ..machine })
+    Ok(Machine {
+        glibc: flags.glibc.or(machine.glibc),
+        platform: flags.platform.or(machine.platform),
+        ..machine
+    })
 }
 
 /// What a description leaves open, and how to supply it.
 pub fn gaps(context: &Context, machine: &Machine) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
-    for name in machine.visible().filter(|device| device.capability.is_none()).map(|device| device.name.as_deref()) {
+    for name in machine
+        .visible()
+        .filter(|device| device.capability.is_none())
+        .map(|device| device.name.as_deref())
+    {
         let cause = name
             .and_then(|name| context.catalog().ok()?.gpus().ok()?.find(name).err())
             .map_or("a GPU has no name".to_owned(), |error| error.message);
@@ -64,10 +82,13 @@ pub fn gaps(context: &Context, machine: &Machine) -> Result<Vec<Warning>> {
             .as_ref()
             .map(|fault| Warning::new("device-hidden", format!("CUDA_VISIBLE_DEVICES: {fault}"))),
     );
-    let is_mixed = machine.devices.windows(2).any(|pair| pair[0].capability != pair[1].capability)
+    let is_mixed = machine
+        .devices
+        .windows(2)
+        .any(|pair| pair[0].capability != pair[1].capability)
         && machine.devices.iter().any(|device| device.hidden);
-    let by_number =
-        std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.starts_with(|c: char| c.is_ascii_digit()));
+    let by_number = std::env::var("CUDA_VISIBLE_DEVICES")
+        .is_ok_and(|list| list.starts_with(|c: char| c.is_ascii_digit()));
     if is_mixed && by_number && std::env::var("CUDA_DEVICE_ORDER").as_deref() != Ok("PCI_BUS_ID") {
         warnings.push(Warning::new("device-order", "the GPUs differ, and CUDA numbers the fastest first; gpuenv's numbers hold with CUDA_DEVICE_ORDER=PCI_BUS_ID"));
     }
@@ -90,12 +111,24 @@ pub fn cluster(
     let (types, table) = (machine::list_types(partition)?, context.catalog()?.gpus()?);
     let by_name = |kind: &GpuType| {
         let name = kind.name.as_deref().ok_or_else(|| {
-            Error::input("unknown-gpu", format!("the GPUs of partition {} have no type", text::list(&kind.partitions)))
+            Error::input(
+                "unknown-gpu",
+                format!(
+                    "the GPUs of partition {} have no type",
+                    text::list(&kind.partitions)
+                ),
+            )
         });
         let gpu = name
             .and_then(|name| table.find(name))
-            .map_err(|error| Error { hints: vec!["add --probe, which asks a node of that type".into()], ..error })?;
-        Ok(Machine { devices: vec![gpu.into()], ..Machine::default() })
+            .map_err(|error| Error {
+                hints: vec!["add --probe, which asks a node of that type".into()],
+                ..error
+            })?;
+        Ok(Machine {
+            devices: vec![gpu.into()],
+            ..Machine::default()
+        })
     };
     let machines = match probe {
         Some(probe) => {
@@ -107,7 +140,11 @@ pub fn cluster(
         }
         None => types.iter().map(by_name).collect(),
     };
-    let flags = TargetFlags { gpus: Vec::new(), cpu: false, ..flags.clone() };
+    let flags = TargetFlags {
+        gpus: Vec::new(),
+        cpu: false,
+        ..flags.clone()
+    };
     Ok(types
         .into_iter()
         .zip(machines)
@@ -121,12 +158,16 @@ pub fn cluster(
 
 /// Adds or updates targets in the manifest, and starts one if there is none.
 pub fn save(context: &Context, targets: &[(TargetName, &Machine)]) -> Result<std::path::PathBuf> {
-    let path = Manifest::locate(&context.folder).unwrap_or_else(|| context.folder.join(Manifest::FILE));
+    let path =
+        Manifest::locate(&context.folder).unwrap_or_else(|| context.folder.join(Manifest::FILE));
     let (mut editor, table) = (Editor::open(&path)?, context.catalog()?.gpus()?);
     for (name, machine) in targets {
         // A name is written only if it will be read as the same GPU.
         let written = |gpu: crate::model::Gpu| {
-            if table.find(&gpu.name).is_ok_and(|found| found.capability == gpu.capability) {
+            if table
+                .find(&gpu.name)
+                .is_ok_and(|found| found.capability == gpu.capability)
+            {
                 gpu.name
             } else {
                 gpu.capability.to_string()

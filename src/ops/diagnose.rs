@@ -11,7 +11,8 @@ use crate::doctor::{self, Environment, Finding, Installed, Patient, Severity, Tr
 use crate::error::{Error, Result};
 use crate::machine::{Device, Limits, Machine, Report};
 use crate::model::{
-    Build, Facts, Glibc, Hardware, IndexName, Judge, Library, PackageName, PythonVersion, Rulebook, Variant, Warning,
+    Build, Facts, Glibc, Hardware, IndexName, Judge, Library, PackageName, PythonVersion, Rulebook,
+    Variant, Warning,
 };
 use crate::project::Manifest;
 
@@ -49,7 +50,10 @@ pub struct Summary {
 /// The checks of this machine alone, for an environment that is known to use CUDA.
 pub fn quick(context: &Context) -> Result<Vec<Warning>> {
     let (machine, book) = (context.machine()?, Rulebook::default());
-    if machine.devices.is_empty() && !machine.driver_mismatch && std::env::var_os("SLURM_JOB_ID").is_none() {
+    if machine.devices.is_empty()
+        && !machine.driver_mismatch
+        && std::env::var_os("SLURM_JOB_ID").is_none()
+    {
         return Ok(Vec::new());
     }
     let patient = Patient {
@@ -63,7 +67,12 @@ pub fn quick(context: &Context) -> Result<Vec<Warning>> {
         symptoms: &[],
         library_version: None,
     };
-    Ok(patient.examine().iter().filter(|finding| finding.severity != Severity::Note).map(as_warning).collect())
+    Ok(patient
+        .examine()
+        .iter()
+        .filter(|finding| finding.severity != Severity::Note)
+        .map(as_warning)
+        .collect())
 }
 
 /// Libraries from elsewhere that would be loaded in place of a new environment's own.
@@ -89,11 +98,19 @@ pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
         symptoms: &[],
         library_version: None,
     };
-    Ok(patient.examine().iter().filter(|finding| finding.code == "library-shadowed").map(as_warning).collect())
+    Ok(patient
+        .examine()
+        .iter()
+        .filter(|finding| finding.code == "library-shadowed")
+        .map(as_warning)
+        .collect())
 }
 
 fn as_warning(finding: &Finding) -> Warning {
-    Warning::new(finding.code, format!("{}; `gpuenv doctor` has the fix", finding.message))
+    Warning::new(
+        finding.code,
+        format!("{}; `gpuenv doctor` has the fix", finding.message),
+    )
 }
 
 /// The project's environment, else the active one, else the Python on `PATH`.
@@ -103,9 +120,16 @@ pub fn find_environment(context: &Context, given: Option<&Path>) -> Result<Envir
         let lock = crate::project::Lock::read(root).ok().flatten();
         let home = context.home(root);
         let suits = lock.as_ref().and_then(|lock| {
-            super::select::select(context, lock, None, &|target| home.link(&target.name.0).exists()).ok()
+            super::select::select(context, lock, None, &|target| {
+                home.link(&target.name.0).exists()
+            })
+            .ok()
         });
-        suits.map(|target| home.link(&target.name.0)).into_iter().chain([root.join(".venv")]).find(|path| path.exists())
+        suits
+            .map(|target| home.link(&target.name.0))
+            .into_iter()
+            .chain([root.join(".venv")])
+            .find(|path| path.exists())
     });
     let active = || {
         ["VIRTUAL_ENV", "CONDA_PREFIX"]
@@ -120,27 +144,44 @@ pub fn find_environment(context: &Context, given: Option<&Path>) -> Result<Envir
             .flat_map(|folder| [folder.join("python3"), folder.join("python")])
             .find(|path| disk::is_executable(path))
     };
-    let place = given.map(Path::to_owned).or(project).or_else(active).or_else(on_path);
+    let place = given
+        .map(Path::to_owned)
+        .or(project)
+        .or_else(active)
+        .or_else(on_path);
     Environment::open(&place.ok_or_else(|| {
-        Error::input("no-environment", "there is no project, no active environment and no Python on PATH")
-            .hint("name one with --env DIR")
+        Error::input(
+            "no-environment",
+            "there is no project, no active environment and no Python on PATH",
+        )
+        .hint("name one with --env DIR")
     })?)
 }
 
 pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagnosis> {
     let (book, flags) = (context.rulebook()?, &consultation.flags);
-    let report = consultation.from.as_deref().map(|path| detect::read_report(context, path, true)).transpose()?;
+    let report = consultation
+        .from
+        .as_deref()
+        .map(|path| detect::read_report(context, path, true))
+        .transpose()?;
     let environment = (report.is_none() || consultation.environment.is_some())
         .then(|| find_environment(context, consultation.environment.as_deref()))
         .transpose()?;
     let named = flags.named_gpus(context)?;
     let is_here = report.is_none() && named.is_none();
-    let mut machine =
-        report.as_ref().map_or_else(|| context.machine().cloned(), |report| Ok(report.machine.clone()))?;
+    let mut machine = report.as_ref().map_or_else(
+        || context.machine().cloned(),
+        |report| Ok(report.machine.clone()),
+    )?;
     if named.is_some() {
         // The order in which they were named stands for their numbers.
         let table = context.catalog()?.gpus()?;
-        let devices = flags.gpus.iter().map(|name| table.find(name).map(Device::from)).collect::<Result<_>>()?;
+        let devices = flags
+            .gpus
+            .iter()
+            .map(|name| table.find(name).map(Device::from))
+            .collect::<Result<_>>()?;
         machine = Machine {
             devices,
             driver_mismatch: report.is_some() && machine.driver_mismatch,
@@ -151,7 +192,10 @@ pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagno
     if let Some(driver) = flags.driver {
         (machine.driver, machine.cuda) = (Some(driver), Some(driver.level()));
     }
-    (machine.glibc, machine.platform) = (flags.glibc.or(machine.glibc), flags.platform.or(machine.platform));
+    (machine.glibc, machine.platform) = (
+        flags.glibc.or(machine.glibc),
+        flags.platform.or(machine.platform),
+    );
     // A GPU that is hidden now is still the one that the user means.
     let gpus = Some(machine.gpus())
         .filter(|gpus| !gpus.is_empty())
@@ -167,9 +211,18 @@ pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagno
         (_, Some(report)) => reported_packages(context, report)?,
         _ => Vec::new(),
     };
-    let symptoms: Vec<_> = report.iter().flat_map(|report| report.symptoms.iter().copied()).collect();
-    let limits = if report.is_none() && !flags.cpu { Limits::read() } else { Limits::default() };
-    let library_version = report.as_ref().and_then(|report| report.library_version.as_deref());
+    let symptoms: Vec<_> = report
+        .iter()
+        .flat_map(|report| report.symptoms.iter().copied())
+        .collect();
+    let limits = if report.is_none() && !flags.cpu {
+        Limits::read()
+    } else {
+        Limits::default()
+    };
+    let library_version = report
+        .as_ref()
+        .and_then(|report| report.library_version.as_deref());
     let patient = Patient {
         book,
         environment: environment.as_ref(),
@@ -184,8 +237,10 @@ pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagno
     let mut findings = patient.examine();
     let trials = match consultation.run {
         Some(_) if !is_here || machine.visible().next().is_none() => {
-            return Err(Error::usage("--run needs a GPU that can be seen on this machine")
-                .hint("without --run, doctor says why none can"));
+            return Err(
+                Error::usage("--run needs a GPU that can be seen on this machine")
+                    .hint("without --run, doctor says why none can"),
+            );
         }
         Some(limit) => doctor::trials(&patient, limit, &*context.progress, &mut findings)?,
         None => Vec::new(),
@@ -197,17 +252,28 @@ pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagno
     prescribe(
         context,
         &patient,
-        python.or(flags.python.as_ref().and_then(|python| python.choices().pop())),
+        python.or(flags
+            .python
+            .as_ref()
+            .and_then(|python| python.choices().pop())),
         flags,
         &mut findings,
     );
     let is_shown = |package: &&Installed| {
-        !package.is_hidden && (package.facts.uses_cuda() || book.rules(&package.name).role.is_some())
+        !package.is_hidden
+            && (package.facts.uses_cuda() || book.rules(&package.name).role.is_some())
     };
     let summary = |package: &Installed| {
-        let judge = Judge { facts: &package.facts, rules: book.rules(&package.name), version: &package.version };
+        let judge = Judge {
+            facts: &package.facts,
+            rules: book.rules(&package.name),
+            version: &package.version,
+        };
         let is_known = package.facts.is_measured() || !package.facts.libraries.is_empty();
-        let verdict = hardware.as_ref().filter(|_| is_known).map(|hardware| judge.verdict(hardware, false).word());
+        let verdict = hardware
+            .as_ref()
+            .filter(|_| is_known)
+            .map(|hardware| judge.verdict(hardware, false).word());
         Summary {
             name: package.name.clone(),
             version: package.version.to_string(),
@@ -218,13 +284,27 @@ pub fn diagnose(context: &Context, consultation: &Consultation) -> Result<Diagno
         }
     };
     let packages = packages.iter().filter(is_shown).map(summary).collect();
-    Ok(Diagnosis { environment, python, machine, packages, findings, trials })
+    Ok(Diagnosis {
+        environment,
+        python,
+        machine,
+        packages,
+        findings,
+        trials,
+    })
 }
 
 /// The packages of a report, with what the catalog knows of the builds that it names.
 fn reported_packages(context: &Context, report: &Report) -> Result<Vec<Installed>> {
-    let (catalog, book, mut listed) = (context.catalog()?, context.rulebook()?, report.packages.clone());
-    let told = report.host_version.clone().or(report.host_archs.as_ref().map(|_| crate::model::Version::new([0])));
+    let (catalog, book, mut listed) = (
+        context.catalog()?,
+        context.rulebook()?,
+        report.packages.clone(),
+    );
+    let told = report.host_version.clone().or(report
+        .host_archs
+        .as_ref()
+        .map(|_| crate::model::Version::new([0])));
     listed.extend(book.host.clone().zip(told));
     let mut packages = Vec::new();
     for (name, version) in listed {
@@ -234,16 +314,26 @@ fn reported_packages(context: &Context, report: &Report) -> Result<Vec<Installed
         let build = Build {
             name: name.clone(),
             version: version.clone(),
-            index: IndexName::Pytorch { nightly: false, variant },
+            index: IndexName::Pytorch {
+                nightly: false,
+                variant,
+            },
             files: Vec::new(),
         };
-        let known = (version.is_local() || variant.is_some()).then(|| catalog.builds(&name)).transpose()?;
+        let known = (version.is_local() || variant.is_some())
+            .then(|| catalog.builds(&name))
+            .transpose()?;
         let mut facts: Facts = known
             .and_then(|known| known.facts(&build, report.machine.platform.unwrap_or_default()))
             .unwrap_or_else(|| build.declared());
         if let Some(sass) = report.host_archs.clone().filter(|_| is_host) {
-            facts.libraries =
-                vec![Library { code: crate::cuda::Code { sass, ..Default::default() }, ..Library::default() }];
+            facts.libraries = vec![Library {
+                code: crate::cuda::Code {
+                    sass,
+                    ..Default::default()
+                },
+                ..Library::default()
+            }];
         }
         packages.push(Installed::reported(name, version, facts));
     }

@@ -12,17 +12,30 @@ use crate::project::{Draft, Editor, ImportRules, Lock, Manifest, PyProject};
 use crate::{disk, text};
 
 /// Reads a requirement as typed. A place alone is opened for its name.
-fn read_need(context: &Context, typed: &str, editable: bool, root: &std::path::Path) -> Result<(Need, String)> {
+fn read_need(
+    context: &Context,
+    typed: &str,
+    editable: bool,
+    root: &std::path::Path,
+) -> Result<(Need, String)> {
     let flag = if editable { "-e " } else { "" };
     if !Origin::is_meant(typed) {
         let need: Need = format!("{flag}{typed}").parse().map_err(Error::usage)?;
-        let written = if need.origin.is_some() { need.written() } else { typed.trim().to_owned() };
+        let written = if need.origin.is_some() {
+            need.written()
+        } else {
+            typed.trim().to_owned()
+        };
         return Ok((need, written));
     }
     let origin: Origin = format!("{flag}{typed}").parse().map_err(Error::usage)?;
     let name = Session::new(context, None)?
         .name_at(&origin)
-        .map_err(|error| error.about(&origin).hint(format!("or name it: \"NAME @ {origin}\"")))?;
+        .map_err(|error| {
+            error
+                .about(&origin)
+                .hint(format!("or name it: \"NAME @ {origin}\""))
+        })?;
     let need = Need {
         origin: Some(origin.seen_from(context.folder.strip_prefix(root).unwrap_or("".as_ref()))),
         ..Need::bare(&name)
@@ -39,10 +52,14 @@ pub fn init(
 ) -> Result<(PathBuf, Vec<String>)> {
     let (folder, path) = (&context.folder, context.folder.join(Manifest::FILE));
     if path.exists() {
-        return Err(Error::usage(format!("{} exists already", path.display())).hint("`gpuenv add` adds to it"));
+        return Err(Error::usage(format!("{} exists already", path.display()))
+            .hint("`gpuenv add` adds to it"));
     }
     if let Some(found) = Manifest::locate(folder).filter(|found| {
-        *found == folder.join(PyProject::FILE) && needs.is_empty() && imports.is_empty() && python.is_none()
+        *found == folder.join(PyProject::FILE)
+            && needs.is_empty()
+            && imports.is_empty()
+            && python.is_none()
     }) {
         context.manifest()?;
         return Ok((
@@ -54,28 +71,43 @@ pub fn init(
         ));
     }
     let rules: ImportRules = context.catalog()?.table("import.toml")?;
-    let name_of = |origin: &Origin| match (Session::new(context, None)?.name_at(origin), &origin.place) {
-        // `resolve` checks the name, and says what it should be.
-        (Err(error), Place::Git { .. }) if error.kind == crate::error::Kind::System || error.code == "no-name" => {
-            context.progress.note(&format!(
-                "Named {origin} after its repository, since its own name could not be read: {}",
-                error.message
-            ));
-            origin.file_name().trim_end_matches(".git").parse().map_err(|_| error)
-        }
-        (name, _) => name,
-    };
+    let name_of =
+        |origin: &Origin| match (Session::new(context, None)?.name_at(origin), &origin.place) {
+            // `resolve` checks the name, and says what it should be.
+            (Err(error), Place::Git { .. })
+                if error.kind == crate::error::Kind::System || error.code == "no-name" =>
+            {
+                context.progress.note(&format!(
+                    "Named {origin} after its repository, since its own name could not be read: {}",
+                    error.message
+                ));
+                origin
+                    .file_name()
+                    .trim_end_matches(".git")
+                    .parse()
+                    .map_err(|_| error)
+            }
+            (name, _) => name,
+        };
     let mut draft = Draft::new(folder, &rules, context.rulebook()?, &name_of);
     imports.iter().try_for_each(|file| draft.read(file))?;
     draft.drop_brought_along();
     draft.notes.extend(
-        (draft.dependencies.is_empty() && !imports.is_empty()).then(|| "Found no requirements to import".to_owned()),
+        (draft.dependencies.is_empty() && !imports.is_empty())
+            .then(|| "Found no requirements to import".to_owned()),
     );
     for typed in needs {
-        draft.dependencies.push(read_need(context, typed, false, folder)?.0);
+        draft
+            .dependencies
+            .push(read_need(context, typed, false, folder)?.0);
     }
-    draft.notes.extend(draft.dependencies.iter().filter_map(Need::login_note));
-    let last_change = imports.iter().filter_map(|file| Repository::last_change(&std::path::absolute(file).ok()?)).max();
+    draft
+        .notes
+        .extend(draft.dependencies.iter().filter_map(Need::login_note));
+    let last_change = imports
+        .iter()
+        .filter_map(|file| Repository::last_change(&std::path::absolute(file).ok()?))
+        .max();
     let old = last_change.filter(|day| {
         day.checked_add(jiff::Span::new().years(1))
             .is_ok_and(|later| later.to_string() < jiff::Timestamp::now().to_string())
@@ -85,7 +117,11 @@ pub fn init(
     // Imported pins may need an older Python than this machine's, and with a range gpuenv finds one that has wheels.
     let usual = || {
         if imports.is_empty() {
-            context.finder().ok()?.on_path().map(|it| PythonRequest::Version(it.version.without_patch()))
+            context
+                .finder()
+                .ok()?
+                .on_path()
+                .map(|it| PythonRequest::Version(it.version.without_patch()))
         } else {
             ">=3.6".parse().ok()
         }
@@ -98,9 +134,14 @@ pub fn init(
 }
 
 /// Solves for the edited manifest, and only then saves both.
-fn commit(context: &Context, editor: &Editor, manifest: Manifest, request: &Request) -> Result<Resolved> {
-    let resolved =
-        resolve(context, &manifest, request).map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
+fn commit(
+    context: &Context,
+    editor: &Editor,
+    manifest: Manifest,
+    request: &Request,
+) -> Result<Resolved> {
+    let resolved = resolve(context, &manifest, request)
+        .map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
     editor.save()?;
     resolved.save(&manifest)?;
     Ok(resolved)
@@ -123,7 +164,10 @@ pub fn add(
     }
     // A login serves this solve, and is not written down.
     let mut manifest = editor.manifest()?;
-    for (typed, note) in needs.iter().filter_map(|need| Some((need, need.login_note()?))) {
+    for (typed, note) in needs
+        .iter()
+        .filter_map(|need| Some((need, need.login_note()?)))
+    {
         context.progress.note(&note);
         manifest
             .needs
@@ -134,16 +178,27 @@ pub fn add(
     commit(context, &editor, manifest, request)
 }
 
-pub fn remove(context: &Context, names: &[PackageName], part: Option<&Part>, request: &Request) -> Result<Resolved> {
+pub fn remove(
+    context: &Context,
+    names: &[PackageName],
+    part: Option<&Part>,
+    request: &Request,
+) -> Result<Resolved> {
     let manifest = context.manifest()?;
     let mut editor = Editor::open(&manifest.path)?;
     for name in names {
         if !editor.remove(part, name)? {
-            let elsewhere = manifest.needs.iter().find(|(_, need)| need.name() == name).map(|(part, _)| part.as_ref());
+            let elsewhere = manifest
+                .needs
+                .iter()
+                .find(|(_, need)| need.name() == name)
+                .map(|(part, _)| part.as_ref());
             let hint = match elsewhere {
                 Some(Some(part)) => format!("it is in {part}: add --{part}"),
                 Some(None) => "it is in the main dependencies".to_owned(),
-                None => format!("to keep out what another package needs, set `exclude = [\"{name}\"]`"),
+                None => {
+                    format!("to keep out what another package needs, set `exclude = [\"{name}\"]`")
+                }
             };
             return Err(Error::usage(format!(
                 "{name} is not in {}",
@@ -161,8 +216,12 @@ pub fn remove_target(context: &Context, name: &str) -> Result<()> {
     let (mut editor, lock) = (Editor::open(&manifest.path)?, Lock::read(manifest.root())?);
     let was_declared = editor.remove_target(name);
     if !was_declared && lock.as_ref().is_none_or(|lock| lock.get(name).is_none()) {
-        return Err(Error::input("unknown-target", format!("there is no target `{name}`"))
-            .hint(format!("the manifest declares: {}", text::list(manifest.table.targets.keys()))));
+        return Err(
+            Error::input("unknown-target", format!("there is no target `{name}`")).hint(format!(
+                "the manifest declares: {}",
+                text::list(manifest.table.targets.keys())
+            )),
+        );
     }
     was_declared.then(|| editor.save()).transpose()?;
     if let Some(mut lock) = lock {

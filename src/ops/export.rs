@@ -24,7 +24,13 @@ pub fn export(
 ) -> Result<String> {
     let (lock, parts) = (read_lock(manifest)?, parts.of(manifest)?);
     let target = lock.with_parts(&one_target(context, &lock, asked)?.name, &parts)?;
-    let wishes = wishes(context, manifest, Some(&lock), &TargetFlags::default(), false)?;
+    let wishes = wishes(
+        context,
+        manifest,
+        Some(&lock),
+        &TargetFlags::default(),
+        false,
+    )?;
     if let Some(change) = wishes
         .iter()
         .filter(|wish| wish.name == target.name)
@@ -33,22 +39,37 @@ pub fn export(
     {
         return Err(Error::refusal(
             "stale-lock",
-            format!("gpuenv.lock is out of date: target {} {change}", target.name),
+            format!(
+                "gpuenv.lock is out of date: target {} {change}",
+                target.name
+            ),
         )
         .hint("run `gpuenv resolve`"));
     }
     let needs_address = |package: &&project::LockedPackage| {
-        package.source.is_none() && (format == Format::Pylock || package.index != IndexName::Default)
+        package.source.is_none()
+            && (format == Format::Pylock || package.index != IndexName::Default)
     };
     let sought: Vec<_> = target.selected(&parts).filter(needs_address).collect();
-    let files =
-        if sought.is_empty() { Vec::new() } else { Session::new(context, Some(manifest))?.locate(&sought, false)? };
+    let files = if sought.is_empty() {
+        Vec::new()
+    } else {
+        Session::new(context, Some(manifest))?.locate(&sought, false)?
+    };
     let address = |package: &project::LockedPackage| {
-        let mut url = sought.iter().zip(&files).find(|(other, _)| other.name == package.name)?.1.url();
+        let mut url = sought
+            .iter()
+            .zip(&files)
+            .find(|(other, _)| other.name == package.name)?
+            .1
+            .url();
         let _ = (url.set_username(""), url.set_password(None));
         Some(url)
     };
-    let located: Vec<Located> = target.selected(&parts).map(|package| (package, address(package))).collect();
+    let located: Vec<Located> = target
+        .selected(&parts)
+        .map(|package| (package, address(package)))
+        .collect();
     Ok(if format == Format::Pylock {
         project::pylock(target, &located)
     } else {

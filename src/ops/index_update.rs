@@ -14,16 +14,26 @@ use crate::{archive, net, text};
 /// `source` is a catalog's folder, an archive of one, or one package's file of builds. Returns the version now in use.
 pub fn update(context: &Context, source: &str) -> Result<semver::Version> {
     let (cache, client) = (context.cache()?, context.client()?);
-    let url = client.http.credentials().take_from(&address(source, "".as_ref())?);
+    let url = client
+        .http
+        .credentials()
+        .take_from(&address(source, "".as_ref())?);
     let path = match net::local_path(&url) {
         Some(path) if !path.exists() => {
-            return Err(Error::input("missing-file", format!("{} does not exist", path.display())));
+            return Err(Error::input(
+                "missing-file",
+                format!("{} does not exist", path.display()),
+            ));
         }
         Some(path) => path,
         None => {
             context
                 .store()?
-                .fetch_file(client, &Wanted::of(&File::at(&url, &net::file_name(url.as_str()))), &context.progress)?
+                .fetch_file(
+                    client,
+                    &Wanted::of(&File::at(&url, &net::file_name(url.as_str()))),
+                    &context.progress,
+                )?
                 .0
         }
     };
@@ -31,14 +41,22 @@ pub fn update(context: &Context, source: &str) -> Result<semver::Version> {
     let (new, unpacked) = (Scratch::folder(&parent)?, Scratch::folder(&parent)?);
     let copy = |files: &Files| {
         files.names().iter().try_for_each(|name| {
-            Ok::<_, Error>(disk::write(&new.path().join(name), files.read(name)?.unwrap_or_default().as_bytes())?)
+            Ok::<_, Error>(disk::write(
+                &new.path().join(name),
+                files.read(name)?.unwrap_or_default().as_bytes(),
+            )?)
         })
     };
-    if disk::file_name(&path).to_lowercase().ends_with(".toml") && disk::file_name(&path) != Files::HEADER {
+    if disk::file_name(&path).to_lowercase().ends_with(".toml")
+        && disk::file_name(&path) != Files::HEADER
+    {
         let source = text::read(&path, text::LIMIT)?;
         let builds: PackageBuilds = text::parse_toml(&source, path.display(), "bad-catalog")?;
         copy(current)?;
-        disk::write(&new.path().join(PackageBuilds::file_name(&builds.package)), source.as_bytes())?;
+        disk::write(
+            &new.path().join(PackageBuilds::file_name(&builds.package)),
+            source.as_bytes(),
+        )?;
     } else {
         let folder = match disk::file_name(&path) {
             _ if path.is_dir() => path,
@@ -58,21 +76,32 @@ pub fn update(context: &Context, source: &str) -> Result<semver::Version> {
         copy(current)?;
         copy(&files)?;
     }
-    let (version, kept) = (Files::at(new.path())?.version()?, parent.join(disk::Holder::me().to_string()));
+    let (version, kept) = (
+        Files::at(new.path())?.version()?,
+        parent.join(disk::Holder::me().to_string()),
+    );
     fs_err::rename(new.path(), &kept)?;
     let old = Catalog::update_folder(cache).canonicalize().ok();
-    disk::swap_link(&Catalog::update_folder(cache), kept.strip_prefix(cache).unwrap_or(&kept))?;
+    disk::swap_link(
+        &Catalog::update_folder(cache),
+        kept.strip_prefix(cache).unwrap_or(&kept),
+    )?;
     // The one before may still be being read.
-    let stale = disk::children(&parent)
-        .into_iter()
-        .filter(|path| *path != kept && path.canonicalize().ok() != old && !disk::file_name(path).starts_with('.'));
+    let stale = disk::children(&parent).into_iter().filter(|path| {
+        *path != kept && path.canonicalize().ok() != old && !disk::file_name(path).starts_with('.')
+    });
     stale.for_each(|path| drop(disk::discard(&path)));
     Ok(version)
 }
 
 fn find_catalog(folder: &Path) -> Result<std::path::PathBuf> {
-    let found =
-        [folder.to_owned(), folder.join("index")].into_iter().find(|folder| folder.join(Files::HEADER).is_file());
-    found
-        .ok_or_else(|| Error::input("bad-catalog", format!("there is no {} in it, so it is no catalog", Files::HEADER)))
+    let found = [folder.to_owned(), folder.join("index")]
+        .into_iter()
+        .find(|folder| folder.join(Files::HEADER).is_file());
+    found.ok_or_else(|| {
+        Error::input(
+            "bad-catalog",
+            format!("there is no {} in it, so it is no catalog", Files::HEADER),
+        )
+    })
 }

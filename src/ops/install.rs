@@ -35,10 +35,19 @@ pub struct Parts {
 
 impl Parts {
     pub fn of(&self, manifest: &Manifest) -> Result<BTreeSet<Part>> {
-        if let Some(part) = self.named.iter().find(|part| !manifest.parts.contains(part)) {
-            let known =
-                if manifest.parts.is_empty() { "no groups or extras".to_owned() } else { text::list(&manifest.parts) };
-            return Err(Error::usage(format!("the project has no {part}")).hint(format!("it has {known}")));
+        if let Some(part) = self
+            .named
+            .iter()
+            .find(|part| !manifest.parts.contains(part))
+        {
+            let known = if manifest.parts.is_empty() {
+                "no groups or extras".to_owned()
+            } else {
+                text::list(&manifest.parts)
+            };
+            return Err(
+                Error::usage(format!("the project has no {part}")).hint(format!("it has {known}"))
+            );
         }
         let is_rival = |part: &Part| {
             manifest
@@ -46,8 +55,10 @@ impl Parts {
                 .iter()
                 .any(|set| set.contains(part) && set.iter().any(|other| self.named.contains(other)))
         };
-        let dev =
-            manifest.parts.iter().filter(|part| !self.no_dev && part.to_string() == "group dev" && !is_rival(part));
+        let dev = manifest
+            .parts
+            .iter()
+            .filter(|part| !self.no_dev && part.to_string() == "group dev" && !is_rival(part));
         Ok(self.named.iter().chain(dev).cloned().collect())
     }
 }
@@ -74,16 +85,31 @@ pub struct Report {
     pub warnings: Vec<Warning>,
 }
 
-pub fn install(context: &Context, manifest: &Manifest, request: &InstallRequest) -> Result<(Resolved, Vec<Report>)> {
+pub fn install(
+    context: &Context,
+    manifest: &Manifest,
+    request: &InstallRequest,
+) -> Result<(Resolved, Vec<Report>)> {
     let parts = request.parts.of(manifest)?;
     let mut resolved = resolve(context, manifest, &request.resolve)?;
     for retries in (0..3).rev() {
         let reports = install_lock(context, manifest, request, &resolved, &parts);
         match reports {
             // The wheel has just been scanned, so a new solve passes it over.
-            Err(error) if error.code == "does-not-run" && !request.resolve.locked && retries > 0 => {
-                context.progress.note(&format!("{}; solving again", error.message));
-                let again = resolve(context, manifest, &Request { again: true, ..request.resolve.clone() })?;
+            Err(error)
+                if error.code == "does-not-run" && !request.resolve.locked && retries > 0 =>
+            {
+                context
+                    .progress
+                    .note(&format!("{}; solving again", error.message));
+                let again = resolve(
+                    context,
+                    manifest,
+                    &Request {
+                        again: true,
+                        ..request.resolve.clone()
+                    },
+                )?;
                 if again.lock == resolved.lock {
                     return Err(error);
                 }
@@ -92,7 +118,10 @@ pub fn install(context: &Context, manifest: &Manifest, request: &InstallRequest)
             reports => return Ok((resolved, reports?)),
         }
     }
-    Err(Error::refusal("does-not-run", "no build that runs was found"))
+    Err(Error::refusal(
+        "does-not-run",
+        "no build that runs was found",
+    ))
 }
 
 fn install_lock(
@@ -103,13 +132,22 @@ fn install_lock(
     parts: &BTreeSet<Part>,
 ) -> Result<Vec<Report>> {
     let lock = &resolved.lock;
-    let asked = request.target.as_deref().or(request.resolve.flags.any().then_some(Target::LOCAL));
+    let asked = request
+        .target
+        .as_deref()
+        .or(request.resolve.flags.any().then_some(Target::LOCAL));
     let chosen = match request.all_targets {
-        true => lock.firsts().filter(|target| target.platform == machine::platform()).collect(),
+        true => lock
+            .firsts()
+            .filter(|target| target.platform == machine::platform())
+            .collect(),
         false => vec![select::select(context, lock, asked, &|_| false)?],
     };
-    if let Some(target) =
-        chosen.first().copied().or(lock.targets.first()).filter(|target| target.platform != machine::platform())
+    if let Some(target) = chosen
+        .first()
+        .copied()
+        .or(lock.targets.first())
+        .filter(|target| target.platform != machine::platform())
     {
         return Err(Error::usage(format!(
             "target {} is for {}, and this machine is {}",
@@ -119,20 +157,40 @@ fn install_lock(
         ))
         .hint("`gpuenv export` writes it in a form that other installers read"));
     }
-    let (home, session) = (context.home(manifest.root()), Session::new(context, Some(manifest))?);
+    let (home, session) = (
+        context.home(manifest.root()),
+        Session::new(context, Some(manifest))?,
+    );
     let mut reports = Vec::new();
     for target in chosen {
         let target = lock.with_parts(&target.name, parts)?;
         let started = std::time::Instant::now();
-        let report = Job { session: &session, manifest, request, home: &home, target, parts }.run()?;
-        reports.push(Report { seconds: started.elapsed().as_secs_f32(), ..report });
+        let report = Job {
+            session: &session,
+            manifest,
+            request,
+            home: &home,
+            target,
+            parts,
+        }
+        .run()?;
+        reports.push(Report {
+            seconds: started.elapsed().as_secs_f32(),
+            ..report
+        });
     }
     if !request.dry_run {
         // Last, so that an install that fails leaves the lock as it was.
         resolved.save(manifest)?;
-        let suits = request.all_targets.then(|| select::select(context, lock, None, &|_| false).ok()).flatten();
-        let last = reports.iter_mut().max_by_key(|report| suits.is_some_and(|target| target.name.0 == report.target));
-        last.into_iter().for_each(|report| report.warnings.extend(home.link_venv(&report.target)));
+        let suits = request
+            .all_targets
+            .then(|| select::select(context, lock, None, &|_| false).ok())
+            .flatten();
+        let last = reports
+            .iter_mut()
+            .max_by_key(|report| suits.is_some_and(|target| target.name.0 == report.target));
+        last.into_iter()
+            .for_each(|report| report.warnings.extend(home.link_venv(&report.target)));
         home.clean();
         context.store()?.sweep();
     }

@@ -46,10 +46,21 @@ pub struct Row {
     pub verdict: Option<&'static str>,
 }
 
-pub fn matrix(context: &Context, name: &PackageName, flags: &TargetFlags) -> Result<(Vec<Row>, Option<Hardware>)> {
-    let (manifest, book, catalog, platform) =
-        (context.manifest().ok(), context.rulebook()?, context.catalog()?, flags.platform());
-    let (session, hardware) = (Session::new(context, manifest.as_ref())?, flags.hardware(context)?);
+pub fn matrix(
+    context: &Context,
+    name: &PackageName,
+    flags: &TargetFlags,
+) -> Result<(Vec<Row>, Option<Hardware>)> {
+    let (manifest, book, catalog, platform) = (
+        context.manifest().ok(),
+        context.rulebook()?,
+        context.catalog()?,
+        flags.platform(),
+    );
+    let (session, hardware) = (
+        Session::new(context, manifest.as_ref())?,
+        flags.hardware(context)?,
+    );
     // A family's kernels are in its members, or in the plugins that are named after it.
     let mut names: BTreeSet<_> = book
         .families
@@ -58,40 +69,66 @@ pub fn matrix(context: &Context, name: &PackageName, flags: &TargetFlags) -> Res
         .flat_map(|family| &family.members)
         .map(|member| member.package.clone())
         .collect();
-    names.extend(
-        catalog
-            .files()
-            .packages()
-            .into_iter()
-            .filter(|other| book.families.contains_key(name) && other.as_str().starts_with(&format!("{name}-cuda"))),
-    );
+    names.extend(catalog.files().packages().into_iter().filter(|other| {
+        book.families.contains_key(name) && other.as_str().starts_with(&format!("{name}-cuda"))
+    }));
     names.retain(|name| book.rules(name).role.is_some());
     names.extend(names.is_empty().then(|| name.clone()));
     let mut rows: Vec<Row> = Vec::new();
     for name in names.iter().rev() {
         let known = catalog.builds(name)?;
         let mut builds: BTreeMap<(String, Version), Facts> = BTreeMap::new();
-        for record in known.builds.iter().filter(|record| record.platform == platform) {
+        for record in known
+            .builds
+            .iter()
+            .filter(|record| record.platform == platform)
+        {
             builds.extend(known.facts_of(record).map(|facts| {
-                ((record.variant.map_or("default".into(), |it| it.to_string()), record.version.clone()), facts)
+                (
+                    (
+                        record.variant.map_or("default".into(), |it| it.to_string()),
+                        record.version.clone(),
+                    ),
+                    facts,
+                )
             }));
         }
         match session.registry.builds(name, Scope::Ordinary) {
             Ok(listed) => {
-                let offers = session.offers(name, &listed, platform)?.into_iter().filter(|it| {
-                    it.build.version.is_stable()
-                        && it.build.files.iter().any(|file| file.is_for(platform) && !file.yanked)
-                });
+                let offers = session
+                    .offers(name, &listed, platform)?
+                    .into_iter()
+                    .filter(|it| {
+                        it.build.version.is_stable()
+                            && it
+                                .build
+                                .files
+                                .iter()
+                                .any(|file| file.is_for(platform) && !file.yanked)
+                    });
                 builds.extend(offers.map(|offer| {
-                    ((offer.build.index.to_string(), offer.build.version.clone()), Facts::clone(&offer.facts))
+                    (
+                        (offer.build.index.to_string(), offer.build.version.clone()),
+                        Facts::clone(&offer.facts),
+                    )
                 }));
             }
             Err(error) if builds.is_empty() => return Err(error),
-            Err(error) => context.progress.note(&format!("Showing the catalog alone: {}", error.message)),
+            Err(error) => context
+                .progress
+                .note(&format!("Showing the catalog alone: {}", error.message)),
         }
         let first = rows.len();
-        for ((index, version), facts) in builds.into_iter().rev().filter(|((index, _), _)| index != "cpu") {
-            let judge = Judge { facts: &facts, rules: book.rules(name), version: &version };
+        for ((index, version), facts) in builds
+            .into_iter()
+            .rev()
+            .filter(|((index, _), _)| index != "cpu")
+        {
+            let judge = Judge {
+                facts: &facts,
+                rules: book.rules(name),
+                version: &version,
+            };
             let word = |hardware: &Hardware| {
                 if facts.is_measured() || !facts.libraries.is_empty() {
                     judge.verdict(hardware, false).word()
@@ -100,18 +137,30 @@ pub fn matrix(context: &Context, name: &PackageName, flags: &TargetFlags) -> Res
                 }
             };
             let on = |&(capability, _): &(Capability, &str)| {
-                word(&Hardware { gpus: vec![Gpu::unnamed(capability)], driver: None, platform, glibc: Glibc(u16::MAX) })
+                word(&Hardware {
+                    gpus: vec![Gpu::unnamed(capability)],
+                    driver: None,
+                    platform,
+                    glibc: Glibc(u16::MAX),
+                })
             };
-            let (cuda, verdicts, verdict) =
-                (facts.toolkit, GENERATIONS.iter().map(on).collect(), hardware.as_ref().map(word));
+            let (cuda, verdicts, verdict) = (
+                facts.toolkit,
+                GENERATIONS.iter().map(on).collect(),
+                hardware.as_ref().map(word),
+            );
             let is_alike = |last: &&mut Row| {
                 (&last.index, &last.verdicts, last.verdict) == (&index, &verdicts, verdict)
-                    && last.cuda.zip(cuda).map_or(last.cuda == cuda, |(a, b)| a.matches(b))
+                    && last
+                        .cuda
+                        .zip(cuda)
+                        .map_or(last.cuda == cuda, |(a, b)| a.matches(b))
             };
             match rows[first..].last_mut().filter(is_alike) {
                 Some(last) => {
                     last.releases.push(version);
-                    (last.provenance, last.cuda) = (last.provenance.min(facts.provenance), last.cuda.min(cuda));
+                    (last.provenance, last.cuda) =
+                        (last.provenance.min(facts.provenance), last.cuda.min(cuda));
                 }
                 None => rows.push(Row {
                     package: name.clone(),
@@ -126,12 +175,21 @@ pub fn matrix(context: &Context, name: &PackageName, flags: &TargetFlags) -> Res
             }
         }
         rows[first..].sort_by(|a, b| {
-            (b.index == "default", b.cuda.filter(|_| b.index != "default"))
-                .cmp(&(a.index == "default", a.cuda.filter(|_| a.index != "default")))
+            (
+                b.index == "default",
+                b.cuda.filter(|_| b.index != "default"),
+            )
+                .cmp(&(
+                    a.index == "default",
+                    a.cuda.filter(|_| a.index != "default"),
+                ))
         });
     }
     if rows.is_empty() {
-        return Err(Error::input("not-found", format!("no index has wheels of {name} for {platform}")));
+        return Err(Error::input(
+            "not-found",
+            format!("no index has wheels of {name} for {platform}"),
+        ));
     }
     Ok((rows, hardware))
 }

@@ -16,7 +16,10 @@ use crate::archive;
 use crate::cuda::Capability;
 use crate::disk::Scratch;
 use crate::error::{Error, Result};
-use crate::model::{Glibc, Gpu, Hardware, Names, Need, Origin, Place, Policy, PythonVersion, Target, Variant, Warning};
+use crate::model::{
+    Glibc, Gpu, Hardware, Names, Need, Origin, Place, Policy, PythonVersion, Target, Variant,
+    Warning,
+};
 use crate::project::{LockedPackage, Manifest};
 use crate::solve::{Keep, Task};
 
@@ -32,10 +35,15 @@ impl FromStr for Line {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_lowercase();
-        let rest = text.strip_prefix("nightly").map(|rest| rest.trim_start_matches('/'));
+        let rest = text
+            .strip_prefix("nightly")
+            .map(|rest| rest.trim_start_matches('/'));
         Ok(Self {
             nightly: rest.is_some(),
-            variant: Some(rest.unwrap_or(&text)).filter(|_| rest != Some("")).map(str::parse).transpose()?,
+            variant: Some(rest.unwrap_or(&text))
+                .filter(|_| rest != Some(""))
+                .map(str::parse)
+                .transpose()?,
         })
     }
 }
@@ -61,9 +69,21 @@ pub fn mirror(
     site: Option<&Site>,
     with_python: bool,
 ) -> Result<(Mirrored, Vec<Warning>)> {
-    let manifest = if site.is_some() { context.manifest().ok() } else { Some(context.manifest()?) };
-    let (tree, session) = (Tree::open(folder)?, Session::new(context, manifest.as_ref())?);
-    let mut plan = Plan { session: &session, packages: Vec::new(), pythons: BTreeSet::new(), warnings: Vec::new() };
+    let manifest = if site.is_some() {
+        context.manifest().ok()
+    } else {
+        Some(context.manifest()?)
+    };
+    let (tree, session) = (
+        Tree::open(folder)?,
+        Session::new(context, manifest.as_ref())?,
+    );
+    let mut plan = Plan {
+        session: &session,
+        packages: Vec::new(),
+        pythons: BTreeSet::new(),
+        warnings: Vec::new(),
+    };
     match (site, &manifest) {
         (Some(site), _) => plan.add_site(site)?,
         (_, Some(manifest)) => plan.add_project(manifest)?,
@@ -72,34 +92,64 @@ pub fn mirror(
     // The same sha256 may be needed in two variants' folders.
     let mut seen = BTreeSet::new();
     plan.packages.retain(|package| {
-        seen.insert((package.index.clone(), package.name.clone(), package.sha256, package.commit.clone()))
+        seen.insert((
+            package.index.clone(),
+            package.name.clone(),
+            package.sha256,
+            package.commit.clone(),
+        ))
     });
     let with_file: Vec<_> = plan
         .packages
         .iter()
-        .filter(|it| it.file.is_some() && !matches!(it.source, Some(Origin { place: Place::Path(_), .. })))
+        .filter(|it| {
+            it.file.is_some()
+                && !matches!(
+                    it.source,
+                    Some(Origin {
+                        place: Place::Path(_),
+                        ..
+                    })
+                )
+        })
         .collect();
     let mut mirrored = tree.copy(&session, &with_file)?;
     for package in &plan.packages {
-        if let Some(Kind::Git { repository, commit }) =
-            package.commit.as_ref().map(|_| session.locked_code(package, false)).transpose()?.map(|code| code.kind)
+        if let Some(Kind::Git { repository, commit }) = package
+            .commit
+            .as_ref()
+            .map(|_| session.locked_code(package, false))
+            .transpose()?
+            .map(|code| code.kind)
         {
             tree.add(&format!("git/{commit}.tar.gz"), &mut mirrored, |path| {
                 let scratch = Scratch::folder(&context.cache()?.join("builds-v1"))?;
-                archive::pack(&session.check_out(&repository, &commit, &scratch.path().join("source"))?, path)
+                archive::pack(
+                    &session.check_out(&repository, &commit, &scratch.path().join("source"))?,
+                    path,
+                )
             })?;
         }
     }
     let standalones = context.standalones()?;
-    for &(python, platform) in plan.pythons.iter().filter(|_| with_python && context.settings.python_downloads) {
-        let copied = match standalones.find(platform, |found| found.minor == python.minor && found >= python) {
+    for &(python, platform) in plan
+        .pythons
+        .iter()
+        .filter(|_| with_python && context.settings.python_downloads)
+    {
+        let copied = match standalones.find(platform, |found| {
+            found.minor == python.minor && found >= python
+        }) {
             Some(standalone) => tree.copy_file(
                 &session,
                 &context.python_archive(standalone, platform)?,
                 &format!("python/{}", standalone.path(platform)),
                 &mut mirrored,
             ),
-            None => Err(Error::system("no-python", "there is no standalone build of it")),
+            None => Err(Error::system(
+                "no-python",
+                "there is no standalone build of it",
+            )),
         };
         // Most machines have a Python of their own, so the rest of the mirror is still of use.
         match copied {
@@ -122,7 +172,12 @@ impl Plan<'_> {
         let resolved = resolve(self.session.context, manifest, &Request::default())?;
         resolved.save(manifest)?;
         for locked in &resolved.lock.targets {
-            let packages = locked.packages.iter().cloned().chain(manifest.own_package()).collect();
+            let packages = locked
+                .packages
+                .iter()
+                .cloned()
+                .chain(manifest.own_package())
+                .collect();
             self.add(
                 &locked.target(),
                 &manifest.policy(&locked.name.0),
@@ -137,10 +192,24 @@ impl Plan<'_> {
         let context = self.session.context;
         let pythons = Some(site.pythons.clone())
             .filter(|pythons| !pythons.is_empty())
-            .or(context.finder()?.on_path().map(|it| vec![it.version.without_patch()]));
-        let pythons = pythons.ok_or_else(|| Error::usage("name the Python that the mirror is for: --python 3.12"))?;
-        let lines = if site.lines.is_empty() { &[Line { nightly: false, variant: None }][..] } else { &site.lines };
-        for (line, &python) in lines.iter().flat_map(|line| pythons.iter().map(move |python| (line, python))) {
+            .or(context
+                .finder()?
+                .on_path()
+                .map(|it| vec![it.version.without_patch()]));
+        let pythons = pythons
+            .ok_or_else(|| Error::usage("name the Python that the mirror is for: --python 3.12"))?;
+        let lines = if site.lines.is_empty() {
+            &[Line {
+                nightly: false,
+                variant: None,
+            }][..]
+        } else {
+            &site.lines
+        };
+        for (line, &python) in lines
+            .iter()
+            .flat_map(|line| pythons.iter().map(move |python| (line, python)))
+        {
             let cuda = line.variant.and_then(Variant::toolkit);
             // Without a GPU to serve, one stands in that every build of its time has kernels for.
             let typical = Gpu::unnamed(match cuda.map(|cuda| cuda.major) {
@@ -159,11 +228,20 @@ impl Plan<'_> {
                 platform: site.flags.platform(),
                 glibc: site.flags.glibc.unwrap_or(Glibc::DEFAULT),
             };
-            let target = Target { name: Target::LOCAL.into(), hardware, python };
-            let candidates = Candidates::new(self.session, &target, site.needs.iter(), Default::default())?;
+            let target = Target {
+                name: Target::LOCAL.into(),
+                hardware,
+                python,
+            };
+            let candidates =
+                Candidates::new(self.session, &target, site.needs.iter(), Default::default())?;
             let mut task = Task::new(
                 target,
-                Policy { nightly: line.nightly, cuda, ..Policy::default() },
+                Policy {
+                    nightly: line.nightly,
+                    cuda,
+                    ..Policy::default()
+                },
                 site.needs.iter().map(|need| need.requirement.clone()),
             );
             let name = format!(
@@ -175,7 +253,10 @@ impl Plan<'_> {
             let solution = solution.map_err(|refusal| {
                 Error::refusal(
                     "no-solution",
-                    format!("there is no solution for {name} with Python {python}\n\n{}", refusal.body()),
+                    format!(
+                        "there is no solution for {name} with Python {python}\n\n{}",
+                        refusal.body()
+                    ),
                 )
             })?;
             let packages = self.session.lock_packages(&task, &solution, &candidates)?;
@@ -185,22 +266,56 @@ impl Plan<'_> {
     }
 
     /// Adds a target's packages, what its source packages need to be built, and pip for a Python that brings none.
-    fn add(&mut self, target: &Target, policy: &Policy, keep: &Keep, mut pending: Vec<LockedPackage>) -> Result<()> {
+    fn add(
+        &mut self,
+        target: &Target,
+        policy: &Policy,
+        keep: &Keep,
+        mut pending: Vec<LockedPackage>,
+    ) -> Result<()> {
         let (session, mut opened) = (self.session, BTreeSet::new());
-        self.pythons.extend(target.hardware.platform.is_linux().then_some((target.python, target.hardware.platform)));
+        self.pythons.extend(
+            target
+                .hardware
+                .platform
+                .is_linux()
+                .then_some((target.python, target.hardware.platform)),
+        );
         if let Ok(pip) = "pip".parse::<Need>() {
-            let order = Order { name: pip.name(), target, policy, keep, host_origin: None };
-            pending.extend(session.solve_build(&order, std::slice::from_ref(&pip)).unwrap_or_default());
+            let order = Order {
+                name: pip.name(),
+                target,
+                policy,
+                keep,
+                host_origin: None,
+            };
+            pending.extend(
+                session
+                    .solve_build(&order, std::slice::from_ref(&pip))
+                    .unwrap_or_default(),
+            );
         }
         while let Some(package) = pending.pop() {
-            if !package.is_wheel() && opened.insert((package.name.clone(), package.version.clone())) {
+            if !package.is_wheel() && opened.insert((package.name.clone(), package.version.clone()))
+            {
                 let (tree, _scratch) = session.open(&session.locked_code(&package, true)?)?;
-                let order = Order { name: &package.name, target, policy, keep, host_origin: None };
+                let order = Order {
+                    name: &package.name,
+                    target,
+                    policy,
+                    keep,
+                    host_origin: None,
+                };
                 let requires = session.build_requires(&package.name, &tree);
                 pending.extend(session.solve_build(&order, &requires)?);
                 // What the common backends ask for only once they run.
-                let late = ["wheel", "editables"].iter().filter_map(|name| name.parse::<Need>().ok());
-                pending.extend(late.filter_map(|need| session.solve_build(&order, &[need]).ok()).flatten());
+                let late = ["wheel", "editables"]
+                    .iter()
+                    .filter_map(|name| name.parse::<Need>().ok());
+                pending.extend(
+                    late.filter_map(|need| session.solve_build(&order, &[need]).ok())
+                        .flatten(),
+                );
             }
             self.packages.push(package);
         }

@@ -9,29 +9,44 @@ use crate::python::{Finder, Interpreter, Standalone, Standalones};
 use crate::store::Wanted;
 
 /// Does an interpreter serve a lock? The manifest's own request counts too, unless a flag overrode it.
-pub fn serves(found: PythonVersion, locked: PythonVersion, request: Option<&PythonRequest>) -> bool {
+pub fn serves(
+    found: PythonVersion,
+    locked: PythonVersion,
+    request: Option<&PythonRequest>,
+) -> bool {
     found.minor == locked.minor
         && found >= locked
-        && request.filter(|request| request.accepts(locked)).is_none_or(|request| request.accepts(found))
+        && request
+            .filter(|request| request.accepts(locked))
+            .is_none_or(|request| request.accepts(found))
 }
 
 impl Context {
     pub fn finder(&self) -> Result<Finder<'_>> {
-        Ok(Finder { cache: self.cache()?, own: self.settings.python_dir.as_deref() })
+        Ok(Finder {
+            cache: self.cache()?,
+            own: self.settings.python_dir.as_deref(),
+        })
     }
 
     pub fn standalones(&self) -> Result<Standalones> {
         self.catalog()?.table("pythons.toml")
     }
 
-    pub fn python(&self, locked: PythonVersion, request: Option<&PythonRequest>) -> Result<Interpreter> {
+    pub fn python(
+        &self,
+        locked: PythonVersion,
+        request: Option<&PythonRequest>,
+    ) -> Result<Interpreter> {
         let accepts = |found| serves(found, locked, request);
         if let Some(found) = self.finder()?.find(locked.minor, accepts) {
             return Ok(found);
         }
         let missing = Error::system(
             "no-python",
-            format!("Python {locked} is not on PATH, or in the folders of gpuenv, pyenv, conda or uv"),
+            format!(
+                "Python {locked} is not on PATH, or in the folders of gpuenv, pyenv, conda or uv"
+            ),
         );
         let by_hand = format!(
             "install it without root: `conda create -n py3{0} python={locked}`, or `pyenv install {locked}`",
@@ -51,31 +66,51 @@ impl Context {
     /// A standalone build's archive, at the Python mirror, in gpuenv's mirror, or where its makers keep it.
     pub fn python_archive(&self, standalone: &Standalone, platform: Platform) -> Result<File> {
         let credentials = self.client()?.http.credentials();
-        let root = match (&self.settings.python_mirror, self.settings.indexes(None, credentials)?.mirror) {
+        let root = match (
+            &self.settings.python_mirror,
+            self.settings.indexes(None, credentials)?.mirror,
+        ) {
             (Some(mirror), _) => credentials.take_from(&address(mirror, "".as_ref())?),
             (_, Some(mirror)) => subfolder(&mirror, "python"),
             _ => address(&self.standalones()?.root, "".as_ref())?,
         };
         let path = standalone.path(platform);
-        let file = File::at(&subfolder(&root, "."), path.rsplit('/').next().unwrap_or_default());
-        Ok(File { link: path, sha256: standalone.sha256.get(&platform).copied(), ..file })
+        let file = File::at(
+            &subfolder(&root, "."),
+            path.rsplit('/').next().unwrap_or_default(),
+        );
+        Ok(File {
+            link: path,
+            sha256: standalone.sha256.get(&platform).copied(),
+            ..file
+        })
     }
 
     pub fn install_python(&self, standalone: &Standalone) -> Result<Interpreter> {
-        let parent =
-            self.settings.python_dir.as_ref().ok_or_else(|| {
-                Error::usage("there is no home folder to keep a Python in").hint("set GPUENV_PYTHON_DIR")
-            })?;
-        self.progress.note(&format!("Fetching Python {} into {}", standalone.version, parent.display()));
+        let parent = self.settings.python_dir.as_ref().ok_or_else(|| {
+            Error::usage("there is no home folder to keep a Python in")
+                .hint("set GPUENV_PYTHON_DIR")
+        })?;
+        self.progress.note(&format!(
+            "Fetching Python {} into {}",
+            standalone.version,
+            parent.display()
+        ));
         let wanted = Wanted::of(&self.python_archive(standalone, machine::platform())?);
         let (archive, _) = self
             .store()?
             .fetch_file(self.client()?, &wanted, &self.progress)
-            .map_err(|error| error.hint("GPUENV_PYTHON_MIRROR names a mirror of the standalone builds"))?;
+            .map_err(|error| {
+                error.hint("GPUENV_PYTHON_MIRROR names a mirror of the standalone builds")
+            })?;
         let program = standalone
             .unpack(&archive, parent, machine::platform())
             .map_err(|error| error.hint("GPUENV_PYTHON_DIR sets where Pythons are kept"))?;
-        Interpreter::query(&program, self.cache()?)
-            .ok_or_else(|| Error::system("no-python", format!("{} does not start on this machine", program.display())))
+        Interpreter::query(&program, self.cache()?).ok_or_else(|| {
+            Error::system(
+                "no-python",
+                format!("{} does not start on this machine", program.display()),
+            )
+        })
     }
 }

@@ -34,7 +34,11 @@ impl Resolved {
     }
 
     pub fn save(&self, manifest: &Manifest) -> Result<()> {
-        if self.has_changed() { self.lock.save(manifest.root()) } else { Ok(()) }
+        if self.has_changed() {
+            self.lock.save(manifest.root())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -42,21 +46,34 @@ impl Resolved {
 pub fn resolve(context: &Context, manifest: &Manifest, request: &Request) -> Result<Resolved> {
     let old = Lock::read(manifest.root())?;
     if request.locked && old.is_none() {
-        return Err(
-            Error::refusal("stale-lock", "there is no gpuenv.lock").hint("run `gpuenv resolve`, and commit the lock")
-        );
+        return Err(Error::refusal("stale-lock", "there is no gpuenv.lock")
+            .hint("run `gpuenv resolve`, and commit the lock"));
     }
-    let mut wishes = wishes(context, manifest, old.as_ref(), &request.flags, request.upgrade != Names::All(false))?;
+    let mut wishes = wishes(
+        context,
+        manifest,
+        old.as_ref(),
+        &request.flags,
+        request.upgrade != Names::All(false),
+    )?;
     if let (true, Some(lock)) = (request.locked, &old) {
         // Under --locked, only what the flags say is compared, and not what was detected around them.
-        if let Some((wish, locked)) =
-            wishes.iter_mut().find(|wish| wish.name.0 == Target::LOCAL).zip(lock.get(Target::LOCAL))
+        if let Some((wish, locked)) = wishes
+            .iter_mut()
+            .find(|wish| wish.name.0 == Target::LOCAL)
+            .zip(lock.get(Target::LOCAL))
         {
             wish.hardware.glibc = request.flags.glibc.unwrap_or(locked.glibc);
-            wish.hardware.driver = wish.hardware.driver.and(request.flags.driver.or(locked.driver));
+            wish.hardware.driver = wish
+                .hardware
+                .driver
+                .and(request.flags.driver.or(locked.driver));
         }
         check_fresh(manifest, lock, &wishes)?;
-        return Ok(Resolved { lock: lock.clone(), old });
+        return Ok(Resolved {
+            lock: lock.clone(),
+            old,
+        });
     }
     if let (Names::Some(names), Some(lock)) = (&request.upgrade, &old) {
         let is_known = |name: &&PackageName| {
@@ -64,13 +81,19 @@ pub fn resolve(context: &Context, manifest: &Manifest, request: &Request) -> Res
                 || manifest.needs.iter().any(|(_, need)| need.name() == *name)
         };
         if let Some(name) = names.iter().find(|name| !is_known(name)) {
-            return Err(Error::usage(format!("{name} is not in the lock, so it cannot be upgraded")));
+            return Err(Error::usage(format!(
+                "{name} is not in the lock, so it cannot be upgraded"
+            )));
         }
     }
     // The newest hardware goes first, so that what the targets share is never an old GPU's choice.
-    wishes.sort_by_key(|wish| std::cmp::Reverse((wish.hardware.capabilities().min(), wish.hardware.driver)));
+    wishes.sort_by_key(|wish| {
+        std::cmp::Reverse((wish.hardware.capabilities().min(), wish.hardware.driver))
+    });
     let must_solve = |wish: &Wish| {
-        request.again || request.upgrade != Names::All(false) || !wish.staleness(manifest, old.as_ref()).is_empty()
+        request.again
+            || request.upgrade != Names::All(false)
+            || !wish.staleness(manifest, old.as_ref()).is_empty()
     };
     let (stale, fresh): (Vec<_>, Vec<_>) = wishes.iter().partition(|wish| must_solve(wish));
     let mut targets: Vec<_> = old
@@ -90,10 +113,21 @@ pub fn resolve(context: &Context, manifest: &Manifest, request: &Request) -> Res
                     .flat_map(|lock| &lock.targets)
                     .filter(|target| target.name == wish.name)
                     .max_by_key(|target| target.without == without);
-                let job =
-                    Job { session: &session, manifest, request, wish, without: &without, before, others: &targets };
+                let job = Job {
+                    session: &session,
+                    manifest,
+                    request,
+                    wish,
+                    without: &without,
+                    before,
+                    others: &targets,
+                };
                 let target = job.run(python).map_err(|error| {
-                    if wishes.len() > 1 { error.about(format!("target {}", wish.name)) } else { error }
+                    if wishes.len() > 1 {
+                        error.about(format!("target {}", wish.name))
+                    } else {
+                        error
+                    }
                 })?;
                 python = Some(target.python);
                 targets.push(target);
@@ -101,24 +135,35 @@ pub fn resolve(context: &Context, manifest: &Manifest, request: &Request) -> Res
         }
     }
     targets.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Resolved { lock: Lock::new(targets), old })
+    Ok(Resolved {
+        lock: Lock::new(targets),
+        old,
+    })
 }
 
 fn check_fresh(manifest: &Manifest, lock: &Lock, wishes: &[Wish]) -> Result<()> {
     let changed = wishes.iter().flat_map(|wish| {
-        wish.staleness(manifest, Some(lock)).into_iter().map(|change| format!("target {} {change}", wish.name))
+        wish.staleness(manifest, Some(lock))
+            .into_iter()
+            .map(|change| format!("target {} {change}", wish.name))
     });
-    let dropped = lock.firsts().filter(|target| !wishes.iter().any(|wish| wish.name == target.name));
-    let mut lines: Vec<_> =
-        changed.chain(dropped.map(|target| format!("target {} is no longer in the manifest", target.name))).collect();
+    let dropped = lock
+        .firsts()
+        .filter(|target| !wishes.iter().any(|wish| wish.name == target.name));
+    let mut lines: Vec<_> = changed
+        .chain(dropped.map(|target| format!("target {} is no longer in the manifest", target.name)))
+        .collect();
     if lines.len() > 12 {
         let more = lines.drain(11..).count();
         lines.push(format!("and {more} more"));
     }
     match lines.is_empty() {
         true => Ok(()),
-        false => Err(Error::refusal("stale-lock", format!("gpuenv.lock is out of date\n\n{}", lines.join("\n")))
-            .hint("run `gpuenv resolve`, and commit the lock")),
+        false => Err(Error::refusal(
+            "stale-lock",
+            format!("gpuenv.lock is out of date\n\n{}", lines.join("\n")),
+        )
+        .hint("run `gpuenv resolve`, and commit the lock")),
     }
 }
 
@@ -130,15 +175,25 @@ pub fn task_for<'a>(
     without: &[Part],
     commits: BTreeMap<String, String>,
 ) -> Result<(Task, Candidates<'a>)> {
-    let candidates = Candidates::new(session, &target, manifest.origins(&target.name, without), commits)?;
+    let candidates = Candidates::new(
+        session,
+        &target,
+        manifest.origins(&target.name, without),
+        commits,
+    )?;
     let mut policy = manifest.policy(&target.name);
     if session.context.no_build {
         policy.no_build = Names::All(true);
     }
-    let needs = manifest.needs.iter().filter(|(part, _)| part.as_ref().is_none_or(|part| !without.contains(part)));
+    let needs = manifest
+        .needs
+        .iter()
+        .filter(|(part, _)| part.as_ref().is_none_or(|part| !without.contains(part)));
     Ok((
         Task {
-            roots: needs.map(|(part, need)| (part.clone(), need.requirement.clone())).collect(),
+            roots: needs
+                .map(|(part, need)| (part.clone(), need.requirement.clone()))
+                .collect(),
             ..Task::new(target, policy, [])
         },
         candidates,
@@ -146,18 +201,30 @@ pub fn task_for<'a>(
 }
 
 /// What a locked target holds, apart from what is to be upgraded.
-pub fn kept(session: &Session, locked: &LockedTarget, upgrade: &Names) -> (Keep, BTreeMap<String, String>) {
+pub fn kept(
+    session: &Session,
+    locked: &LockedTarget,
+    upgrade: &Names,
+) -> (Keep, BTreeMap<String, String>) {
     let in_family = |name: &PackageName| {
-        session
-            .book
-            .families
-            .iter()
-            .any(|(family, it)| upgrade.has(family) && it.members.iter().any(|member| member.package == *name))
+        session.book.families.iter().any(|(family, it)| {
+            upgrade.has(family) && it.members.iter().any(|member| member.package == *name)
+        })
     };
-    let packages = || locked.packages.iter().filter(|package| !upgrade.has(&package.name) && !in_family(&package.name));
+    let packages = || {
+        locked
+            .packages
+            .iter()
+            .filter(|package| !upgrade.has(&package.name) && !in_family(&package.name))
+    };
     let keep = Keep {
         locked: packages()
-            .map(|package| (package.name.clone(), (package.version.clone(), package.index.clone())))
+            .map(|package| {
+                (
+                    package.name.clone(),
+                    (package.version.clone(), package.index.clone()),
+                )
+            })
             .collect(),
         major: packages()
             .filter(|package| session.book.rules(&package.name).is(Role::Framework))
@@ -167,7 +234,12 @@ pub fn kept(session: &Session, locked: &LockedTarget, upgrade: &Names) -> (Keep,
     (
         keep,
         packages()
-            .filter_map(|package| Some((package.source.as_ref()?.to_string(), package.commit.clone()?)))
+            .filter_map(|package| {
+                Some((
+                    package.source.as_ref()?.to_string(),
+                    package.commit.clone()?,
+                ))
+            })
             .collect(),
     )
 }
@@ -204,7 +276,8 @@ impl<'a> Job<'a> {
             (Some(before), _) => Some(before.python),
             (None, Some(PythonRequest::Version(_))) => None,
             (None, _) => {
-                let suits = |python: &PythonVersion| request.is_none_or(|request| request.accepts(*python));
+                let suits =
+                    |python: &PythonVersion| request.is_none_or(|request| request.accepts(*python));
                 let sibling = self
                     .others
                     .iter()
@@ -215,7 +288,11 @@ impl<'a> Job<'a> {
                     .or_else(|| finder.on_path().map(|it| it.version).filter(suits))
                     .or_else(|| finder.all().iter().map(|it| it.version).find(suits));
                 found.map(|found| {
-                    pythons.iter().copied().find(|choice| choice.minor == found.minor).unwrap_or(found.without_patch())
+                    pythons
+                        .iter()
+                        .copied()
+                        .find(|choice| choice.minor == found.minor)
+                        .unwrap_or(found.without_patch())
                 })
             }
         };
@@ -223,29 +300,63 @@ impl<'a> Job<'a> {
             pythons.retain(|other| other.minor != first.minor);
             pythons.insert(0, first);
         }
-        Some(pythons).filter(|pythons| !pythons.is_empty()).ok_or_else(|| {
-            Error::input("no-python", "there is no Python on PATH, and the manifest names none")
+        Some(pythons)
+            .filter(|pythons| !pythons.is_empty())
+            .ok_or_else(|| {
+                Error::input(
+                    "no-python",
+                    "there is no Python on PATH, and the manifest names none",
+                )
                 .hint("set `python = \"3.12\"` in the manifest; gpuenv fetches it if need be")
-        })
+            })
     }
 
-    fn attempt(&self, python: PythonVersion) -> Result<(Task, Candidates<'a>, std::result::Result<Solution, Refusal>)> {
-        let (mut keep, commits) =
-            self.before.map(|before| kept(self.session, before, &self.request.upgrade)).unwrap_or_default();
+    fn attempt(
+        &self,
+        python: PythonVersion,
+    ) -> Result<(Task, Candidates<'a>, std::result::Result<Solution, Refusal>)> {
+        let (mut keep, commits) = self
+            .before
+            .map(|before| kept(self.session, before, &self.request.upgrade))
+            .unwrap_or_default();
         // Other hardware deserves its own choice of GPU packages, and of the libraries that they pin.
-        if let Some(before) =
-            self.before.filter(|before| !before.hardware().capabilities().eq(self.wish.hardware.capabilities()))
-        {
-            keep.shared =
-                std::mem::take(&mut keep.locked).into_iter().map(|(name, (version, _))| (name, version)).collect();
+        if let Some(before) = self.before.filter(|before| {
+            !before
+                .hardware()
+                .capabilities()
+                .eq(self.wish.hardware.capabilities())
+        }) {
+            keep.shared = std::mem::take(&mut keep.locked)
+                .into_iter()
+                .map(|(name, (version, _))| (name, version))
+                .collect();
             keep.major = keep.major.filter(|_| before.is_cpu());
         }
-        for package in self.others.iter().flat_map(|other| &other.packages).filter(|package| package.source.is_none()) {
-            keep.shared.entry(package.name.clone()).or_insert_with(|| package.version.clone());
+        for package in self
+            .others
+            .iter()
+            .flat_map(|other| &other.packages)
+            .filter(|package| package.source.is_none())
+        {
+            keep.shared
+                .entry(package.name.clone())
+                .or_insert_with(|| package.version.clone());
         }
-        let target = Target { name: self.wish.name.to_string(), hardware: self.wish.hardware.clone(), python };
-        let (mut task, candidates) = task_for(self.session, self.manifest, target, self.without, commits)?;
-        (task.keep, task.mode) = (keep, if self.wish.gpus_known { Mode::Real } else { Mode::GpuUnknown });
+        let target = Target {
+            name: self.wish.name.to_string(),
+            hardware: self.wish.hardware.clone(),
+            python,
+        };
+        let (mut task, candidates) =
+            task_for(self.session, self.manifest, target, self.without, commits)?;
+        (task.keep, task.mode) = (
+            keep,
+            if self.wish.gpus_known {
+                Mode::Real
+            } else {
+                Mode::GpuUnknown
+            },
+        );
         let outcome = self.session.solve(&mut task, &candidates)?;
         // `3.9` stands for 3.9.0. When the user left it to the interpreter at hand, that one's patch release counts.
         let wants_patch = outcome.as_ref().map_or_else(
@@ -254,12 +365,19 @@ impl<'a> Job<'a> {
         );
         let is_open = python.patch.is_none()
             && !matches!(
-                self.wish.python.as_ref().or(self.manifest.python(&self.wish.name.0)),
+                self.wish
+                    .python
+                    .as_ref()
+                    .or(self.manifest.python(&self.wish.name.0)),
                 Some(PythonRequest::Version(_))
             );
         if wants_patch
             && is_open
-            && let Some(found) = self.session.context.finder()?.find(python.minor, |found| found.patch > Some(0))
+            && let Some(found) = self
+                .session
+                .context
+                .finder()?
+                .find(python.minor, |found| found.patch > Some(0))
         {
             return self.attempt(found.version);
         }
@@ -278,21 +396,42 @@ impl<'a> Job<'a> {
                 // Another Python is only worth a try while that costs no more than a solve.
                 Err(error)
                     if first_refusal.is_some()
-                        && matches!(error.code, "no-python" | "build-failed" | "download-limit") =>
+                        && matches!(
+                            error.code,
+                            "no-python" | "build-failed" | "download-limit"
+                        ) =>
                 {
                     continue;
                 }
-                Err(error) if error.code == "no-gpu" && !self.session.context.machine()?.gpus().is_empty() => {
-                    let wishes = wishes(self.session.context, self.manifest, None, &self.request.flags, true)?;
-                    let wish =
-                        wishes.iter().find(|wish| wish.name == self.wish.name && wish.gpus_known).ok_or(error)?;
+                Err(error)
+                    if error.code == "no-gpu"
+                        && !self.session.context.machine()?.gpus().is_empty() =>
+                {
+                    let wishes = wishes(
+                        self.session.context,
+                        self.manifest,
+                        None,
+                        &self.request.flags,
+                        true,
+                    )?;
+                    let wish = wishes
+                        .iter()
+                        .find(|wish| wish.name == self.wish.name && wish.gpus_known)
+                        .ok_or(error)?;
                     return Job { wish, ..*self }.run(None);
                 }
                 Err(error) => return Err(error),
             };
-            let mut warnings = [self.held_back(&task, &solution, &candidates)?, solution.warnings.clone()].concat();
+            let mut warnings = [
+                self.held_back(&task, &solution, &candidates)?,
+                solution.warnings.clone(),
+            ]
+            .concat();
             warnings.extend(first_refusal.map(|(.., refusal)| {
-                Warning::new("python", format!("Python {python} was chosen, because {}", refusal.headline))
+                Warning::new(
+                    "python",
+                    format!("Python {python} was chosen, because {}", refusal.headline),
+                )
             }));
             warnings.extend(candidates.doubt());
             let hardware = &self.wish.hardware;
@@ -312,43 +451,77 @@ impl<'a> Job<'a> {
         let (task, candidates, refusal) =
             first_refusal.ok_or_else(|| Error::usage("there is no Python to solve for"))?;
         let is_declared = self.manifest.declared(&self.wish.name.0).is_some();
-        let mut hints =
-            remedies::find(self.session, &task, &candidates, &refusal, (!is_declared).then_some(&self.request.flags));
+        let mut hints = remedies::find(
+            self.session,
+            &task,
+            &candidates,
+            &refusal,
+            (!is_declared).then_some(&self.request.flags),
+        );
         hints.extend(candidates.doubt().map(|doubt| doubt.message));
-        Err(Error { hints, ..Error::refusal("no-solution", format!("{}\n\n{}", refusal.headline, refusal.body())) })
+        Err(Error {
+            hints,
+            ..Error::refusal(
+                "no-solution",
+                format!("{}\n\n{}", refusal.headline, refusal.body()),
+            )
+        })
     }
 
     /// Direct dependencies that the hardware keeps below their newest release.
-    fn held_back(&self, task: &Task, solution: &Solution, candidates: &Candidates) -> Result<Vec<Warning>> {
+    fn held_back(
+        &self,
+        task: &Task,
+        solution: &Solution,
+        candidates: &Candidates,
+    ) -> Result<Vec<Warning>> {
         let suspects: Vec<_> = solution
             .pins
             .iter()
-            .filter(|pin| !pin.asked_as.is_empty() && pin.has_newer && (pin.near_gpu || pin.newer_is_unfit))
+            .filter(|pin| {
+                !pin.asked_as.is_empty() && pin.has_newer && (pin.near_gpu || pin.newer_is_unfit)
+            })
             .collect();
-        let is_pinned =
-            |name: &PackageName| task.roots.iter().any(|(_, root)| root.name == *name && crate::model::is_pinned(root));
-        if suspects.iter().all(|pin| pin.asked_as.iter().any(is_pinned)) {
+        let is_pinned = |name: &PackageName| {
+            task.roots
+                .iter()
+                .any(|(_, root)| root.name == *name && crate::model::is_pinned(root))
+        };
+        if suspects
+            .iter()
+            .all(|pin| pin.asked_as.iter().any(is_pinned))
+        {
             return Ok(Vec::new());
         }
-        let Some(free) = self.session.on_any_hardware(task, candidates)? else { return Ok(Vec::new()) };
+        let Some(free) = self.session.on_any_hardware(task, candidates)? else {
+            return Ok(Vec::new());
+        };
         let warn = |pin: &crate::solve::Pin| {
-            let newer = free
-                .pins
-                .iter()
-                .find(|other| other.asked_as == pin.asked_as && other.candidate.release > pin.candidate.release)?;
+            let newer = free.pins.iter().find(|other| {
+                other.asked_as == pin.asked_as && other.candidate.release > pin.candidate.release
+            })?;
             let cause = match (
                 newer.unfit(),
-                free.below(newer).into_iter().find(|other| other.unfit().is_some() && !other.framework_pin),
+                free.below(newer)
+                    .into_iter()
+                    .find(|other| other.unfit().is_some() && !other.framework_pin),
             ) {
                 (Some(unfit), _) => unfit.predicate(false),
-                (_, Some(other)) => format!("needs {}, which {}", other.build(), other.unfit()?.predicate(false)),
+                (_, Some(other)) => format!(
+                    "needs {}, which {}",
+                    other.build(),
+                    other.unfit()?.predicate(false)
+                ),
                 _ if task.keep.locked.contains_key(pin.name()) => return None,
                 _ => "has no build that goes with the other GPU packages that run here".to_owned(),
             };
             let name = text::join(&pin.asked_as, " and ");
             Some(Warning::new(
                 "held-back",
-                format!("{name} is held back at {}: {} {cause}", pin.candidate.release, newer.candidate.release),
+                format!(
+                    "{name} is held back at {}: {} {cause}",
+                    pin.candidate.release, newer.candidate.release
+                ),
             ))
         };
         Ok(suspects.into_iter().filter_map(warn).collect())

@@ -37,7 +37,10 @@ pub fn select<'l>(
     }
     let here = here(context)?;
     if here.is_cpu() && lock.firsts().any(|target| target.platform == here.platform) {
-        let for_platform = || lock.firsts().filter(|target| target.platform == here.platform);
+        let for_platform = || {
+            lock.firsts()
+                .filter(|target| target.platform == here.platform)
+        };
         return match (
             &for_platform().collect::<Vec<_>>()[..],
             &for_platform().filter(|target| target.is_cpu()).collect::<Vec<_>>()[..],
@@ -54,9 +57,9 @@ pub fn select<'l>(
         };
     }
     let objection = |target: &LockedTarget| {
-        target
-            .objection(&here)
-            .or(target.is_cpu().then(|| "it has CPU builds, which are only taken with --target".to_owned()))
+        target.objection(&here).or(target
+            .is_cpu()
+            .then(|| "it has CPU builds, which are only taken with --target".to_owned()))
     };
     let host = context.rulebook()?.host.as_ref();
     let rank = |target: &&'l LockedTarget| {
@@ -71,8 +74,10 @@ pub fn select<'l>(
         };
         let names_it = |by_name: bool| {
             here.gpus.iter().all(|gpu| {
-                own.iter()
-                    .any(|it| it.capability == gpu.capability && (!by_name || product(&it.name) == product(&gpu.name)))
+                own.iter().any(|it| {
+                    it.capability == gpu.capability
+                        && (!by_name || product(&it.name) == product(&gpu.name))
+                })
             })
         };
         let frameworks = target
@@ -93,8 +98,15 @@ pub fn select<'l>(
             std::cmp::Reverse(target.name.clone()),
         )
     };
-    let runnable: Vec<_> = lock.firsts().filter(|target| objection(target).is_none()).collect();
-    let best = if let [only] = runnable[..] { Some(only) } else { runnable.into_iter().max_by_key(rank) };
+    let runnable: Vec<_> = lock
+        .firsts()
+        .filter(|target| objection(target).is_none())
+        .collect();
+    let best = if let [only] = runnable[..] {
+        Some(only)
+    } else {
+        runnable.into_iter().max_by_key(rank)
+    };
     best.ok_or_else(|| {
         let lines = lock.firsts().map(|target| format!("{}: {}", target.name, objection(target).unwrap_or_default()));
         Error::refusal("no-target", format!("none of the lock's targets runs on {here}\n\n{}", text::join(lines, "\n")))

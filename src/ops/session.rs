@@ -8,7 +8,9 @@ use super::Context;
 use super::candidates::Candidates;
 use crate::cuda::{ArchSet, Driver};
 use crate::error::{Error, Result};
-use crate::model::{Build, Facts, File, IndexName, Judge, Offer, PackageName, Platform, Role, Rulebook, Version};
+use crate::model::{
+    Build, Facts, File, IndexName, Judge, Offer, PackageName, Platform, Role, Rulebook, Version,
+};
 use crate::project::{LockedGpu, LockedPackage, Manifest};
 use crate::registry::Registry;
 use crate::solve::{self, Mode, Outcome, Pin, Solution, Task};
@@ -47,10 +49,24 @@ impl<'a> Session<'a> {
     }
 
     /// Builds with the best that is known of each.
-    pub fn offers(&self, name: &PackageName, builds: &[Arc<Build>], platform: Platform) -> Result<Vec<Offer>> {
+    pub fn offers(
+        &self,
+        name: &PackageName,
+        builds: &[Arc<Build>],
+        platform: Platform,
+    ) -> Result<Vec<Offer>> {
         let mut offers = self.context.catalog()?.offers(name, builds, platform)?;
-        for (build, facts) in self.measured.borrow().get(&(name.clone(), platform)).into_iter().flatten() {
-            for offer in offers.iter_mut().filter(|offer| offer.build.index == build.index) {
+        for (build, facts) in self
+            .measured
+            .borrow()
+            .get(&(name.clone(), platform))
+            .into_iter()
+            .flatten()
+        {
+            for offer in offers
+                .iter_mut()
+                .filter(|offer| offer.build.index == build.index)
+            {
                 let version = &offer.build.version;
                 if *version == build.version {
                     offer.facts = facts.clone();
@@ -68,26 +84,38 @@ impl<'a> Session<'a> {
     }
 
     pub fn remember(&self, build: &Arc<Build>, platform: Platform, facts: Arc<Facts>) {
-        self.measured.borrow_mut().entry((build.name.clone(), platform)).or_default().push((build.clone(), facts));
+        self.measured
+            .borrow_mut()
+            .entry((build.name.clone(), platform))
+            .or_default()
+            .push((build.clone(), facts));
     }
 
     /// Downloads wheels into the store, and remembers what they hold.
     pub fn scan(&self, wheels: &[(&Arc<Build>, &File)], platform: Platform) -> Result<Vec<Entry>> {
-        let entries = self.registry.download(&wheels.iter().map(|(_, file)| *file).collect::<Vec<_>>())?;
+        let entries = self
+            .registry
+            .download(&wheels.iter().map(|(_, file)| *file).collect::<Vec<_>>())?;
         for ((build, file), entry) in wheels.iter().zip(&entries) {
-            self.remember(build, platform, Arc::new(self.registry.measure(&build.declared(), file, entry, platform)?));
+            self.remember(
+                build,
+                platform,
+                Arc::new(
+                    self.registry
+                        .measure(&build.declared(), file, entry, platform)?,
+                ),
+            );
         }
         Ok(entries)
     }
 
     /// Refuses one more download for judging when a package has had its share.
     pub fn count_download(&self, build: &Build, file: &File) -> Result<()> {
-        if self
-            .registry
-            .digest(file)?
-            .0
-            .is_some_and(|sha256| self.context.store().is_ok_and(|store| store.peek(sha256).is_some()))
-        {
+        if self.registry.digest(file)?.0.is_some_and(|sha256| {
+            self.context
+                .store()
+                .is_ok_and(|store| store.peek(sha256).is_some())
+        }) {
             return Ok(());
         }
         let mut downloads = self.downloads.borrow_mut();
@@ -101,7 +129,11 @@ impl<'a> Session<'a> {
 
     /// Must this wheel be read before it is locked?
     pub fn needs_scan(&self, pin: &Pin, task: &Task) -> bool {
-        let (facts, rules, hardware) = (&pin.candidate.offer.facts, self.book.rules(pin.name()), &task.target.hardware);
+        let (facts, rules, hardware) = (
+            &pin.candidate.offer.facts,
+            self.book.rules(pin.name()),
+            &task.target.hardware,
+        );
         let may_have_kernels = pin.file.wheel.is_some()
             && (pin.file.is_platform_wheel() || rules.gpu_code.is_some())
             && !rules.toolkit_is_version;
@@ -115,25 +147,43 @@ impl<'a> Session<'a> {
             false => {
                 facts.uses_cuda()
                     || facts.built_for.is_some()
-                    || self.book.looks_like_gpu(pin.name(), pin.dependencies.iter())
+                    || self
+                        .book
+                        .looks_like_gpu(pin.name(), pin.dependencies.iter())
             }
         };
-        hardware.platform.is_linux() && !facts.is_measured() && !pin.framework_pin && may_have_kernels && matters
+        hardware.platform.is_linux()
+            && !facts.is_measured()
+            && !pin.framework_pin
+            && may_have_kernels
+            && matters
     }
 
     /// Solves, and asks the PyTorch index only if the answer could depend on it.
     pub fn solve(&self, task: &mut Task, candidates: &Candidates) -> Result<Outcome> {
-        let (is_on, hardware) = (self.registry.indexes().pytorch.is_some(), &task.target.hardware);
-        let wants_cpu_builds = hardware.is_cpu() && hardware.platform.is_linux() && task.mode != Mode::GpuUnknown;
-        let is_locked_there = task.keep.locked.values().any(|(_, index)| index.is_pytorch());
-        task.variants =
-            task.policy.nightly || (is_on && (wants_cpu_builds || is_locked_there || task.policy.cuda.is_some()));
+        let (is_on, hardware) = (
+            self.registry.indexes().pytorch.is_some(),
+            &task.target.hardware,
+        );
+        let wants_cpu_builds =
+            hardware.is_cpu() && hardware.platform.is_linux() && task.mode != Mode::GpuUnknown;
+        let is_locked_there = task
+            .keep
+            .locked
+            .values()
+            .any(|(_, index)| index.is_pytorch());
+        task.variants = task.policy.nightly
+            || (is_on && (wants_cpu_builds || is_locked_there || task.policy.cuda.is_some()));
         if is_on && !task.variants {
-            let outcome =
-                self.settle(task, candidates, &|solution| self.could_do_better(task, solution, candidates))?;
+            let outcome = self.settle(task, candidates, &|solution| {
+                self.could_do_better(task, solution, candidates)
+            })?;
             let is_settled = match &outcome {
                 Ok(solution) => !self.could_do_better(task, solution, candidates)?,
-                Err(refusal) => !refusal.involved.iter().any(|name| self.book.rules(name).pytorch_index),
+                Err(refusal) => !refusal
+                    .involved
+                    .iter()
+                    .any(|name| self.book.rules(name).pytorch_index),
             };
             if is_settled {
                 return Ok(outcome);
@@ -144,33 +194,61 @@ impl<'a> Session<'a> {
     }
 
     /// Could a variant on the PyTorch index rank above what the default index gave?
-    fn could_do_better(&self, task: &Task, solution: &Solution, candidates: &Candidates) -> Result<bool> {
+    fn could_do_better(
+        &self,
+        task: &Task,
+        solution: &Solution,
+        candidates: &Candidates,
+    ) -> Result<bool> {
         let has_variants = |pin: &&Pin| {
             self.book.rules(pin.name()).pytorch_index
                 && self.book.rules(pin.name()).role.is_some()
                 && pin.build().index == IndexName::Default
         };
         let is_kept = |pin: &&Pin| {
-            task.keep.locked.get(pin.name()).is_some_and(|(version, _)| *version == pin.build().version)
+            task.keep
+                .locked
+                .get(pin.name())
+                .is_some_and(|(version, _)| *version == pin.build().version)
                 && pin.candidate.merit.is_ideal()
         };
-        let open: Vec<_> = solution.pins.iter().filter(has_variants).filter(|pin| !is_kept(pin)).collect();
+        let open: Vec<_> = solution
+            .pins
+            .iter()
+            .filter(has_variants)
+            .filter(|pin| !is_kept(pin))
+            .collect();
         if !task.target.hardware.platform.is_linux()
-            || open.iter().all(|pin| pin.candidate.merit.is_ideal() && !pin.has_newer)
+            || open
+                .iter()
+                .all(|pin| pin.candidate.merit.is_ideal() && !pin.has_newer)
         {
             return Ok(false);
         }
         let is_held = |free: &Solution| {
-            open.iter()
-                .any(|pin| free.get(pin.name()).is_some_and(|free| free.candidate.release > pin.candidate.release))
+            open.iter().any(|pin| {
+                free.get(pin.name())
+                    .is_some_and(|free| free.candidate.release > pin.candidate.release)
+            })
         };
         Ok(open.iter().any(|pin| !pin.candidate.merit.is_ideal())
-            || self.on_any_hardware(task, candidates)?.as_ref().is_none_or(is_held))
+            || self
+                .on_any_hardware(task, candidates)?
+                .as_ref()
+                .is_none_or(is_held))
     }
 
     /// What the project would get if every build ran.
-    pub fn on_any_hardware(&self, task: &Task, candidates: &Candidates) -> Result<Option<Solution>> {
-        let task = Task { mode: Mode::AnyHardware, keep: solve::Keep::default(), ..task.clone() };
+    pub fn on_any_hardware(
+        &self,
+        task: &Task,
+        candidates: &Candidates,
+    ) -> Result<Option<Solution>> {
+        let task = Task {
+            mode: Mode::AnyHardware,
+            keep: solve::Keep::default(),
+            ..task.clone()
+        };
         Ok(solve::solve(&task, self.book, candidates)?.ok())
     }
 
@@ -191,7 +269,11 @@ impl<'a> Session<'a> {
                 Ok(solution) if !task.is_thrifty() => solution,
                 outcome => return Ok(outcome),
             };
-            let unconfirmed: Vec<_> = solution.pins.iter().filter(|pin| self.needs_scan(pin, task)).collect();
+            let unconfirmed: Vec<_> = solution
+                .pins
+                .iter()
+                .filter(|pin| self.needs_scan(pin, task))
+                .collect();
             if (!unconfirmed.is_empty() || candidates.awaits_host()) && give_up(&solution)? {
                 return Ok(Ok(solution));
             }
@@ -200,12 +282,16 @@ impl<'a> Session<'a> {
             }
             for pin in &unconfirmed {
                 self.count_download(pin.build(), &pin.file)?;
-                self.context
-                    .progress
-                    .note(&format!("Reading the GPU code of {}, which the catalog has not measured", pin.build()));
+                self.context.progress.note(&format!(
+                    "Reading the GPU code of {}, which the catalog has not measured",
+                    pin.build()
+                ));
             }
             self.scan(
-                &unconfirmed.iter().map(|pin| (&pin.candidate.offer.build, &*pin.file)).collect::<Vec<_>>(),
+                &unconfirmed
+                    .iter()
+                    .map(|pin| (&pin.candidate.offer.build, &*pin.file))
+                    .collect::<Vec<_>>(),
                 task.target.hardware.platform,
             )?;
             candidates.refresh();
@@ -222,16 +308,21 @@ impl<'a> Session<'a> {
         let with_file: Vec<_> = solution
             .pins
             .iter()
-            .filter(|pin| candidates.code(pin.name()).is_none_or(|code| code.is_archive()))
+            .filter(|pin| {
+                candidates
+                    .code(pin.name())
+                    .is_none_or(|code| code.is_archive())
+            })
             .collect();
         let files: Vec<&File> = with_file.iter().map(|pin| &*pin.file).collect();
         let mut digests = self.registry.digests(&files)?;
         let (wheels, archives): (Vec<_>, Vec<_>) = (0..files.len())
             .filter(|&index| digests[index].0.is_none())
             .partition(|&index| files[index].wheel.is_some());
-        for (index, entry) in
-            wheels.iter().zip(self.registry.download(&wheels.iter().map(|&index| files[index]).collect::<Vec<_>>())?)
-        {
+        for (index, entry) in wheels.iter().zip(
+            self.registry
+                .download(&wheels.iter().map(|&index| files[index]).collect::<Vec<_>>())?,
+        ) {
             digests[*index] = (Some(entry.contents.sha256), Some(entry.contents.size));
         }
         for index in archives {
@@ -239,13 +330,20 @@ impl<'a> Session<'a> {
             digests[index] = (Some(sha256), Some(fs_err::metadata(path)?.len()));
         }
         let lock = |pin: &Pin| {
-            let digest = with_file.iter().position(|other| other.name() == pin.name()).map(|index| digests[index]);
+            let digest = with_file
+                .iter()
+                .position(|other| other.name() == pin.name())
+                .map(|index| digests[index]);
             LockedPackage {
                 name: pin.name().clone(),
                 version: pin.build().version.clone(),
                 index: pin.build().index.clone(),
-                source: candidates.origin(pin.name()).and_then(|origin| origin.to_string().parse().ok()),
-                commit: candidates.code(pin.name()).and_then(|code| code.commit().map(str::to_owned)),
+                source: candidates
+                    .origin(pin.name())
+                    .and_then(|origin| origin.to_string().parse().ok()),
+                commit: candidates
+                    .code(pin.name())
+                    .and_then(|code| code.commit().map(str::to_owned)),
                 file: digest.map(|_| pin.file.name.clone()),
                 sha256: digest.and_then(|(sha256, _)| sha256),
                 size: digest.and_then(|(_, size)| size),
@@ -267,13 +365,22 @@ impl<'a> Session<'a> {
             || (offer.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu());
         let was_sought = rules.role.is_some()
             || pin.build().declared().uses_cuda()
-            || self.book.looks_like_gpu(pin.name(), pin.dependencies.iter());
+            || self
+                .book
+                .looks_like_gpu(pin.name(), pin.dependencies.iter());
         if !is_sure || !was_sought || !offer.facts.uses_cuda() || pin.file.wheel.is_none() {
             return None;
         }
-        let judge = Judge { facts: &offer.facts, rules, version: &offer.build.version };
+        let judge = Judge {
+            facts: &offer.facts,
+            rules,
+            version: &offer.build.version,
+        };
         let code = if rules.toolkit_is_version {
-            crate::cuda::Code { toolkit: offer.facts.toolkit, ..Default::default() }
+            crate::cuda::Code {
+                toolkit: offer.facts.toolkit,
+                ..Default::default()
+            }
         } else {
             judge.summary()
         };
@@ -282,13 +389,21 @@ impl<'a> Session<'a> {
             cuda: code.toolkit,
             driver: code.toolkit.map(Driver::for_machine_code),
             sass: code.sass,
-            ptx: if may_jit { code.ptx } else { ArchSet::default() },
+            ptx: if may_jit {
+                code.ptx
+            } else {
+                ArchSet::default()
+            },
         })
     }
 }
 
 fn too_many_downloads(name: &PackageName, tried: &[Version]) -> Error {
-    let below = tried.iter().min().map(|version| version.clone().without_local().to_string()).unwrap_or_default();
+    let below = tried
+        .iter()
+        .min()
+        .map(|version| version.clone().without_local().to_string())
+        .unwrap_or_default();
     Error::refusal(
         "download-limit",
         format!("{name} {} were downloaded and read, and none suits this target", crate::text::list(tried)),

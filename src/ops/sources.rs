@@ -53,10 +53,17 @@ impl Code {
     /// A hash that changes whenever its files do.
     pub fn id(&self) -> Sha256 {
         let state = match &self.kind {
-            Kind::Archive(file) => file.sha256.map(|sha256| sha256.to_string()).unwrap_or_default(),
+            Kind::Archive(file) => file
+                .sha256
+                .map(|sha256| sha256.to_string())
+                .unwrap_or_default(),
             Kind::Git { commit, .. } => commit.clone(),
             Kind::Folder { path, editable } => {
-                format!("{} {editable} {}", path.display(), Tree::state(path, *editable))
+                format!(
+                    "{} {editable} {}",
+                    path.display(),
+                    Tree::state(path, *editable)
+                )
             }
         };
         Sha256::of(format!("{state} {:?}", self.subdirectory))
@@ -65,27 +72,41 @@ impl Code {
 
 impl Session<'_> {
     pub fn root(&self) -> &Path {
-        self.manifest.map_or(&self.context.folder, |manifest| manifest.root())
+        self.manifest
+            .map_or(&self.context.folder, |manifest| manifest.root())
     }
 
     /// An origin as a file. For a checkout or a folder, it only stands in for one.
     pub fn file_at(&self, origin: &Origin) -> Result<File> {
         let (written, hash) = match &origin.place {
-            Place::Address(written) | Place::Path(written) => {
-                written.split_once("#sha256=").map_or((written.as_str(), None), |(written, hash)| (written, Some(hash)))
-            }
+            Place::Address(written) | Place::Path(written) => written
+                .split_once("#sha256=")
+                .map_or((written.as_str(), None), |(written, hash)| {
+                    (written, Some(hash))
+                }),
             Place::Git { .. } => (".", None),
         };
-        let url = self.context.client()?.http.credentials().take_from(&address(written, self.root())?);
+        let url = self
+            .context
+            .client()?
+            .http
+            .credentials()
+            .take_from(&address(written, self.root())?);
         if net::local_path(&url).is_some_and(|path| !path.exists()) {
-            return Err(Error::input("missing-file", format!("{} does not exist", net::shown(&url))));
+            return Err(Error::input(
+                "missing-file",
+                format!("{} does not exist", net::shown(&url)),
+            ));
         }
         let file = File {
             sha256: hash.map(str::parse).transpose().map_err(Error::usage)?,
             ..File::at(&url, &origin.file_name())
         };
         match file.name.ends_with(".whl") && file.wheel.is_none() {
-            true => Err(Error::input("bad-wheel", format!("{} is not a wheel's name", file.name))),
+            true => Err(Error::input(
+                "bad-wheel",
+                format!("{} is not a wheel's name", file.name),
+            )),
             false => Ok(file),
         }
     }
@@ -96,35 +117,67 @@ impl Session<'_> {
             Some(sha256) => sha256,
             None => self.fetch_archive(file)?.1,
         };
-        Ok(Code { kind: Kind::Archive(Box::new(File { sha256: Some(sha256), ..file.clone() })), subdirectory: None })
+        Ok(Code {
+            kind: Kind::Archive(Box::new(File {
+                sha256: Some(sha256),
+                ..file.clone()
+            })),
+            subdirectory: None,
+        })
     }
 
     /// What an origin holds now, or for git at `commit`.
     pub fn code_at(&self, origin: &Origin, commit: Option<&str>) -> Result<Code> {
-        let kind = match (&origin.place, origin.local_path(self.root()).filter(|path| path.is_dir())) {
-            (Place::Git { repository, revision }, _) => {
+        let kind = match (
+            &origin.place,
+            origin.local_path(self.root()).filter(|path| path.is_dir()),
+        ) {
+            (
+                Place::Git {
+                    repository,
+                    revision,
+                },
+                _,
+            ) => {
                 let commit = commit.map_or_else(
                     || self.repository(repository)?.commit(revision.as_deref()),
                     |commit| Ok(commit.to_owned()),
                 )?;
-                Kind::Git { repository: repository.clone(), commit }
+                Kind::Git {
+                    repository: repository.clone(),
+                    commit,
+                }
             }
-            (_, Some(path)) => Kind::Folder { path: path.canonicalize()?, editable: origin.editable },
+            (_, Some(path)) => Kind::Folder {
+                path: path.canonicalize()?,
+                editable: origin.editable,
+            },
             _ => self.code_of(&self.file_at(origin)?)?.kind,
         };
-        Ok(Code { kind, subdirectory: origin.subdirectory.clone() })
+        Ok(Code {
+            kind,
+            subdirectory: origin.subdirectory.clone(),
+        })
     }
 
     fn repository(&self, address: &str) -> Result<Repository> {
-        Repository::new(address, self.context.cache()?, self.context.settings.offline)
+        Repository::new(
+            address,
+            self.context.cache()?,
+            self.context.settings.offline,
+        )
     }
 
     /// A file that is no wheel, verified, in the cache.
     pub fn fetch_archive(&self, file: &File) -> Result<(PathBuf, Sha256)> {
-        let (path, sha256) =
-            self.context.store()?.fetch_file(self.context.client()?, &Wanted::of(file), &self.context.progress)?;
+        let (path, sha256) = self.context.store()?.fetch_file(
+            self.context.client()?,
+            &Wanted::of(file),
+            &self.context.progress,
+        )?;
         if file.sha256.is_none() {
-            self.registry.remember_digest(file, sha256, fs_err::metadata(&path)?.len())?;
+            self.registry
+                .remember_digest(file, sha256, fs_err::metadata(&path)?.len())?;
         }
         Ok((path, sha256))
     }
@@ -132,9 +185,18 @@ impl Session<'_> {
     /// Puts a commit's files at `folder`, from the mirror if there is one.
     pub fn check_out(&self, repository: &str, commit: &str, folder: &Path) -> Result<PathBuf> {
         let name = format!("{commit}.tar.gz");
-        match self.registry.indexes().mirror.as_ref().and_then(|mirror| subfolder(mirror, "git").join(&name).ok()) {
+        match self
+            .registry
+            .indexes()
+            .mirror
+            .as_ref()
+            .and_then(|mirror| subfolder(mirror, "git").join(&name).ok())
+        {
             Some(url) => archive::unpack(&self.fetch_archive(&File::at(&url, &name))?.0, folder),
-            None => self.repository(repository)?.check_out(commit, folder).map(|()| folder.to_owned()),
+            None => self
+                .repository(repository)?
+                .check_out(commit, folder)
+                .map(|()| folder.to_owned()),
         }
     }
 
@@ -144,11 +206,18 @@ impl Session<'_> {
         disk::sweep(&parent);
         let scratch = Scratch::folder(&parent)?;
         let folder = match &code.kind {
-            Kind::Archive(file) => archive::unpack(&self.fetch_archive(file)?.0, &scratch.path().join("source"))?,
-            Kind::Git { repository, commit } => self.check_out(repository, commit, &scratch.path().join("source"))?,
+            Kind::Archive(file) => {
+                archive::unpack(&self.fetch_archive(file)?.0, &scratch.path().join("source"))?
+            }
+            Kind::Git { repository, commit } => {
+                self.check_out(repository, commit, &scratch.path().join("source"))?
+            }
             Kind::Folder { path, .. } => path.clone(),
         };
-        Ok((Tree::open(&folder.join(code.subdirectory.as_deref().unwrap_or_default()))?, scratch))
+        Ok((
+            Tree::open(&folder.join(code.subdirectory.as_deref().unwrap_or_default()))?,
+            scratch,
+        ))
     }
 
     /// A source package's metadata: from its files where they can be trusted, else from its build backend.
@@ -161,7 +230,9 @@ impl Session<'_> {
         host: Option<&Keep>,
         host_origin: Option<Need>,
     ) -> Result<Knowledge> {
-        let host_build = host.zip(self.book.host.as_ref()).and_then(|(keep, host)| keep.locked.get(host));
+        let host_build = host
+            .zip(self.book.host.as_ref())
+            .and_then(|(keep, host)| keep.locked.get(host));
         let recipe = self.recipe(name);
         let cached = |with_host: bool| {
             let key = format!(
@@ -171,20 +242,28 @@ impl Session<'_> {
                 recipe.env,
                 host_build.filter(|_| with_host)
             );
-            Ok::<_, Error>(self.context.cache()?.join("metadata-v1").join(format!("{}.source", Sha256::of(key))))
+            Ok::<_, Error>(
+                self.context
+                    .cache()?
+                    .join("metadata-v1")
+                    .join(format!("{}.source", Sha256::of(key))),
+            )
         };
         let recall = |path: PathBuf| serde_json::from_slice(&std::fs::read(path).ok()?).ok();
         if let Some(described) = recall(cached(false)?).or(recall(cached(true)?)) {
             return Ok(Knowledge::Known(described));
         }
-        if task.is_thrifty() && matches!(&code.kind, Kind::Archive(file) if file.size.is_none_or(|size| size > 8 << 20))
+        if task.is_thrifty()
+            && matches!(&code.kind, Kind::Archive(file) if file.size.is_none_or(|size| size > 8 << 20))
         {
             return Ok(Knowledge::NeedsBuild);
         }
         let (tree, scratch) = self.open(code)?;
         let (described, with_host) = match tree.static_metadata(listed, code.is_archive()) {
             Some(described) => (described, false),
-            None if host.is_none() && self.builds_against_host(name, &tree) => return Ok(Knowledge::NeedsHost),
+            None if host.is_none() && self.builds_against_host(name, &tree) => {
+                return Ok(Knowledge::NeedsHost);
+            }
             None if task.is_thrifty() => return Ok(Knowledge::NeedsBuild),
             None => {
                 let order = Order {
@@ -194,11 +273,17 @@ impl Session<'_> {
                     keep: host.unwrap_or(&task.keep),
                     host_origin,
                 };
-                (self.ask_backend(&order, &tree, scratch.path())?, self.builds_against_host(name, &tree))
+                (
+                    self.ask_backend(&order, &tree, scratch.path())?,
+                    self.builds_against_host(name, &tree),
+                )
             }
         };
         // A login in a dependency's address is not written down, so such metadata is not kept.
-        if described.needs.iter().all(|need| need.to_string() == format!("{need:#}"))
+        if described
+            .needs
+            .iter()
+            .all(|need| need.to_string() == format!("{need:#}"))
             && let Ok(json) = serde_json::to_vec(&described)
         {
             let _ = disk::write(&cached(with_host)?, &json);
@@ -213,6 +298,11 @@ impl Session<'_> {
             return Ok(wheel.name);
         }
         let (tree, _scratch) = self.open(&self.code_at(origin, None)?)?;
-        tree.name().ok_or_else(|| Error::input("no-name", format!("the files of {origin} do not spell out its name")))
+        tree.name().ok_or_else(|| {
+            Error::input(
+                "no-name",
+                format!("the files of {origin} do not spell out its name"),
+            )
+        })
     }
 }

@@ -9,7 +9,9 @@ use super::sources::{Code, Kind};
 use crate::disk;
 use crate::env::{From, Identity, Package};
 use crate::error::{Error, Result};
-use crate::model::{Build, File, IndexName, Judge, Origin, Place, Unfit, Verdict, Warning, subfolder};
+use crate::model::{
+    Build, File, IndexName, Judge, Origin, Place, Unfit, Verdict, Warning, subfolder,
+};
 use crate::project::LockedPackage;
 use crate::registry::Locked;
 use crate::store::{Entry, Found, Wanted};
@@ -18,7 +20,12 @@ impl Session<'_> {
     /// An origin as the manifest writes it, since the lock leaves out its login.
     pub fn with_login(&self, origin: &Origin) -> Origin {
         let written = self.manifest.into_iter().flat_map(|manifest| {
-            manifest.needs.iter().chain(&manifest.sources).map(|(_, need)| need).chain(&manifest.table.overrides)
+            manifest
+                .needs
+                .iter()
+                .chain(&manifest.sources)
+                .map(|(_, need)| need)
+                .chain(&manifest.table.overrides)
         });
         written
             .filter_map(|need| need.origin.as_ref())
@@ -29,7 +36,10 @@ impl Session<'_> {
 
     /// Where the files of `packages` are now. Cached pages are believed unless `refresh`.
     pub fn locate(&self, packages: &[&LockedPackage], refresh: bool) -> Result<Vec<File>> {
-        let listed: Vec<_> = packages.iter().filter(|package| package.source.is_none()).collect();
+        let listed: Vec<_> = packages
+            .iter()
+            .filter(|package| package.source.is_none())
+            .collect();
         let locked = listed.iter().filter_map(|package| {
             Some(Locked {
                 package: &package.name,
@@ -38,19 +48,40 @@ impl Session<'_> {
                 sha256: package.sha256?,
             })
         });
-        let mut found = self.registry.locate(&locked.collect::<Vec<_>>(), refresh).into_iter();
+        let mut found = self
+            .registry
+            .locate(&locked.collect::<Vec<_>>(), refresh)
+            .into_iter();
         let locate = |package: &&LockedPackage| {
             let name = package.file.as_deref().unwrap_or_default();
-            let file = match (&package.source, self.registry.indexes().mirror.as_ref().zip(package.sha256)) {
-                (Some(Origin { place: Place::Address(_), .. }), Some((mirror, sha256))) => {
-                    File { link: format!("./{name}"), ..File::at(&subfolder(mirror, &format!("files/{sha256}")), name) }
-                }
+            let file = match (
+                &package.source,
+                self.registry.indexes().mirror.as_ref().zip(package.sha256),
+            ) {
+                (
+                    Some(Origin {
+                        place: Place::Address(_),
+                        ..
+                    }),
+                    Some((mirror, sha256)),
+                ) => File {
+                    link: format!("./{name}"),
+                    ..File::at(&subfolder(mirror, &format!("files/{sha256}")), name)
+                },
                 (Some(origin), _) => self.file_at(&self.with_login(origin))?,
-                (None, _) => {
-                    Arc::unwrap_or_clone(found.next().transpose()?.flatten().ok_or_else(|| self.vanished(package))?)
-                }
+                (None, _) => Arc::unwrap_or_clone(
+                    found
+                        .next()
+                        .transpose()?
+                        .flatten()
+                        .ok_or_else(|| self.vanished(package))?,
+                ),
             };
-            Ok(File { sha256: package.sha256, size: package.size.or(file.size), ..file })
+            Ok(File {
+                sha256: package.sha256,
+                size: package.size.or(file.size),
+                ..file
+            })
         };
         packages.iter().map(locate).collect()
     }
@@ -70,20 +101,32 @@ impl Session<'_> {
 
     /// A source package's code. An archive's address is only looked up with `located`.
     pub fn locked_code(&self, package: &LockedPackage, located: bool) -> Result<Code> {
-        let subdirectory = package.source.as_ref().and_then(|origin| origin.subdirectory.clone());
+        let subdirectory = package
+            .source
+            .as_ref()
+            .and_then(|origin| origin.subdirectory.clone());
         let file = match (&package.file, &package.source) {
             (Some(_), _) if located => self.locate(&[package], false)?.remove(0),
-            (Some(name), _) => File { sha256: package.sha256, ..File::at(&self.registry.indexes().default, name) },
+            (Some(name), _) => File {
+                sha256: package.sha256,
+                ..File::at(&self.registry.indexes().default, name)
+            },
             (None, origin) => {
-                let origin = origin
-                    .as_ref()
-                    .ok_or_else(|| Error::input("bad-lock", format!("the lock has no file for {}", package.name)))?;
+                let origin = origin.as_ref().ok_or_else(|| {
+                    Error::input(
+                        "bad-lock",
+                        format!("the lock has no file for {}", package.name),
+                    )
+                })?;
                 return self
                     .code_at(&self.with_login(origin), package.commit.as_deref())
                     .map_err(|error| error.about(&package.name));
             }
         };
-        Ok(Code { kind: Kind::Archive(Box::new(file)), subdirectory })
+        Ok(Code {
+            kind: Kind::Archive(Box::new(file)),
+            subdirectory,
+        })
     }
 
     pub fn identity(&self, order: &Order, package: &LockedPackage) -> Result<Identity> {
@@ -92,7 +135,11 @@ impl Session<'_> {
             None => Ok(identity(
                 package,
                 self.build_key(
-                    &Order { name: &package.name, host_origin: None, ..*order },
+                    &Order {
+                        name: &package.name,
+                        host_origin: None,
+                        ..*order
+                    },
                     &self.locked_code(package, false)?,
                 ),
             )),
@@ -106,10 +153,19 @@ impl Session<'_> {
         packages: &[&LockedPackage],
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Package>> {
-        let (store, client, progress) = (self.context.store()?, self.context.client()?, &self.context.progress);
-        let (wheels, sources): (Vec<&LockedPackage>, Vec<_>) = packages.iter().partition(|package| package.is_wheel());
+        let (store, client, progress) = (
+            self.context.store()?,
+            self.context.client()?,
+            &self.context.progress,
+        );
+        let (wheels, sources): (Vec<&LockedPackage>, Vec<_>) =
+            packages.iter().partition(|package| package.is_wheel());
         let Ok(found) = disk::in_parallel(&wheels, |package| {
-            Ok::<_, Infallible>(package.sha256.map_or(Found::Absent, |sha256| store.find(sha256)))
+            Ok::<_, Infallible>(
+                package
+                    .sha256
+                    .map_or(Found::Absent, |sha256| store.find(sha256)),
+            )
         });
         let (mut entries, mut missing) = (Vec::new(), Vec::new());
         for (package, found) in wheels.into_iter().zip(found) {
@@ -129,18 +185,34 @@ impl Session<'_> {
             let fetch = |refresh| {
                 store.fetch(
                     client,
-                    &self.locate(&missing, refresh)?.iter().map(Wanted::of).collect::<Vec<_>>(),
+                    &self
+                        .locate(&missing, refresh)?
+                        .iter()
+                        .map(Wanted::of)
+                        .collect::<Vec<_>>(),
                     progress,
                 )
             };
             let is_gone = |error: &Error| matches!(error.code, "not-found" | "forbidden");
-            let fetched =
-                fetch(false).or_else(|error| if is_gone(&error) { fetch(true) } else { Err(error) }).map_err(|error| {
-                    let gone = missing
-                        .iter()
-                        .find(|package| package.file.as_ref().is_some_and(|file| error.message.starts_with(file)));
+            let fetched = fetch(false)
+                .or_else(|error| {
+                    if is_gone(&error) {
+                        fetch(true)
+                    } else {
+                        Err(error)
+                    }
+                })
+                .map_err(|error| {
+                    let gone = missing.iter().find(|package| {
+                        package
+                            .file
+                            .as_ref()
+                            .is_some_and(|file| error.message.starts_with(file))
+                    });
                     gone.filter(|package| {
-                        is_gone(&error) && (package.index.is_pytorch() || self.registry.indexes().mirror.is_some())
+                        is_gone(&error)
+                            && (package.index.is_pytorch()
+                                || self.registry.indexes().mirror.is_some())
                     })
                     .map_or(error.clone(), |package| self.vanished(package))
                 });
@@ -152,7 +224,11 @@ impl Session<'_> {
             stocked.push(self.package(package, identity(package, entry.contents.sha256), entry));
         }
         for package in sources {
-            let order = Order { name: &package.name, host_origin: order.host_origin.clone(), ..*order };
+            let order = Order {
+                name: &package.name,
+                host_origin: order.host_origin.clone(),
+                ..*order
+            };
             let is_at_hand = package.sha256.is_some_and(|sha256| store.has_file(sha256));
             let wheel = self.build_wheel(&order, &self.locked_code(package, !is_at_hand)?)?;
             let entry = self.store_wheel(&wheel)?;
@@ -166,7 +242,10 @@ impl Session<'_> {
     /// Takes a wheel on this machine into the store.
     pub fn store_wheel(&self, path: &std::path::Path) -> Result<Entry> {
         let url = crate::project::address(&path.to_string_lossy(), "".as_ref())?;
-        Ok(self.registry.download(&[&File::at(&url, disk::file_name(path))])?.remove(0))
+        Ok(self
+            .registry
+            .download(&[&File::at(&url, disk::file_name(path))])?
+            .remove(0))
     }
 
     fn package(&self, package: &LockedPackage, identity: Identity, entry: Entry) -> Package {
@@ -178,13 +257,26 @@ impl Session<'_> {
         }
     }
 
-    fn judge(&self, order: &Order, package: &LockedPackage, entry: &Entry, warnings: &mut Vec<Warning>) -> Result<()> {
+    fn judge(
+        &self,
+        order: &Order,
+        package: &LockedPackage,
+        entry: &Entry,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<()> {
         let (hardware, rules) = (&order.target.hardware, self.book.rules(&package.name));
         let file = File::at(&self.registry.indexes().default, &entry.contents.file);
-        if let Some(wheel) = file.wheel.as_ref().filter(|wheel| wheel.name != package.name) {
+        if let Some(wheel) = file
+            .wheel
+            .as_ref()
+            .filter(|wheel| wheel.name != package.name)
+        {
             return Err(Error::input(
                 "wrong-name",
-                format!("{} is a wheel of {}, not of {}", file.name, wheel.name, package.name),
+                format!(
+                    "{} is a wheel of {}, not of {}",
+                    file.name, wheel.name, package.name
+                ),
             ));
         }
         if entry.contents.binaries.is_empty() && !rules.can_probe() {
@@ -196,17 +288,29 @@ impl Session<'_> {
             index: package.index.clone(),
             files: Vec::new(),
         };
-        let facts = self.registry.measure(&build.declared(), &file, entry, hardware.platform)?;
-        let verdict =
-            Judge { facts: &facts, rules, version: &package.version }.verdict(hardware, order.policy.allow_jit);
+        let facts = self
+            .registry
+            .measure(&build.declared(), &file, entry, hardware.platform)?;
+        let verdict = Judge {
+            facts: &facts,
+            rules,
+            version: &package.version,
+        }
+        .verdict(hardware, order.policy.allow_jit);
         match verdict {
             // A package's own word for where it runs is its tag, and a library beyond that may be one that it never loads.
             Verdict::No(Unfit::Glibc { .. }) if !package.is_wheel() || !facts.uses_cuda() => {
-                warnings.push(Warning::new("glibc", format!("a library of {build} {verdict}")))
+                warnings.push(Warning::new(
+                    "glibc",
+                    format!("a library of {build} {verdict}"),
+                ))
             }
             // Some wheels carry odd files that are named like libraries.
             Verdict::Unreadable if !self.book.looks_like_gpu(&package.name, [].iter()) => {
-                warnings.push(Warning::new("unreadable", format!("{build} {verdict}, so it was not judged")));
+                warnings.push(Warning::new(
+                    "unreadable",
+                    format!("{build} {verdict}, so it was not judged"),
+                ));
             }
             Verdict::No(_) | Verdict::Unreadable if package.framework_pin => {
                 warnings.extend(package.gpu.is_none().then(|| {
@@ -220,7 +324,9 @@ impl Session<'_> {
                 return Err(Error::refusal("does-not-run", format!("{build} does not run on {hardware}: it {verdict}"))
                     .hint(format!("the environment is unchanged; `gpuenv resolve --upgrade {}` chooses again with what was just learned", package.name)));
             }
-            Verdict::Partial { .. } | Verdict::Jit { .. } if package.gpu.is_none() && !package.framework_pin => {
+            Verdict::Partial { .. } | Verdict::Jit { .. }
+                if package.gpu.is_none() && !package.framework_pin =>
+            {
                 warnings.push(Warning::new(verdict.word(), format!("{build} {verdict}")))
             }
             _ => {}
@@ -230,7 +336,13 @@ impl Session<'_> {
 }
 
 pub fn identity(package: &LockedPackage, id: crate::model::Sha256) -> Identity {
-    Identity { name: package.name.clone(), label: package.label(), id, seed: false, gpu: package.gpu.is_some() }
+    Identity {
+        name: package.name.clone(),
+        label: package.label(),
+        id,
+        seed: false,
+        gpu: package.gpu.is_some(),
+    }
 }
 
 /// PEP 610, by which `pip freeze` knows where a package came from.
@@ -238,20 +350,35 @@ pub fn direct_url(package: &LockedPackage, root: &std::path::Path) -> Option<Str
     let origin = package.source.as_ref()?;
     let archive = || serde_json::json!({ "hashes": { "sha256": package.sha256 } });
     let (url, key, details) = match &origin.place {
-        Place::Git { repository, .. } => {
-            (repository.clone(), "vcs_info", serde_json::json!({ "vcs": "git", "commit_id": package.commit }))
-        }
-        Place::Address(address) => (address.split('#').next()?.to_owned(), "archive_info", archive()),
+        Place::Git { repository, .. } => (
+            repository.clone(),
+            "vcs_info",
+            serde_json::json!({ "vcs": "git", "commit_id": package.commit }),
+        ),
+        Place::Address(address) => (
+            address.split('#').next()?.to_owned(),
+            "archive_info",
+            archive(),
+        ),
         Place::Path(_) => {
-            let url = url::Url::from_file_path(origin.local_path(root)?.canonicalize().ok()?).ok()?.to_string();
+            let url = url::Url::from_file_path(origin.local_path(root)?.canonicalize().ok()?)
+                .ok()?
+                .to_string();
             if package.file.is_some() {
                 (url, "archive_info", archive())
             } else {
-                (url, "dir_info", serde_json::json!({ "editable": origin.editable }))
+                (
+                    url,
+                    "dir_info",
+                    serde_json::json!({ "editable": origin.editable }),
+                )
             }
         }
     };
     let mut json = serde_json::json!({ "url": url, key: details });
-    origin.subdirectory.iter().for_each(|path| json["subdirectory"] = path.as_str().into());
+    origin
+        .subdirectory
+        .iter()
+        .for_each(|path| json["subdirectory"] = path.as_str().into());
     Some(json.to_string())
 }

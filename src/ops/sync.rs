@@ -22,9 +22,15 @@ use crate::{process, text};
 /// A hash of the locked packages that an environment is made from.
 pub fn digest<'a>(python_minor: u8, packages: impl Iterator<Item = &'a LockedPackage>) -> Sha256 {
     let line = |package: &LockedPackage| {
-        format!("{} {} {:?} {:?}", package.name, package.version, package.sha256, package.commit)
+        format!(
+            "{} {} {:?} {:?}",
+            package.name, package.version, package.sha256, package.commit
+        )
     };
-    Sha256::of(format!("{python_minor} {}", text::join(packages.map(line), "\n")))
+    Sha256::of(format!(
+        "{python_minor} {}",
+        text::join(packages.map(line), "\n")
+    ))
 }
 
 pub struct Job<'a> {
@@ -44,7 +50,10 @@ struct Checked {
 
 impl Checked {
     fn of(generation: Generation) -> Self {
-        Self { lists: generation.check(), generation }
+        Self {
+            lists: generation.check(),
+            generation,
+        }
     }
 
     /// Each package, and whether it is intact.
@@ -60,14 +69,22 @@ impl Checked {
     /// A package that lost files to another is not whole here.
     fn files_of(&self, wanted: &Identity) -> Option<&Contents> {
         let mut packages = self.generation.state.packages.iter().zip(&self.lists);
-        let (package, list) =
-            packages.find(|(it, _)| it.identity.id == wanted.id && it.identity.name == wanted.name)?;
+        let (package, list) = packages
+            .find(|(it, _)| it.identity.id == wanted.id && it.identity.name == wanted.name)?;
         list.as_ref().filter(|_| package.lost.is_empty())
     }
 
     fn reuse(&self, identity: &Identity, direct_url: Option<String>) -> Option<Package> {
-        let (contents, from) = (self.files_of(identity)?.clone(), From::Generation(self.generation.path.clone()));
-        Some(Package { identity: identity.clone(), contents, from, direct_url })
+        let (contents, from) = (
+            self.files_of(identity)?.clone(),
+            From::Generation(self.generation.path.clone()),
+        );
+        Some(Package {
+            identity: identity.clone(),
+            contents,
+            from,
+            direct_url,
+        })
     }
 
     fn seed(&self) -> Option<Package> {
@@ -78,14 +95,19 @@ impl Checked {
 impl Job<'_> {
     /// The locked packages to have, and the project itself.
     fn packages(&self) -> Vec<LockedPackage> {
-        let is_project = |package: &LockedPackage| Some(&package.name) == self.manifest.name.as_ref();
+        let is_project =
+            |package: &LockedPackage| Some(&package.name) == self.manifest.name.as_ref();
         let mut packages: Vec<_> = self
             .target
             .selected(self.parts)
             .filter(|package| !(self.request.no_project && is_project(package)))
             .cloned()
             .collect();
-        packages.extend(self.manifest.own_package().filter(|_| !self.request.no_project));
+        packages.extend(
+            self.manifest
+                .own_package()
+                .filter(|_| !self.request.no_project),
+        );
         packages
     }
 
@@ -93,64 +115,115 @@ impl Job<'_> {
         let (context, name) = (self.session.context, &self.target.name.0);
         let (target, policy) = (self.target.target(), self.manifest.policy(name));
         let (keep, _) = kept(self.session, self.target, &Names::All(false));
-        let host = self.session.book.host.as_ref().and_then(|host| self.target.get(host));
+        let host = self
+            .session
+            .book
+            .host
+            .as_ref()
+            .and_then(|host| self.target.get(host));
         let host_origin = host.and_then(|host| {
-            Some(Need { origin: Some(self.session.with_login(host.source.as_ref()?)), ..Need::bare(&host.name) })
+            Some(Need {
+                origin: Some(self.session.with_login(host.source.as_ref()?)),
+                ..Need::bare(&host.name)
+            })
         });
         // Each source package takes this order under its own name, so only pip's seed is left with it.
         let pip: PackageName = "pip".parse().map_err(|_| Error::usage("pip is a name"))?;
-        let order = Order { name: &pip, target: &target, policy: &policy, keep: &keep, host_origin };
+        let order = Order {
+            name: &pip,
+            target: &target,
+            policy: &policy,
+            keep: &keep,
+            host_origin,
+        };
         let packages = self.packages();
-        let wanted =
-            packages.iter().map(|package| self.session.identity(&order, package)).collect::<Result<Vec<_>>>()?;
+        let wanted = packages
+            .iter()
+            .map(|package| self.session.identity(&order, package))
+            .collect::<Result<Vec<_>>>()?;
 
-        let is_done = |old: &Option<Checked>| old.as_ref().is_some_and(|old| self.is_done(old, &wanted));
+        let is_done =
+            |old: &Option<Checked>| old.as_ref().is_some_and(|old| self.is_done(old, &wanted));
         let mut old = self.look(name);
-        let lease = (!self.request.dry_run && !is_done(&old)).then(|| self.lease()).transpose()?;
+        let lease = (!self.request.dry_run && !is_done(&old))
+            .then(|| self.lease())
+            .transpose()?;
         // Whoever had the lease may have done the work.
         if lease.is_some()
-            && self.home.current(name).map(|now| now.path) != old.as_ref().map(|old| old.generation.path.clone())
+            && self.home.current(name).map(|now| now.path)
+                != old.as_ref().map(|old| old.generation.path.clone())
         {
             old = self.look(name);
         }
-        let reusable = old.as_ref().filter(|old| old.generation.state.python.version.minor == target.python.minor);
-        let mut report =
-            Report { packages: packages.clone(), ..self.compare(old.as_ref(), reusable.is_some(), &wanted) };
-        let is_missing =
-            |identity: &Identity| !is_done(&old) && reusable.is_none_or(|old| old.files_of(identity).is_none());
-        let missing: Vec<_> =
-            packages.iter().zip(&wanted).filter(|(_, it)| is_missing(it)).map(|(package, _)| package).collect();
+        let reusable = old
+            .as_ref()
+            .filter(|old| old.generation.state.python.version.minor == target.python.minor);
+        let mut report = Report {
+            packages: packages.clone(),
+            ..self.compare(old.as_ref(), reusable.is_some(), &wanted)
+        };
+        let is_missing = |identity: &Identity| {
+            !is_done(&old) && reusable.is_none_or(|old| old.files_of(identity).is_none())
+        };
+        let missing: Vec<_> = packages
+            .iter()
+            .zip(&wanted)
+            .filter(|(_, it)| is_missing(it))
+            .map(|(package, _)| package)
+            .collect();
         if self.request.dry_run {
-            return Ok(Report { cost: Some(self.session.cost(&missing, &self.home.folder)?), ..report });
+            return Ok(Report {
+                cost: Some(self.session.cost(&missing, &self.home.folder)?),
+                ..report
+            });
         } else if lease.is_none() || is_done(&old) {
             return Ok(report);
         } else if report.kept.is_empty()
             && let Some((other, twin)) = self.twin(&wanted)
         {
             self.home.go_live(name, &twin.path)?;
-            return Ok(Report { shares: Some(other), ..report });
+            return Ok(Report {
+                shares: Some(other),
+                ..report
+            });
         }
 
         let _busy = context.store()?.busy();
         let python = self.interpreter(old.as_ref().map(|old| &old.generation))?;
         let mut stocked = self.session.stock(&order, &missing, &mut report.warnings)?;
-        let reuse = |(package, identity)| reusable?.reuse(identity, stock::direct_url(package, self.manifest.root()));
+        let reuse = |(package, identity)| {
+            reusable?.reuse(identity, stock::direct_url(package, self.manifest.root()))
+        };
         stocked.extend(packages.iter().zip(&wanted).filter_map(reuse));
-        if !wanted.iter().any(|it| it.name == pip) && !report.kept.iter().any(|kept| kept.starts_with("pip ")) {
-            match reusable.and_then(Checked::seed).map_or_else(|| self.seed(&order, &python), Ok) {
+        if !wanted.iter().any(|it| it.name == pip)
+            && !report.kept.iter().any(|kept| kept.starts_with("pip "))
+        {
+            match reusable
+                .and_then(Checked::seed)
+                .map_or_else(|| self.seed(&order, &python), Ok)
+            {
                 Ok(package) => stocked.push(package),
                 Err(error) if error.code == "disk-full" => return Err(error),
                 Err(error) => {
                     let cause = error.message.lines().next().unwrap_or_default();
-                    let message = format!("the environment has no pip: this Python brings none, and {cause}");
+                    let message =
+                        format!("the environment has no pip: this Python brings none, and {cause}");
                     report.warnings.push(Warning::new("no-pip", message));
                 }
             }
         }
         stocked.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
         let folder = self.home.fresh(name)?;
-        let built = self.build(&folder, python, &stocked, reusable.map(|old| &old.generation), &mut report);
-        built.and_then(|()| self.home.go_live(name, &folder)).inspect_err(|_| drop(disk::discard(&folder)))?;
+        let built = self.build(
+            &folder,
+            python,
+            &stocked,
+            reusable.map(|old| &old.generation),
+            &mut report,
+        );
+        built
+            .and_then(|()| self.home.go_live(name, &folder))
+            .inspect_err(|_| drop(disk::discard(&folder)))?;
         Ok(report)
     }
 
@@ -161,10 +234,14 @@ impl Job<'_> {
     /// The project's lease, which is renewed for as long as the result lives.
     fn lease(&self) -> Result<(Lease, Task<()>)> {
         let context = self.session.context;
-        let lease = self
-            .home
-            .lease(|| context.progress.note("Waiting for another gpuenv, which is installing in this project"))?;
-        let renewal = context.client()?.spawn(Lease::keep_alive(vec![lease.path().to_owned()]));
+        let lease = self.home.lease(|| {
+            context
+                .progress
+                .note("Waiting for another gpuenv, which is installing in this project")
+        })?;
+        let renewal = context
+            .client()?
+            .spawn(Lease::keep_alive(vec![lease.path().to_owned()]));
         self.home.clean();
         Ok((lease, renewal))
     }
@@ -172,9 +249,17 @@ impl Job<'_> {
     /// What will change, and what becomes of the user's own packages.
     fn compare(&self, old: Option<&Checked>, can_carry: bool, wanted: &[Identity]) -> Report {
         let name = &self.target.name.0;
-        let mut report = Report { target: name.clone(), environment: self.home.link(name), ..Report::default() };
+        let mut report = Report {
+            target: name.clone(),
+            environment: self.home.link(name),
+            ..Report::default()
+        };
         let is_wanted = |name: &PackageName| wanted.iter().any(|new| new.name == *name);
-        let before = || old.into_iter().flat_map(Checked::packages).filter(|(identity, _)| !identity.seed);
+        let before = || {
+            old.into_iter()
+                .flat_map(Checked::packages)
+                .filter(|(identity, _)| !identity.seed)
+        };
         for new in wanted {
             match before().find(|(old, _)| old.name == new.name) {
                 Some((old, true)) if old.id == new.id => {}
@@ -186,52 +271,87 @@ impl Job<'_> {
             }
         }
         let dropped = before().filter(|(old, _)| !is_wanted(&old.name));
-        report.changes.extend(dropped.map(|(old, _)| (old.name.clone(), Some(old.label.clone()), None)));
-        let foreign: Vec<_> =
-            old.iter().flat_map(|old| old.generation.foreign()).filter(|it| !is_wanted(&it.name)).collect();
-        let listed = foreign.iter().map(|it| format!("{} {}", it.name, it.version));
+        report
+            .changes
+            .extend(dropped.map(|(old, _)| (old.name.clone(), Some(old.label.clone()), None)));
+        let foreign: Vec<_> = old
+            .iter()
+            .flat_map(|old| old.generation.foreign())
+            .filter(|it| !is_wanted(&it.name))
+            .collect();
+        let listed = foreign
+            .iter()
+            .map(|it| format!("{} {}", it.name, it.version));
         if self.request.exact {
-            report.changes.extend(foreign.iter().map(|it| (it.name.clone(), Some(it.version.clone()), None)));
+            report.changes.extend(
+                foreign
+                    .iter()
+                    .map(|it| (it.name.clone(), Some(it.version.clone()), None)),
+            );
         } else if can_carry {
             report.kept = listed.collect();
         } else if !foreign.is_empty() {
             let message = "what you added with pip was for another Python, and must be added again";
-            report.warnings.push(Warning::new("not-kept", format!("{message}: {}", text::list(listed))));
+            report.warnings.push(Warning::new(
+                "not-kept",
+                format!("{message}: {}", text::list(listed)),
+            ));
         }
         report.changes.sort();
         report
     }
 
     fn accepts(&self, python: crate::model::PythonVersion) -> bool {
-        super::pythons::serves(python, self.target.python, self.manifest.python(&self.target.name.0))
+        super::pythons::serves(
+            python,
+            self.target.python,
+            self.manifest.python(&self.target.name.0),
+        )
     }
 
     /// Is a generation all that is wanted?
     fn is_done(&self, Checked { generation, lists }: &Checked, wanted: &[Identity]) -> bool {
         let (state, foreign) = (&generation.state, generation.foreign());
-        let is_replaced_seed =
-            |identity: &Identity| identity.seed && foreign.iter().any(|foreign| foreign.name == identity.name);
+        let is_replaced_seed = |identity: &Identity| {
+            identity.seed && foreign.iter().any(|foreign| foreign.name == identity.name)
+        };
         generation.stands()
             && self.accepts(state.python.version)
             && (state.compiled || !self.session.context.settings.compile_bytecode)
             && (foreign.is_empty() || !self.request.exact)
             && state.locked == digest(self.target.python.minor, self.target.selected(self.parts))
-            && state.packages.iter().filter(|package| !package.identity.seed).count() == wanted.len()
+            && state
+                .packages
+                .iter()
+                .filter(|package| !package.identity.seed)
+                .count()
+                == wanted.len()
             && state.packages.iter().zip(lists).all(|(package, list)| {
                 let identity = &package.identity;
                 (list.is_some() || is_replaced_seed(identity))
-                    && (identity.seed || wanted.iter().any(|it| it.id == identity.id && it.name == identity.name))
+                    && (identity.seed
+                        || wanted
+                            .iter()
+                            .any(|it| it.id == identity.id && it.name == identity.name))
             })
     }
 
     /// Another target's environment that has just these packages.
     fn twin(&self, wanted: &[Identity]) -> Option<(String, Generation)> {
         let locked = digest(self.target.python.minor, self.target.selected(self.parts));
-        self.home.targets().into_iter().filter(|other| *other != self.target.name.0).find_map(|other| {
-            let generation = self.home.hold(&other).filter(|generation| generation.state.locked == locked)?;
-            let checked = Checked::of(generation);
-            self.is_done(&checked, wanted).then_some((other, checked.generation))
-        })
+        self.home
+            .targets()
+            .into_iter()
+            .filter(|other| *other != self.target.name.0)
+            .find_map(|other| {
+                let generation = self
+                    .home
+                    .hold(&other)
+                    .filter(|generation| generation.state.locked == locked)?;
+                let checked = Checked::of(generation);
+                self.is_done(&checked, wanted)
+                    .then_some((other, checked.generation))
+            })
     }
 
     /// The one that the environment has, if it still serves.
@@ -240,7 +360,15 @@ impl Job<'_> {
         let same = old
             .and_then(|old| Interpreter::query(&old.state.python.executable, context.cache().ok()?))
             .filter(|python| self.accepts(python.version));
-        same.map_or_else(|| context.python(self.target.python, self.manifest.python(&self.target.name.0)), Ok)
+        same.map_or_else(
+            || {
+                context.python(
+                    self.target.python,
+                    self.manifest.python(&self.target.name.0),
+                )
+            },
+            Ok,
+        )
     }
 
     /// The interpreter's own pip, as `python -m venv` would install it, or else the index's.
@@ -255,23 +383,41 @@ impl Job<'_> {
                     seed: true,
                     gpu: false,
                 };
-                Package { identity, from: From::Store(entry.folder), contents: entry.contents, direct_url: None }
+                Package {
+                    identity,
+                    from: From::Store(entry.folder),
+                    contents: entry.contents,
+                    direct_url: None,
+                }
             }
             None => {
                 let locked = self.session.solve_build(
-                    &Order { keep: &Default::default(), host_origin: None, ..*order },
+                    &Order {
+                        keep: &Default::default(),
+                        host_origin: None,
+                        ..*order
+                    },
                     &[Need::bare(order.name)],
                 )?;
                 self.session
                     .stock(
                         order,
-                        &locked.iter().filter(|it| it.name == *order.name).collect::<Vec<_>>(),
+                        &locked
+                            .iter()
+                            .filter(|it| it.name == *order.name)
+                            .collect::<Vec<_>>(),
                         &mut Vec::new(),
                     )?
                     .remove(0)
             }
         };
-        Ok(Package { identity: Identity { seed: true, ..package.identity }, ..package })
+        Ok(Package {
+            identity: Identity {
+                seed: true,
+                ..package.identity
+            },
+            ..package
+        })
     }
 
     fn build(
@@ -292,8 +438,11 @@ impl Job<'_> {
             context.settings.link_mode,
         )?;
         report.warnings.extend(assembled.warnings);
-        report.linked_by =
-            assembled.modes.iter().map(|mode| ["reflink", "hard link", "copy"][*mode as usize]).collect();
+        report.linked_by = assembled
+            .modes
+            .iter()
+            .map(|mode| ["reflink", "hard link", "copy"][*mode as usize])
+            .collect();
         let state = State {
             path: folder.to_owned(),
             python,
@@ -303,7 +452,15 @@ impl Job<'_> {
             packages: assembled.packages,
         };
         old.map(|old| {
-            old.carry_into(&state, self.request.exact, assembled.modes.first().copied().unwrap_or(LinkMode::Hardlink))
+            old.carry_into(
+                &state,
+                self.request.exact,
+                assembled
+                    .modes
+                    .first()
+                    .copied()
+                    .unwrap_or(LinkMode::Hardlink),
+            )
         })
         .transpose()?;
         if state.compiled {
@@ -312,7 +469,14 @@ impl Job<'_> {
             let mut command = Command::new(folder.join("bin/python"));
             process::run(
                 command
-                    .args(["-I", "-m", "compileall", "-qq", "-j", &disk::workers().to_string()])
+                    .args([
+                        "-I",
+                        "-m",
+                        "compileall",
+                        "-qq",
+                        "-j",
+                        &disk::workers().to_string(),
+                    ])
                     .arg(folder.join("lib")),
                 Duration::MAX,
             )?;

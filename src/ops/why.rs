@@ -25,12 +25,17 @@ pub struct Why {
 }
 
 pub fn read_lock(manifest: &Manifest) -> Result<Lock> {
-    Lock::read(manifest.root())?
-        .ok_or_else(|| Error::refusal("no-lock", "there is no gpuenv.lock yet").hint("run `gpuenv resolve`"))
+    Lock::read(manifest.root())?.ok_or_else(|| {
+        Error::refusal("no-lock", "there is no gpuenv.lock yet").hint("run `gpuenv resolve`")
+    })
 }
 
 /// The target that was named, else the only one, else the one that suits this machine.
-pub fn one_target<'l>(context: &Context, lock: &'l Lock, asked: Option<&str>) -> Result<&'l LockedTarget> {
+pub fn one_target<'l>(
+    context: &Context,
+    lock: &'l Lock,
+    asked: Option<&str>,
+) -> Result<&'l LockedTarget> {
     match lock.firsts().collect::<Vec<_>>()[..] {
         [only] if asked.is_none() && context.settings.target.is_none() => Ok(only),
         _ => select::select(context, lock, asked, &|_| false),
@@ -38,9 +43,17 @@ pub fn one_target<'l>(context: &Context, lock: &'l Lock, asked: Option<&str>) ->
 }
 
 /// The answer for each target that has the package, or for the one named.
-pub fn why(context: &Context, manifest: &Manifest, name: &PackageName, asked: Option<&str>) -> Result<Vec<Why>> {
+pub fn why(
+    context: &Context,
+    manifest: &Manifest,
+    name: &PackageName,
+    asked: Option<&str>,
+) -> Result<Vec<Why>> {
     let (lock, session) = (read_lock(manifest)?, Session::new(context, Some(manifest))?);
-    let only = asked.or(context.settings.target.as_deref()).map(|name| lock.named(name)).transpose()?;
+    let only = asked
+        .or(context.settings.target.as_deref())
+        .map(|name| lock.named(name))
+        .transpose()?;
     let members: Vec<_> = session
         .book
         .families
@@ -49,24 +62,41 @@ pub fn why(context: &Context, manifest: &Manifest, name: &PackageName, asked: Op
         .flat_map(|family| &family.members)
         .map(|member| &member.package)
         .collect();
-    let targets = lock.targets.iter().filter(|target| only.is_none_or(|only| only.name == target.name));
+    let targets = lock
+        .targets
+        .iter()
+        .filter(|target| only.is_none_or(|only| only.name == target.name));
     let mut found: Vec<_> = targets
         .filter_map(|target| {
-            Some((target, target.get(name).or_else(|| members.iter().find_map(|name| target.get(name)))?))
+            Some((
+                target,
+                target
+                    .get(name)
+                    .or_else(|| members.iter().find_map(|name| target.get(name)))?,
+            ))
         })
         .collect();
     found.dedup_by_key(|(target, package)| (&target.name, &package.version));
     if found.is_empty() {
         let near = text::nearest(
             name.as_str(),
-            lock.targets.iter().flat_map(|target| &target.packages).map(|package| package.name.as_str()),
+            lock.targets
+                .iter()
+                .flat_map(|target| &target.packages)
+                .map(|package| package.name.as_str()),
         );
         return Err(Error {
-            hints: near.map(|near| format!("the nearest name there is {near}")).into_iter().collect(),
+            hints: near
+                .map(|near| format!("the nearest name there is {near}"))
+                .into_iter()
+                .collect(),
             ..Error::input("not-found", format!("the lock has no package {name}"))
         });
     }
-    found.into_iter().map(|(target, package)| explain(&session, manifest, target, package, name)).collect()
+    found
+        .into_iter()
+        .map(|(target, package)| explain(&session, manifest, target, package, name))
+        .collect()
 }
 
 fn explain(
@@ -85,44 +115,75 @@ fn explain(
         reasons,
     };
     if let Some(source) = &package.source {
-        return Ok(why(format!("It is what {source} held when it was locked."), Vec::new()));
+        return Ok(why(
+            format!("It is what {source} held when it was locked."),
+            Vec::new(),
+        ));
     }
     let (keep, commits) = kept(session, target, &Names::Some([name.clone()].into()));
-    let (mut task, candidates) = task_for(session, manifest, target.target(), &target.without, commits)?;
-    let offers = session.registry.until_ready(|| crate::solve::Source::offers(&candidates, &task, name))?;
+    let (mut task, candidates) =
+        task_for(session, manifest, target.target(), &target.without, commits)?;
+    let offers = session
+        .registry
+        .until_ready(|| crate::solve::Source::offers(&candidates, &task, name))?;
     if !task.policy.nightly
         && asked == name
-        && !offers.iter().any(|offer| offer.build.version.is_stable() && offer.build.release() > release)
+        && !offers
+            .iter()
+            .any(|offer| offer.build.version.is_stable() && offer.build.release() > release)
     {
         return Ok(why("It is the newest release.".into(), Vec::new()));
     }
     (task.keep, task.mode) = (keep, Mode::WhatIf);
-    task.roots.extend(format!("{asked}>{release}").parse().map(|newer| (None, newer)));
+    task.roots.extend(
+        format!("{asked}>{release}")
+            .parse()
+            .map(|newer| (None, newer)),
+    );
     Ok(match session.solve(&mut task, &candidates)? {
         Ok(solution) => {
-            let moved =
-                |pin: &&crate::solve::Pin| target.get(pin.name()).is_none_or(|old| old.version != pin.build().version);
-            let (own, others): (Vec<_>, Vec<_>) =
-                solution.pins.iter().filter(moved).partition(|pin| pin.name() == name || pin.asked_as.contains(asked));
+            let moved = |pin: &&crate::solve::Pin| {
+                target
+                    .get(pin.name())
+                    .is_none_or(|old| old.version != pin.build().version)
+            };
+            let (own, others): (Vec<_>, Vec<_>) = solution
+                .pins
+                .iter()
+                .filter(moved)
+                .partition(|pin| pin.name() == name || pin.asked_as.contains(asked));
             let lowered: Vec<_> = others
                 .iter()
                 .filter(|pin| {
-                    target.get(pin.name()).is_none_or(|old| old.version > pin.build().version) && pin.near_gpu
+                    target
+                        .get(pin.name())
+                        .is_none_or(|old| old.version > pin.build().version)
+                        && pin.near_gpu
                 })
                 .map(|pin| pin.build())
                 .collect();
             let newer = text::list(own.iter().map(|pin| pin.build()));
-            match own.iter().any(|pin| !pin.candidate.release.is_stable() && release.is_stable()) {
+            match own
+                .iter()
+                .any(|pin| !pin.candidate.release.is_stable() && release.is_stable())
+            {
                 true => why(
-                    format!("It is the newest stable release that fits; only the pre-release {newer} is newer."),
+                    format!(
+                        "It is the newest stable release that fits; only the pre-release {newer} is newer."
+                    ),
                     Vec::new(),
                 ),
                 false if lowered.is_empty() => why(
-                    format!("The lock keeps it. {newer} would do too: gpuenv resolve --upgrade {asked}"),
+                    format!(
+                        "The lock keeps it. {newer} would do too: gpuenv resolve --upgrade {asked}"
+                    ),
                     Vec::new(),
                 ),
                 false => why(
-                    format!("{newer} would do only with {}, and that is chosen first.", text::list(lowered)),
+                    format!(
+                        "{newer} would do only with {}, and that is chosen first.",
+                        text::list(lowered)
+                    ),
                     Vec::new(),
                 ),
             }
@@ -133,20 +194,39 @@ fn explain(
                 !predicate.starts_with(&format!("needs {question}")) || predicate.contains(" and ")
             });
             refusal.lines.iter_mut().for_each(|(_, predicate)| {
-                *predicate = predicate.replace(&format!(" and {question}"), "").replace(&format!("{question} and "), "")
+                *predicate = predicate
+                    .replace(&format!(" and {question}"), "")
+                    .replace(&format!("{question} and "), "")
             });
-            why(format!("No newer release fits {}, with Python {}:", target.hardware(), target.python), refusal.lines)
+            why(
+                format!(
+                    "No newer release fits {}, with Python {}:",
+                    target.hardware(),
+                    target.python
+                ),
+                refusal.lines,
+            )
         }
     })
 }
 
 fn chains(target: &LockedTarget, package: &LockedPackage) -> Vec<Vec<PackageName>> {
     let mut ways: BTreeMap<&PackageName, Vec<PackageName>> = BTreeMap::new();
-    let mut pending: VecDeque<_> = target.packages.iter().filter(|it| it.direct).map(|it| (it, Vec::new())).collect();
+    let mut pending: VecDeque<_> = target
+        .packages
+        .iter()
+        .filter(|it| it.direct)
+        .map(|it| (it, Vec::new()))
+        .collect();
     while let Some((next, mut way)) = pending.pop_front() {
         if !ways.contains_key(&next.name) {
             way.push(next.name.clone());
-            pending.extend(next.dependencies.iter().filter_map(|name| target.get(name)).map(|it| (it, way.clone())));
+            pending.extend(
+                next.dependencies
+                    .iter()
+                    .filter_map(|name| target.get(name))
+                    .map(|it| (it, way.clone())),
+            );
             ways.insert(&next.name, way);
         }
     }
@@ -155,5 +235,10 @@ fn chains(target: &LockedTarget, package: &LockedPackage) -> Vec<Vec<PackageName
         .iter()
         .filter(|parent| parent.dependencies.contains(&package.name))
         .filter_map(|parent| ways.get(&parent.name).cloned());
-    package.direct.then(Vec::new).into_iter().chain(parents).collect()
+    package
+        .direct
+        .then(Vec::new)
+        .into_iter()
+        .chain(parents)
+        .collect()
 }

@@ -26,8 +26,9 @@ impl TargetFlags {
 
     /// As they would be typed.
     pub fn words(&self) -> Vec<String> {
-        let flag =
-            |name: &str, value: Option<String>| value.map(|value| format!("--{name} {}", text::shell_word(&value)));
+        let flag = |name: &str, value: Option<String>| {
+            value.map(|value| format!("--{name} {}", text::shell_word(&value)))
+        };
         let gpus = self.gpus.iter().map(|gpu| flag("gpu", Some(gpu.clone())));
         let others = [
             self.cpu.then(|| "--cpu".to_owned()),
@@ -35,12 +36,15 @@ impl TargetFlags {
             flag("glibc", self.glibc.map(|it| it.to_string())),
             flag("platform", self.platform.map(|it| it.to_string())),
         ];
-        [flag("python", self.python.as_ref().map(ToString::to_string))]
-            .into_iter()
-            .chain(gpus)
-            .chain(others)
-            .flatten()
-            .collect()
+        [flag(
+            "python",
+            self.python.as_ref().map(ToString::to_string),
+        )]
+        .into_iter()
+        .chain(gpus)
+        .chain(others)
+        .flatten()
+        .collect()
     }
 
     /// The GPUs that they name. `None` if they leave that open.
@@ -49,16 +53,25 @@ impl TargetFlags {
         if self.gpus.is_empty() {
             return Ok((self.cpu || is_mac).then(Vec::new));
         } else if is_mac {
-            return Err(Error::usage("macOS has no CUDA, so --gpu does not go with that platform"));
+            return Err(Error::usage(
+                "macOS has no CUDA, so --gpu does not go with that platform",
+            ));
         }
         let table = context.catalog()?.gpus()?;
-        Ok(Some(distinct(self.gpus.iter().map(|name| table.find(name)).collect::<Result<Vec<_>>>()?)))
+        Ok(Some(distinct(
+            self.gpus
+                .iter()
+                .map(|name| table.find(name))
+                .collect::<Result<Vec<_>>>()?,
+        )))
     }
 
     /// The machine that they describe, with what they leave out detected. `None` if that leaves it without a GPU.
     pub fn hardware(&self, context: &Context) -> Result<Option<Hardware>> {
         let machine = context.machine()?;
-        let gpus = self.named_gpus(context)?.or(Some(machine.gpus()).filter(|gpus| !gpus.is_empty()));
+        let gpus = self
+            .named_gpus(context)?
+            .or(Some(machine.gpus()).filter(|gpus| !gpus.is_empty()));
         Ok(gpus.map(|gpus| Hardware {
             gpus,
             driver: self.driver.or(machine.driver),
@@ -72,7 +85,9 @@ impl TargetFlags {
     }
 
     pub fn glibc(&self) -> Glibc {
-        self.glibc.or(machine::glibc().filter(|_| self.platform() == machine::platform())).unwrap_or(Glibc::DEFAULT)
+        self.glibc
+            .or(machine::glibc().filter(|_| self.platform() == machine::platform()))
+            .unwrap_or(Glibc::DEFAULT)
     }
 }
 
@@ -105,7 +120,14 @@ pub fn wishes(
                 ..manifest.error_at(gpu, &error.message)
             })
         };
-        let gpus = distinct(declared.gpus.iter().flatten().map(find).collect::<Result<Vec<_>>>()?);
+        let gpus = distinct(
+            declared
+                .gpus
+                .iter()
+                .flatten()
+                .map(find)
+                .collect::<Result<Vec<_>>>()?,
+        );
         if !gpus.is_empty() && declared.driver.is_none() {
             return Err(manifest.error_at(&format!("targets.{name}"), &format!("target {name} has no `driver`"))
                 .hint("add the oldest driver that it must serve, such as driver = \"570\"; nvidia-smi on that machine shows it")
@@ -118,17 +140,27 @@ pub fn wishes(
             platform: declared.platform.unwrap_or_default(),
             glibc: declared.glibc.unwrap_or(Glibc::DEFAULT),
         };
-        wishes.push(Wish { name: name.clone(), hardware, gpus_known: true, python: None });
+        wishes.push(Wish {
+            name: name.clone(),
+            hardware,
+            gpus_known: true,
+            python: None,
+        });
     }
     if manifest.declared(Target::LOCAL).is_some() {
         let taken = || {
             Error::usage("target flags describe the target `local`, which the manifest declares")
                 .hint("change [targets.local] there, or rename it")
         };
-        return if flags.any() { Err(taken()) } else { Ok(wishes) };
+        return if flags.any() {
+            Err(taken())
+        } else {
+            Ok(wishes)
+        };
     }
-    let remembered =
-        lock.and_then(|lock| lock.get(Target::LOCAL)).filter(|local| local.gpus.is_some() || wishes.is_empty());
+    let remembered = lock
+        .and_then(|lock| lock.get(Target::LOCAL))
+        .filter(|local| local.gpus.is_some() || wishes.is_empty());
     if flags.any() || wishes.is_empty() || remembered.is_some() {
         wishes.push(local(context, remembered, flags, redetect)?);
         wishes.sort_by(|a, b| a.name.cmp(&b.name));
@@ -136,7 +168,12 @@ pub fn wishes(
     Ok(wishes)
 }
 
-fn local(context: &Context, remembered: Option<&LockedTarget>, flags: &TargetFlags, redetect: bool) -> Result<Wish> {
+fn local(
+    context: &Context,
+    remembered: Option<&LockedTarget>,
+    flags: &TargetFlags,
+    redetect: bool,
+) -> Result<Wish> {
     let wish = |hardware, gpus_known| Wish {
         name: TargetName(Target::LOCAL.into()),
         hardware,
@@ -157,7 +194,9 @@ fn local(context: &Context, remembered: Option<&LockedTarget>, flags: &TargetFla
     let driver = flags
         .driver
         .or(machine.driver)
-        .or(remembered.filter(|local| local.gpus == gpus).and_then(|local| local.driver))
+        .or(remembered
+            .filter(|local| local.gpus == gpus)
+            .and_then(|local| local.driver))
         .filter(|_| has_gpus);
     if has_gpus && driver.is_none() {
         return Err(Error::input(
@@ -170,7 +209,12 @@ fn local(context: &Context, remembered: Option<&LockedTarget>, flags: &TargetFla
     }
     let gpus_known = gpus.is_some() || !flags.platform().is_linux();
     Ok(wish(
-        Hardware { gpus: gpus.unwrap_or_default(), driver, platform: flags.platform(), glibc: flags.glibc() },
+        Hardware {
+            gpus: gpus.unwrap_or_default(),
+            driver,
+            platform: flags.platform(),
+            glibc: flags.glibc(),
+        },
         gpus_known,
     ))
 }
@@ -181,7 +225,10 @@ pub fn known_gpus(machine: &Machine) -> Result<Vec<Gpu>> {
         None => Ok(machine.gpus()),
         Some(device) => Err(Error::input(
             "unknown-gpu",
-            format!("the compute capability of `{}` is not known", device.name.as_deref().unwrap_or("a GPU")),
+            format!(
+                "the compute capability of `{}` is not known",
+                device.name.as_deref().unwrap_or("a GPU")
+            ),
         )
         .hint("give the GPU's whole name or its capability: --gpu \"RTX 3090\", or --gpu 8.6")),
     }
@@ -193,11 +240,24 @@ impl Wish {
         let Some(locked) = lock.and_then(|lock| lock.get(&self.name.0)) else {
             return vec!["is not in the lock".into()];
         };
-        let (asked, old, new) = (manifest.asked(&self.name.0), locked.hardware(), &self.hardware);
+        let (asked, old, new) = (
+            manifest.asked(&self.name.0),
+            locked.hardware(),
+            &self.hardware,
+        );
         let mut changes = Vec::new();
-        changes.extend(asked.iter().filter(|line| !locked.asked.contains(line)).map(|line| format!("now has {line}")));
         changes.extend(
-            locked.asked.iter().filter(|line| !asked.contains(line)).map(|line| format!("no longer has {line}")),
+            asked
+                .iter()
+                .filter(|line| !locked.asked.contains(line))
+                .map(|line| format!("now has {line}")),
+        );
+        changes.extend(
+            locked
+                .asked
+                .iter()
+                .filter(|line| !asked.contains(line))
+                .map(|line| format!("no longer has {line}")),
         );
         if !old.capabilities().eq(new.capabilities())
             || old.driver != new.driver
@@ -206,9 +266,17 @@ impl Wish {
         {
             changes.push(format!("is now {new}, and was {old}"));
         }
-        changes.extend((old.glibc != new.glibc).then(|| format!("now has glibc {}, and had {}", new.glibc, old.glibc)));
-        let python = self.python.as_ref().filter(|python| !python.accepts(locked.python));
-        changes.extend(python.map(|python| format!("now has Python {python}, and had {}", locked.python)));
+        changes.extend(
+            (old.glibc != new.glibc)
+                .then(|| format!("now has glibc {}, and had {}", new.glibc, old.glibc)),
+        );
+        let python = self
+            .python
+            .as_ref()
+            .filter(|python| !python.accepts(locked.python));
+        changes.extend(
+            python.map(|python| format!("now has Python {python}, and had {}", locked.python)),
+        );
         changes.extend(locked.gap());
         changes
     }

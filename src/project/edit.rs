@@ -20,15 +20,28 @@ pub struct Editor {
 impl Editor {
     /// An absent file starts empty.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = if path.exists() { fs_err::read(path)? } else { Vec::new() };
-        Ok(Self { had_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"), ..Self::of(path, &text::decode(&bytes))? })
+        let bytes = if path.exists() {
+            fs_err::read(path)?
+        } else {
+            Vec::new()
+        };
+        Ok(Self {
+            had_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
+            ..Self::of(path, &text::decode(&bytes))?
+        })
     }
 
     pub fn of(path: &Path, source: &str) -> Result<Self> {
         let is_pyproject = Manifest::parse(path, source.to_owned())?.is_pyproject();
-        let document =
-            source.parse().map_err(|error| Error::input("bad-manifest", format!("{}: {error}", path.display())))?;
-        Ok(Self { path: path.to_owned(), document, is_pyproject, had_crlf: false })
+        let document = source.parse().map_err(|error| {
+            Error::input("bad-manifest", format!("{}: {error}", path.display()))
+        })?;
+        Ok(Self {
+            path: path.to_owned(),
+            document,
+            is_pyproject,
+            had_crlf: false,
+        })
     }
 
     /// The manifest as it would be if saved now.
@@ -38,12 +51,28 @@ impl Editor {
 
     pub fn save(&self) -> Result<()> {
         let source = self.document.to_string();
-        Ok(disk::save(&self.path, if self.had_crlf { source.replace('\n', "\r\n") } else { source }.as_bytes())?)
+        Ok(disk::save(
+            &self.path,
+            if self.had_crlf {
+                source.replace('\n', "\r\n")
+            } else {
+                source
+            }
+            .as_bytes(),
+        )?)
     }
 
     fn ours(&self, keys: &[&str]) -> Vec<String> {
-        let prefix: &[&str] = if self.is_pyproject { &["tool", "gpuenv"] } else { &[] };
-        prefix.iter().chain(keys).map(|key| (*key).to_owned()).collect()
+        let prefix: &[&str] = if self.is_pyproject {
+            &["tool", "gpuenv"]
+        } else {
+            &[]
+        };
+        prefix
+            .iter()
+            .chain(keys)
+            .map(|key| (*key).to_owned())
+            .collect()
     }
 
     /// The lists that may hold a part's requirements, the one for new entries first.
@@ -51,28 +80,42 @@ impl Editor {
         let keys = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect();
         let has_project = self.is_pyproject && self.document.contains_key("project");
         Ok(match part {
-            None if has_project => vec![keys(&["project", "dependencies"]), self.ours(&["dependencies"])],
+            None if has_project => vec![
+                keys(&["project", "dependencies"]),
+                self.ours(&["dependencies"]),
+            ],
             None => vec![self.ours(&["dependencies"])],
             Some(Part::Group(name)) if self.is_pyproject => {
-                vec![keys(&["dependency-groups", name.as_str()]), self.ours(&["groups", name.as_str()])]
+                vec![
+                    keys(&["dependency-groups", name.as_str()]),
+                    self.ours(&["groups", name.as_str()]),
+                ]
             }
             Some(Part::Group(name)) => vec![self.ours(&["groups", name.as_str()])],
-            Some(Part::Extra(name)) if has_project => vec![keys(&["project", "optional-dependencies", name.as_str()])],
+            Some(Part::Extra(name)) if has_project => {
+                vec![keys(&["project", "optional-dependencies", name.as_str()])]
+            }
             Some(Part::Extra(_)) => {
-                return Err(Error::usage("only a pyproject.toml with [project] has extras").hint("use --group"));
+                return Err(
+                    Error::usage("only a pyproject.toml with [project] has extras")
+                        .hint("use --group"),
+                );
             }
         })
     }
 
     fn table(&mut self, keys: &[String], create: bool) -> Option<&mut dyn TableLike> {
-        keys.iter().try_fold(self.document.as_table_mut() as &mut dyn TableLike, |table, key| {
-            if create && !table.contains_key(key) {
-                let mut inner = Table::new();
-                inner.set_implicit(true);
-                table.insert(key, Item::Table(inner));
-            }
-            table.get_mut(key)?.as_table_like_mut()
-        })
+        keys.iter().try_fold(
+            self.document.as_table_mut() as &mut dyn TableLike,
+            |table, key| {
+                if create && !table.contains_key(key) {
+                    let mut inner = Table::new();
+                    inner.set_implicit(true);
+                    table.insert(key, Item::Table(inner));
+                }
+                table.get_mut(key)?.as_table_like_mut()
+            },
+        )
     }
 
     fn list(&mut self, keys: &[String], create: bool) -> Option<&mut Array> {
@@ -80,7 +123,11 @@ impl Editor {
         let table = self.table(above, create)?;
         // `Dev_Tools` and `dev-tools` are one group.
         let same = |key: &str| key.to_lowercase().replace(['_', '.'], "-") == *last;
-        let key = table.iter().map(|(key, _)| key.to_owned()).find(|key| same(key)).unwrap_or_else(|| last.clone());
+        let key = table
+            .iter()
+            .map(|(key, _)| key.to_owned())
+            .find(|key| same(key))
+            .unwrap_or_else(|| last.clone());
         if create && !table.contains_key(&key) {
             table.insert(&key, toml_edit::value(Array::new()));
         }
@@ -91,44 +138,69 @@ impl Editor {
     pub fn add(&mut self, part: Option<&Part>, need: &Need, written: &str) -> Result<()> {
         let mut lists = self.lists(part)?;
         let is_dynamic = part.is_none()
-            && self
-                .manifest()?
-                .needs
-                .iter()
-                .any(|(_, need)| need.origin.as_ref().is_some_and(|origin| origin.file_name() == "."));
+            && self.manifest()?.needs.iter().any(|(_, need)| {
+                need.origin
+                    .as_ref()
+                    .is_some_and(|origin| origin.file_name() == ".")
+            });
         // Other tools read the standard tables, and know neither relative paths nor `-e`.
-        if is_dynamic || need.origin.as_ref().is_some_and(|origin| origin.local_path(Path::new("")).is_some()) {
+        if is_dynamic
+            || need
+                .origin
+                .as_ref()
+                .is_some_and(|origin| origin.local_path(Path::new("")).is_some())
+        {
             lists.reverse();
         }
         let is_same = |value: &Value| {
-            entry(value)
-                .is_some_and(|old| old.name() == need.name() && old.requirement.marker == need.requirement.marker)
+            entry(value).is_some_and(|old| {
+                old.name() == need.name() && old.requirement.marker == need.requirement.marker
+            })
         };
         for keys in &lists {
-            let Some(list) = self.list(keys, false) else { continue };
+            let Some(list) = self.list(keys, false) else {
+                continue;
+            };
             let found = list.iter().position(is_same);
             if let Some(index) = found {
                 list.replace(index, written);
                 return Ok(());
             }
         }
-        let list = self
-            .list(&lists[0], true)
-            .ok_or_else(|| Error::input("bad-manifest", format!("`{}` is not a list", lists[0].join("."))))?;
+        let list = self.list(&lists[0], true).ok_or_else(|| {
+            Error::input(
+                "bad-manifest",
+                format!("`{}` is not a list", lists[0].join(".")),
+            )
+        })?;
         let mut value = Value::from(written);
-        let last_prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str()).unwrap_or_default();
+        let last_prefix = list
+            .iter()
+            .last()
+            .and_then(|last| last.decor().prefix()?.as_str())
+            .unwrap_or_default();
         let trailing = list.trailing().as_str().unwrap_or_default().to_owned();
-        if let Some((_, indent)) = last_prefix.rsplit_once('\n').or(trailing.contains('\n').then_some(("", "    "))) {
+        if let Some((_, indent)) = last_prefix
+            .rsplit_once('\n')
+            .or(trailing.contains('\n').then_some(("", "    ")))
+        {
             let indent = indent.to_owned();
             // Without a last comma, the comment after the last entry belongs to that entry's suffix.
             let suffix = list.iter_mut().last().map(|last| {
-                let suffix = last.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().to_owned();
+                let suffix = last
+                    .decor()
+                    .suffix()
+                    .and_then(|suffix| suffix.as_str())
+                    .unwrap_or_default()
+                    .to_owned();
                 last.decor_mut().set_suffix("");
                 suffix
             });
             let after = suffix.unwrap_or_default() + &trailing;
             let (comments, closing) = after.rsplit_once('\n').unwrap_or(("", ""));
-            value.decor_mut().set_prefix(format!("{comments}\n{indent}"));
+            value
+                .decor_mut()
+                .set_prefix(format!("{comments}\n{indent}"));
             list.set_trailing(format!("\n{closing}"));
             list.set_trailing_comma(true);
             list.push_formatted(value);
@@ -142,10 +214,13 @@ impl Editor {
     pub fn remove(&mut self, part: Option<&Part>, name: &PackageName) -> Result<bool> {
         let mut removed = false;
         for keys in self.lists(part)? {
-            let Some(list) = self.list(&keys, false) else { continue };
-            while let Some(index) =
-                { list.iter().position(|value| entry(value).is_some_and(|need| need.name() == name)) }
-            {
+            let Some(list) = self.list(&keys, false) else {
+                continue;
+            };
+            while let Some(index) = {
+                list.iter()
+                    .position(|value| entry(value).is_some_and(|need| need.name() == name))
+            } {
                 // A value's prefix holds the comment on the line before, which is to stay.
                 let before = list
                     .remove(index)
@@ -161,8 +236,12 @@ impl Editor {
                 };
                 match list.get_mut(index) {
                     Some(next) => {
-                        let prefix =
-                            joined(next.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default());
+                        let prefix = joined(
+                            next.decor()
+                                .prefix()
+                                .and_then(|prefix| prefix.as_str())
+                                .unwrap_or_default(),
+                        );
                         next.decor_mut().set_prefix(prefix);
                     }
                     None if before.contains('\n') => list.set_trailing(joined(&format!(
@@ -187,16 +266,22 @@ impl Editor {
         platform: Option<Platform>,
     ) -> Result<()> {
         let keys = self.ours(&["targets", &name.0]);
-        let table = self
-            .table(&keys, true)
-            .ok_or_else(|| Error::input("bad-manifest", format!("`{}` is not a table", keys.join("."))))?;
-        let platform = platform.filter(|&platform| platform != Platform::default() || table.contains_key("platform"));
+        let table = self.table(&keys, true).ok_or_else(|| {
+            Error::input(
+                "bad-manifest",
+                format!("`{}` is not a table", keys.join(".")),
+            )
+        })?;
+        let platform = platform
+            .filter(|&platform| platform != Platform::default() || table.contains_key("platform"));
         let texts = [
             ("driver", driver.map(|it| it.to_string())),
             ("glibc", glibc.map(|it| it.to_string())),
             ("platform", platform.map(|it| it.to_string())),
         ];
-        let values = texts.into_iter().filter_map(|(key, text)| Some((key, Value::from(text?))));
+        let values = texts
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, Value::from(text?))));
         for (key, mut value) in [("gpus", gpus.iter().collect())].into_iter().chain(values) {
             match table.get_mut(key).and_then(Item::as_value_mut) {
                 Some(old) => {
@@ -210,7 +295,9 @@ impl Editor {
     }
 
     pub fn remove_target(&mut self, name: &str) -> bool {
-        self.table(&self.ours(&["targets"]), false).and_then(|targets| targets.remove(name)).is_some()
+        self.table(&self.ours(&["targets"]), false)
+            .and_then(|targets| targets.remove(name))
+            .is_some()
     }
 }
 

@@ -12,7 +12,10 @@ pub type Located<'a> = (&'a LockedPackage, Option<Url>);
 
 fn heading(target: &LockedTarget) -> String {
     let machine = target.hardware().to_string().replace(char::is_control, " ");
-    format!("# Exported by gpuenv: target {}, Python {} on {machine}.\n", target.name, target.python)
+    format!(
+        "# Exported by gpuenv: target {}, Python {} on {machine}.\n",
+        target.name, target.python
+    )
 }
 
 /// PEP 751.
@@ -20,12 +23,27 @@ pub fn pylock(target: &LockedTarget, packages: &[Located]) -> String {
     let mut document = DocumentMut::new();
     document["lock-version"] = value("1.0");
     document["created-by"] = value("gpuenv");
-    document["requires-python"] = value(format!(">={},<3.{}", target.python, target.python.minor + 1));
-    let system = if target.platform.is_linux() { "linux" } else { "darwin" };
-    let environment = format!("sys_platform == '{system}' and platform_machine == '{}'", target.platform.machine());
+    document["requires-python"] = value(format!(
+        ">={},<3.{}",
+        target.python,
+        target.python.minor + 1
+    ));
+    let system = if target.platform.is_linux() {
+        "linux"
+    } else {
+        "darwin"
+    };
+    let environment = format!(
+        "sys_platform == '{system}' and platform_machine == '{}'",
+        target.platform.machine()
+    );
     document["environments"] = value(Value::from_iter([environment]));
     let tables: ArrayOfTables = packages.iter().map(pylock_package).collect();
-    document["packages"] = if tables.is_empty() { value(toml_edit::Array::new()) } else { Item::ArrayOfTables(tables) };
+    document["packages"] = if tables.is_empty() {
+        value(toml_edit::Array::new())
+    } else {
+        Item::ArrayOfTables(tables)
+    };
     format!("{}{document}", heading(target))
 }
 
@@ -35,17 +53,29 @@ fn pylock_package((package, url): &Located) -> Table {
     if package.file.is_some() {
         table["version"] = value(package.version.to_string());
     }
-    let mut set = |key: &str, text: Option<&String>| drop(text.map(|text| file.insert(key, text.into())));
-    let key = match package.source.as_ref().map(|origin| (&origin.place, origin)) {
+    let mut set =
+        |key: &str, text: Option<&String>| drop(text.map(|text| file.insert(key, text.into())));
+    let key = match package
+        .source
+        .as_ref()
+        .map(|origin| (&origin.place, origin))
+    {
         None => {
             set("name", package.file.as_ref());
             set("url", url.as_ref().map(Url::to_string).as_ref());
-            if package.is_wheel() { "wheels" } else { "sdist" }
+            if package.is_wheel() {
+                "wheels"
+            } else {
+                "sdist"
+            }
         }
         Some((place, origin)) => {
             set("subdirectory", origin.subdirectory.as_ref());
             match place {
-                Place::Git { repository, revision } => {
+                Place::Git {
+                    repository,
+                    revision,
+                } => {
                     set("type", Some(&"git".to_owned()));
                     set("url", Some(repository));
                     set("requested-revision", revision.as_ref());
@@ -59,14 +89,32 @@ fn pylock_package((package, url): &Located) -> Table {
                 Place::Path(path) => {
                     set("path", Some(path));
                     file.extend(origin.editable.then_some(("editable", true)));
-                    if package.file.is_some() { "archive" } else { "directory" }
+                    if package.file.is_some() {
+                        "archive"
+                    } else {
+                        "directory"
+                    }
                 }
             }
         }
     };
-    file.extend(package.size.and_then(|size| i64::try_from(size).ok()).map(|size| ("size", size)));
-    file.extend(package.sha256.map(|sha256| ("hashes", InlineTable::from_iter([("sha256", sha256.to_string())]))));
-    table[key] = if key == "wheels" { value(Value::from_iter([file])) } else { value(file) };
+    file.extend(
+        package
+            .size
+            .and_then(|size| i64::try_from(size).ok())
+            .map(|size| ("size", size)),
+    );
+    file.extend(package.sha256.map(|sha256| {
+        (
+            "hashes",
+            InlineTable::from_iter([("sha256", sha256.to_string())]),
+        )
+    }));
+    table[key] = if key == "wheels" {
+        value(Value::from_iter([file]))
+    } else {
+        value(file)
+    };
     table
 }
 
@@ -77,19 +125,55 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
     let line = |(package, url): &Located| {
         let name = &package.name;
         let requirement = match (&package.source, url) {
-            (Some(origin @ Origin { place: Place::Git { repository, .. }, .. }), _) => {
-                let place = Place::Git { repository: repository.clone(), revision: package.commit.clone() };
-                format!("{name} @ {}", Origin { place, ..origin.clone() })
+            (
+                Some(
+                    origin @ Origin {
+                        place: Place::Git { repository, .. },
+                        ..
+                    },
+                ),
+                _,
+            ) => {
+                let place = Place::Git {
+                    repository: repository.clone(),
+                    revision: package.commit.clone(),
+                };
+                format!(
+                    "{name} @ {}",
+                    Origin {
+                        place,
+                        ..origin.clone()
+                    }
+                )
             }
-            (Some(origin @ Origin { place: Place::Path(_), .. }), _) => origin.to_string(),
+            (
+                Some(
+                    origin @ Origin {
+                        place: Place::Path(_),
+                        ..
+                    },
+                ),
+                _,
+            ) => origin.to_string(),
             (Some(origin), _) => format!("{name} @ {origin}"),
             (None, Some(url)) => format!("{name} @ {url}"),
             (None, None) => format!("{name}=={}", package.version),
         };
-        let hash = package.sha256.filter(|_| hashed).map(|sha256| format!(" \\\n    --hash=sha256:{sha256}"));
-        format!("{}{}\n", requirement.replace(char::is_control, ""), hash.unwrap_or_default())
+        let hash = package
+            .sha256
+            .filter(|_| hashed)
+            .map(|sha256| format!(" \\\n    --hash=sha256:{sha256}"));
+        format!(
+            "{}{}\n",
+            requirement.replace(char::is_control, ""),
+            hash.unwrap_or_default()
+        )
     };
-    let note = if hashed { "" } else { "# There are no hashes, since a git checkout or a folder has none.\n" };
+    let note = if hashed {
+        ""
+    } else {
+        "# There are no hashes, since a git checkout or a folder has none.\n"
+    };
     format!(
         "{}# Install with `pip install --no-deps -r`.\n{note}{}",
         heading(target),

@@ -11,7 +11,9 @@ use uv_pep508::VersionOrUrl;
 
 use super::uv_table::relative;
 use crate::error::Result;
-use crate::model::{Label, Names, Need, Origin, PackageName, Place, PythonRequest, Rulebook, specifiers};
+use crate::model::{
+    Label, Names, Need, Origin, PackageName, Place, PythonRequest, Rulebook, specifiers,
+};
 use crate::text;
 
 /// The shape of `index/import.toml`, which documents each key.
@@ -39,7 +41,10 @@ impl ImportRules {
     }
 
     pub(super) fn wheel_name<'a>(&'a self, conda: &'a str) -> Option<&'a str> {
-        self.conda_names.get(conda).map(String::as_str).or((!matches_any(&self.conda_only, conda)).then_some(conda))
+        self.conda_names
+            .get(conda)
+            .map(String::as_str)
+            .or((!matches_any(&self.conda_only, conda)).then_some(conda))
     }
 }
 
@@ -74,9 +79,12 @@ pub struct Draft<'a> {
 pub(super) fn is_pytorch_address(address: &str) -> bool {
     let parts: Vec<_> = address.split('/').collect();
     let is_variant = |part: &&str| {
-        part.parse::<crate::model::Variant>().is_ok() || part.starts_with("torch_") && part.ends_with(".html")
+        part.parse::<crate::model::Variant>().is_ok()
+            || part.starts_with("torch_") && part.ends_with(".html")
     };
-    parts.get(2).is_some_and(|host| host.ends_with("pytorch.org"))
+    parts
+        .get(2)
+        .is_some_and(|host| host.ends_with("pytorch.org"))
         || (address.contains("whl") || address.contains("pytorch"))
             && parts.iter().any(is_variant)
             && !address.contains("torch2")
@@ -110,7 +118,11 @@ impl<'a> Draft<'a> {
     }
 
     pub fn read(&mut self, file: &Path) -> Result<()> {
-        match file.extension().map(|end| end.to_string_lossy().to_lowercase()).as_deref() {
+        match file
+            .extension()
+            .map(|end| end.to_string_lossy().to_lowercase())
+            .as_deref()
+        {
             Some("yml" | "yaml") => self.read_conda(file),
             _ => self.read_requirements(file, Role::Dependency, &mut Vec::new()),
         }
@@ -126,23 +138,39 @@ impl<'a> Draft<'a> {
         let shown = text::without_credentials(address);
         if is_pytorch_address(address) {
             self.nightly |= address.contains("nightly");
-            return self.note(&format!("Left out {shown}: gpuenv chooses the PyTorch variant for your GPU"));
+            return self.note(&format!(
+                "Left out {shown}: gpuenv chooses the PyTorch variant for your GPU"
+            ));
         }
         let address = match address.contains("://") {
             true => text::fit_to_write(address),
-            false => Origin::folder(address, false).seen_from(&relative(self.root, folder)).to_string(),
+            false => Origin::folder(address, false)
+                .seen_from(&relative(self.root, folder))
+                .to_string(),
         };
         let (name, value) = match option {
             "-i" | "--index-url" => ("default".to_owned(), Value::from(&address)),
-            "--extra-index-url" => (format!("extra-{}", self.indexes.len() + 1), Value::from(&address)),
-            _ => (format!("links-{}", self.indexes.len() + 1), Value::from_iter([("links", &address)])),
+            "--extra-index-url" => (
+                format!("extra-{}", self.indexes.len() + 1),
+                Value::from(&address),
+            ),
+            _ => (
+                format!("links-{}", self.indexes.len() + 1),
+                Value::from_iter([("links", &address)]),
+            ),
         };
         if shown.contains("***@") && !address.contains('@') {
             let key = format!("GPUENV_INDEX_{}", name.to_uppercase().replace('-', "_"));
-            self.note(&format!("Left the login out of {address}: set {key}_USERNAME and {key}_PASSWORD"));
+            self.note(&format!(
+                "Left the login out of {address}: set {key}_USERNAME and {key}_PASSWORD"
+            ));
         }
         self.indexes.retain(|(other, _)| *other != name);
-        if !self.indexes.iter().any(|(_, other)| other.to_string() == value.to_string()) {
+        if !self
+            .indexes
+            .iter()
+            .any(|(_, other)| other.to_string() == value.to_string())
+        {
             self.indexes.push((name, value));
         }
     }
@@ -156,17 +184,22 @@ impl<'a> Draft<'a> {
             let wheel = crate::model::parse_wheel_name(&origin.file_name());
             match (&origin.place, wheel) {
                 (Place::Address(address), Some(wheel))
-                    if self.book.rules(&wheel.name).pytorch_index && is_pytorch_address(address) =>
+                    if self.book.rules(&wheel.name).pytorch_index
+                        && is_pytorch_address(address) =>
                 {
                     let pin = VersionSpecifier::equals_version(wheel.version.without_local());
                     (need.origin, need.requirement.version_or_url) =
                         (None, Some(VersionOrUrl::VersionSpecifier(pin.into())));
-                    self.note(&format!("Changed {written} to {need}: gpuenv chooses the variant for your GPU"));
+                    self.note(&format!(
+                        "Changed {written} to {need}: gpuenv chooses the variant for your GPU"
+                    ));
                 }
                 // `pip freeze` in a conda environment names the folder in which conda built the package.
                 (Place::Path(path), _) if path.starts_with('/') && !Path::new(path).exists() => {
                     need.origin = None;
-                    self.note(&format!("Changed {written} to {need}: that path is on its author's machine"));
+                    self.note(&format!(
+                        "Changed {written} to {need}: that path is on its author's machine"
+                    ));
                 }
                 _ => {}
             }
@@ -179,16 +212,26 @@ impl<'a> Draft<'a> {
         let parts = specifiers(&need.requirement);
         if parts.iter().any(|part| variant(part).is_some()) {
             need.requirement.version_or_url = Some(VersionOrUrl::VersionSpecifier(
-                parts.iter().map(|part| variant(part).unwrap_or(part.clone())).collect(),
+                parts
+                    .iter()
+                    .map(|part| variant(part).unwrap_or(part.clone()))
+                    .collect(),
             ));
-            self.note(&format!("Changed {written} to {need}: gpuenv chooses the variant for your GPU"));
+            self.note(&format!(
+                "Changed {written} to {need}: gpuenv chooses the variant for your GPU"
+            ));
         }
         // `cupy-cuda11x` and `jax[cuda12]` are their families, chosen for the author's GPU.
         for (name, family) in self
             .book
             .families
             .iter()
-            .filter(|(_, family)| family.members.iter().any(|member| member.package == need.requirement.name))
+            .filter(|(_, family)| {
+                family
+                    .members
+                    .iter()
+                    .any(|member| member.package == need.requirement.name)
+            })
             .collect::<Vec<_>>()
         {
             let before = need.to_string();
@@ -197,11 +240,15 @@ impl<'a> Draft<'a> {
                 .requirement
                 .extras
                 .iter()
-                .filter(|extra| !extra.as_str().starts_with("cuda") || !family.extras.contains(extra))
+                .filter(|extra| {
+                    !extra.as_str().starts_with("cuda") || !family.extras.contains(extra)
+                })
                 .cloned()
                 .collect();
             if need.to_string() != before {
-                self.note(&format!("Changed {before} to {need}: gpuenv chooses the build for your GPU"));
+                self.note(&format!(
+                    "Changed {before} to {need}: gpuenv chooses the build for your GPU"
+                ));
             }
         }
         let list = if role == Role::Dependency || need.origin.is_some() {
@@ -218,7 +265,11 @@ impl<'a> Draft<'a> {
     pub fn drop_brought_along(&mut self) {
         let is_framework = |need: &Need| {
             self.book.families.contains_key(need.name())
-                || self.book.rules(need.name()).role.is_some_and(|role| role != crate::model::Role::Library)
+                || self
+                    .book
+                    .rules(need.name())
+                    .role
+                    .is_some_and(|role| role != crate::model::Role::Library)
         };
         let is_brought = |need: &Need| {
             let name = need.name();
@@ -226,7 +277,11 @@ impl<'a> Draft<'a> {
                 && (self.book.rules(name).is(crate::model::Role::Library)
                     || matches_any(&self.rules.brought_by_framework, name.as_str()))
         };
-        if !self.dependencies.iter().any(|need| is_framework(need) && !is_brought(need)) {
+        if !self
+            .dependencies
+            .iter()
+            .any(|need| is_framework(need) && !is_brought(need))
+        {
             return;
         }
         let dropped: BTreeSet<_> = self
@@ -236,8 +291,10 @@ impl<'a> Draft<'a> {
             .filter(|need| is_brought(need))
             .map(|need| need.name().clone())
             .collect();
-        self.dependencies.retain(|need| !dropped.contains(need.name()));
-        self.constraints.retain(|need| !dropped.contains(need.name()));
+        self.dependencies
+            .retain(|need| !dropped.contains(need.name()));
+        self.constraints
+            .retain(|need| !dropped.contains(need.name()));
         if !dropped.is_empty() {
             self.note(&format!(
                 "Left out what came with the author's CUDA build, since yours brings its own: {}",
@@ -248,13 +305,26 @@ impl<'a> Draft<'a> {
 
     pub fn to_toml(&self) -> String {
         let list = |key: &str, items: Vec<String>| {
-            let lines = text::join(items.iter().map(|item| format!("    {},\n", Value::from(item))), "");
-            format!("{key} = [{}{lines}]\n", if items.is_empty() { "" } else { "\n" })
+            let lines = text::join(
+                items
+                    .iter()
+                    .map(|item| format!("    {},\n", Value::from(item))),
+                "",
+            );
+            format!(
+                "{key} = [{}{lines}]\n",
+                if items.is_empty() { "" } else { "\n" }
+            )
         };
         let needs = |needs: &[Need]| needs.iter().map(Need::written).collect();
-        let mut toml = self.python.as_ref().map_or(String::new(), |python| format!("python = \"{python}\"\n"));
+        let mut toml = self
+            .python
+            .as_ref()
+            .map_or(String::new(), |python| format!("python = \"{python}\"\n"));
         toml += &list("dependencies", needs(&self.dependencies));
-        toml.extend((!self.constraints.is_empty()).then(|| list("constraints", needs(&self.constraints))));
+        toml.extend(
+            (!self.constraints.is_empty()).then(|| list("constraints", needs(&self.constraints))),
+        );
         toml.extend(self.nightly.then_some("channel = \"nightly\"\n"));
         toml.extend((self.prerelease && !self.nightly).then_some("prerelease = true\n"));
         for (key, names) in [("no-build", &self.no_build), ("no-binary", &self.no_binary)] {
@@ -264,13 +334,15 @@ impl<'a> Draft<'a> {
                 Names::Some(_) => toml += &list(key, names.words()),
             }
         }
-        toml.extend(
-            self.written_on
-                .iter()
-                .map(|day| format!("\n# For the versions that its authors had:\n# exclude-newer = \"{day}\"\n")),
-        );
+        toml.extend(self.written_on.iter().map(|day| {
+            format!("\n# For the versions that its authors had:\n# exclude-newer = \"{day}\"\n")
+        }));
         toml.extend((!self.indexes.is_empty()).then_some("\n[indexes]\n"));
-        toml.extend(self.indexes.iter().map(|(name, value)| format!("{name} = {value}\n")));
+        toml.extend(
+            self.indexes
+                .iter()
+                .map(|(name, value)| format!("{name} = {value}\n")),
+        );
         toml
     }
 }

@@ -9,8 +9,8 @@ use super::TargetName;
 use crate::cuda::{ArchSet, Code, Driver, Toolkit};
 use crate::error::{Error, Result};
 use crate::model::{
-    File, Glibc, Gpu, Hardware, IndexName, Origin, PackageName, Part, Platform, PythonVersion, Sha256, Target, Unfit,
-    Version, Warning,
+    File, Glibc, Gpu, Hardware, IndexName, Origin, PackageName, Part, Platform, PythonVersion,
+    Sha256, Target, Unfit, Version, Warning,
 };
 use crate::{disk, text};
 
@@ -100,7 +100,10 @@ impl Lock {
     const VERSION: u32 = 1;
 
     pub fn new(targets: Vec<LockedTarget>) -> Self {
-        Self { version: Self::VERSION, targets }
+        Self {
+            version: Self::VERSION,
+            targets,
+        }
     }
 
     pub fn path(root: &Path) -> PathBuf {
@@ -131,11 +134,18 @@ impl Lock {
         let lock = lock.map_err(|error| error.hint(redo))?;
         for package in lock.targets.iter().flat_map(|target| &target.packages) {
             if let Some(flaw) = package.flaw() {
-                let line =
-                    source.lines().position(|line| line.contains(&format!("name = \"{}\"", package.name))).unwrap_or(0);
+                let line = source
+                    .lines()
+                    .position(|line| line.contains(&format!("name = \"{}\"", package.name)))
+                    .unwrap_or(0);
                 return Err(Error::input(
                     "bad-lock",
-                    text::at_line(&source, line + 1, path.display(), &format!("{} {flaw}", package.name)),
+                    text::at_line(
+                        &source,
+                        line + 1,
+                        path.display(),
+                        &format!("{} {flaw}", package.name),
+                    ),
                 )
                 .hint(redo));
             }
@@ -147,13 +157,18 @@ impl Lock {
         let body = text::write_toml(self, &["gpus", "gpu", "warnings"])?;
         Ok(disk::save(
             &Self::path(root),
-            format!("# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.\n{body}").as_bytes(),
+            format!(
+                "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.\n{body}"
+            )
+            .as_bytes(),
         )?)
     }
 
     /// Each target's first entry.
     pub fn firsts(&self) -> impl Iterator<Item = &LockedTarget> {
-        self.targets.chunk_by(|a, b| a.name == b.name).filter_map(<[_]>::first)
+        self.targets
+            .chunk_by(|a, b| a.name == b.name)
+            .filter_map(<[_]>::first)
     }
 
     pub fn get(&self, name: &str) -> Option<&LockedTarget> {
@@ -162,21 +177,27 @@ impl Lock {
 
     pub fn named(&self, name: &str) -> Result<&LockedTarget> {
         self.get(name).ok_or_else(|| {
-            Error::input("unknown-target", format!("there is no target `{name}`"))
-                .hint(format!("the lock has {}", text::list(self.firsts().map(|target| &target.name))))
+            Error::input("unknown-target", format!("there is no target `{name}`")).hint(format!(
+                "the lock has {}",
+                text::list(self.firsts().map(|target| &target.name))
+            ))
         })
     }
 
     /// The entry of a target that has all of `parts`.
     pub fn with_parts(&self, name: &TargetName, parts: &BTreeSet<Part>) -> Result<&LockedTarget> {
         let entries = || self.targets.iter().filter(|target| target.name == *name);
-        entries().find(|target| !target.without.iter().any(|part| parts.contains(part))).ok_or_else(|| {
-            let clashing = parts.iter().filter(|part| entries().any(|target| target.without.contains(part)));
-            Error::usage(format!(
-                "{} are declared to conflict, so only one can be installed at a time",
-                text::list(clashing)
-            ))
-        })
+        entries()
+            .find(|target| !target.without.iter().any(|part| parts.contains(part)))
+            .ok_or_else(|| {
+                let clashing = parts
+                    .iter()
+                    .filter(|part| entries().any(|target| target.without.contains(part)));
+                Error::usage(format!(
+                    "{} are declared to conflict, so only one can be installed at a time",
+                    text::list(clashing)
+                ))
+            })
     }
 }
 
@@ -191,7 +212,11 @@ impl LockedTarget {
     }
 
     pub fn target(&self) -> Target {
-        Target { name: self.name.to_string(), hardware: self.hardware(), python: self.python }
+        Target {
+            name: self.name.to_string(),
+            hardware: self.hardware(),
+            python: self.python,
+        }
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -202,10 +227,13 @@ impl LockedTarget {
         self.packages.iter().find(|package| package.name == *name)
     }
 
-    pub fn selected<'a>(&'a self, parts: &'a BTreeSet<Part>) -> impl Iterator<Item = &'a LockedPackage> {
-        self.packages
-            .iter()
-            .filter(|package| package.only.is_empty() || package.only.iter().any(|part| parts.contains(part)))
+    pub fn selected<'a>(
+        &'a self,
+        parts: &'a BTreeSet<Part>,
+    ) -> impl Iterator<Item = &'a LockedPackage> {
+        self.packages.iter().filter(|package| {
+            package.only.is_empty() || package.only.iter().any(|part| parts.contains(part))
+        })
     }
 
     /// A package that another needs and that is not there, as after a bad merge.
@@ -214,7 +242,10 @@ impl LockedTarget {
         let lacks = |package: &LockedPackage| {
             Some(format!(
                 "lacks {}, which {} needs",
-                package.dependencies.iter().find(|name| !names.contains(name))?,
+                package
+                    .dependencies
+                    .iter()
+                    .find(|name| !names.contains(name))?,
                 package.name
             ))
         };
@@ -227,8 +258,14 @@ impl LockedTarget {
             return Some(format!("it is for {}", self.platform));
         }
         self.packages.iter().find_map(|package| {
-            let glibc = package.wheel().and_then(|file| file.glibc()).filter(|&needs| needs > machine.glibc);
-            let gpu = package.gpu.as_ref().filter(|_| !package.framework_pin && !self.is_cpu());
+            let glibc = package
+                .wheel()
+                .and_then(|file| file.glibc())
+                .filter(|&needs| needs > machine.glibc);
+            let gpu = package
+                .gpu
+                .as_ref()
+                .filter(|_| !package.framework_pin && !self.is_cpu());
             let code = gpu.map(|gpu| Code {
                 toolkit: gpu.cuda,
                 sass: gpu.sass.clone(),
@@ -236,22 +273,34 @@ impl LockedTarget {
                 ptx_version: None,
             });
             // The solver has already accepted these GPUs, from more facts than the lock holds.
-            let is_served = |gpu| self.hardware().capabilities().any(|own| own == gpu) && machine.driver >= self.driver;
+            let is_served = |gpu| {
+                self.hardware().capabilities().any(|own| own == gpu)
+                    && machine.driver >= self.driver
+            };
             let misfit = code.and_then(|code| {
                 machine
                     .capabilities()
                     .filter(|&gpu| !is_served(gpu))
                     .find_map(|gpu| code.runs_on(gpu, machine.driver).err())
             });
-            let unfit = misfit.map(Unfit::Code).or(glibc.map(|needs| Unfit::Glibc { needs, has: machine.glibc }))?;
-            Some(format!("{} {} {}", package.name, package.version, unfit.predicate(false)))
+            let unfit = misfit.map(Unfit::Code).or(glibc.map(|needs| Unfit::Glibc {
+                needs,
+                has: machine.glibc,
+            }))?;
+            Some(format!(
+                "{} {} {}",
+                package.name,
+                package.version,
+                unfit.predicate(false)
+            ))
         })
     }
 }
 
 impl LockedPackage {
     pub fn bare(name: PackageName, version: Version, index: IndexName) -> Self {
-        let (source, commit, file, sha256, size, direct, framework_pin, only, dependencies, gpu) = Default::default();
+        let (source, commit, file, sha256, size, direct, framework_pin, only, dependencies, gpu) =
+            Default::default();
         Self {
             name,
             version,
@@ -270,29 +319,49 @@ impl LockedPackage {
     }
 
     pub fn wheel(&self) -> Option<File> {
-        Some(File::at(&"file:///".parse().ok()?, self.file.as_ref()?)).filter(|file| file.wheel.is_some())
+        Some(File::at(&"file:///".parse().ok()?, self.file.as_ref()?))
+            .filter(|file| file.wheel.is_some())
     }
 
     pub fn is_wheel(&self) -> bool {
-        self.file.as_ref().is_some_and(|file| file.ends_with(".whl"))
+        self.file
+            .as_ref()
+            .is_some_and(|file| file.ends_with(".whl"))
     }
 
     /// `1.9.0+cu111`, or `0.4.0 (cu91)` where the version does not tell.
     pub fn label(&self) -> String {
         match (self.index.variant(), &self.commit) {
-            (Some(variant), _) if !self.version.is_local() => format!("{} ({variant})", self.version),
-            (_, Some(commit)) => format!("{} ({})", self.version, commit.get(..10).unwrap_or(commit)),
+            (Some(variant), _) if !self.version.is_local() => {
+                format!("{} ({variant})", self.version)
+            }
+            (_, Some(commit)) => {
+                format!("{} ({})", self.version, commit.get(..10).unwrap_or(commit))
+            }
             _ => self.version.to_string(),
         }
     }
 
     fn flaw(&self) -> Option<&'static str> {
-        let is_commit =
-            |commit: &String| matches!(commit.len(), 40 | 64) && commit.bytes().all(|c| c.is_ascii_hexdigit());
-        let is_git = matches!(self.source, Some(Origin { place: crate::model::Place::Git { .. }, .. }));
-        if self.file.as_ref().is_some_and(|file| file.contains(['/', '\0']) || file.starts_with('.')) {
+        let is_commit = |commit: &String| {
+            matches!(commit.len(), 40 | 64) && commit.bytes().all(|c| c.is_ascii_hexdigit())
+        };
+        let is_git = matches!(
+            self.source,
+            Some(Origin {
+                place: crate::model::Place::Git { .. },
+                ..
+            })
+        );
+        if self
+            .file
+            .as_ref()
+            .is_some_and(|file| file.contains(['/', '\0']) || file.starts_with('.'))
+        {
             Some("has a file name that is no plain name")
-        } else if self.file.is_some() != self.sha256.is_some() || (self.source.is_none() && self.file.is_none()) {
+        } else if self.file.is_some() != self.sha256.is_some()
+            || (self.source.is_none() && self.file.is_none())
+        {
             Some("needs both `file` and `sha256`")
         } else if is_git != self.commit.as_ref().is_some_and(is_commit) {
             Some("needs a whole `commit` beside its git `source`")

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::PyProject;
 use super::schema::{Declared, Table, TargetName};
 use crate::error::{Error, Result};
-use crate::model::{IndexName, Need, Origin, PackageName, Part, Policy, PythonRequest, Sha256, Version, Warning};
+use crate::model::{
+    IndexName, Need, Origin, PackageName, Part, Policy, PythonRequest, Sha256, Version, Warning,
+};
 use crate::{disk, text};
 
 #[derive(Debug, Clone, Default)]
@@ -36,7 +38,12 @@ impl Manifest {
     /// The manifest in `folder` or the nearest folder above.
     pub fn locate(folder: &Path) -> Option<PathBuf> {
         let is_project = |path: &PathBuf| {
-            let tables = ["[project", "[tool.gpuenv", "[dependency-groups", "[tool.uv.workspace"];
+            let tables = [
+                "[project",
+                "[tool.gpuenv",
+                "[dependency-groups",
+                "[tool.uv.workspace",
+            ];
             path.is_file()
                 && text::read(path, text::LIMIT)
                     .ok()
@@ -51,11 +58,19 @@ impl Manifest {
 
     pub fn find(folder: &Path) -> Result<Self> {
         let Some(path) = Self::locate(folder) else {
-            let found = ["requirements.txt", "environment.yml"].into_iter().find(|name| folder.join(name).exists());
-            let how = found.map_or("gpuenv init".to_owned(), |name| format!("gpuenv init -r {name}"));
+            let found = ["requirements.txt", "environment.yml"]
+                .into_iter()
+                .find(|name| folder.join(name).exists());
+            let how = found.map_or("gpuenv init".to_owned(), |name| {
+                format!("gpuenv init -r {name}")
+            });
             return Err(Error::input(
                 "no-project",
-                format!("there is no {} or pyproject.toml in {} or above it", Self::FILE, folder.display()),
+                format!(
+                    "there is no {} or pyproject.toml in {} or above it",
+                    Self::FILE,
+                    folder.display()
+                ),
             )
             .hint(format!("start one: {how}")));
         };
@@ -63,7 +78,10 @@ impl Manifest {
     }
 
     pub fn parse(path: &Path, source: String) -> Result<Self> {
-        let mut manifest = Self { path: path.to_owned(), ..Self::default() };
+        let mut manifest = Self {
+            path: path.to_owned(),
+            ..Self::default()
+        };
         if manifest.is_pyproject() {
             PyProject::parse(path, &source)?.fill(&mut manifest)?;
         } else {
@@ -71,10 +89,16 @@ impl Manifest {
         }
         manifest.source = source;
         let table = &manifest.table;
-        manifest.needs.extend(table.dependencies.iter().map(|need| (None, need.clone())));
+        manifest
+            .needs
+            .extend(table.dependencies.iter().map(|need| (None, need.clone())));
         for (name, needs) in &table.groups {
             manifest.parts.insert(Part::Group(name.clone()));
-            manifest.needs.extend(needs.iter().map(|need| (Some(Part::Group(name.clone())), need.clone())));
+            manifest.needs.extend(
+                needs
+                    .iter()
+                    .map(|need| (Some(Part::Group(name.clone())), need.clone())),
+            );
         }
         manifest.check()?;
         Ok(manifest)
@@ -89,9 +113,15 @@ impl Manifest {
                         .error_at(&place, &format!("target {name} has no `gpus`"))
                         .hint("write `gpus = []` for CPU builds"));
                 }
-                Some(gpus) if !gpus.is_empty() && target.platform.is_some_and(|platform| !platform.is_linux()) => {
+                Some(gpus)
+                    if !gpus.is_empty()
+                        && target.platform.is_some_and(|platform| !platform.is_linux()) =>
+                {
                     return Err(self
-                        .error_at(&place, &format!("target {name} has GPUs, and macOS has no CUDA"))
+                        .error_at(
+                            &place,
+                            &format!("target {name} has GPUs, and macOS has no CUDA"),
+                        )
                         .hint("write `gpus = []`"));
                 }
                 Some(_) => {}
@@ -108,7 +138,11 @@ impl Manifest {
     pub fn error_at(&self, needle: &str, message: &str) -> Error {
         Error::input(
             "bad-manifest",
-            match self.source.lines().position(|line| line.contains(needle) && !line.trim_start().starts_with('#')) {
+            match self
+                .source
+                .lines()
+                .position(|line| line.contains(needle) && !line.trim_start().starts_with('#'))
+            {
                 Some(index) => text::at_line(&self.source, index + 1, self.path.display(), message),
                 None => format!("{}: {message}", self.path.display()),
             },
@@ -125,8 +159,10 @@ impl Manifest {
 
     /// The project as a package to install, if it is one.
     pub fn own_package(&self) -> Option<super::LockedPackage> {
-        let (name, version) =
-            (self.name.clone().filter(|_| self.installable)?, self.version.clone().unwrap_or(Version::new([0])));
+        let (name, version) = (
+            self.name.clone().filter(|_| self.installable)?,
+            self.version.clone().unwrap_or(Version::new([0])),
+        );
         Some(super::LockedPackage {
             source: Some(Origin::folder(".", true)),
             ..super::LockedPackage::bare(name, version, IndexName::Direct)
@@ -138,28 +174,45 @@ impl Manifest {
     }
 
     pub fn python(&self, target: &str) -> Option<&PythonRequest> {
-        self.declared(target).and_then(|declared| declared.python.as_ref()).or(self.table.python.as_ref())
+        self.declared(target)
+            .and_then(|declared| declared.python.as_ref())
+            .or(self.table.python.as_ref())
     }
 
     pub fn policy(&self, target: &str) -> Policy {
         let mut policy = Policy::default();
         self.table.apply(&mut policy);
-        self.declared(target).iter().for_each(|declared| declared.apply(&mut policy));
+        self.declared(target)
+            .iter()
+            .for_each(|declared| declared.apply(&mut policy));
         // Whatever depends on the project has it already.
-        policy.exclude.extend(self.name.clone().filter(|name| !self.needs.iter().any(|(_, need)| need.name() == name)));
+        policy.exclude.extend(
+            self.name
+                .clone()
+                .filter(|name| !self.needs.iter().any(|(_, need)| need.name() == name)),
+        );
         policy
     }
 
     /// Everything with an origin, the weightiest first.
-    pub fn origins<'a>(&'a self, target: &str, without: &'a [Part]) -> impl Iterator<Item = &'a Need> {
-        let overrides =
-            self.declared(target).into_iter().flat_map(|declared| &declared.overrides).chain(&self.table.overrides);
+    pub fn origins<'a>(
+        &'a self,
+        target: &str,
+        without: &'a [Part],
+    ) -> impl Iterator<Item = &'a Need> {
+        let overrides = self
+            .declared(target)
+            .into_iter()
+            .flat_map(|declared| &declared.overrides)
+            .chain(&self.table.overrides);
         let others = self
             .needs
             .iter()
             .chain(&self.sources)
             .filter(|(part, _)| part.as_ref().is_none_or(|part| !without.contains(part)));
-        overrides.chain(others.map(|(_, need)| need)).filter(|need| need.origin.is_some())
+        overrides
+            .chain(others.map(|(_, need)| need))
+            .filter(|need| need.origin.is_some())
     }
 
     /// For each way to choose among conflicting parts, the parts that it leaves out.
@@ -168,14 +221,28 @@ impl Manifest {
         for set in &self.conflicts {
             let split = |without: &BTreeSet<Part>| {
                 set.iter()
-                    .map(|kept| without.iter().chain(set.iter().filter(|part| *part != kept)).cloned().collect())
+                    .map(|kept| {
+                        without
+                            .iter()
+                            .chain(set.iter().filter(|part| *part != kept))
+                            .cloned()
+                            .collect()
+                    })
                     .collect::<Vec<_>>()
             };
             forks = forks.iter().flat_map(split).collect();
         }
-        let is_redundant = |fork: &BTreeSet<Part>| forks.iter().any(|other| other != fork && other.is_subset(fork));
+        let is_redundant = |fork: &BTreeSet<Part>| {
+            forks
+                .iter()
+                .any(|other| other != fork && other.is_subset(fork))
+        };
         let forks: BTreeSet<_> = forks.iter().filter(|fork| !is_redundant(fork)).collect();
-        forks.into_iter().rev().map(|without| without.iter().cloned().collect()).collect()
+        forks
+            .into_iter()
+            .rev()
+            .map(|without| without.iter().cloned().collect())
+            .collect()
     }
 
     /// All that the manifest asks of one target apart from its hardware, in a form that ignores order and spelling. A
@@ -183,18 +250,27 @@ impl Manifest {
     pub fn asked(&self, target: &str) -> Vec<String> {
         let policy = self.policy(target);
         let mut lines = BTreeSet::new();
-        let mut say =
-            |key: &str, values: Vec<String>| lines.extend(values.into_iter().map(|value| format!("{key}: {value}")));
+        let mut say = |key: &str, values: Vec<String>| {
+            lines.extend(values.into_iter().map(|value| format!("{key}: {value}")))
+        };
         fn words<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
             items.into_iter().map(|item| item.to_string()).collect()
         }
         say("python", words(self.python(target)));
         for (part, need) in &self.needs {
-            say(&part.as_ref().map_or("dependency".to_owned(), ToString::to_string), words([need]));
+            say(
+                &part
+                    .as_ref()
+                    .map_or("dependency".to_owned(), ToString::to_string),
+                words([need]),
+            );
         }
         say(
             "source",
-            words(self.origins(target, &[]).filter(|need| !self.needs.iter().any(|(_, other)| other == *need))),
+            words(
+                self.origins(target, &[])
+                    .filter(|need| !self.needs.iter().any(|(_, other)| other == *need)),
+            ),
         );
         let folders = self
             .origins(target, &[])
@@ -206,7 +282,13 @@ impl Manifest {
                 .map(|(name, path)| format!("{name} {}", fingerprint(&path).short()))
                 .collect(),
         );
-        say("conflict", self.conflicts.iter().map(|set| text::join(set, ", ")).collect());
+        say(
+            "conflict",
+            self.conflicts
+                .iter()
+                .map(|set| text::join(set, ", "))
+                .collect(),
+        );
         say("channel", words(policy.nightly.then_some("nightly")));
         say("cuda", words(policy.cuda));
         say("allow-jit", words(policy.allow_jit.then_some(true)));
@@ -214,7 +296,15 @@ impl Manifest {
         say("exclude-newer", words(policy.exclude_newer));
         say("constraint", words(&policy.constraints));
         say("override", words(&policy.overrides));
-        say("exclude", words(policy.exclude.iter().filter(|name| Some(*name) != self.name.as_ref())));
+        say(
+            "exclude",
+            words(
+                policy
+                    .exclude
+                    .iter()
+                    .filter(|name| Some(*name) != self.name.as_ref()),
+            ),
+        );
         say("no-build", policy.no_build.words());
         say("no-binary", policy.no_binary.words());
         for (name, index) in &self.table.indexes {
@@ -231,9 +321,17 @@ pub fn fingerprint(folder: &Path) -> Sha256 {
     // gpuenv's own table changes no metadata.
     let without_ours = |source: &String| {
         let mut table: toml::Table = source.parse().ok()?;
-        table.get_mut("tool").and_then(toml::Value::as_table_mut).map(|tool| tool.remove("gpuenv"));
+        table
+            .get_mut("tool")
+            .and_then(toml::Value::as_table_mut)
+            .map(|tool| tool.remove("gpuenv"));
         table.retain(|_, value| value.as_table().is_none_or(|table| !table.is_empty()));
         Some(table.to_string())
     };
-    Sha256::of(text::join(texts.iter().map(|source| without_ours(source).unwrap_or_else(|| source.clone())), "\0"))
+    Sha256::of(text::join(
+        texts
+            .iter()
+            .map(|source| without_ours(source).unwrap_or_else(|| source.clone())),
+        "\0",
+    ))
 }

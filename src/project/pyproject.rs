@@ -10,7 +10,8 @@ use super::schema::Table;
 use super::uv_table::UvTable;
 use crate::error::{Error, Result};
 use crate::model::{
-    ExtraName, GroupName, Need, Origin, PackageName, Part, PythonRequest, Requirement, VersionSpecifiers,
+    ExtraName, GroupName, Need, Origin, PackageName, Part, PythonRequest, Requirement,
+    VersionSpecifiers,
 };
 use crate::text;
 
@@ -64,40 +65,77 @@ impl PyProject {
     /// An absent file reads as an empty one.
     pub fn in_folder(folder: &Path) -> Result<Self> {
         let path = folder.join(Self::FILE);
-        Self::parse(&path, &if path.is_file() { text::read(&path, text::LIMIT)? } else { String::new() })
+        Self::parse(
+            &path,
+            &if path.is_file() {
+                text::read(&path, text::LIMIT)?
+            } else {
+                String::new()
+            },
+        )
     }
 
     /// Somebody else's package, of whose file only the standard tables count. Where `[project]` is malformed, its build
     /// backend may still make sense of it.
     pub fn of_package(folder: &Path) -> Result<Self> {
         let path = folder.join(Self::FILE);
-        let source = if path.is_file() { text::read(&path, text::LIMIT)? } else { String::new() };
+        let source = if path.is_file() {
+            text::read(&path, text::LIMIT)?
+        } else {
+            String::new()
+        };
         let mut tables: toml::Table = text::parse_toml(&source, Self::FILE, "bad-metadata")?;
         let bad = |error: toml::de::Error| {
-            Error::input("bad-metadata", format!("[build-system] in its {}: {}", Self::FILE, error.message()))
+            Error::input(
+                "bad-metadata",
+                format!("[build-system] in its {}: {}", Self::FILE, error.message()),
+            )
         };
-        let build_system = tables.remove("build-system").map(toml::Value::try_into).transpose().map_err(bad)?;
-        let project = tables.remove("project").and_then(|project| project.try_into().ok()).unwrap_or_default();
-        Ok(Self { path, project, build_system, ..Self::default() })
+        let build_system = tables
+            .remove("build-system")
+            .map(toml::Value::try_into)
+            .transpose()
+            .map_err(bad)?;
+        let project = tables
+            .remove("project")
+            .and_then(|project| project.try_into().ok())
+            .unwrap_or_default();
+        Ok(Self {
+            path,
+            project,
+            build_system,
+            ..Self::default()
+        })
     }
 
     pub(super) fn parse(path: &Path, source: &str) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), ..text::parse_toml(source, path.display(), "bad-manifest")? })
+        Ok(Self {
+            path: path.to_owned(),
+            ..text::parse_toml(source, path.display(), "bad-manifest")?
+        })
     }
 
     pub(super) fn bad(&self, message: impl std::fmt::Display) -> Error {
-        Error::input("bad-manifest", format!("{}: {message}", self.path.display()))
+        Error::input(
+            "bad-manifest",
+            format!("{}: {message}", self.path.display()),
+        )
     }
 
     pub(super) fn fill(mut self, manifest: &mut Manifest) -> Result<()> {
         manifest.table = std::mem::take(&mut self.tool.gpuenv);
         manifest.name.clone_from(&self.project.name);
-        manifest.version = self.project.version.as_ref().and_then(|version| version.parse().ok());
-        manifest.installable =
-            self.project.name.is_some() && self.tool.uv.package.unwrap_or(self.build_system.is_some());
+        manifest.version = self
+            .project
+            .version
+            .as_ref()
+            .and_then(|version| version.parse().ok());
+        manifest.installable = self.project.name.is_some()
+            && self.tool.uv.package.unwrap_or(self.build_system.is_some());
         if let (None, Some(range)) = (&manifest.table.python, &self.project.requires_python) {
-            let range =
-                Some(range).filter(|range| !range.is_empty()).map(|range| range.to_string().parse::<PythonRequest>());
+            let range = Some(range)
+                .filter(|range| !range.is_empty())
+                .map(|range| range.to_string().parse::<PythonRequest>());
             manifest.table.python = range.transpose().map_err(|cause| self.bad(cause))?;
         }
         let mut needs = vec![(None, self.project.dependencies.clone())];
@@ -108,16 +146,34 @@ impl PyProject {
                 .map(|(name, needs)| (Some(Part::Extra(name.clone())), needs.clone())),
         );
         for name in self.dependency_groups.keys() {
-            needs.push((Some(Part::Group(name.clone())), self.group(name, &mut Vec::new())?));
+            needs.push((
+                Some(Part::Group(name.clone())),
+                self.group(name, &mut Vec::new())?,
+            ));
         }
-        if let Some(name) = self.project.name.as_ref().filter(|_| !self.project.is_static()) {
+        if let Some(name) = self
+            .project
+            .name
+            .as_ref()
+            .filter(|_| !self.project.is_static())
+        {
             // Only its build backend knows what it needs, so it is a dependency like any other.
-            needs.push((None, vec![Need { origin: Some(Origin::folder(".", true)), ..Need::bare(name) }]));
+            needs.push((
+                None,
+                vec![Need {
+                    origin: Some(Origin::folder(".", true)),
+                    ..Need::bare(name)
+                }],
+            ));
             manifest.installable = false;
         }
         for (part, needs) in needs {
             manifest.parts.extend(part.clone());
-            manifest.needs.extend(self.expand(&needs, &mut Vec::new()).into_iter().map(|need| (part.clone(), need)));
+            manifest.needs.extend(
+                self.expand(&needs, &mut Vec::new())
+                    .into_iter()
+                    .map(|need| (part.clone(), need)),
+            );
         }
         self.follow_uv(manifest)
     }
@@ -126,24 +182,35 @@ impl PyProject {
         if within.contains(name) {
             return Err(self.bad(format!("the dependency group {name} includes itself")));
         }
-        let entries =
-            self.dependency_groups.get(name).ok_or_else(|| self.bad(format!("there is no dependency group {name}")))?;
+        let entries = self
+            .dependency_groups
+            .get(name)
+            .ok_or_else(|| self.bad(format!("there is no dependency group {name}")))?;
         within.push(name.clone());
         let mut needs = Vec::new();
         for entry in entries {
-            match (entry.as_str(), entry.get("include-group").and_then(|name| name.as_str()?.parse().ok())) {
-                (Some(need), _) => {
-                    needs.push(need.parse().map_err(|cause| self.bad(format!("group {name}: {cause}")))?)
-                }
+            match (
+                entry.as_str(),
+                entry
+                    .get("include-group")
+                    .and_then(|name| name.as_str()?.parse().ok()),
+            ) {
+                (Some(need), _) => needs.push(
+                    need.parse()
+                        .map_err(|cause| self.bad(format!("group {name}: {cause}")))?,
+                ),
                 (_, Some(included)) => {
-                    let fresh: Vec<_> =
-                        self.group(&included, within)?.into_iter().filter(|need| !needs.contains(need)).collect();
+                    let fresh: Vec<_> = self
+                        .group(&included, within)?
+                        .into_iter()
+                        .filter(|need| !needs.contains(need))
+                        .collect();
                     needs.extend(fresh);
                 }
                 _ => {
-                    return Err(
-                        self.bad(format!("group {name}: {entry} is neither a requirement nor an include-group"))
-                    );
+                    return Err(self.bad(format!(
+                        "group {name}: {entry} is neither a requirement nor an include-group"
+                    )));
                 }
             }
         }
@@ -174,9 +241,14 @@ impl PyProject {
     /// The requirements as a wheel's metadata would list them, each with its origin.
     pub fn requires_dist(&self) -> Vec<Need> {
         let of_extra = |(extra, needs): (&ExtraName, &Vec<Need>)| {
-            let marker =
-                format!("x; extra == '{extra}'").parse::<Requirement>().map(|it| it.marker).unwrap_or_default();
-            needs.iter().map(|need| need.clone().only_if(marker)).collect::<Vec<_>>()
+            let marker = format!("x; extra == '{extra}'")
+                .parse::<Requirement>()
+                .map(|it| it.marker)
+                .unwrap_or_default();
+            needs
+                .iter()
+                .map(|need| need.clone().only_if(marker))
+                .collect::<Vec<_>>()
         };
         self.project
             .dependencies

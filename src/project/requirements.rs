@@ -33,17 +33,28 @@ pub(super) struct Line<'a> {
 
 impl Line<'_> {
     pub fn error(&self, message: &str) -> Error {
-        Error::input("bad-requirements", text::at_line(self.source, self.number, self.file.display(), message))
+        Error::input(
+            "bad-requirements",
+            text::at_line(self.source, self.number, self.file.display(), message),
+        )
     }
 
     fn folder(&self) -> &Path {
-        self.file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        self.file
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."))
     }
 }
 
 impl Draft<'_> {
     /// `within` are the files that led here.
-    pub(super) fn read_requirements(&mut self, file: &Path, role: Role, within: &mut Vec<PathBuf>) -> Result<()> {
+    pub(super) fn read_requirements(
+        &mut self,
+        file: &Path,
+        role: Role,
+        within: &mut Vec<PathBuf>,
+    ) -> Result<()> {
         let source = text::read(file, text::LIMIT)?;
         within.push(file.canonicalize()?);
         let (mut joined, mut start) = (String::new(), 1);
@@ -51,14 +62,31 @@ impl Draft<'_> {
             if joined.is_empty() {
                 start = number;
             }
-            let is_comment = |at: usize| physical[..at].chars().next_back().is_none_or(char::is_whitespace);
-            let end =
-                physical.match_indices('#').map(|(at, _)| at).find(|&at| is_comment(at)).unwrap_or(physical.len());
+            let is_comment = |at: usize| {
+                physical[..at]
+                    .chars()
+                    .next_back()
+                    .is_none_or(char::is_whitespace)
+            };
+            let end = physical
+                .match_indices('#')
+                .map(|(at, _)| at)
+                .find(|&at| is_comment(at))
+                .unwrap_or(physical.len());
             match physical[..end].trim_end().strip_suffix('\\') {
                 Some(part) => joined += part,
                 None => {
                     let logical = std::mem::take(&mut joined) + &physical[..end];
-                    self.read_line(&logical, &Line { file, source: &source, number: start }, role, within)?;
+                    self.read_line(
+                        &logical,
+                        &Line {
+                            file,
+                            source: &source,
+                            number: start,
+                        },
+                        role,
+                        within,
+                    )?;
                 }
             }
         }
@@ -75,9 +103,20 @@ impl Draft<'_> {
     ) -> Result<()> {
         let logical = logical.replace(char::is_whitespace, " ");
         // People put `-f URL` after a requirement, as on pip's command line.
-        let starts = logical.match_indices('-').map(|(at, _)| at).filter(|&at| at == 0 || logical[..at].ends_with(' '));
-        let cuts: Vec<usize> = [0].into_iter().chain(starts).chain([logical.len()]).collect();
-        for piece in cuts.windows(2).map(|cut| logical[cut[0]..cut[1]].trim()).filter(|piece| !piece.is_empty()) {
+        let starts = logical
+            .match_indices('-')
+            .map(|(at, _)| at)
+            .filter(|&at| at == 0 || logical[..at].ends_with(' '));
+        let cuts: Vec<usize> = [0]
+            .into_iter()
+            .chain(starts)
+            .chain([logical.len()])
+            .collect();
+        for piece in cuts
+            .windows(2)
+            .map(|cut| logical[cut[0]..cut[1]].trim())
+            .filter(|piece| !piece.is_empty())
+        {
             if !piece.starts_with('-') {
                 self.read_requirement(piece, false, line, role)?;
                 continue;
@@ -88,8 +127,12 @@ impl Draft<'_> {
                 piece.char_indices().nth(2).map(|(at, _)| at)
             };
             let (option, value) = piece.split_at(end.unwrap_or(piece.len()));
-            let (option, value) =
-                (option.to_lowercase(), value.trim_start_matches([' ', '=']).trim_matches(['"', '\'']));
+            let (option, value) = (
+                option.to_lowercase(),
+                value
+                    .trim_start_matches([' ', '='])
+                    .trim_matches(['"', '\'']),
+            );
             let names = || match value.to_lowercase().as_str() {
                 ":all:" => Ok(Names::All(true)),
                 ":none:" => Ok(Names::All(false)),
@@ -106,9 +149,9 @@ impl Draft<'_> {
                 "-u" => {}
                 option if HARMLESS.contains(&option) => self.note(&format!("Left out {option}")),
                 _ if value.is_empty() => {
-                    return Err(
-                        line.error(&format!("`{option}` is not an option that gpuenv knows, or lacks its value"))
-                    );
+                    return Err(line.error(&format!(
+                        "`{option}` is not an option that gpuenv knows, or lacks its value"
+                    )));
                 }
                 "-r" | "--requirement" => self.include(value, line, role, within)?,
                 "-c" | "--constraint" => self.include(value, line, Role::Constraint, within)?,
@@ -118,25 +161,40 @@ impl Draft<'_> {
                 }
                 "--no-binary" => self.no_binary = names()?,
                 "--only-binary" => self.no_build = names()?,
-                "--config-settings" | "--global-option" | "--install-option" => {
-                    self.note(&format!("Left out {piece}; [build.NAME] can set variables for a build"))
+                "--config-settings" | "--global-option" | "--install-option" => self.note(
+                    &format!("Left out {piece}; [build.NAME] can set variables for a build"),
+                ),
+                _ => {
+                    return Err(
+                        line.error(&format!("`{option}` is not an option that gpuenv knows"))
+                    );
                 }
-                _ => return Err(line.error(&format!("`{option}` is not an option that gpuenv knows"))),
             }
         }
         Ok(())
     }
 
-    fn include(&mut self, path: &str, line: &Line, role: Role, within: &mut Vec<PathBuf>) -> Result<()> {
+    fn include(
+        &mut self,
+        path: &str,
+        line: &Line,
+        role: Role,
+        within: &mut Vec<PathBuf>,
+    ) -> Result<()> {
         if path.contains("://") {
             return Err(line
                 .error("gpuenv reads only local requirements files")
                 .hint("download it, and name its path here"));
         }
         let path = line.folder().join(path);
-        let real = path.canonicalize().map_err(|_| line.error(&format!("{} does not exist", path.display())))?;
+        let real = path
+            .canonicalize()
+            .map_err(|_| line.error(&format!("{} does not exist", path.display())))?;
         if within.contains(&real) {
-            return Err(line.error(&format!("this is a loop: {} is already being read", path.display())));
+            return Err(line.error(&format!(
+                "this is a loop: {} is already being read",
+                path.display()
+            )));
         }
         if within.len() > 50 {
             return Err(line.error("these files include each other more than 50 deep"));
@@ -147,30 +205,58 @@ impl Draft<'_> {
         }
     }
 
-    fn read_requirement(&mut self, written: &str, editable: bool, line: &Line, role: Role) -> Result<()> {
+    fn read_requirement(
+        &mut self,
+        written: &str,
+        editable: bool,
+        line: &Line,
+        role: Role,
+    ) -> Result<()> {
         let flag = if editable { "-e " } else { "" };
         if !Origin::is_meant(written) && (!editable || written.contains('@')) {
-            let need = format!("{flag}{written}").parse().map_err(|cause: String| line.error(&cause))?;
+            let need = format!("{flag}{written}")
+                .parse()
+                .map_err(|cause: String| line.error(&cause))?;
             self.add(need, role);
             return Ok(());
         }
         let (place, marker) = written
             .split_once("; ")
-            .map_or((written, String::new()), |(place, marker)| (place.trim(), format!("; {marker}")));
-        let (place, extras) = place.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).unwrap_or((place, ""));
-        let origin: Origin = format!("{flag}{place}").parse().map_err(|cause: String| line.error(&cause))?;
+            .map_or((written, String::new()), |(place, marker)| {
+                (place.trim(), format!("; {marker}"))
+            });
+        let (place, extras) = place
+            .strip_suffix(']')
+            .and_then(|rest| rest.rsplit_once('['))
+            .unwrap_or((place, ""));
+        let origin: Origin = format!("{flag}{place}")
+            .parse()
+            .map_err(|cause: String| line.error(&cause))?;
         // pip takes a path from where it is run, which is the project's root.
         let origin = origin.seen_from(Path::new(""));
-        let egg = place.split(['#', '&']).find_map(|part| part.strip_prefix("egg=")).map(str::to_owned);
+        let egg = place
+            .split(['#', '&'])
+            .find_map(|part| part.strip_prefix("egg="))
+            .map(str::to_owned);
         let name = match egg {
             Some(egg) => egg.split('=').next().unwrap_or_default().to_owned(),
             None => (self.name_of)(&origin)
-                .map_err(|error| line.error(&error.message).hint(format!("name it: NAME @ {origin}")))?
+                .map_err(|error| {
+                    line.error(&error.message)
+                        .hint(format!("name it: NAME @ {origin}"))
+                })?
                 .to_string(),
         };
-        let need: crate::model::Need =
-            format!("{name}[{extras}]{marker}").parse().map_err(|cause: String| line.error(&cause))?;
-        self.add(crate::model::Need { origin: Some(origin), ..need }, role);
+        let need: crate::model::Need = format!("{name}[{extras}]{marker}")
+            .parse()
+            .map_err(|cause: String| line.error(&cause))?;
+        self.add(
+            crate::model::Need {
+                origin: Some(origin),
+                ..need
+            },
+            role,
+        );
         Ok(())
     }
 }

@@ -8,7 +8,10 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer};
 
 use crate::cuda::{Driver, Toolkit};
-use crate::model::{Cutoff, Glibc, GroupName, Names, Need, PackageName, Platform, Policy, PythonRequest, Requirement};
+use crate::model::{
+    Cutoff, Glibc, GroupName, Names, Need, PackageName, Platform, Policy, PythonRequest,
+    Requirement,
+};
 
 /// Declares a table with the keys that may be set for the project and for one target. serde's `flatten` would lose
 /// the check for unknown keys.
@@ -66,11 +69,19 @@ with_options!(Declared {
     platform: Option<Platform>,
 });
 
-pub(super) fn cutoff<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Cutoff>, D::Error> {
+pub(super) fn cutoff<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Cutoff>, D::Error> {
     // A date needs no quotes in TOML.
     let value = toml::Value::deserialize(deserializer)?;
-    let text = value.as_str().map(str::to_owned).or(value.as_datetime().map(ToString::to_string));
-    text.unwrap_or_else(|| value.to_string()).parse().map(Some).map_err(de::Error::custom)
+    let text = value
+        .as_str()
+        .map(str::to_owned)
+        .or(value.as_datetime().map(ToString::to_string));
+    text.unwrap_or_else(|| value.to_string())
+        .parse()
+        .map(Some)
+        .map_err(de::Error::custom)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,8 +111,13 @@ impl FromStr for Bound {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse()? {
-            Need { requirement, origin: None } => Ok(Self(requirement)),
-            need => Err(format!("`{need}` names a place, where only versions can stand; put it under `overrides`")),
+            Need {
+                requirement,
+                origin: None,
+            } => Ok(Self(requirement)),
+            need => Err(format!(
+                "`{need}` names a place, where only versions can stand; put it under `overrides`"
+            )),
         }
     }
 }
@@ -114,8 +130,10 @@ impl FromStr for TargetName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let plain =
-            text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) && text.starts_with(char::is_alphanumeric);
+        let plain = text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            && text.starts_with(char::is_alphanumeric);
         match plain && text.len() <= 100 {
             true => Ok(Self(text.to_owned())),
             false => Err(format!(
@@ -164,7 +182,10 @@ impl<'de> Deserialize<'de> for IndexEntry {
             }
 
             fn visit_str<E: de::Error>(self, url: &str) -> Result<IndexEntry, E> {
-                Ok(IndexEntry { url: Some(url.to_owned()), ..IndexEntry::default() })
+                Ok(IndexEntry {
+                    url: Some(url.to_owned()),
+                    ..IndexEntry::default()
+                })
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<IndexEntry, A::Error> {

@@ -94,12 +94,19 @@ pub struct Settings {
 }
 
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 fn parsed<T: FromStr>(name: &str, what: &str) -> Result<Option<T>> {
     variable(name)
-        .map(|value| value.trim().parse().map_err(|_| Error::usage(format!("{name} is `{value}`, and must be {what}"))))
+        .map(|value| {
+            value
+                .trim()
+                .parse()
+                .map_err(|_| Error::usage(format!("{name} is `{value}`, and must be {what}")))
+        })
         .transpose()
 }
 
@@ -107,7 +114,9 @@ fn switch(name: &str) -> Result<Option<bool>> {
     let read = |value: String| match value.trim().to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" | "never" => Ok(false),
-        _ => Err(Error::usage(format!("{name} is `{value}`, and must be 1 or 0"))),
+        _ => Err(Error::usage(format!(
+            "{name} is `{value}`, and must be 1 or 0"
+        ))),
     };
     variable(name).map(read).transpose()
 }
@@ -118,32 +127,58 @@ impl Settings {
             .map(|folder| folder.join("gpuenv/config.toml"))
             .filter(|path| path.is_file());
         let config: Config = match &file {
-            Some(path) => text::parse_toml(&text::read(path, text::LIMIT)?, path.display(), "bad-config")?,
+            Some(path) => text::parse_toml(
+                &text::read(path, text::LIMIT)?,
+                path.display(),
+                "bad-config",
+            )?,
             None => Config::default(),
         };
         let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
         let configured = |path: &String| {
-            Ok::<_, Error>(file.iter().flat_map(|file| file.parent()).collect::<PathBuf>().join(text::expand(path)?))
+            Ok::<_, Error>(
+                file.iter()
+                    .flat_map(|file| file.parent())
+                    .collect::<PathBuf>()
+                    .join(text::expand(path)?),
+            )
         };
         let path = |name: &str, set: &Option<String>| match variable(name) {
             Some(path) => Ok(Some(absolute(path.into()))),
             None => set.as_ref().map(configured).transpose(),
         };
         let env_root = path("GPUENV_ENV_ROOT", &config.env_root)?;
-        let data = env_root.clone().or_else(|| Some(disk::xdg("XDG_DATA_HOME", ".local/share")?.join("gpuenv")));
+        let data = env_root
+            .clone()
+            .or_else(|| Some(disk::xdg("XDG_DATA_HOME", ".local/share")?.join("gpuenv")));
         Ok(Self {
-            cache: flags.cache.map(absolute).or(path("GPUENV_CACHE_DIR", &config.cache_dir)?),
+            cache: flags
+                .cache
+                .map(absolute)
+                .or(path("GPUENV_CACHE_DIR", &config.cache_dir)?),
             shared_caches: match variable("GPUENV_SHARED_CACHES") {
                 Some(list) => std::env::split_paths(&list).map(absolute).collect(),
-                None => config.shared_caches.iter().map(configured).collect::<Result<_>>()?,
+                None => config
+                    .shared_caches
+                    .iter()
+                    .map(configured)
+                    .collect::<Result<_>>()?,
             },
             target: variable("GPUENV_TARGET"),
-            offline: flags.offline || switch("GPUENV_OFFLINE")?.or(config.offline).unwrap_or(false),
+            offline: flags.offline
+                || switch("GPUENV_OFFLINE")?
+                    .or(config.offline)
+                    .unwrap_or(false),
             catalog: path("GPUENV_CATALOG", &config.catalog)?,
-            python_dir: path("GPUENV_PYTHON_DIR", &config.python_dir)?.or(data.map(|data| data.join("python"))),
+            python_dir: path("GPUENV_PYTHON_DIR", &config.python_dir)?
+                .or(data.map(|data| data.join("python"))),
             python_mirror: variable("GPUENV_PYTHON_MIRROR").or(config.python_mirror),
-            python_downloads: switch("GPUENV_PYTHON_DOWNLOADS")?.or(config.python_downloads).unwrap_or(true),
-            compile_bytecode: switch("GPUENV_COMPILE_BYTECODE")?.or(config.compile_bytecode).unwrap_or(false),
+            python_downloads: switch("GPUENV_PYTHON_DOWNLOADS")?
+                .or(config.python_downloads)
+                .unwrap_or(true),
+            compile_bytecode: switch("GPUENV_COMPILE_BYTECODE")?
+                .or(config.compile_bytecode)
+                .unwrap_or(false),
             link_mode: parsed("GPUENV_LINK_MODE", "reflink, hardlink or copy")?
                 .or(config.link_mode)
                 .unwrap_or(LinkMode::Reflink),
@@ -153,8 +188,13 @@ impl Settings {
                     .unwrap_or(30)
                     .clamp(1, 86_400),
             ),
-            http_retries: parsed("GPUENV_HTTP_RETRIES", "a number")?.or(config.http_retries).unwrap_or(5),
-            connections: parsed("GPUENV_CONNECTIONS", "a number")?.or(config.connections).unwrap_or(24).min(256),
+            http_retries: parsed("GPUENV_HTTP_RETRIES", "a number")?
+                .or(config.http_retries)
+                .unwrap_or(5),
+            connections: parsed("GPUENV_CONNECTIONS", "a number")?
+                .or(config.connections)
+                .unwrap_or(24)
+                .min(256),
             mirror: variable("GPUENV_MIRROR").or(config.mirror),
             index_url: flags.index_url.or_else(|| variable("GPUENV_INDEX_URL")),
             pytorch_url: flags.pytorch_url.or_else(|| variable("GPUENV_PYTORCH_URL")),
@@ -164,35 +204,69 @@ impl Settings {
     }
 
     /// Every index's address. Their logins go into `credentials`.
-    pub fn indexes(&self, manifest: Option<&Manifest>, credentials: &Credentials) -> Result<Indexes> {
+    pub fn indexes(
+        &self,
+        manifest: Option<&Manifest>,
+        credentials: &Credentials,
+    ) -> Result<Indexes> {
         let here = Path::new(".");
-        let mut entries: BTreeMap<&str, (&IndexEntry, &Path)> =
-            self.indexes.iter().map(|(name, entry)| (name.as_str(), (entry, here))).collect();
+        let mut entries: BTreeMap<&str, (&IndexEntry, &Path)> = self
+            .indexes
+            .iter()
+            .map(|(name, entry)| (name.as_str(), (entry, here)))
+            .collect();
         entries.extend(manifest.iter().flat_map(|manifest| {
-            manifest.table.indexes.iter().map(|(name, entry)| (name.as_str(), (entry, manifest.root())))
+            manifest
+                .table
+                .indexes
+                .iter()
+                .map(|(name, entry)| (name.as_str(), (entry, manifest.root())))
         }));
         let locate = |name: &str, written: &str, base: &Path| -> Result<Url> {
-            let url =
-                credentials.take_from(&address(written, base).map_err(|error| error.about(format!("index `{name}`")))?);
-            let key = format!("GPUENV_INDEX_{}", name.to_uppercase().replace(['-', '.'], "_"));
-            let (user, password) = (variable(&format!("{key}_USERNAME")), variable(&format!("{key}_PASSWORD")));
+            let url = credentials.take_from(
+                &address(written, base).map_err(|error| error.about(format!("index `{name}`")))?,
+            );
+            let key = format!(
+                "GPUENV_INDEX_{}",
+                name.to_uppercase().replace(['-', '.'], "_")
+            );
+            let (user, password) = (
+                variable(&format!("{key}_USERNAME")),
+                variable(&format!("{key}_PASSWORD")),
+            );
             if user.is_some() || password.is_some() {
                 credentials.add(&url, user.unwrap_or_else(|| "__token__".into()), password);
             }
             Ok(url)
         };
         let mut builtin = |name: &str, given: &Option<String>| {
-            let written =
-                entries.remove(name).and_then(|(entry, base)| Some((entry.url.clone().or(entry.links.clone())?, base)));
+            let written = entries
+                .remove(name)
+                .and_then(|(entry, base)| Some((entry.url.clone().or(entry.links.clone())?, base)));
             given.clone().map(|given| (given, here)).or(written)
         };
-        let (default, pytorch) = (builtin("default", &self.index_url), builtin("pytorch", &self.pytorch_url));
-        let mirror = self.mirror.as_ref().map(|mirror| locate("mirror", mirror, here)).transpose()?;
+        let (default, pytorch) = (
+            builtin("default", &self.index_url),
+            builtin("pytorch", &self.pytorch_url),
+        );
+        let mirror = self
+            .mirror
+            .as_ref()
+            .map(|mirror| locate("mirror", mirror, here))
+            .transpose()?;
         let mut named = Vec::new();
         for (name, (entry, base)) in entries {
             let url = match &mirror {
                 Some(mirror) => subfolder(mirror, &format!("indexes/{name}")),
-                None => locate(name, entry.url.as_ref().or(entry.links.as_ref()).map_or("", String::as_str), base)?,
+                None => locate(
+                    name,
+                    entry
+                        .url
+                        .as_ref()
+                        .or(entry.links.as_ref())
+                        .map_or("", String::as_str),
+                    base,
+                )?,
             };
             let adds = entry.links.is_some();
             named.push(NamedIndex {
@@ -216,7 +290,12 @@ impl Settings {
         let pytorch = (!pytorch.trim().eq_ignore_ascii_case("off"))
             .then(|| locate("pytorch", &pytorch, pytorch_base))
             .transpose()?;
-        Ok(Indexes { default: locate("default", &default, base)?, pytorch, named, mirror: None })
+        Ok(Indexes {
+            default: locate("default", &default, base)?,
+            pytorch,
+            named,
+            mirror: None,
+        })
     }
 }
 
@@ -230,7 +309,11 @@ pub fn address(written: &str, base: &Path) -> Result<Url> {
         ))
     };
     match text.contains("://") {
-        true => text.parse().ok().filter(|url: &Url| matches!(url.scheme(), "http" | "https" | "file")).ok_or_else(bad),
+        true => text
+            .parse()
+            .ok()
+            .filter(|url: &Url| matches!(url.scheme(), "http" | "https" | "file"))
+            .ok_or_else(bad),
         false => Url::from_file_path(std::path::absolute(base.join(&text))?).map_err(|()| bad()),
     }
 }

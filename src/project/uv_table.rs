@@ -55,7 +55,10 @@ struct Selector {
 
 impl Selector {
     fn part(&self) -> Option<Part> {
-        self.extra.clone().map(Part::Extra).or(self.group.clone().map(Part::Group))
+        self.extra
+            .clone()
+            .map(Part::Extra)
+            .or(self.group.clone().map(Part::Group))
     }
 }
 
@@ -79,13 +82,26 @@ struct Source {
 impl PyProject {
     pub(super) fn follow_uv(&self, manifest: &mut Manifest) -> Result<()> {
         let (uv, table) = (&self.tool.uv, &mut manifest.table);
-        table.overrides.extend(uv.override_dependencies.iter().cloned());
-        table.constraints.extend(uv.constraint_dependencies.iter().cloned());
-        table.exclude.extend(uv.exclude_dependencies.iter().cloned());
-        let cutoff: Option<Cutoff> = uv.exclude_newer.clone().and_then(|value| schema::cutoff(value).ok()?);
+        table
+            .overrides
+            .extend(uv.override_dependencies.iter().cloned());
+        table
+            .constraints
+            .extend(uv.constraint_dependencies.iter().cloned());
+        table
+            .exclude
+            .extend(uv.exclude_dependencies.iter().cloned());
+        let cutoff: Option<Cutoff> = uv
+            .exclude_newer
+            .clone()
+            .and_then(|value| schema::cutoff(value).ok()?);
         table.exclude_newer = table.exclude_newer.or(cutoff);
         if let (false, Ok(dev)) = (uv.dev_dependencies.is_empty(), "dev".parse()) {
-            table.groups.entry(dev).or_default().extend(uv.dev_dependencies.iter().cloned());
+            table
+                .groups
+                .entry(dev)
+                .or_default()
+                .extend(uv.dev_dependencies.iter().cloned());
         }
         manifest.conflicts = uv
             .conflicts
@@ -101,21 +117,43 @@ impl PyProject {
         {
             return Err(self.bad("[tool.uv] conflicts leaves more than 64 combinations to lock"));
         }
-        let unread = uv.exclude_newer.as_ref().filter(|_| cutoff.is_none()).map(|_| "exclude-newer");
+        let unread = uv
+            .exclude_newer
+            .as_ref()
+            .filter(|_| cutoff.is_none())
+            .map(|_| "exclude-newer");
         for key in uv.others.keys().map(String::as_str).chain(unread) {
-            manifest.notes.push(Warning::new("not-followed", format!("gpuenv does not follow `{key}` in [tool.uv]")));
+            manifest.notes.push(Warning::new(
+                "not-followed",
+                format!("gpuenv does not follow `{key}` in [tool.uv]"),
+            ));
         }
 
         let root = manifest.root().to_owned();
-        let workspace =
-            root.ancestors().find_map(|folder| Some((folder, PyProject::in_folder(folder).ok()?.tool.uv.workspace?)));
-        let members = workspace.as_ref().map(|(folder, workspace)| members(folder, workspace)).unwrap_or_default();
-        let mut pending: Vec<PathBuf> = workspace.map(|(folder, _)| folder.to_owned()).into_iter().collect();
+        let workspace = root.ancestors().find_map(|folder| {
+            Some((
+                folder,
+                PyProject::in_folder(folder).ok()?.tool.uv.workspace?,
+            ))
+        });
+        let members = workspace
+            .as_ref()
+            .map(|(folder, workspace)| members(folder, workspace))
+            .unwrap_or_default();
+        let mut pending: Vec<PathBuf> = workspace
+            .map(|(folder, _)| folder.to_owned())
+            .into_iter()
+            .collect();
         pending.extend(self.follow_sources(&root, &members, manifest)?);
         let mut seen = BTreeSet::from([root.canonicalize().unwrap_or(root)]);
         while let Some(folder) = pending.pop() {
-            if folder.canonicalize().is_ok_and(|folder| seen.insert(folder)) {
-                pending.extend(PyProject::in_folder(&folder)?.follow_sources(&folder, &members, manifest)?);
+            if folder
+                .canonicalize()
+                .is_ok_and(|folder| seen.insert(folder))
+            {
+                pending.extend(
+                    PyProject::in_folder(&folder)?.follow_sources(&folder, &members, manifest)?,
+                );
             }
         }
         Ok(())
@@ -130,35 +168,63 @@ impl PyProject {
     ) -> Result<Vec<PathBuf>> {
         let (mut folders, mut tied) = (Vec::new(), BTreeMap::<String, Vec<PackageName>>::new());
         for (name, value) in &self.tool.uv.sources {
-            let bad =
-                |cause: &dyn std::fmt::Display| self.bad(format!("the source of {name} in [tool.uv.sources]: {cause}"));
-            for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-                let source: Source =
-                    value.clone().try_into().map_err(|error: toml::de::Error| bad(&error.message()))?;
+            let bad = |cause: &dyn std::fmt::Display| {
+                self.bad(format!(
+                    "the source of {name} in [tool.uv.sources]: {cause}"
+                ))
+            };
+            for value in value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+            {
+                let source: Source = value
+                    .clone()
+                    .try_into()
+                    .map_err(|error: toml::de::Error| bad(&error.message()))?;
                 let origin = match &source {
-                    Source { git: Some(git), rev, .. } => format!(
+                    Source {
+                        git: Some(git),
+                        rev,
+                        ..
+                    } => format!(
                         "git+{}{}",
                         git.trim_start_matches("git+"),
                         rev.as_ref().map_or(String::new(), |rev| format!("@{rev}"))
                     )
                     .parse(),
                     Source { url: Some(url), .. } => url.parse(),
-                    Source { path: Some(path), .. } => Ok(Origin::folder(path, source.editable == Some(true))
+                    Source {
+                        path: Some(path), ..
+                    } => Ok(Origin::folder(path, source.editable == Some(true))
                         .seen_from(&relative(manifest.root(), folder))),
-                    Source { workspace: true, .. } => {
-                        let member = members.get(name).ok_or_else(|| bad(&"it is no member of a workspace"))?;
+                    Source {
+                        workspace: true, ..
+                    } => {
+                        let member = members
+                            .get(name)
+                            .ok_or_else(|| bad(&"it is no member of a workspace"))?;
                         Ok(Origin::folder(".", source.editable != Some(false))
                             .seen_from(&relative(manifest.root(), member)))
                     }
-                    Source { index: Some(index), .. } => {
+                    Source {
+                        index: Some(index), ..
+                    } => {
                         tied.entry(index.clone()).or_default().push(name.clone());
                         continue;
                     }
-                    _ => return Err(bad(&"it needs `git`, `url`, `path`, `workspace` or `index`")),
+                    _ => {
+                        return Err(bad(
+                            &"it needs `git`, `url`, `path`, `workspace` or `index`",
+                        ));
+                    }
                 };
                 let mut origin: Origin = origin.map_err(|cause| bad(&cause))?;
                 origin.subdirectory = source.subdirectory.clone().or(origin.subdirectory);
-                folders.extend(origin.local_path(manifest.root()).filter(|path| path.is_dir()));
+                folders.extend(
+                    origin
+                        .local_path(manifest.root())
+                        .filter(|path| path.is_dir()),
+                );
                 let marker = source
                     .marker
                     .as_ref()
@@ -166,13 +232,21 @@ impl PyProject {
                     .transpose()
                     .map_err(|cause| bad(&cause))?;
                 if manifest.name.as_ref() != Some(name) {
-                    let need = Need { origin: Some(origin), ..Need::bare(name) };
-                    manifest.sources.push((source.only.part(), need.only_if(marker.unwrap_or_default())));
+                    let need = Need {
+                        origin: Some(origin),
+                        ..Need::bare(name)
+                    };
+                    manifest
+                        .sources
+                        .push((source.only.part(), need.only_if(marker.unwrap_or_default())));
                 }
             }
         }
         for (number, index) in (1..).zip(&self.tool.uv.index) {
-            let name = index.name.clone().unwrap_or_else(|| format!("index-{number}"));
+            let name = index
+                .name
+                .clone()
+                .unwrap_or_else(|| format!("index-{number}"));
             let packages = tied.remove(&name).unwrap_or_default();
             if is_pytorch_address(&index.url) {
                 let message = format!(
@@ -180,19 +254,36 @@ impl PyProject {
                 );
                 manifest.notes.push(Warning::new("not-followed", message));
             } else if !index.explicit || !packages.is_empty() {
-                let (address, flat) = (Some(index.url.clone()), index.format.as_deref() == Some("flat"));
-                let entry =
-                    IndexEntry { url: address.clone().filter(|_| !flat), links: address.filter(|_| flat), packages };
-                let name = if index.default && entry.packages.is_empty() { "default".to_owned() } else { name };
+                let (address, flat) = (
+                    Some(index.url.clone()),
+                    index.format.as_deref() == Some("flat"),
+                );
+                let entry = IndexEntry {
+                    url: address.clone().filter(|_| !flat),
+                    links: address.filter(|_| flat),
+                    packages,
+                };
+                let name = if index.default && entry.packages.is_empty() {
+                    "default".to_owned()
+                } else {
+                    name
+                };
                 // These two names have a meaning of their own under [indexes].
-                let name = if matches!(name.as_str(), "pytorch" | "direct") { format!("{name}-index") } else { name };
+                let name = if matches!(name.as_str(), "pytorch" | "direct") {
+                    format!("{name}-index")
+                } else {
+                    name
+                };
                 manifest.table.indexes.entry(name).or_insert(entry);
             }
         }
-        match tied.keys().find(|name| !manifest.table.indexes.contains_key(*name) && folder == manifest.root()) {
-            Some(name) => {
-                Err(self.bad(format!("[tool.uv.sources] names the index `{name}`, which no [[tool.uv.index]] defines")))
-            }
+        match tied
+            .keys()
+            .find(|name| !manifest.table.indexes.contains_key(*name) && folder == manifest.root())
+        {
+            Some(name) => Err(self.bad(format!(
+                "[tool.uv.sources] names the index `{name}`, which no [[tool.uv.index]] defines"
+            ))),
             None => Ok(folders),
         }
     }
@@ -209,15 +300,27 @@ fn members(root: &Path, workspace: &Workspace) -> BTreeMap<PackageName, PathBuf>
             .collect()
     };
     let excluded = expand(&workspace.exclude);
-    let folders =
-        expand(&workspace.members).into_iter().filter(|folder| !excluded.contains(folder)).chain([root.to_owned()]);
-    folders.filter_map(|folder| Some((PyProject::in_folder(&folder).ok()?.project.name?, folder))).collect()
+    let folders = expand(&workspace.members)
+        .into_iter()
+        .filter(|folder| !excluded.contains(folder))
+        .chain([root.to_owned()]);
+    folders
+        .filter_map(|folder| Some((PyProject::in_folder(&folder).ok()?.project.name?, folder)))
+        .collect()
 }
 
 /// The way from one folder to another.
 pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let (from, to) = (real(from), real(to));
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    from.components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(to.components().skip(shared))
+        .collect()
 }

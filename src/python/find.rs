@@ -16,9 +16,12 @@ pub struct Finder<'a> {
 impl Finder<'_> {
     /// What `python3` or `python` starts.
     pub fn on_path(&self) -> Option<Interpreter> {
-        let programs =
-            disk::search_path().into_iter().flat_map(|folder| [folder.join("python3"), folder.join("python")]);
-        programs.filter(|path| disk::is_executable(path)).find_map(|path| Interpreter::query(&path, self.cache))
+        let programs = disk::search_path()
+            .into_iter()
+            .flat_map(|folder| [folder.join("python3"), folder.join("python")]);
+        programs
+            .filter(|path| disk::is_executable(path))
+            .find_map(|path| Interpreter::query(&path, self.cache))
     }
 
     /// The first that `accepts` takes, among those of one minor version.
@@ -28,7 +31,9 @@ impl Finder<'_> {
             .into_iter()
             .map(|folder| folder.join(format!("python3.{minor}")))
             .filter(|path| disk::is_executable(path));
-        let suits = |interpreter: &Interpreter| interpreter.version.minor == minor && accepts(interpreter.version);
+        let suits = |interpreter: &Interpreter| {
+            interpreter.version.minor == minor && accepts(interpreter.version)
+        };
         named
             .filter_map(|path| Interpreter::query(&path, self.cache))
             .find(suits)
@@ -38,9 +43,15 @@ impl Finder<'_> {
     /// Every one, the newest first.
     pub fn all(&self) -> Vec<Interpreter> {
         let is_python = |path: &PathBuf| {
-            disk::file_name(path).strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok())
+            disk::file_name(path)
+                .strip_prefix("python3.")
+                .is_some_and(|minor| minor.parse::<u8>().is_ok())
         };
-        let programs = self.folders().into_iter().flat_map(|folder| disk::children(&folder)).filter(is_python);
+        let programs = self
+            .folders()
+            .into_iter()
+            .flat_map(|folder| disk::children(&folder))
+            .filter(is_python);
         let mut seen = HashSet::new();
         let mut all: Vec<_> = programs
             .filter_map(|path| Interpreter::query(&path, self.cache))
@@ -58,8 +69,13 @@ impl Finder<'_> {
         let installs = |parent: &Path| {
             let mut folders = disk::children(parent);
             folders.retain(|folder| !disk::file_name(folder).starts_with('.'));
-            folders.sort_by_key(|folder| std::cmp::Reverse((folder.as_os_str().len(), folder.clone())));
-            folders.into_iter().map(|folder| folder.join("bin")).collect::<Vec<_>>()
+            folders.sort_by_key(|folder| {
+                std::cmp::Reverse((folder.as_os_str().len(), folder.clone()))
+            });
+            folders
+                .into_iter()
+                .map(|folder| folder.join("bin"))
+                .collect::<Vec<_>>()
         };
         let mut folders = Vec::new();
         for folder in disk::search_path() {
@@ -71,16 +87,36 @@ impl Finder<'_> {
                 vec![folder]
             });
         }
-        let conda_base = variable("CONDA_EXE").and_then(|program| Some(program.parent()?.parent()?.to_owned()));
-        let conda_homes = ["miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda"].map(in_home);
-        let condas: Vec<_> =
-            [conda_base, variable("MAMBA_ROOT_PREFIX")].into_iter().chain(conda_homes).flatten().collect();
-        let pyenv = variable("PYENV_ROOT").or(in_home(".pyenv")).map(|root| root.join("versions"));
+        let conda_base =
+            variable("CONDA_EXE").and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+        let conda_homes = [
+            "miniconda3",
+            "anaconda3",
+            "miniforge3",
+            "mambaforge",
+            "micromamba",
+            ".conda",
+        ]
+        .map(in_home);
+        let condas: Vec<_> = [conda_base, variable("MAMBA_ROOT_PREFIX")]
+            .into_iter()
+            .chain(conda_homes)
+            .flatten()
+            .collect();
+        let pyenv = variable("PYENV_ROOT")
+            .or(in_home(".pyenv"))
+            .map(|root| root.join("versions"));
         let uv = variable("UV_PYTHON_INSTALL_DIR")
             .or(disk::xdg("XDG_DATA_HOME", ".local/share").map(|data| data.join("uv/python")));
-        folders.extend([self.own.map(Path::to_owned), pyenv, uv].iter().flatten().flat_map(|parent| installs(parent)));
-        let listed =
-            in_home(".conda/environments.txt").and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        folders.extend(
+            [self.own.map(Path::to_owned), pyenv, uv]
+                .iter()
+                .flatten()
+                .flat_map(|parent| installs(parent)),
+        );
+        let listed = in_home(".conda/environments.txt")
+            .and_then(|path| std::fs::read_to_string(path).ok())
+            .unwrap_or_default();
         folders.extend(
             variable("CONDA_PREFIX")
                 .into_iter()

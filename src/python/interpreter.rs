@@ -26,8 +26,18 @@ impl Interpreter {
         let real = path.canonicalize().ok()?;
         let (file, mut start) = (real.metadata().ok()?, [0; 2]);
         // A script, such as pyenv's shim, may start another Python each time.
-        let is_script = std::fs::File::open(&real).ok()?.read_exact(&mut start).is_ok() && start == *b"#!";
-        let key = Sha256::of(format!("{} {} {} {}", real.display(), file.len(), file.mtime(), file.ctime()));
+        let is_script = std::fs::File::open(&real)
+            .ok()?
+            .read_exact(&mut start)
+            .is_ok()
+            && start == *b"#!";
+        let key = Sha256::of(format!(
+            "{} {} {} {}",
+            real.display(),
+            file.len(),
+            file.mtime(),
+            file.ctime()
+        ));
         let cached = cache.join("interpreters-v1").join(key.short());
         let known = std::fs::read(&cached)
             .ok()

@@ -27,7 +27,11 @@ pub struct Standalone {
 
 impl Standalones {
     /// The newest that `accepts` takes.
-    pub fn find(&self, platform: Platform, accepts: impl Fn(PythonVersion) -> bool) -> Option<&Standalone> {
+    pub fn find(
+        &self,
+        platform: Platform,
+        accepts: impl Fn(PythonVersion) -> bool,
+    ) -> Option<&Standalone> {
         self.pythons
             .iter()
             .filter(|python| python.sha256.contains_key(&platform) && accepts(python.version))
@@ -39,7 +43,9 @@ impl Standalone {
     /// Its path below the root, or below a mirror's `python/`.
     pub fn path(&self, platform: Platform) -> String {
         let (version, release, machine) = (self.version, &self.release, platform.machine());
-        format!("{release}/cpython-{version}+{release}-{machine}-unknown-linux-gnu-install_only_stripped.tar.gz")
+        format!(
+            "{release}/cpython-{version}+{release}-{machine}-unknown-linux-gnu-install_only_stripped.tar.gz"
+        )
     }
 
     /// Unpacks its archive below `parent`, whole or not at all, and returns the interpreter's path.

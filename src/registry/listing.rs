@@ -9,7 +9,9 @@ use url::Url;
 
 use super::page;
 use crate::error::{Error, Result};
-use crate::model::{Build, File, IndexName, Indexes, Label, NamedIndex, PackageName, Variant, Version, subfolder};
+use crate::model::{
+    Build, File, IndexName, Indexes, Label, NamedIndex, PackageName, Variant, Version, subfolder,
+};
 use crate::net::{self, Freshness, Http, Page};
 
 pub type Builds = Arc<[Arc<Build>]>;
@@ -29,8 +31,19 @@ impl Lister {
         if let Some(index) = self.tied_to(name) {
             return Ok(group(name, from(index).await?));
         }
-        let open: Vec<_> = self.indexes.named.iter().filter(|index| index.packages.is_empty()).collect();
-        let mut listed = try_join_all(open.iter().filter(|index| index.adds).map(|index| from(index))).await?.concat();
+        let open: Vec<_> = self
+            .indexes
+            .named
+            .iter()
+            .filter(|index| index.packages.is_empty())
+            .collect();
+        let mut listed = try_join_all(
+            open.iter()
+                .filter(|index| index.adds)
+                .map(|index| from(index)),
+        )
+        .await?
+        .concat();
         for index in open.iter().filter(|index| !index.adds) {
             let files = from(index).await?;
             if !files.is_empty() {
@@ -42,39 +55,72 @@ impl Lister {
     }
 
     pub fn tied_to(&self, name: &PackageName) -> Option<&NamedIndex> {
-        self.indexes.named.iter().find(|index| index.packages.contains(name))
+        self.indexes
+            .named
+            .iter()
+            .find(|index| index.packages.contains(name))
     }
 
     /// A package from every variant of the PyTorch index. `known` are variants to try if the index does not list its own.
-    pub async fn pytorch(&self, name: &PackageName, nightly: bool, mut known: BTreeSet<Variant>) -> Result<Builds> {
+    pub async fn pytorch(
+        &self,
+        name: &PackageName,
+        nightly: bool,
+        mut known: BTreeSet<Variant>,
+    ) -> Result<Builds> {
         let root = self.pytorch_root(nightly)?;
         let mut listed = self
-            .pytorch_page(&subfolder(&root, name.as_str()), name, nightly, Freshness::Fresh)
+            .pytorch_page(
+                &subfolder(&root, name.as_str()),
+                name,
+                nightly,
+                Freshness::Fresh,
+            )
             .await?
             .unwrap_or_default();
         if !listed.iter().any(|(index, ..)| index.variant().is_some()) {
             // Many mirrors have no page for all variants at once.
-            let top = self.optional(&subfolder(&root, "."), Freshness::Fresh, true).await.map_err(unreachable)?;
-            let folders: BTreeSet<Variant> =
-                top.iter().flat_map(page::folders).filter_map(|folder| folder.parse().ok()).collect();
+            let top = self
+                .optional(&subfolder(&root, "."), Freshness::Fresh, true)
+                .await
+                .map_err(unreachable)?;
+            let folders: BTreeSet<Variant> = top
+                .iter()
+                .flat_map(page::folders)
+                .filter_map(|folder| folder.parse().ok())
+                .collect();
             known = if folders.is_empty() { known } else { folders };
-            let pages = known.into_iter().map(|variant| self.variant(name, nightly, Some(variant), Freshness::Fresh));
+            let pages = known
+                .into_iter()
+                .map(|variant| self.variant(name, nightly, Some(variant), Freshness::Fresh));
             listed.extend(try_join_all(pages).await?.concat());
         }
         Ok(group(name, listed))
     }
 
     /// A package from the one index that a lock names.
-    pub async fn one(&self, index: &IndexName, name: &PackageName, freshness: Freshness) -> Result<Builds> {
+    pub async fn one(
+        &self,
+        index: &IndexName,
+        name: &PackageName,
+        freshness: Freshness,
+    ) -> Result<Builds> {
         let mut listed = match index {
             IndexName::Default => self.default(name, freshness).await?,
             IndexName::Direct => Vec::new(),
-            IndexName::Named(wanted) => match self.indexes.named.iter().find(|index| index.name == *wanted) {
+            IndexName::Named(wanted) => match self
+                .indexes
+                .named
+                .iter()
+                .find(|index| index.name == *wanted)
+            {
                 Some(index) => self.named(index, name, freshness).await?,
                 None => {
                     return Err(Error::input(
                         "unknown-index",
-                        format!("the lock takes {name} from the index `{wanted}`, which is not under [indexes]"),
+                        format!(
+                            "the lock takes {name} from the index `{wanted}`, which is not under [indexes]"
+                        ),
                     ));
                 }
             },
@@ -86,7 +132,8 @@ impl Lister {
                     self.variant(name, nightly, None, freshness).await?
                 } else {
                     // Files of the channel's root are on every variant's page.
-                    self.variant(name, nightly, Some(Variant::Cpu), freshness).await?
+                    self.variant(name, nightly, Some(Variant::Cpu), freshness)
+                        .await?
                 }
             }
         };
@@ -96,7 +143,9 @@ impl Lister {
 
     async fn default(&self, name: &PackageName, freshness: Freshness) -> Result<Listed> {
         let root = &self.indexes.default;
-        let page = self.optional(&subfolder(root, name.as_str()), freshness, false).await?;
+        let page = self
+            .optional(&subfolder(root, name.as_str()), freshness, false)
+            .await?;
         // A folder of wheels has no page for each package.
         let page = match (page, net::local_path(root)) {
             (None, Some(_)) => Some(self.http.page(root, &self.cache, freshness).await?),
@@ -105,13 +154,27 @@ impl Lister {
         listed(page, name, |_, _| Some(IndexName::Default))
     }
 
-    async fn named(&self, index: &NamedIndex, name: &PackageName, freshness: Freshness) -> Result<Listed> {
+    async fn named(
+        &self,
+        index: &NamedIndex,
+        name: &PackageName,
+        freshness: Freshness,
+    ) -> Result<Listed> {
         let page = match index.flat {
-            true => self.http.page(&index.url, &self.cache, freshness).await.map(Some),
-            false => self.optional(&subfolder(&index.url, name.as_str()), freshness, false).await,
+            true => self
+                .http
+                .page(&index.url, &self.cache, freshness)
+                .await
+                .map(Some),
+            false => {
+                self.optional(&subfolder(&index.url, name.as_str()), freshness, false)
+                    .await
+            }
         };
         let page = page.map_err(|error| error.about(format!("index `{}`", index.name)))?;
-        listed(page, name, |_, _| Some(IndexName::Named(index.name.clone())))
+        listed(page, name, |_, _| {
+            Some(IndexName::Named(index.name.clone()))
+        })
     }
 
     async fn variant(
@@ -122,11 +185,19 @@ impl Lister {
         freshness: Freshness,
     ) -> Result<Listed> {
         let root = self.pytorch_root(nightly)?;
-        let folder = variant.map_or(root.clone(), |variant| subfolder(&root, &variant.to_string()));
-        match self.pytorch_page(&subfolder(&folder, name.as_str()), name, nightly, freshness).await? {
+        let folder = variant.map_or(root.clone(), |variant| {
+            subfolder(&root, &variant.to_string())
+        });
+        match self
+            .pytorch_page(&subfolder(&folder, name.as_str()), name, nightly, freshness)
+            .await?
+        {
             Some(listed) => Ok(listed),
             // Some mirrors are only a listing of each variant's folder.
-            None => Ok(self.pytorch_page(&folder, name, nightly, freshness).await?.unwrap_or_default()),
+            None => Ok(self
+                .pytorch_page(&folder, name, nightly, freshness)
+                .await?
+                .unwrap_or_default()),
         }
     }
 
@@ -136,7 +207,11 @@ impl Lister {
                 .hint("set GPUENV_PYTORCH_URL, or `pytorch` under [indexes], to the index or a mirror of it")
         };
         let root = self.indexes.pytorch.as_ref().ok_or_else(off)?;
-        Ok(if nightly { subfolder(root, "nightly") } else { root.clone() })
+        Ok(if nightly {
+            subfolder(root, "nightly")
+        } else {
+            root.clone()
+        })
     }
 
     async fn pytorch_page(
@@ -146,18 +221,35 @@ impl Lister {
         nightly: bool,
         freshness: Freshness,
     ) -> Result<Option<Listed>> {
-        let Some(page) = self.optional(url, freshness, true).await.map_err(unreachable)? else { return Ok(None) };
+        let Some(page) = self
+            .optional(url, freshness, true)
+            .await
+            .map_err(unreachable)?
+        else {
+            return Ok(None);
+        };
         let index = |version: &Version, file: &File| {
-            let variant = variant_of(name, version, file).filter(|_| nightly || !version.is_dev())?;
+            let variant =
+                variant_of(name, version, file).filter(|_| nightly || !version.is_dev())?;
             Some(IndexName::Pytorch { nightly, variant })
         };
         listed(Some(page), name, index).map(Some)
     }
 
     /// S3, which serves the PyTorch index, answers 403 for what is missing.
-    async fn optional(&self, url: &Url, freshness: Freshness, forbidden_is_missing: bool) -> Result<Option<Page>> {
+    async fn optional(
+        &self,
+        url: &Url,
+        freshness: Freshness,
+        forbidden_is_missing: bool,
+    ) -> Result<Option<Page>> {
         match self.http.page(url, &self.cache, freshness).await {
-            Err(error) if error.code == "not-found" || (error.code == "forbidden" && forbidden_is_missing) => Ok(None),
+            Err(error)
+                if error.code == "not-found"
+                    || (error.code == "forbidden" && forbidden_is_missing) =>
+            {
+                Ok(None)
+            }
             page => page.map(Some),
         }
     }
@@ -176,10 +268,17 @@ fn variant_of(name: &PackageName, version: &Version, file: &File) -> Option<Opti
     let url = file.url();
     let folders: Vec<_> = url.path_segments()?.rev().skip(1).take(2).collect();
     let label = Label::read(name, version);
-    if label.foreign || folders.iter().any(|folder| folder.starts_with("rocm") || *folder == "xpu") {
+    if label.foreign
+        || folders
+            .iter()
+            .any(|folder| folder.starts_with("rocm") || *folder == "xpu")
+    {
         return None;
     }
-    let local = version.to_string().split_once('+').map(|(_, local)| local.parse::<Variant>());
+    let local = version
+        .to_string()
+        .split_once('+')
+        .map(|(_, local)| local.parse::<Variant>());
     match local {
         Some(Ok(variant)) => Some(Some(variant)),
         // Oddities such as `+cu117.with.pypi.cudnn`.
@@ -193,8 +292,14 @@ fn listed(
     name: &PackageName,
     index: impl Fn(&Version, &File) -> Option<IndexName>,
 ) -> Result<Listed> {
-    let files = page.map(|page| page::files(&page, name)).transpose()?.unwrap_or_default();
-    Ok(files.into_iter().filter_map(|(version, file)| Some((index(&version, &file)?, version, file))).collect())
+    let files = page
+        .map(|page| page::files(&page, name))
+        .transpose()?
+        .unwrap_or_default();
+    Ok(files
+        .into_iter()
+        .filter_map(|(version, file)| Some((index(&version, &file)?, version, file)))
+        .collect())
 }
 
 /// Oldest first.
@@ -208,6 +313,13 @@ fn group(name: &PackageName, listed: Listed) -> Builds {
     }
     builds
         .into_iter()
-        .map(|((version, index), files)| Arc::new(Build { name: name.clone(), version, index, files }))
+        .map(|((version, index), files)| {
+            Arc::new(Build {
+                name: name.clone(),
+                version,
+                index,
+                files,
+            })
+        })
         .collect()
 }

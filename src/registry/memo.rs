@@ -33,7 +33,10 @@ pub struct Memo<K, V> {
 impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> Memo<K, V> {
     /// `arrived` is told of each answer.
     pub fn new(arrived: &Arc<Arrivals>) -> Self {
-        Self { slots: Mutex::default(), arrived: arrived.clone() }
+        Self {
+            slots: Mutex::default(),
+            arrived: arrived.clone(),
+        }
     }
 
     /// The answer, if it is here. The first call for a key starts the fetch.
@@ -43,7 +46,10 @@ impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> Memo<K, V> {
         key: K,
         fetch: impl FnOnce() -> F,
     ) -> Option<V> {
-        let mut slots = self.slots.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut slots = self
+            .slots
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
         let (slot, _) = slots.entry(key).or_insert_with(|| {
             let slot = Arc::new(OnceLock::new());
             let (filled, arrived, fetch) = (slot.clone(), self.arrived.clone(), fetch());

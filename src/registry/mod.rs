@@ -19,7 +19,9 @@ use peek::{Peek, Peeker};
 
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::model::{Build, Facts, File, IndexName, Indexes, Metadata, PackageName, Platform, Sha256, Variant};
+use crate::model::{
+    Build, Facts, File, IndexName, Indexes, Metadata, PackageName, Platform, Sha256, Variant,
+};
 use crate::net::{Client, Freshness};
 use crate::progress::Progress;
 use crate::store::{Entry, Store, Wanted};
@@ -73,8 +75,15 @@ impl<'a> Registry<'a> {
     ) -> Self {
         let arrived = Arc::<Arrivals>::default();
         Self {
-            lister: Arc::new(Lister { http: client.http.clone(), indexes, cache: cache.join("pages-v1") }),
-            peeker: Arc::new(Peeker { http: client.http.clone(), cache: cache.join("metadata-v1") }),
+            lister: Arc::new(Lister {
+                http: client.http.clone(),
+                indexes,
+                cache: cache.join("pages-v1"),
+            }),
+            peeker: Arc::new(Peeker {
+                http: client.http.clone(),
+                cache: cache.join("metadata-v1"),
+            }),
             listings: Memo::new(&arrived),
             peeks: Memo::new(&arrived),
             client,
@@ -110,14 +119,22 @@ impl<'a> Registry<'a> {
     pub fn poll_builds(&self, name: &PackageName, scope: Scope) -> Poll<Result<Builds>> {
         let fetch = || {
             let (lister, name) = (self.lister.clone(), name.clone());
-            let known = if scope == Scope::Ordinary { Ok(BTreeSet::new()) } else { self.known_variants() };
+            let known = if scope == Scope::Ordinary {
+                Ok(BTreeSet::new())
+            } else {
+                self.known_variants()
+            };
 
             async move {
-                let Scope::Pytorch { nightly } = scope else { return lister.ordinary(&name).await };
+                let Scope::Pytorch { nightly } = scope else {
+                    return lister.ordinary(&name).await;
+                };
                 lister.pytorch(&name, nightly, known?).await
             }
         };
-        self.listings.poll(self.client, (name.clone(), scope), fetch).map_or(Poll::Pending, Poll::Ready)
+        self.listings
+            .poll(self.client, (name.clone(), scope), fetch)
+            .map_or(Poll::Pending, Poll::Ready)
     }
 
     pub fn builds(&self, name: &PackageName, scope: Scope) -> Result<Builds> {
@@ -129,22 +146,46 @@ impl<'a> Registry<'a> {
         let mut known = BTreeSet::from([Variant::Cpu]);
         if let Some(host) = &self.catalog.rulebook()?.host {
             known.extend(
-                self.catalog.builds(host)?.builds.iter().filter_map(|record| record.facts.toolkit).map(Variant::Cuda),
+                self.catalog
+                    .builds(host)?
+                    .builds
+                    .iter()
+                    .filter_map(|record| record.facts.toolkit)
+                    .map(Variant::Cuda),
             );
         }
         Ok(known)
     }
 
     /// Reads the metadata, and with `probe` the build's record. `None` when only a download can tell.
-    pub fn poll_peek(&self, build: &Build, file: &Arc<File>, probe: bool) -> Poll<Result<Option<Peeked>>> {
+    pub fn poll_peek(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: bool,
+    ) -> Poll<Result<Option<Peeked>>> {
         let rules = self.catalog.rulebook()?.rules(&build.name);
         let fetch = || {
-            let (peeker, file, name, rules) = (self.peeker.clone(), file.clone(), build.name.clone(), rules.clone());
+            let (peeker, file, name, rules) = (
+                self.peeker.clone(),
+                file.clone(),
+                build.name.clone(),
+                rules.clone(),
+            );
             async move {
-                let records: Vec<_> = rules.record.files().filter(|_| probe).map(str::to_owned).collect();
+                let records: Vec<_> = rules
+                    .record
+                    .files()
+                    .filter(|_| probe)
+                    .map(str::to_owned)
+                    .collect();
                 let read = |peek: Peek| -> Result<Peeked> {
-                    let metadata = Arc::new(wheel::parse_metadata(peek.metadata.as_bytes(), &name)?);
-                    Ok(Peeked { metadata, probed: probe.then(|| Arc::new(wheel::record_facts(&peek.records, &rules))) })
+                    let metadata =
+                        Arc::new(wheel::parse_metadata(peek.metadata.as_bytes(), &name)?);
+                    Ok(Peeked {
+                        metadata,
+                        probed: probe.then(|| Arc::new(wheel::record_facts(&peek.records, &rules))),
+                    })
                 };
                 peeker
                     .peek(&file, &records)
@@ -153,7 +194,9 @@ impl<'a> Registry<'a> {
                     .map_err(|error| error.about(&file.name))
             }
         };
-        self.peeks.poll(self.client, (file.url(), probe), fetch).map_or(Poll::Pending, Poll::Ready)
+        self.peeks
+            .poll(self.client, (file.url(), probe), fetch)
+            .map_or(Poll::Pending, Poll::Ready)
     }
 
     /// The hash and size of a file, if they are known without a download.
@@ -162,26 +205,46 @@ impl<'a> Registry<'a> {
     }
 
     pub fn digests(&self, files: &[&File]) -> Result<Vec<(Option<Sha256>, Option<u64>)>> {
-        self.client.block_on(join_all(files.iter().map(|file| self.digest_of(file)))).into_iter().collect()
+        self.client
+            .block_on(join_all(files.iter().map(|file| self.digest_of(file))))
+            .into_iter()
+            .collect()
     }
 
     async fn digest_of(&self, file: &File) -> Result<(Option<Sha256>, Option<u64>)> {
-        let identity = self.peeker.identify(file).await.map_err(|error| error.about(&file.name))?;
+        let identity = self
+            .peeker
+            .identify(file)
+            .await
+            .map_err(|error| error.about(&file.name))?;
         if let (Some(sha256), Some(size)) = (file.sha256, identity.size) {
             return Ok((Some(sha256), Some(size)));
         }
         if let Some((sha256, size)) = self.peeker.recall::<(Sha256, u64)>(identity, "digest") {
             return Ok((Some(sha256), Some(size)));
         }
-        let Some(sha256) = file.sha256 else { return Ok((None, identity.size)) };
-        let size = self.client.http.stamp(&file.url()).await.map_err(|error| error.about(&file.name))?.size;
-        size.iter().for_each(|size| self.peeker.remember(identity, "digest", &(sha256, size)));
+        let Some(sha256) = file.sha256 else {
+            return Ok((None, identity.size));
+        };
+        let size = self
+            .client
+            .http
+            .stamp(&file.url())
+            .await
+            .map_err(|error| error.about(&file.name))?
+            .size;
+        size.iter()
+            .for_each(|size| self.peeker.remember(identity, "digest", &(sha256, size)));
         Ok((Some(sha256), size))
     }
 
     /// Remembers what a download showed of a file that its index gives no hash for.
     pub fn remember_digest(&self, file: &File, sha256: Sha256, size: u64) -> Result<()> {
-        self.peeker.remember(self.client.block_on(self.peeker.identify(file))?, "digest", &(sha256, size));
+        self.peeker.remember(
+            self.client.block_on(self.peeker.identify(file))?,
+            "digest",
+            &(sha256, size),
+        );
         Ok(())
     }
 
@@ -190,32 +253,53 @@ impl<'a> Registry<'a> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        let wanted = files.iter().zip(self.digests(files)?).map(|(file, (sha256, size))| Wanted {
-            sha256,
-            size,
-            ..Wanted::of(file)
-        });
-        let entries = self.store.fetch(self.client, &wanted.collect::<Vec<_>>(), self.progress)?;
+        let wanted = files
+            .iter()
+            .zip(self.digests(files)?)
+            .map(|(file, (sha256, size))| Wanted {
+                sha256,
+                size,
+                ..Wanted::of(file)
+            });
+        let entries = self
+            .store
+            .fetch(self.client, &wanted.collect::<Vec<_>>(), self.progress)?;
         for (file, entry) in files.iter().zip(&entries) {
             let identity = self.client.block_on(self.peeker.identify(file))?;
-            self.peeker.remember(identity, "digest", &(entry.contents.sha256, entry.contents.size));
+            self.peeker.remember(
+                identity,
+                "digest",
+                &(entry.contents.sha256, entry.contents.size),
+            );
             self.peeker.remember(
                 identity,
                 "metadata",
-                &Peek { metadata: peek::headers(&entry.metadata()?), ..Peek::default() },
+                &Peek {
+                    metadata: peek::headers(&entry.metadata()?),
+                    ..Peek::default()
+                },
             );
         }
         Ok(entries)
     }
 
     /// The facts of a stored wheel. They are remembered if they are of any interest.
-    pub fn measure(&self, declared: &Facts, file: &File, entry: &Entry, platform: Platform) -> Result<Facts> {
+    pub fn measure(
+        &self,
+        declared: &Facts,
+        file: &File,
+        entry: &Entry,
+        platform: Platform,
+    ) -> Result<Facts> {
         let book = self.catalog.rulebook()?;
-        let Some(wheel) = &file.wheel else { return Ok(declared.clone()) };
+        let Some(wheel) = &file.wheel else {
+            return Ok(declared.clone());
+        };
         let rules = book.rules(&wheel.name);
         let facts = entry.scan(rules).facts(declared, rules, book);
         if file.is_platform_wheel() || facts.uses_cuda() || rules.role.is_some() {
-            self.catalog.learn(file, entry.contents.sha256, platform, &facts);
+            self.catalog
+                .learn(file, entry.contents.sha256, platform, &facts);
         }
         Ok(facts)
     }
@@ -223,16 +307,35 @@ impl<'a> Registry<'a> {
     /// Finds where locked files are now. Cached pages are tried first, unless `refresh`.
     pub fn locate(&self, locked: &[Locked], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
         let find = |locked: &'_ Locked<'_>, builds: Builds| {
-            let named = || builds.iter().flat_map(|build| &build.files).filter(|file| file.name == locked.file);
-            named().find(|file| file.sha256 == Some(locked.sha256)).or_else(|| named().next()).cloned()
+            let named = || {
+                builds
+                    .iter()
+                    .flat_map(|build| &build.files)
+                    .filter(|file| file.name == locked.file)
+            };
+            named()
+                .find(|file| file.sha256 == Some(locked.sha256))
+                .or_else(|| named().next())
+                .cloned()
         };
-        self.client.block_on(join_all(locked.iter().map(|locked| async move {
-            if !refresh
-                && let Some(file) = find(locked, self.lister.one(locked.index, locked.package, Freshness::Any).await?)
-            {
-                return Ok(Some(file));
-            }
-            Ok(find(locked, self.lister.one(locked.index, locked.package, Freshness::Revalidate).await?))
-        })))
+        self.client
+            .block_on(join_all(locked.iter().map(|locked| async move {
+                if !refresh
+                    && let Some(file) = find(
+                        locked,
+                        self.lister
+                            .one(locked.index, locked.package, Freshness::Any)
+                            .await?,
+                    )
+                {
+                    return Ok(Some(file));
+                }
+                Ok(find(
+                    locked,
+                    self.lister
+                        .one(locked.index, locked.package, Freshness::Revalidate)
+                        .await?,
+                ))
+            })))
     }
 }

@@ -40,13 +40,18 @@ pub struct Link<'a> {
 }
 
 fn is_set(value: &serde_json::Value) -> bool {
-    !matches!(value, serde_json::Value::Null | serde_json::Value::Bool(false))
+    !matches!(
+        value,
+        serde_json::Value::Null | serde_json::Value::Bool(false)
+    )
 }
 
 /// The files of `name` on a page, with their versions. Links to anything else are passed over.
 pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
-    let text =
-        std::str::from_utf8(&page.body).map_or_else(|_| Cow::Owned(crate::text::decode(&page.body)), Cow::Borrowed);
+    let text = std::str::from_utf8(&page.body).map_or_else(
+        |_| Cow::Owned(crate::text::decode(&page.body)),
+        Cow::Borrowed,
+    );
     let (base, links) = links(page, &text)?;
     let base = Arc::new(base);
     let mut ranges: HashMap<String, Option<Arc<VersionSpecifiers>>> = HashMap::new();
@@ -57,17 +62,34 @@ pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
             Some(wheel) => Some(wheel.version.clone()).filter(|_| wheel.name == *name),
             None => source_version(&link.filename, name),
         };
-        let Some(version) = version.filter(|_| !link.filename.contains(['/', '\0'])) else { continue };
+        let Some(version) = version.filter(|_| !link.filename.contains(['/', '\0'])) else {
+            continue;
+        };
         // A page from the network must not send gpuenv to the local disk.
-        if link.url.trim_start().get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:"))
+        if link
+            .url
+            .trim_start()
+            .get(..5)
+            .is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:"))
             && base.scheme() != "file"
         {
             continue;
         }
-        let sha256 = link.hashes.get("sha256").map(|hash| hash.parse()).transpose();
-        let parse = |range: &String| range.parse::<LenientVersionSpecifiers>().ok().map(|range| Arc::new(range.into()));
+        let sha256 = link
+            .hashes
+            .get("sha256")
+            .map(|hash| hash.parse())
+            .transpose();
+        let parse = |range: &String| {
+            range
+                .parse::<LenientVersionSpecifiers>()
+                .ok()
+                .map(|range| Arc::new(range.into()))
+        };
         let file = File {
-            sha256: sha256.map_err(|cause| malformed(page, format!("the link to {}: {cause}", link.filename)))?,
+            sha256: sha256.map_err(|cause| {
+                malformed(page, format!("the link to {}: {cause}", link.filename))
+            })?,
             name: link.filename.into_owned(),
             wheel,
             page: base.clone(),
@@ -88,47 +110,92 @@ pub fn files(page: &Page, name: &PackageName) -> Result<Vec<(Version, File)>> {
 /// The names of the folders that a page links to.
 pub fn folders(page: &Page) -> Vec<String> {
     let text = String::from_utf8_lossy(&page.body);
-    let links = links(page, &text).map(|(_, links)| links).unwrap_or_default();
-    links.iter().map(|link| net::file_name(link.url.trim_end_matches('/'))).collect()
+    let links = links(page, &text)
+        .map(|(_, links)| links)
+        .unwrap_or_default();
+    links
+        .iter()
+        .map(|link| net::file_name(link.url.trim_end_matches('/')))
+        .collect()
 }
 
 pub fn source_version(file: &str, name: &PackageName) -> Option<Version> {
     let archive = file.ends_with(".tar.gz") || file.ends_with(".zip") || file.ends_with(".tgz");
-    let extension = uv_distribution_filename::SourceDistExtension::from_path(file).ok().filter(|_| archive)?;
-    Some(SourceDistFilename::parse(file, extension, name).ok()?.version)
+    let extension = uv_distribution_filename::SourceDistExtension::from_path(file)
+        .ok()
+        .filter(|_| archive)?;
+    Some(
+        SourceDistFilename::parse(file, extension, name)
+            .ok()?
+            .version,
+    )
 }
 
 fn malformed(page: &Page, cause: String) -> Error {
-    Error::system("bad-index", format!("{} is not a sound index page: {cause}", net::shown(&page.url)))
+    Error::system(
+        "bad-index",
+        format!(
+            "{} is not a sound index page: {cause}",
+            net::shown(&page.url)
+        ),
+    )
 }
 
 fn links<'a>(page: &Page, text: &'a str) -> Result<(url::Url, Vec<Link<'a>>)> {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     if text.starts_with(['{', '[']) {
-        let json: JsonPage = serde_json::from_str(text).map_err(|error| malformed(page, error.to_string()))?;
+        let json: JsonPage =
+            serde_json::from_str(text).map_err(|error| malformed(page, error.to_string()))?;
         return Ok((page.url.clone(), json.files));
     }
     if !text.is_empty() && (!text.contains('<') || text.contains('\0')) {
-        return Err(malformed(page, "from line 1, it is neither HTML nor JSON".into()));
+        return Err(malformed(
+            page,
+            "from line 1, it is neither HTML nor JSON".into(),
+        ));
     }
-    let document = tl::parse(text, tl::ParserOptions::default()).map_err(|error| malformed(page, error.to_string()))?;
+    let document = tl::parse(text, tl::ParserOptions::default())
+        .map_err(|error| malformed(page, error.to_string()))?;
     let (mut base, mut links) = (page.url.clone(), Vec::new());
     for tag in document.nodes().iter().filter_map(tl::Node::as_tag) {
-        let attributes: HashMap<_, _> =
-            tag.attributes().iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        let attributes: HashMap<_, _> = tag
+            .attributes()
+            .iter()
+            .map(|(name, value)| (name.to_lowercase(), value))
+            .collect();
         let attribute = |name: &str| {
-            Some(html_escape::decode_html_entities(attributes.get(name)?.as_deref().unwrap_or_default()).into_owned())
+            Some(
+                html_escape::decode_html_entities(
+                    attributes.get(name)?.as_deref().unwrap_or_default(),
+                )
+                .into_owned(),
+            )
         };
-        let Some(href) = attribute("href") else { continue };
-        let flag = |name| serde_json::Value::Bool(attribute(name).is_some_and(|value| value != "false"));
+        let Some(href) = attribute("href") else {
+            continue;
+        };
+        let flag =
+            |name| serde_json::Value::Bool(attribute(name).is_some_and(|value| value != "false"));
         match tag.name().as_utf8_str().to_lowercase().as_str() {
-            "base" => base = page.url.join(&href).ok().filter(|url| url.scheme() != "file").unwrap_or(base),
+            "base" => {
+                base = page
+                    .url
+                    .join(&href)
+                    .ok()
+                    .filter(|url| url.scheme() != "file")
+                    .unwrap_or(base)
+            }
             // The text of a link may be cut short, or hold a folder, so the name comes from the address.
             "a" => links.push(Link {
                 filename: net::file_name(&href).into(),
                 hashes: href
                     .split_once("#sha256=")
-                    .map(|(_, hash)| ("sha256".into(), hash.chars().take_while(|&c| c != '&').collect()))
+                    .map(|(_, hash)| {
+                        (
+                            "sha256".into(),
+                            hash.chars().take_while(|&c| c != '&').collect(),
+                        )
+                    })
                     .into_iter()
                     .collect(),
                 requires_python: attribute("data-requires-python"),

@@ -34,21 +34,40 @@ pub struct Peek {
 impl Peeker {
     pub async fn identify(&self, file: &File) -> Result<Identity> {
         if let Some(key) = file.sha256 {
-            return Ok(Identity { key, size: file.size });
+            return Ok(Identity {
+                key,
+                size: file.size,
+            });
         }
         let url = file.url();
-        let last = Identity { key: Sha256::of(url.as_str()), size: None };
-        if let Some(identity) = self.recall(last, "last").filter(|_| self.http.is_offline() && url.scheme() != "file") {
+        let last = Identity {
+            key: Sha256::of(url.as_str()),
+            size: None,
+        };
+        if let Some(identity) = self
+            .recall(last, "last")
+            .filter(|_| self.http.is_offline() && url.scheme() != "file")
+        {
             return Ok(identity);
         }
         let stamp = self.http.stamp(&url).await?;
-        let identity = Identity { key: Sha256::of(format!("{url} {stamp:?}")), size: stamp.size };
+        let identity = Identity {
+            key: Sha256::of(format!("{url} {stamp:?}")),
+            size: stamp.size,
+        };
         self.remember(last, "last", &identity);
         Ok(identity)
     }
 
-    pub fn recall<T: serde::de::DeserializeOwned>(&self, identity: Identity, what: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.cache.join(format!("{}.{what}", identity.key))).ok()?).ok()
+    pub fn recall<T: serde::de::DeserializeOwned>(
+        &self,
+        identity: Identity,
+        what: &str,
+    ) -> Option<T> {
+        serde_json::from_slice(
+            &std::fs::read(self.cache.join(format!("{}.{what}", identity.key))).ok()?,
+        )
+        .ok()
     }
 
     /// A cache that cannot be written only costs time.
@@ -75,7 +94,12 @@ impl Peeker {
             url.set_path(&format!("{}.metadata", url.path()));
             // Proxies pass on the promise of a metadata file more often than the file.
             match self.http.bytes(&url, METADATA_LIMIT).await {
-                Ok(bytes) => peek = Some(Peek { metadata: headers(&bytes), ..Peek::default() }),
+                Ok(bytes) => {
+                    peek = Some(Peek {
+                        metadata: headers(&bytes),
+                        ..Peek::default()
+                    })
+                }
                 Err(error) if matches!(error.code, "not-found" | "forbidden") => {}
                 Err(error) => return Err(error),
             }
@@ -83,23 +107,43 @@ impl Peeker {
         if peek.is_none() && file.wheel.is_some() {
             peek = self.by_ranges(file, identity, records).await?;
         }
-        peek.iter().for_each(|peek| self.remember(identity, &what, peek));
+        peek.iter()
+            .for_each(|peek| self.remember(identity, &what, peek));
         Ok(peek)
     }
 
-    async fn by_ranges(&self, file: &File, identity: Identity, records: &[String]) -> Result<Option<Peek>> {
-        let Some(remote) = RemoteWheel::open(&self.http, &file.url(), identity.size).await? else { return Ok(None) };
+    async fn by_ranges(
+        &self,
+        file: &File,
+        identity: Identity,
+        records: &[String],
+    ) -> Result<Option<Peek>> {
+        let Some(remote) = RemoteWheel::open(&self.http, &file.url(), identity.size).await? else {
+            return Ok(None);
+        };
         let metadata = format!("{}/METADATA", wheel::dist_info(remote.directory.paths())?);
         let remote = &remote;
         let read = |path: String| async move {
-            Ok::<_, Error>(remote.read(&self.http, &path).await?.map(|bytes| (path, bytes)))
+            Ok::<_, Error>(
+                remote
+                    .read(&self.http, &path)
+                    .await?
+                    .map(|bytes| (path, bytes)),
+            )
         };
         let mut members: BTreeMap<_, _> =
-            try_join_all(records.iter().chain([&metadata]).cloned().map(read)).await?.into_iter().flatten().collect();
+            try_join_all(records.iter().chain([&metadata]).cloned().map(read))
+                .await?
+                .into_iter()
+                .flatten()
+                .collect();
         let metadata = headers(&members.remove(&metadata).unwrap_or_default());
         Ok(Some(Peek {
             metadata,
-            records: members.into_iter().map(|(path, bytes)| (path, crate::text::decode(&bytes))).collect(),
+            records: members
+                .into_iter()
+                .map(|(path, bytes)| (path, crate::text::decode(&bytes)))
+                .collect(),
         }))
     }
 }

@@ -40,12 +40,20 @@ pub fn same_major(toolkit: Toolkit) -> (Topic, Picks) {
 pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> Vec<(Topic, Picks)> {
     let (build, facts) = (&candidate.offer.build, &candidate.offer.facts);
     let (rules, is_host) = (book.rules(&build.name), book.is_host(&build.name));
-    if candidate.file.as_ref().is_none_or(|file| file.wheel.is_none()) {
+    if candidate
+        .file
+        .as_ref()
+        .is_none_or(|file| file.wheel.is_none())
+    {
         return Vec::new();
     }
     let is_companion = rules.is(Role::Companion);
-    let is_extension = rules.is(Role::Extension) || facts.built_for.is_some() || book.links_host(facts);
-    let is_loose = rules.any_minor.as_ref().is_some_and(|releases| releases.contains(&candidate.release));
+    let is_extension =
+        rules.is(Role::Extension) || facts.built_for.is_some() || book.links_host(facts);
+    let is_loose = rules
+        .any_minor
+        .as_ref()
+        .is_some_and(|releases| releases.contains(&candidate.release));
     let is_cpu = build.is_labelled_cpu() || (is_host && facts.is_measured() && !facts.uses_cuda());
     let host_cuda = match facts.toolkit {
         _ if is_cpu => (is_host || is_companion).then(|| Picks::singleton(0)),
@@ -55,10 +63,11 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
         _ if hardware.is_cpu() || !is_extension => None,
         Some(toolkit) => Some(whole_major(toolkit)),
         None => {
-            let served = facts
-                .libraries
-                .iter()
-                .filter(|library| hardware.capabilities().all(|gpu| library.code.runs_on(gpu, None).is_ok()));
+            let served = facts.libraries.iter().filter(|library| {
+                hardware
+                    .capabilities()
+                    .all(|gpu| library.code.runs_on(gpu, None).is_ok())
+            });
             served
                 .filter_map(|library| library.code.toolkit)
                 .map(whole_major)
@@ -66,10 +75,19 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
                 .filter(|_| rules.per_toolkit)
         }
     };
-    let major = facts.toolkit.filter(|_| rules.role.is_some() && !(hardware.is_cpu() && is_extension && !is_host));
-    let abi =
-        facts.cxx11abi.filter(|_| is_host || is_extension).map(|new| (Topic::HostAbi, Picks::singleton(new.into())));
-    major.map(same_major).into_iter().chain(host_cuda.map(|picks| (Topic::HostCuda, picks))).chain(abi).collect()
+    let major = facts
+        .toolkit
+        .filter(|_| rules.role.is_some() && !(hardware.is_cpu() && is_extension && !is_host));
+    let abi = facts
+        .cxx11abi
+        .filter(|_| is_host || is_extension)
+        .map(|new| (Topic::HostAbi, Picks::singleton(new.into())));
+    major
+        .map(same_major)
+        .into_iter()
+        .chain(host_cuda.map(|picks| (Topic::HostCuda, picks)))
+        .chain(abi)
+        .collect()
 }
 
 /// The catalog's constraints that a build relies on or breaks. An override of a package lifts those on it.
@@ -81,8 +99,12 @@ pub fn constraints(candidate: &Candidate, book: &Rulebook, policy: &Policy) -> V
         .enumerate()
         .filter(|(_, constraint)| !policy.overrides.iter().any(|it| it.name == constraint.name));
     let stance = |(index, constraint): (usize, &Requirement)| {
-        let relies = book.rules(&build.name).constraints(&build.version).any(|own| own == constraint);
-        let breaks = constraint.name == build.name && !specifiers(constraint).contains(&build.version);
+        let relies = book
+            .rules(&build.name)
+            .constraints(&build.version)
+            .any(|own| own == constraint);
+        let breaks =
+            constraint.name == build.name && !specifiers(constraint).contains(&build.version);
         (relies || breaks).then(|| (Topic::Constraint(index), Picks::singleton(relies.into())))
     };
     in_force.filter_map(stance).collect()
@@ -92,7 +114,8 @@ pub fn constraints(candidate: &Candidate, book: &Rulebook, policy: &Policy) -> V
 pub fn describe(topic: Topic, picks: &Picks, book: &Rulebook) -> String {
     let mut values: Vec<String> = Vec::new();
     for value in picks.places() {
-        let is_whole_major = Picks::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
+        let is_whole_major =
+            Picks::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
         values.push(match (topic, value) {
             (Topic::Constraint(index), _) => text::join(book.constraints.get(index), ""),
             (Topic::HostAbi, 0) => "the old C++ ABI".into(),

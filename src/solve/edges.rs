@@ -27,11 +27,21 @@ pub type Edges = Result<Vec<Edge>, String>;
 
 impl Edge {
     fn tie(to: Node, place: u32) -> Self {
-        Self { to, picks: Picks::singleton(place), asked: None, root: None }
+        Self {
+            to,
+            picks: Picks::singleton(place),
+            asked: None,
+            root: None,
+        }
     }
 
     fn agree((topic, picks): (Topic, Picks)) -> Self {
-        Self { to: Node::Agree(topic), picks, asked: None, root: None }
+        Self {
+            to: Node::Agree(topic),
+            picks,
+            asked: None,
+            root: None,
+        }
     }
 }
 
@@ -52,7 +62,10 @@ impl Solver<'_> {
         }
         let details = Edge::tie(Node::Details(name.clone(), extra.cloned()), place);
         if extra.is_some() {
-            return Ok(Ok(vec![Edge::tie(Node::Choice(name.clone(), None), place), details]));
+            return Ok(Ok(vec![
+                Edge::tie(Node::Choice(name.clone(), None), place),
+                details,
+            ]));
         }
         let known = self.known_edges(candidate)?;
         if known.is_empty() {
@@ -62,11 +75,19 @@ impl Solver<'_> {
     }
 
     fn root_edges(&self) -> Result<Vec<Edge>, Stop> {
-        let wanted: Vec<_> = self.task.roots.iter().map(|(_, root)| self.applicable([root], None, None)).collect();
+        let wanted: Vec<_> = self
+            .task
+            .roots
+            .iter()
+            .map(|(_, root)| self.applicable([root], None, None))
+            .collect();
         self.scout(None, wanted.iter().flatten())?;
         let mut edges = Vec::new();
         for (index, wanted) in wanted.iter().enumerate() {
-            edges.extend(self.edges_to(None, wanted)?.into_iter().map(|edge| Edge { root: Some(index), ..edge }));
+            edges.extend(self.edges_to(None, wanted)?.into_iter().map(|edge| Edge {
+                root: Some(index),
+                ..edge
+            }));
         }
         Ok(edges)
     }
@@ -75,22 +96,40 @@ impl Solver<'_> {
     fn known_edges(&self, candidate: &Candidate) -> Result<Vec<Edge>, Stop> {
         let (build, facts) = (&candidate.offer.build, &candidate.offer.facts);
         let rules = self.book.rules(&build.name);
-        if matches!(rules.role, Some(Role::Framework | Role::Companion | Role::Extension)) {
+        if matches!(
+            rules.role,
+            Some(Role::Framework | Role::Companion | Role::Extension)
+        ) {
             self.check_gpu_is_known(&build.name)?;
         }
         let host = self.book.host.as_ref().zip(facts.built_for.as_ref());
         // A label gives only the minor, as in `torch2.4`.
         let built_for = host.and_then(|(host, release)| {
-            format!("{host}=={release}{}", if release.release().len() < 3 { ".*" } else { "" }).parse().ok()
+            format!(
+                "{host}=={release}{}",
+                if release.release().len() < 3 {
+                    ".*"
+                } else {
+                    ""
+                }
+            )
+            .parse()
+            .ok()
         });
         let bounds: Vec<&Requirement> = rules.bounds(&build.version).chain(&built_for).collect();
         let wanted = self.applicable(bounds, None, Some(&build.name));
         self.scout(Some(&build.name), &wanted)?;
         let mut edges = self.edges_to(Some(&build.name), &wanted)?;
-        edges.extend(agreement::constraints(candidate, self.book, &self.task.policy).into_iter().map(Edge::agree));
+        edges.extend(
+            agreement::constraints(candidate, self.book, &self.task.policy)
+                .into_iter()
+                .map(Edge::agree),
+        );
         if self.task.mode != Mode::AnyHardware {
             edges.extend(
-                agreement::demands(candidate, self.book, &self.task.target.hardware).into_iter().map(Edge::agree),
+                agreement::demands(candidate, self.book, &self.task.target.hardware)
+                    .into_iter()
+                    .map(Edge::agree),
             );
         }
         Ok(edges)
@@ -117,16 +156,23 @@ impl Solver<'_> {
         place: u32,
     ) -> Result<Vec<Edge>, Stop> {
         let family = self.book.families.get(&name.package);
-        let Some((member, own_place)) =
-            candidate.member.and_then(|(index, place)| Some((family?.members.get(index)?, place)))
+        let Some((member, own_place)) = candidate
+            .member
+            .and_then(|(index, place)| Some((family?.members.get(index)?, place)))
         else {
             return Ok(Vec::new());
         };
         let to = |extra: Option<&ExtraName>| {
-            Edge::tie(Node::Choice(Name::package(&member.package), extra.cloned()), own_place)
+            Edge::tie(
+                Node::Choice(Name::package(&member.package), extra.cloned()),
+                own_place,
+            )
         };
         if extra.is_some() {
-            return Ok(vec![Edge::tie(Node::Choice(name.clone(), None), place), to(extra)]);
+            return Ok(vec![
+                Edge::tie(Node::Choice(name.clone(), None), place),
+                to(extra),
+            ]);
         }
         let mut edges = vec![to(None)];
         if !self.task.target.hardware.is_cpu() {
@@ -135,7 +181,11 @@ impl Solver<'_> {
             edges.extend(member.extras.iter().map(Some).map(to));
             edges.extend(self.edges_to(Some(&member.package), &wanted)?);
             edges.extend(
-                member.cuda.filter(|_| self.task.mode != Mode::AnyHardware).map(agreement::same_major).map(Edge::agree),
+                member
+                    .cuda
+                    .filter(|_| self.task.mode != Mode::AnyHardware)
+                    .map(agreement::same_major)
+                    .map(Edge::agree),
             );
         }
         Ok(edges)
@@ -155,12 +205,19 @@ impl Solver<'_> {
             Ok(metadata) => metadata,
             Err(predicate) => return Ok(Err(predicate)),
         };
-        if let Some(range) = metadata.requires_python.as_ref().filter(|range| !self.task.target.python.meets(range)) {
+        if let Some(range) = metadata
+            .requires_python
+            .as_ref()
+            .filter(|range| !self.task.target.python.meets(range))
+        {
             return Ok(Err(format!("needs Python {range}")));
         }
         let wanted = self.applicable(&metadata.requires, extra, Some(&name.package));
         self.scout(Some(&name.package), &wanted)?;
-        for requirement in wanted.iter().filter(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_)))) {
+        for requirement in wanted
+            .iter()
+            .filter(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_))))
+        {
             if !self.source.is_direct(&requirement.name) {
                 return Ok(Err(format!(
                     "needs {} from an address, which the manifest must name too",
@@ -182,22 +239,35 @@ impl Solver<'_> {
         candidate: &Candidate,
         place: u32,
     ) -> Result<Result<Arc<Metadata>, String>, Stop> {
-        let Some(file) = &candidate.file else { return Ok(Ok(Arc::default())) };
+        let Some(file) = &candidate.file else {
+            return Ok(Ok(Arc::default()));
+        };
         self.note_attempt(name, place)?;
-        Ok(match self.until_ready(|| self.source.metadata(self.task, &candidate.offer, file, true))? {
-            Answer::Metadata(metadata) => Ok(metadata),
-            Answer::Costly => Err("could only be judged by a download or a build".into()),
-            Answer::Unreadable(error) => {
-                self.state.borrow_mut().unreadable.insert(file.name.clone(), error);
-                Err("has metadata that cannot be read".into())
-            }
-            Answer::Revised => {
-                // A package from an address may have named the origins of others.
-                let is_direct = candidate.offer.build.index == crate::model::IndexName::Direct;
-                self.state.borrow_mut().shelves.retain(|other, _| other != name && !other.is_family && !is_direct);
-                return Err(Stop::Again);
-            }
-        })
+        Ok(
+            match self.until_ready(|| {
+                self.source
+                    .metadata(self.task, &candidate.offer, file, true)
+            })? {
+                Answer::Metadata(metadata) => Ok(metadata),
+                Answer::Costly => Err("could only be judged by a download or a build".into()),
+                Answer::Unreadable(error) => {
+                    self.state
+                        .borrow_mut()
+                        .unreadable
+                        .insert(file.name.clone(), error);
+                    Err("has metadata that cannot be read".into())
+                }
+                Answer::Revised => {
+                    // A package from an address may have named the origins of others.
+                    let is_direct = candidate.offer.build.index == crate::model::IndexName::Direct;
+                    self.state
+                        .borrow_mut()
+                        .shelves
+                        .retain(|other, _| other != name && !other.is_family && !is_direct);
+                    return Err(Stop::Again);
+                }
+            },
+        )
     }
 
     /// The requirements that hold on the target, after `exclude` and `overrides`. With `extra`, only those it adds.
@@ -208,25 +278,41 @@ impl Solver<'_> {
         parent: Option<&PackageName>,
     ) -> Vec<Requirement> {
         let policy = &self.task.policy;
-        let holds =
-            |requirement: &Requirement, extras: &[ExtraName]| requirement.marker.evaluate(&self.markers, extras);
+        let holds = |requirement: &Requirement, extras: &[ExtraName]| {
+            requirement.marker.evaluate(&self.markers, extras)
+        };
         let mut wanted = Vec::new();
         for requirement in requirements {
             let applies = match extra {
-                Some(extra) => holds(requirement, std::slice::from_ref(extra)) && !holds(requirement, &[]),
+                Some(extra) => {
+                    holds(requirement, std::slice::from_ref(extra)) && !holds(requirement, &[])
+                }
                 None => holds(requirement, &[]),
             };
             let name = &requirement.name;
             if !applies || policy.exclude.contains(name) {
                 continue;
             }
-            let overrides = || policy.overrides.iter().filter(|it| it.name == *name && Some(name) != parent);
+            let overrides = || {
+                policy
+                    .overrides
+                    .iter()
+                    .filter(|it| it.name == *name && Some(name) != parent)
+            };
             if overrides().next().is_none() {
                 wanted.push(requirement.clone());
             }
             for replacement in overrides().filter(|it| holds(it, &[])) {
-                let extras: Box<[_]> = requirement.extras.iter().chain(&replacement.extras).cloned().collect();
-                wanted.push(Requirement { extras, ..replacement.clone() });
+                let extras: Box<[_]> = requirement
+                    .extras
+                    .iter()
+                    .chain(&replacement.extras)
+                    .cloned()
+                    .collect();
+                wanted.push(Requirement {
+                    extras,
+                    ..replacement.clone()
+                });
             }
         }
         wanted
@@ -236,24 +322,49 @@ impl Solver<'_> {
     pub(super) fn route(&self, parent: Option<&PackageName>, requirement: &Requirement) -> Name {
         let name = &requirement.name;
         let family = self.book.families.get(name).filter(|family| {
-            let is_own = |parent: &PackageName| family.members.iter().any(|member| member.package == *parent);
-            let roots = self.task.roots.iter().map(|(_, root)| root).filter(|root| root.name == *name);
-            let chosen_by_hand = roots.flat_map(|root| &root.extras).any(|extra| family.extras.contains(extra));
+            let is_own = |parent: &PackageName| {
+                family
+                    .members
+                    .iter()
+                    .any(|member| member.package == *parent)
+            };
+            let roots = self
+                .task
+                .roots
+                .iter()
+                .map(|(_, root)| root)
+                .filter(|root| root.name == *name);
+            let chosen_by_hand = roots
+                .flat_map(|root| &root.extras)
+                .any(|extra| family.extras.contains(extra));
             parent.is_none_or(|parent| family.transitive && !is_own(parent))
                 && !chosen_by_hand
                 && !self.task.policy.no_binary.has(name)
                 && !self.source.is_direct(name)
-                && (!self.task.target.hardware.is_cpu() || !family.runs_on_cpu || self.task.mode == Mode::GpuUnknown)
+                && (!self.task.target.hardware.is_cpu()
+                    || !family.runs_on_cpu
+                    || self.task.mode == Mode::GpuUnknown)
         });
         match family {
-            Some(_) => Name { package: name.clone(), is_family: true },
+            Some(_) => Name {
+                package: name.clone(),
+                is_family: true,
+            },
             None => Name::package(self.replaced.get(name).unwrap_or(name)),
         }
     }
 
-    fn edges_to(&self, parent: Option<&PackageName>, wanted: &[Requirement]) -> Result<Vec<Edge>, Stop> {
-        let pins_count =
-            parent.is_some_and(|parent| matches!(self.book.rules(parent).role, Some(Role::Framework | Role::Bundle)));
+    fn edges_to(
+        &self,
+        parent: Option<&PackageName>,
+        wanted: &[Requirement],
+    ) -> Result<Vec<Edge>, Stop> {
+        let pins_count = parent.is_some_and(|parent| {
+            matches!(
+                self.book.rules(parent).role,
+                Some(Role::Framework | Role::Bundle)
+            )
+        });
         let mut edges = Vec::new();
         for requirement in wanted {
             let name = self.route(parent, requirement);
@@ -264,11 +375,19 @@ impl Solver<'_> {
             let picks = shelf.matching(&specifiers(requirement));
             let mut state = self.state.borrow_mut();
             state.meet(&name.package);
-            if pins_count && is_pinned(requirement) && !self.book.rules(&name.package).is(Role::Framework) {
-                state.framework_pins.entry(name.package.clone()).or_default().insert(picks.clone());
+            if pins_count
+                && is_pinned(requirement)
+                && !self.book.rules(&name.package).is(Role::Framework)
+            {
+                state
+                    .framework_pins
+                    .entry(name.package.clone())
+                    .or_default()
+                    .insert(picks.clone());
             }
-            let words =
-                |requirement: &Requirement| format!("{}{}", requirement.name, specifiers(requirement)).replace(' ', "");
+            let words = |requirement: &Requirement| {
+                format!("{}{}", requirement.name, specifiers(requirement)).replace(' ', "")
+            };
             let edge = |extra: Option<&ExtraName>, picks, asked| Edge {
                 to: Node::Choice(name.clone(), extra.cloned()),
                 picks,
@@ -276,7 +395,12 @@ impl Solver<'_> {
                 root: None,
             };
             let extras = requirement.extras.iter().map(Some);
-            edges.extend([None].into_iter().chain(extras).map(|extra| edge(extra, picks.clone(), words(requirement))));
+            edges.extend(
+                [None]
+                    .into_iter()
+                    .chain(extras)
+                    .map(|extra| edge(extra, picks.clone(), words(requirement))),
+            );
             for constraint in self.constraints_on(&requirement.name) {
                 edges.push(edge(
                     None,
@@ -288,7 +412,14 @@ impl Solver<'_> {
         Ok(edges)
     }
 
-    pub(super) fn constraints_on<'s>(&'s self, name: &'s PackageName) -> impl Iterator<Item = &'s Requirement> {
-        self.task.policy.constraints.iter().filter(move |it| it.name == *name && it.marker.evaluate(&self.markers, &[]))
+    pub(super) fn constraints_on<'s>(
+        &'s self,
+        name: &'s PackageName,
+    ) -> impl Iterator<Item = &'s Requirement> {
+        self.task
+            .policy
+            .constraints
+            .iter()
+            .filter(move |it| it.name == *name && it.marker.evaluate(&self.markers, &[]))
     }
 }

@@ -46,7 +46,9 @@ struct Need {
 }
 
 fn merge<K: Ord>(map: &mut BTreeMap<K, Picks>, key: K, picks: &Picks) {
-    map.entry(key).and_modify(|all| *all = all.union(picks)).or_insert_with(|| picks.clone());
+    map.entry(key)
+        .and_modify(|all| *all = all.union(picks))
+        .or_insert_with(|| picks.clone());
 }
 
 impl Leaves {
@@ -60,7 +62,11 @@ impl Leaves {
                 Proof::External(External::NoVersions(Node::Choice(name, _), picks)) => {
                     merge(&mut leaves.flawed, name.clone(), picks)
                 }
-                Proof::External(External::Custom(Node::Choice(name, _) | Node::Details(name, _), picks, why)) => {
+                Proof::External(External::Custom(
+                    Node::Choice(name, _) | Node::Details(name, _),
+                    picks,
+                    why,
+                )) => {
                     merge(&mut leaves.unusable, (name.clone(), why.clone()), picks);
                 }
                 Proof::External(External::FromDependencyOf(from, by, to, of)) => {
@@ -72,21 +78,48 @@ impl Leaves {
         leaves
     }
 
-    fn add_need(&mut self, solver: &Solver, (from, by): (&Node, &Picks), (to, of): (&Node, &Picks)) {
+    fn add_need(
+        &mut self,
+        solver: &Solver,
+        (from, by): (&Node, &Picks),
+        (to, of): (&Node, &Picks),
+    ) {
         if let (Some(name), Node::Agree(topic)) = (from.name(), to) {
             // That NumPy 2 is not `numpy<2` goes without saying.
             if !matches!(topic, Topic::Constraint(_)) || of.contains(&1) {
-                merge(&mut self.demands, (*topic, name.clone(), agreement::describe(*topic, of, solver.book)), by);
+                merge(
+                    &mut self.demands,
+                    (
+                        *topic,
+                        name.clone(),
+                        agreement::describe(*topic, of, solver.book),
+                    ),
+                    by,
+                );
             }
             return;
         }
         let state = solver.state.borrow();
-        let edges = by.places().filter_map(|place| state.edges.get(&(from.clone(), place))).flatten();
-        let words: BTreeSet<_> =
-            edges.filter(|edge| edge.to == *to && edge.picks == *of).filter_map(|edge| edge.asked.clone()).collect();
-        let Some(to) = to.name().filter(|_| !words.is_empty()) else { return };
-        let empty = || Need { by: Picks::empty(), of: Picks::empty(), words: BTreeSet::new() };
-        let need = self.needs.entry((from.name().cloned(), to.clone())).or_insert_with(empty);
+        let edges = by
+            .places()
+            .filter_map(|place| state.edges.get(&(from.clone(), place)))
+            .flatten();
+        let words: BTreeSet<_> = edges
+            .filter(|edge| edge.to == *to && edge.picks == *of)
+            .filter_map(|edge| edge.asked.clone())
+            .collect();
+        let Some(to) = to.name().filter(|_| !words.is_empty()) else {
+            return;
+        };
+        let empty = || Need {
+            by: Picks::empty(),
+            of: Picks::empty(),
+            words: BTreeSet::new(),
+        };
+        let need = self
+            .needs
+            .entry((from.name().cloned(), to.clone()))
+            .or_insert_with(empty);
         (need.by, need.of) = (need.by.union(by), need.of.union(of));
         need.words.extend(words);
     }
@@ -96,7 +129,10 @@ impl Refusal {
     pub(super) fn of(solver: &Solver, proof: &Proof) -> Result<Self> {
         let leaves = Leaves::of(solver, proof);
         // If the only way out was a build with malformed metadata, that is the fault to report.
-        if leaves.unusable.keys().any(|(_, why)| why.contains("cannot be read"))
+        if leaves
+            .unusable
+            .keys()
+            .any(|(_, why)| why.contains("cannot be read"))
             && let Some(error) = solver.state.borrow().unreadable.values().next_back()
         {
             return Err(error.clone());
@@ -109,21 +145,36 @@ impl Refusal {
             involved.insert(to.package.clone());
             let shelf = solver.shelf(to)?;
             let what = match need.words.len() {
-                ..=2 => text::join(&need.words, if need.by.places().nth(1).is_some() { " or " } else { " and " }),
-                _ if need.of == Picks::empty() => format!("releases of {} that no index has", to.package),
+                ..=2 => text::join(
+                    &need.words,
+                    if need.by.places().nth(1).is_some() {
+                        " or "
+                    } else {
+                        " and "
+                    },
+                ),
+                _ if need.of == Picks::empty() => {
+                    format!("releases of {} that no index has", to.package)
+                }
                 _ => subject(to, &shelf, &need.of).0,
             };
             let absent = match &shelf.candidates[..] {
                 _ if need.of != Picks::empty() => String::new(),
                 [] => format!(", and no index has {}", to.package),
-                [.., newest] => format!(", and there is no such release (the newest is {})", newest.release),
+                [.., newest] => format!(
+                    ", and there is no such release (the newest is {})",
+                    newest.release
+                ),
             };
             match from {
                 None if is_simple && absent.is_empty() && what == to.package.as_str() => {}
                 None => lines.push(("the project".to_owned(), format!("needs {what}{absent}"))),
                 Some(from) => {
                     let (subject, plural) = subject(from, &*solver.shelf(from)?, &need.by);
-                    lines.push((subject, format!("need{} {what}{absent}", if plural { "" } else { "s" })));
+                    lines.push((
+                        subject,
+                        format!("need{} {what}{absent}", if plural { "" } else { "s" }),
+                    ));
                 }
             }
         }
@@ -131,31 +182,57 @@ impl Refusal {
         let mut said = HashSet::new();
         for ((_, name, what), picks) in &leaves.demands {
             let (subject, plural) = subject(name, &*solver.shelf(name)?, picks);
-            let line = (subject, format!("{} built for {what}", if plural { "are" } else { "is" }));
+            let line = (
+                subject,
+                format!("{} built for {what}", if plural { "are" } else { "is" }),
+            );
             lines.extend(said.insert(line.clone()).then_some(line));
         }
         for ((name, why), picks) in &leaves.unusable {
             let (subject, plural) = subject(name, &*solver.shelf(name)?, picks);
             flaws.push((
                 subject,
-                if plural { why.replacen("needs", "need", 1).replacen("has", "have", 1) } else { why.clone() },
+                if plural {
+                    why.replacen("needs", "need", 1).replacen("has", "have", 1)
+                } else {
+                    why.clone()
+                },
             ));
         }
         let mut culprit = None;
         for (name, picks) in &leaves.flawed {
             let shelf = solver.shelf(name)?;
-            let flawed: Vec<_> = picks.places().map(|place| shelf.at(place)).filter(|it| it.flaw.is_some()).collect();
-            if flawed.iter().any(|it| matches!(it.flaw, Some(Reason::Unfit(_))))
+            let flawed: Vec<_> = picks
+                .places()
+                .map(|place| shelf.at(place))
+                .filter(|it| it.flaw.is_some())
+                .collect();
+            if flawed
+                .iter()
+                .any(|it| matches!(it.flaw, Some(Reason::Unfit(_))))
                 && culprit.is_none_or(|_| solver.book.is_host(&name.package))
             {
                 culprit = Some(&name.package);
             }
             involved.extend(flawed.iter().map(|it| it.offer.build.name.clone()));
             // Where sound releases were on offer, nobody was hoping for a yanked one or a pre-release.
-            let asked = leaves.needs.iter().filter(|((_, to), _)| to == name).flat_map(|(_, need)| need.of.places());
-            let had_choice = asked.map(|place| shelf.at(place)).any(|it| it.flaw.is_none() && it.release.is_stable());
-            let is_news = |it: &&Candidate| !had_choice || (it.release.is_stable() && it.flaw != Some(Reason::Yanked));
-            flaws.extend(flaw_lines(solver, name, &shelf, &flawed.iter().copied().filter(is_news).collect::<Vec<_>>()));
+            let asked = leaves
+                .needs
+                .iter()
+                .filter(|((_, to), _)| to == name)
+                .flat_map(|(_, need)| need.of.places());
+            let had_choice = asked
+                .map(|place| shelf.at(place))
+                .any(|it| it.flaw.is_none() && it.release.is_stable());
+            let is_news = |it: &&Candidate| {
+                !had_choice || (it.release.is_stable() && it.flaw != Some(Reason::Yanked))
+            };
+            flaws.extend(flaw_lines(
+                solver,
+                name,
+                &shelf,
+                &flawed.iter().copied().filter(is_news).collect::<Vec<_>>(),
+            ));
             passed_over.extend(flawed.into_iter().cloned());
         }
         // The flaws are the cause, so it is the chain that leads to them that is cut short.
@@ -169,25 +246,55 @@ impl Refusal {
 
         let hardware = &target.hardware;
         let blames_driver = passed_over.iter().any(|it| {
-            matches!(it.flaw, Some(Reason::Unfit(Unfit::Code(Misfit::DriverTooOld { .. } | Misfit::PtxTooNew { .. }))))
+            matches!(
+                it.flaw,
+                Some(Reason::Unfit(Unfit::Code(
+                    Misfit::DriverTooOld { .. } | Misfit::PtxTooNew { .. }
+                )))
+            )
         });
-        let machine =
-            if blames_driver || hardware.is_cpu() { hardware.to_string() } else { text::list(&hardware.gpus) };
-        let and = if machine.contains(" with") { "and" } else { "with" };
+        let machine = if blames_driver || hardware.is_cpu() {
+            hardware.to_string()
+        } else {
+            text::list(&hardware.gpus)
+        };
+        let and = if machine.contains(" with") {
+            "and"
+        } else {
+            "with"
+        };
         let python = target.python;
         let headline = match culprit {
-            Some(name) if is_simple => format!("no build of {name} runs on {machine} {and} Python {python}"),
-            Some(name) => {
-                format!("no build of {name} that the project can use runs on {machine} {and} Python {python}")
+            Some(name) if is_simple => {
+                format!("no build of {name} runs on {machine} {and} Python {python}")
             }
-            None if leaves.demands.keys().any(|(topic, ..)| !matches!(topic, Topic::Constraint(_))) => {
-                format!("the project's GPU packages have no builds that go together on {machine} {and} Python {python}")
+            Some(name) => {
+                format!(
+                    "no build of {name} that the project can use runs on {machine} {and} Python {python}"
+                )
+            }
+            None if leaves
+                .demands
+                .keys()
+                .any(|(topic, ..)| !matches!(topic, Topic::Constraint(_))) =>
+            {
+                format!(
+                    "the project's GPU packages have no builds that go together on {machine} {and} Python {python}"
+                )
             }
             None => {
-                format!("the project's requirements cannot all be met with Python {python} on {}", hardware.platform)
+                format!(
+                    "the project's requirements cannot all be met with Python {python} on {}",
+                    hardware.platform
+                )
             }
         };
-        Ok(Self { headline, lines, passed_over, involved })
+        Ok(Self {
+            headline,
+            lines,
+            passed_over,
+            involved,
+        })
     }
 
     /// The lines as a table.
@@ -199,30 +306,55 @@ impl Refusal {
             .filter(|&width| width <= 44)
             .max()
             .unwrap_or(0);
-        text::join(self.lines.iter().map(|(subject, predicate)| format!("{subject:width$}  {predicate}")), "\n")
+        text::join(
+            self.lines
+                .iter()
+                .map(|(subject, predicate)| format!("{subject:width$}  {predicate}")),
+            "\n",
+        )
     }
 
     pub fn has_flaw(&self, test: impl Fn(&Reason) -> bool) -> bool {
-        self.passed_over.iter().filter_map(|candidate| candidate.flaw.as_ref()).any(test)
+        self.passed_over
+            .iter()
+            .filter_map(|candidate| candidate.flaw.as_ref())
+            .any(test)
     }
 }
 
 /// One line for each kind of flaw, the one with the newest release first.
-fn flaw_lines(solver: &Solver, name: &Name, shelf: &Shelf, flawed: &[&Candidate]) -> Vec<(String, String)> {
+fn flaw_lines(
+    solver: &Solver,
+    name: &Name,
+    shelf: &Shelf,
+    flawed: &[&Candidate],
+) -> Vec<(String, String)> {
     let is_unfit = |it: &Candidate| matches!(it.flaw, Some(Reason::Unfit(_)));
     // Where the hardware is the cause, a build that lacks a wheel and would not run anyway is no news.
-    let is_noise =
-        |it: &Candidate| !is_unfit(it) && (matches!(it.verdict, Verdict::No(_)) || it.offer.build.is_labelled_cpu());
+    let is_noise = |it: &Candidate| {
+        !is_unfit(it) && (matches!(it.verdict, Verdict::No(_)) || it.offer.build.is_labelled_cpu())
+    };
     let is_cpu_twin = |it: &Candidate| {
-        it.offer.build.is_labelled_cpu() && flawed.iter().any(|other| !other.offer.build.is_labelled_cpu())
+        it.offer.build.is_labelled_cpu()
+            && flawed
+                .iter()
+                .any(|other| !other.offer.build.is_labelled_cpu())
     };
     let about_hardware = flawed.iter().any(|it| is_unfit(it));
-    let told: Vec<_> =
-        flawed.iter().copied().filter(|it| !(about_hardware && (is_noise(it) || is_cpu_twin(it)))).collect();
+    let told: Vec<_> = flawed
+        .iter()
+        .copied()
+        .filter(|it| !(about_hardware && (is_noise(it) || is_cpu_twin(it))))
+        .collect();
     let mut groups: Vec<(Reason, Vec<&Candidate>)> = Vec::new();
     for candidate in told.iter().rev() {
-        let Some(flaw) = &candidate.flaw else { continue };
-        match groups.iter_mut().find_map(|(reason, group)| join_reasons(reason, flaw).then_some(group)) {
+        let Some(flaw) = &candidate.flaw else {
+            continue;
+        };
+        match groups
+            .iter_mut()
+            .find_map(|(reason, group)| join_reasons(reason, flaw).then_some(group))
+        {
             Some(group) => group.push(candidate),
             None => groups.push((flaw.clone(), vec![candidate])),
         }
@@ -230,13 +362,23 @@ fn flaw_lines(solver: &Solver, name: &Name, shelf: &Shelf, flawed: &[&Candidate]
     let releases: BTreeSet<_> = told.iter().map(|it| &it.release).collect();
     let line = |(reason, group): &(Reason, Vec<&Candidate>)| {
         let (mut subject, plural) = runs(&name.package, shelf, &releases, group);
-        let shares_a_release = groups
+        let shares_a_release = groups.iter().any(|(other, rest)| {
+            other != reason
+                && rest
+                    .iter()
+                    .any(|a| group.iter().any(|b| a.release == b.release))
+        });
+        let toolkits: BTreeSet<_> = group
             .iter()
-            .any(|(other, rest)| other != reason && rest.iter().any(|a| group.iter().any(|b| a.release == b.release)));
-        let toolkits: BTreeSet<_> = group.iter().filter_map(|it| it.offer.facts.toolkit).collect();
+            .filter_map(|it| it.offer.facts.toolkit)
+            .collect();
         match (toolkits.first(), toolkits.last()) {
-            (Some(first), Some(last)) if shares_a_release && first == last => subject += &format!(" for CUDA {first}"),
-            (Some(first), Some(last)) if shares_a_release => subject += &format!(" for CUDA {first} to {last}"),
+            (Some(first), Some(last)) if shares_a_release && first == last => {
+                subject += &format!(" for CUDA {first}")
+            }
+            (Some(first), Some(last)) if shares_a_release => {
+                subject += &format!(" for CUDA {first} to {last}")
+            }
             _ => {}
         }
         (subject, reason.predicate(solver.task, plural))
@@ -247,18 +389,30 @@ fn flaw_lines(solver: &Solver, name: &Name, shelf: &Shelf, flawed: &[&Candidate]
 /// Widens `reason` to cover `other`, if one line can say both.
 fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
     use Misfit::{DriverTooOld, NoKernels, PtxTooNew};
-    let is_no_wheel = |reason: &Reason| matches!(reason, Reason::NoWheelForPython | Reason::NoWheelForPlatform);
+    let is_no_wheel = |reason: &Reason| {
+        matches!(
+            reason,
+            Reason::NoWheelForPython | Reason::NoWheelForPlatform
+        )
+    };
     match (reason, other) {
         (
             Reason::Unfit(Unfit::Code(NoKernels { gpu, has })),
-            Reason::Unfit(Unfit::Code(NoKernels { gpu: other, has: more })),
+            Reason::Unfit(Unfit::Code(NoKernels {
+                gpu: other,
+                has: more,
+            })),
         ) if gpu == other => {
             more.iter().for_each(|arch| has.insert(arch));
             true
         }
         (
             Reason::Unfit(Unfit::Code(DriverTooOld { toolkit, needs, .. })),
-            Reason::Unfit(Unfit::Code(DriverTooOld { toolkit: theirs, needs: less, .. })),
+            Reason::Unfit(Unfit::Code(DriverTooOld {
+                toolkit: theirs,
+                needs: less,
+                ..
+            })),
         ) => {
             (*toolkit, *needs) = (*theirs.min(toolkit), *less.min(needs));
             true
@@ -288,17 +442,29 @@ fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
 
 impl Reason {
     pub fn predicate(&self, task: &super::Task, plural: bool) -> String {
-        let (has, s, is) = if plural { ("have", "", "are") } else { ("has", "s", "is") };
+        let (has, s, is) = if plural {
+            ("have", "", "are")
+        } else {
+            ("has", "s", "is")
+        };
         let shown = |value: Option<String>| value.unwrap_or_default();
         match self {
             Self::Unfit(unfit) => unfit.predicate(plural),
             Self::Corrupt => format!("{has} a library that cannot be read"),
-            Self::NoWheelForPython => format!("{has} no wheels for Python {}", task.target.python.without_patch()),
-            Self::NoWheelForPlatform => format!("{has} no wheels for {}", task.target.hardware.platform),
+            Self::NoWheelForPython => format!(
+                "{has} no wheels for Python {}",
+                task.target.python.without_patch()
+            ),
+            Self::NoWheelForPlatform => {
+                format!("{has} no wheels for {}", task.target.hardware.platform)
+            }
             Self::RequiresPython(range) => format!("need{s} Python {range}"),
             Self::Yanked => format!("{has} been yanked"),
             Self::TooNew => {
-                format!("{is} newer than exclude-newer ({})", shown(task.policy.exclude_newer.map(|it| it.to_string())))
+                format!(
+                    "{is} newer than exclude-newer ({})",
+                    shown(task.policy.exclude_newer.map(|it| it.to_string()))
+                )
             }
             Self::NotPinnedCuda => format!(
                 "{is} not built for CUDA {}, which `cuda` pins",
@@ -315,19 +481,35 @@ impl Reason {
 fn subject(name: &Name, shelf: &Shelf, picks: &Picks) -> (String, bool) {
     let group: Vec<_> = picks.places().map(|place| shelf.at(place)).collect();
     // Builds that were never in the running do not break a run.
-    let releases =
-        shelf.candidates.iter().filter(|it| it.flaw.is_none() && it.release.is_stable()).chain(group.iter().copied());
-    runs(&name.package, shelf, &releases.map(|it| &it.release).collect(), &group)
+    let releases = shelf
+        .candidates
+        .iter()
+        .filter(|it| it.flaw.is_none() && it.release.is_stable())
+        .chain(group.iter().copied());
+    runs(
+        &name.package,
+        shelf,
+        &releases.map(|it| &it.release).collect(),
+        &group,
+    )
 }
 
 /// `torch 1.4.0 to 2.4.1`: the runs that `group` makes within `releases`.
-fn runs(name: &PackageName, shelf: &Shelf, releases: &BTreeSet<&Version>, group: &[&Candidate]) -> (String, bool) {
+fn runs(
+    name: &PackageName,
+    shelf: &Shelf,
+    releases: &BTreeSet<&Version>,
+    group: &[&Candidate],
+) -> (String, bool) {
     if let [only] = group {
         return (only.offer.build.to_string(), false);
     }
     let mine: BTreeSet<_> = group.iter().map(|it| &it.release).collect();
     let releases: Vec<_> = releases.iter().copied().collect();
-    let runs: Vec<_> = releases.split(|release| !mine.contains(release)).filter(|run| !run.is_empty()).collect();
+    let runs: Vec<_> = releases
+        .split(|release| !mine.contains(release))
+        .filter(|run| !run.is_empty())
+        .collect();
     let oldest = shelf.candidates.first().map(|it| &it.release);
     let words = |run: &&[&Version]| match run {
         [first, _, .., last] if Some(*first) == oldest => format!("{last} and older"),

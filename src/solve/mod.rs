@@ -36,7 +36,8 @@ pub use solution::{Pin, Solution};
 
 use crate::error::{Error, Result};
 use crate::model::{
-    File, IndexName, Metadata, Offer, PackageName, Part, Policy, Requirement, Rulebook, Target, Version,
+    File, IndexName, Metadata, Offer, PackageName, Part, Policy, Requirement, Rulebook, Target,
+    Version,
 };
 
 #[derive(Debug, Clone)]
@@ -72,9 +73,23 @@ pub enum Mode {
 }
 
 impl Task {
-    pub fn new(target: Target, policy: Policy, roots: impl IntoIterator<Item = Requirement>) -> Self {
-        let roots = roots.into_iter().map(|requirement| (None, requirement)).collect();
-        Self { target, policy, roots, keep: Keep::default(), variants: false, mode: Mode::Real }
+    pub fn new(
+        target: Target,
+        policy: Policy,
+        roots: impl IntoIterator<Item = Requirement>,
+    ) -> Self {
+        let roots = roots
+            .into_iter()
+            .map(|requirement| (None, requirement))
+            .collect();
+        Self {
+            target,
+            policy,
+            roots,
+            keep: Keep::default(),
+            variants: false,
+            mode: Mode::Real,
+        }
     }
 
     pub fn is_thrifty(&self) -> bool {
@@ -87,7 +102,13 @@ pub trait Source {
     /// A package's builds, the oldest first.
     fn offers(&self, task: &Task, name: &PackageName) -> Poll<Result<Arc<[Offer]>>>;
     /// Without `commit` this is only a look ahead, which must not download a wheel or run a build.
-    fn metadata(&self, task: &Task, offer: &Offer, file: &Arc<File>, commit: bool) -> Poll<Result<Answer>>;
+    fn metadata(
+        &self,
+        task: &Task,
+        offer: &Offer,
+        file: &Arc<File>,
+        commit: bool,
+    ) -> Poll<Result<Answer>>;
     /// Does the project name an address or a path for it?
     fn is_direct(&self, name: &PackageName) -> bool;
     /// Blocks until something that was pending may be ready.

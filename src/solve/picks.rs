@@ -31,7 +31,11 @@ impl FromIterator<u32> for Picks {
                 _ => runs.push(place..place + 1),
             }
         }
-        Self(runs.into_iter().map(|run| (Bound::Included(run.start), Bound::Excluded(run.end))).collect())
+        Self(
+            runs.into_iter()
+                .map(|run| (Bound::Included(run.start), Bound::Excluded(run.end)))
+                .collect(),
+        )
     }
 }
 

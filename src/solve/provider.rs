@@ -31,7 +31,10 @@ pub struct Name {
 
 impl Name {
     pub fn package(name: &PackageName) -> Self {
-        Self { package: name.clone(), is_family: false }
+        Self {
+            package: name.clone(),
+            is_family: false,
+        }
     }
 }
 
@@ -142,8 +145,11 @@ impl<'a> Solver<'a> {
         let before = self.replaced.len();
         for names in &self.book.stand_ins {
             let mut present = names.iter().filter(|name| solution.get(name).is_some());
-            let Some(first) = present.next() else { continue };
-            self.replaced.extend(present.map(|other| (other.clone(), first.clone())));
+            let Some(first) = present.next() else {
+                continue;
+            };
+            self.replaced
+                .extend(present.map(|other| (other.clone(), first.clone())));
         }
         self.replaced.len() > before
     }
@@ -167,11 +173,19 @@ impl<'a> Solver<'a> {
         if let Some(shelf) = self.state.borrow().shelves.get(name) {
             return Poll::Ready(Ok(shelf.clone()));
         }
-        let shelf = match self.book.families.get(&name.package).filter(|_| name.is_family) {
+        let shelf = match self
+            .book
+            .families
+            .get(&name.package)
+            .filter(|_| name.is_family)
+        {
             Some(family) => {
                 // All are asked for before any is waited for.
-                let polls: Vec<_> =
-                    family.members.iter().map(|member| self.poll_shelf(&Name::package(&member.package))).collect();
+                let polls: Vec<_> = family
+                    .members
+                    .iter()
+                    .map(|member| self.poll_shelf(&Name::package(&member.package)))
+                    .collect();
                 let mut members = Vec::new();
                 for poll in polls {
                     members.push(ready!(poll)?);
@@ -181,14 +195,25 @@ impl<'a> Solver<'a> {
                     .iter()
                     .position(|member| member.package == name.package)
                     .map(|index| &*members[index]);
-                Shelf::of_family(self.task, family, &members.iter().map(|shelf| &**shelf).collect::<Vec<_>>(), own)
+                Shelf::of_family(
+                    self.task,
+                    family,
+                    &members.iter().map(|shelf| &**shelf).collect::<Vec<_>>(),
+                    own,
+                )
             }
             None => {
                 let offers = ready!(self.source.offers(self.task, &name.package))?;
                 Shelf::of_package(self.task, self.book, &self.tags, &name.package, &offers)
             }
         };
-        Poll::Ready(Ok(self.state.borrow_mut().shelves.entry(name.clone()).or_insert(Rc::new(shelf)).clone()))
+        Poll::Ready(Ok(self
+            .state
+            .borrow_mut()
+            .shelves
+            .entry(name.clone())
+            .or_insert(Rc::new(shelf))
+            .clone()))
     }
 
     /// Is all of `picks` within one of a framework's pins? Such a library only ever warns.
@@ -201,7 +226,9 @@ impl<'a> Solver<'a> {
     }
 
     pub fn best(&self, name: &Name, shelf: &Shelf, picks: &Picks) -> Option<u32> {
-        let mut usable = shelf.usable(picks, self.is_framework_pin(name, picks)).peekable();
+        let mut usable = shelf
+            .usable(picks, self.is_framework_pin(name, picks))
+            .peekable();
         let first = *usable.peek()?;
         let is_untouched = self.turn(name) == Turn::Other && !self.book.is_vendor(&name.package);
         let shared = self
@@ -210,7 +237,11 @@ impl<'a> Solver<'a> {
             .shared
             .get(&name.package)
             .filter(|_| is_untouched && !self.task.keep.locked.contains_key(&name.package));
-        shared.and_then(|version| usable.find(|&place| shelf.at(place).offer.build.version == *version)).or(Some(first))
+        shared
+            .and_then(|version| {
+                usable.find(|&place| shelf.at(place).offer.build.version == *version)
+            })
+            .or(Some(first))
     }
 
     pub fn turn(&self, name: &Name) -> Turn {
@@ -242,7 +273,10 @@ impl<'a> Solver<'a> {
                 .map(|next| shelf.at(next))
                 .filter(|next| next.offer.build.index == shelf.at(place).offer.build.index);
             for next in alike.take((attempts * 2).min(16)) {
-                let _ = next.file.as_ref().map(|file| self.source.metadata(self.task, &next.offer, file, false));
+                let _ = next
+                    .file
+                    .as_ref()
+                    .map(|file| self.source.metadata(self.task, &next.offer, file, false));
             }
         }
         if attempts == PATIENCE && matches!(self.turn(name), Turn::Other | Turn::Above) {
@@ -264,35 +298,62 @@ impl DependencyProvider for Solver<'_> {
     /// The node itself comes last, so that no tie is left to a hash table.
     type Priority = (Turn, Reverse<i64>, Node);
 
-    fn prioritize(&self, node: &Node, picks: &Picks, _: &PackageResolutionStatistics) -> Self::Priority {
+    fn prioritize(
+        &self,
+        node: &Node,
+        picks: &Picks,
+        _: &PackageResolutionStatistics,
+    ) -> Self::Priority {
         let turn = match node {
             Node::Agree(_) => Turn::Agreement,
             Node::Choice(name, _) if picks.places().nth(1).is_some() => self.turn(name),
             _ => Turn::Forced,
         };
-        let order = node.name().and_then(|name| self.state.borrow().order.get(&name.package).copied());
+        let order = node
+            .name()
+            .and_then(|name| self.state.borrow().order.get(&name.package).copied());
         (turn, Reverse(order.unwrap_or(i64::MAX)), node.clone())
     }
 
     fn choose_version(&self, node: &Node, picks: &Picks) -> Result<Option<u32>, Stop> {
-        let Node::Choice(name, extra) = node else { return Ok(picks.places().next()) };
+        let Node::Choice(name, extra) = node else {
+            return Ok(picks.places().next());
+        };
         if extra.is_none() {
-            self.state.borrow_mut().open.insert(name.clone(), picks.clone());
+            self.state
+                .borrow_mut()
+                .open
+                .insert(name.clone(), picks.clone());
         }
         Ok(self.best(name, &*self.shelf(name)?, picks))
     }
 
-    fn get_dependencies(&self, node: &Node, place: &u32) -> Result<Dependencies<Node, Picks, String>, Stop> {
+    fn get_dependencies(
+        &self,
+        node: &Node,
+        place: &u32,
+    ) -> Result<Dependencies<Node, Picks, String>, Stop> {
         let mut edges = match self.edges_of(node, *place)? {
             Ok(edges) => edges,
             Err(predicate) => return Ok(Dependencies::Unavailable(predicate)),
         };
-        if edges.iter().any(|edge| edge.to == *node && !edge.picks.contains(place)) {
-            return Ok(Dependencies::Unavailable("needs another version of itself".into()));
+        if edges
+            .iter()
+            .any(|edge| edge.to == *node && !edge.picks.contains(place))
+        {
+            return Ok(Dependencies::Unavailable(
+                "needs another version of itself".into(),
+            ));
         }
         edges.retain(|edge| edge.to != *node);
-        let constraints = edges.iter().map(|edge| (edge.to.clone(), edge.picks.clone())).collect();
-        self.state.borrow_mut().edges.insert((node.clone(), *place), edges);
+        let constraints = edges
+            .iter()
+            .map(|edge| (edge.to.clone(), edge.picks.clone()))
+            .collect();
+        self.state
+            .borrow_mut()
+            .edges
+            .insert((node.clone(), *place), edges);
         Ok(Dependencies::Available(constraints))
     }
 }

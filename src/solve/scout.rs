@@ -35,7 +35,12 @@ impl Scout {
         let mut pending = vec![name.clone()];
         while let Some(name) = pending.pop() {
             pending.extend(
-                self.parents.get(&name).into_iter().flatten().filter(|parent| !self.above.contains(*parent)).cloned(),
+                self.parents
+                    .get(&name)
+                    .into_iter()
+                    .flatten()
+                    .filter(|parent| !self.above.contains(*parent))
+                    .cloned(),
             );
             self.above.insert(name);
         }
@@ -51,7 +56,8 @@ impl Solver<'_> {
     ) -> Result<(), Stop> {
         let is_below = parent.is_some_and(|parent| self.ends_the_search(parent));
         for requirement in wanted {
-            let is_new = !self.state.borrow().has_met(&requirement.name) || !requirement.extras.is_empty();
+            let is_new =
+                !self.state.borrow().has_met(&requirement.name) || !requirement.extras.is_empty();
             self.add_lead(parent, requirement, is_new && !is_below);
         }
         while self.advance_scout() {
@@ -61,23 +67,38 @@ impl Solver<'_> {
     }
 
     fn ends_the_search(&self, name: &PackageName) -> bool {
-        self.book.rules(name).role.is_some_and(|role| role != Role::Extension) || self.book.families.contains_key(name)
+        self.book
+            .rules(name)
+            .role
+            .is_some_and(|role| role != Role::Extension)
+            || self.book.families.contains_key(name)
     }
 
     fn add_lead(&self, parent: Option<&PackageName>, requirement: &Requirement, urgent: bool) {
         let name = self.route(parent, requirement);
         let role = self.book.rules(&name.package).role;
-        let is_gpu_package =
-            name.is_family || matches!(role, Some(Role::Framework | Role::Companion | Role::Extension));
+        let is_gpu_package = name.is_family
+            || matches!(
+                role,
+                Some(Role::Framework | Role::Companion | Role::Extension)
+            );
         let mut scout = self.scout.borrow_mut();
         if let Some(parent) = parent.filter(|_| urgent) {
-            scout.parents.entry(name.package.clone()).or_default().insert(parent.clone());
+            scout
+                .parents
+                .entry(name.package.clone())
+                .or_default()
+                .insert(parent.clone());
             if is_gpu_package || scout.above.contains(&name.package) {
                 scout.mark(parent);
             }
         }
         let urgent = urgent && !self.ends_the_search(&name.package);
-        scout.leads.push(Lead { name, requirement: requirement.clone(), urgent });
+        scout.leads.push(Lead {
+            name,
+            requirement: requirement.clone(),
+            urgent,
+        });
     }
 
     /// Follows every lead as far as the answers at hand allow. True while an urgent one is still waiting.
@@ -90,30 +111,52 @@ impl Solver<'_> {
                 self.scout.borrow_mut().leads = waiting;
                 return urgent;
             }
-            waiting.extend(leads.into_iter().filter(|lead| self.follow(lead).is_pending()));
+            waiting.extend(
+                leads
+                    .into_iter()
+                    .filter(|lead| self.follow(lead).is_pending()),
+            );
         }
     }
 
     /// A failure is left for the solver, which may never need the answer.
     fn follow(&self, lead: &Lead) -> Poll<()> {
-        let Ok(shelf) = ready!(self.poll_shelf(&lead.name)) else { return Poll::Ready(()) };
+        let Ok(shelf) = ready!(self.poll_shelf(&lead.name)) else {
+            return Poll::Ready(());
+        };
         let package = &lead.requirement.name;
-        let roots =
-            self.task.roots.iter().map(|(_, root)| root).filter(|root| root.name == *package && root.marker.is_true());
-        let narrow =
-            |picks: super::picks::Picks, other: &Requirement| picks.intersection(&shelf.matching(&specifiers(other)));
-        let picks =
-            roots.chain(self.constraints_on(package)).fold(shelf.matching(&specifiers(&lead.requirement)), narrow);
-        let Some(place) = shelf.usable(&picks, !lead.urgent && crate::model::is_pinned(&lead.requirement)).next()
+        let roots = self
+            .task
+            .roots
+            .iter()
+            .map(|(_, root)| root)
+            .filter(|root| root.name == *package && root.marker.is_true());
+        let narrow = |picks: super::picks::Picks, other: &Requirement| {
+            picks.intersection(&shelf.matching(&specifiers(other)))
+        };
+        let picks = roots
+            .chain(self.constraints_on(package))
+            .fold(shelf.matching(&specifiers(&lead.requirement)), narrow);
+        let Some(place) = shelf
+            .usable(
+                &picks,
+                !lead.urgent && crate::model::is_pinned(&lead.requirement),
+            )
+            .next()
         else {
             return Poll::Ready(());
         };
         let candidate = shelf.at(place);
-        let (Some(file), name) = (&candidate.file, &candidate.offer.build.name) else { return Poll::Ready(()) };
+        let (Some(file), name) = (&candidate.file, &candidate.offer.build.name) else {
+            return Poll::Ready(());
+        };
         if self.skips_metadata(name) {
             return Poll::Ready(());
         }
-        let metadata = match ready!(self.source.metadata(self.task, &candidate.offer, file, false)) {
+        let metadata = match ready!(
+            self.source
+                .metadata(self.task, &candidate.offer, file, false)
+        ) {
             Ok(Answer::Metadata(metadata)) => metadata,
             // Most packages that must be built to be known are a paper's code or a CUDA extension.
             Ok(Answer::Costly) if lead.urgent && file.wheel.is_none() => {
@@ -122,10 +165,21 @@ impl Solver<'_> {
             }
             _ => return Poll::Ready(()),
         };
-        let member = candidate.member.and_then(|(index, _)| self.book.families.get(package)?.members.get(index));
-        let extras = lead.requirement.extras.iter().chain(member.iter().flat_map(|member| &member.extras));
+        let member = candidate
+            .member
+            .and_then(|(index, _)| self.book.families.get(package)?.members.get(index));
+        let extras = lead
+            .requirement
+            .extras
+            .iter()
+            .chain(member.iter().flat_map(|member| &member.extras));
         for extra in [None].into_iter().chain(extras.map(Some)) {
-            if self.scout.borrow_mut().followed.insert((lead.name.clone(), place, extra.cloned(), lead.urgent)) {
+            if self.scout.borrow_mut().followed.insert((
+                lead.name.clone(),
+                place,
+                extra.cloned(),
+                lead.urgent,
+            )) {
                 for requirement in self.applicable(&metadata.requires, extra, Some(name)) {
                     self.add_lead(Some(name), &requirement, lead.urgent);
                 }

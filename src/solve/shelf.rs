@@ -11,8 +11,8 @@ use super::picks::Picks;
 use super::{Mode, Task};
 use crate::cuda::{Code, Driver, Toolkit};
 use crate::model::{
-    Family, File, Glibc, IndexName, Judge, Offer, PackageName, Role, Rulebook, Rules, Unfit, Verdict, Version,
-    VersionSpecifiers, is_pinned, specifiers,
+    Family, File, Glibc, IndexName, Judge, Offer, PackageName, Role, Rulebook, Rules, Unfit,
+    Verdict, Version, VersionSpecifiers, is_pinned, specifiers,
 };
 
 #[derive(Debug, Clone)]
@@ -82,13 +82,24 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    pub fn of_package(task: &Task, book: &Rulebook, tags: &Tags, name: &PackageName, offers: &[Offer]) -> Self {
+    pub fn of_package(
+        task: &Task,
+        book: &Rulebook,
+        tags: &Tags,
+        name: &PackageName,
+        offers: &[Offer],
+    ) -> Self {
         let rules = book.rules(name);
         let platform = task.target.hardware.platform;
-        let is_gpu_wheel =
-            |offer: &Offer| offer.facts.uses_cuda() && offer.build.files.iter().any(|file| file.is_for(platform));
-        let pinned =
-            task.roots.iter().map(|(_, root)| root).chain(&task.policy.constraints).chain(&task.policy.overrides);
+        let is_gpu_wheel = |offer: &Offer| {
+            offer.facts.uses_cuda() && offer.build.files.iter().any(|file| file.is_for(platform))
+        };
+        let pinned = task
+            .roots
+            .iter()
+            .map(|(_, root)| root)
+            .chain(&task.policy.constraints)
+            .chain(&task.policy.overrides);
         let judge = Judging {
             task,
             book,
@@ -96,10 +107,14 @@ impl Shelf {
             tags,
             offers,
             ships_gpu_wheels: rules.role.is_some() || offers.iter().any(is_gpu_wheel),
-            pinned: pinned.filter(|root| root.name == *name && is_pinned(root)).map(specifiers).collect(),
+            pinned: pinned
+                .filter(|root| root.name == *name && is_pinned(root))
+                .map(specifiers)
+                .collect(),
         };
         let candidates = offers.iter().map(|offer| judge.candidate(offer)).collect();
-        let cpu_first = task.target.hardware.is_cpu() && book.is_host(name) && task.mode != Mode::AnyHardware;
+        let cpu_first =
+            task.target.hardware.is_cpu() && book.is_host(name) && task.mode != Mode::AnyHardware;
         let takes_prereleases = task.policy.prerelease || (task.policy.nightly && rules.nightly);
         Self::sorted(task, candidates, |candidate| {
             let build = &candidate.offer.build;
@@ -118,21 +133,35 @@ impl Shelf {
     }
 
     /// The releases of each member side by side. `own` is the shelf of the package that has the family's name.
-    pub fn of_family(task: &Task, family: &Family, members: &[&Shelf], own: Option<&Shelf>) -> Self {
+    pub fn of_family(
+        task: &Task,
+        family: &Family,
+        members: &[&Shelf],
+        own: Option<&Shelf>,
+    ) -> Self {
         let hardware = &task.target.hardware;
         let mut candidates = Vec::new();
         for (index, (member, shelf)) in family.members.iter().zip(members).enumerate() {
-            let bare = Code { toolkit: member.cuda, ..Code::default() };
-            let misfit = hardware.capabilities().find_map(|gpu| bare.runs_on(gpu, hardware.driver).err());
+            let bare = Code {
+                toolkit: member.cuda,
+                ..Code::default()
+            };
+            let misfit = hardware
+                .capabilities()
+                .find_map(|gpu| bare.runs_on(gpu, hardware.driver).err());
             let other_cuda = task
                 .policy
                 .cuda
                 .zip(member.cuda)
                 .is_some_and(|(pin, cuda)| pin.major != cuda.major && !hardware.is_cpu());
-            for (place, candidate) in
-                (0..).zip(&shelf.candidates).filter(|(_, it)| member.releases.contains(&it.release))
+            for (place, candidate) in (0..)
+                .zip(&shelf.candidates)
+                .filter(|(_, it)| member.releases.contains(&it.release))
             {
-                let mut candidate = Candidate { member: Some((index, place)), ..candidate.clone() };
+                let mut candidate = Candidate {
+                    member: Some((index, place)),
+                    ..candidate.clone()
+                };
                 if candidate.flaw.is_none() {
                     candidate.flaw = misfit
                         .clone()
@@ -142,11 +171,16 @@ impl Shelf {
                 candidates.push(candidate);
             }
         }
-        let uncovered = own
-            .iter()
-            .flat_map(|shelf| &shelf.candidates)
-            .filter(|it| !family.members.iter().any(|member| member.releases.contains(&it.release)));
-        candidates.extend(uncovered.map(|it| Candidate { flaw: Some(Reason::NoGpuBuild), ..it.clone() }));
+        let uncovered = own.iter().flat_map(|shelf| &shelf.candidates).filter(|it| {
+            !family
+                .members
+                .iter()
+                .any(|member| member.releases.contains(&it.release))
+        });
+        candidates.extend(uncovered.map(|it| Candidate {
+            flaw: Some(Reason::NoGpuBuild),
+            ..it.clone()
+        }));
         candidates.sort_by(|a, b| a.release.cmp(&b.release));
         Self::sorted(task, candidates, |candidate| {
             let index = candidate.member.map(|(index, _)| index);
@@ -164,10 +198,18 @@ impl Shelf {
         })
     }
 
-    fn sorted<K: Ord>(task: &Task, candidates: Vec<Candidate>, rank: impl Fn(&Candidate) -> K) -> Self {
+    fn sorted<K: Ord>(
+        task: &Task,
+        candidates: Vec<Candidate>,
+        rank: impl Fn(&Candidate) -> K,
+    ) -> Self {
         let mut order: Vec<u32> = (0..candidates.len() as u32).collect();
         order.sort_by_cached_key(|&place| Reverse(rank(&candidates[place as usize])));
-        Self { candidates, order, any_hardware: task.mode == Mode::AnyHardware }
+        Self {
+            candidates,
+            order,
+            any_hardware: task.mode == Mode::AnyHardware,
+        }
     }
 
     pub fn at(&self, place: u32) -> &Candidate {
@@ -186,7 +228,11 @@ impl Shelf {
     }
 
     /// The places in `picks` that can serve, the most wanted first. With `lenient`, a build need not suit the GPU.
-    pub(super) fn usable<'a>(&'a self, picks: &'a Picks, lenient: bool) -> impl Iterator<Item = u32> + 'a {
+    pub(super) fn usable<'a>(
+        &'a self,
+        picks: &'a Picks,
+        lenient: bool,
+    ) -> impl Iterator<Item = u32> + 'a {
         self.order.iter().copied().filter(move |place| {
             picks.contains(place)
                 && match &self.at(*place).flaw {
@@ -201,9 +247,15 @@ impl Shelf {
 fn is_locked(task: &Task, candidate: &Candidate) -> (bool, bool) {
     let build = &candidate.offer.build;
     // A target that moves to another GPU keeps its release, if not its variant.
-    task.keep.locked.get(&build.name).map_or((false, false), |(version, index)| {
-        (version.clone().without_local() == candidate.release, *version == build.version && *index == build.index)
-    })
+    task.keep
+        .locked
+        .get(&build.name)
+        .map_or((false, false), |(version, index)| {
+            (
+                version.clone().without_local() == candidate.release,
+                *version == build.version && *index == build.index,
+            )
+        })
 }
 
 struct Judging<'a> {
@@ -230,25 +282,37 @@ impl Judging<'_> {
         } else if file.is_some() && !is_wheel {
             Verdict::Cpu
         } else {
-            Judge { facts, rules: self.rules, version: &build.version }.verdict(hardware, self.task.policy.allow_jit)
+            Judge {
+                facts,
+                rules: self.rules,
+                version: &build.version,
+            }
+            .verdict(hardware, self.task.policy.allow_jit)
         };
         let flaw = flaw.or_else(|| match &verdict {
             _ if self.is_other_cuda(offer) => Some(Reason::NotPinnedCuda),
             Verdict::No(unfit) => Some(Reason::Unfit(unfit.clone())),
-            Verdict::Unreadable if self.book.looks_like_gpu(&build.name, [].iter()) => Some(Reason::Corrupt),
+            Verdict::Unreadable if self.book.looks_like_gpu(&build.name, [].iter()) => {
+                Some(Reason::Corrupt)
+            }
             _ => None,
         });
         let toolkit = facts.toolkit.filter(|_| !hardware.is_cpu());
         let merit = Merit {
             is_wheel,
-            right_kind: if hardware.is_cpu() { !facts.uses_cuda() } else { !build.is_labelled_cpu() },
+            right_kind: if hardware.is_cpu() {
+                !facts.uses_cuda()
+            } else {
+                !build.is_labelled_cpu()
+            },
             native: matches!(verdict, Verdict::Native | Verdict::Cpu),
             no_advisory: self
                 .book
                 .advisories_for(&build.name, &build.version, facts.toolkit, hardware)
                 .next()
                 .is_none(),
-            knows_gpu: toolkit.is_none_or(|toolkit| hardware.capabilities().all(|gpu| toolkit.knows(gpu))),
+            knows_gpu: toolkit
+                .is_none_or(|toolkit| hardware.capabilities().all(|gpu| toolkit.knows(gpu))),
             driver_supports: toolkit
                 .zip(hardware.driver)
                 .is_none_or(|(toolkit, driver)| driver.at_least(Driver::for_level(toolkit))),
@@ -259,13 +323,26 @@ impl Judging<'_> {
             },
             toolkit,
         };
-        Candidate { offer: offer.clone(), release: build.release(), file, verdict, flaw, merit, member: None }
+        Candidate {
+            offer: offer.clone(),
+            release: build.release(),
+            file,
+            verdict,
+            flaw,
+            merit,
+            member: None,
+        }
     }
 
     fn is_other_cuda(&self, offer: &Offer) -> bool {
-        let Some((pin, toolkit)) = self.task.policy.cuda.zip(offer.facts.toolkit) else { return false };
-        let differs =
-            if self.book.is_host(&offer.build.name) { !pin.matches(toolkit) } else { pin.major != toolkit.major };
+        let Some((pin, toolkit)) = self.task.policy.cuda.zip(offer.facts.toolkit) else {
+            return false;
+        };
+        let differs = if self.book.is_host(&offer.build.name) {
+            !pin.matches(toolkit)
+        } else {
+            pin.major != toolkit.major
+        };
         differs && self.rules.is(Role::Framework) && !self.task.target.hardware.is_cpu()
     }
 
@@ -273,27 +350,38 @@ impl Judging<'_> {
     fn file(&self, offer: &Offer) -> (Option<Arc<File>>, Option<Reason>) {
         let (build, policy, target) = (&offer.build, &self.task.policy, &self.task.target);
         let is_direct = build.index == IndexName::Direct;
-        let may_be_yanked =
-            is_locked_version(self.task, offer) || self.pinned.iter().any(|pin| pin.contains(&build.version));
+        let may_be_yanked = is_locked_version(self.task, offer)
+            || self.pinned.iter().any(|pin| pin.contains(&build.version));
         let objection = |file: &File| match &file.requires_python {
-            _ if policy
-                .exclude_newer
-                .is_some_and(|cutoff| self.date(offer, file).is_some_and(|date| date > cutoff.0)) =>
+            _ if policy.exclude_newer.is_some_and(|cutoff| {
+                self.date(offer, file).is_some_and(|date| date > cutoff.0)
+            }) =>
             {
                 Some(Reason::TooNew)
             }
-            Some(range) if !target.python.meets(range) => Some(Reason::RequiresPython(range.clone())),
+            Some(range) if !target.python.meets(range) => {
+                Some(Reason::RequiresPython(range.clone()))
+            }
             _ => (file.yanked && !may_be_yanked).then_some(Reason::Yanked),
         };
         let no_binary = policy.no_binary.has(&build.name) && !is_direct;
-        let wheels = || build.files.iter().filter(|_| !no_binary).filter_map(|file| Some((file, file.wheel.as_ref()?)));
+        let wheels = || {
+            build
+                .files
+                .iter()
+                .filter(|_| !no_binary)
+                .filter_map(|file| Some((file, file.wheel.as_ref()?)))
+        };
         let suitable = wheels().filter_map(|(file, wheel)| match wheel.compatibility(self.tags) {
-            TagCompatibility::Compatible(priority) => {
-                Some((file, (file.variant_label().is_none(), priority, wheel.build_tag())))
-            }
+            TagCompatibility::Compatible(priority) => Some((
+                file,
+                (file.variant_label().is_none(), priority, wheel.build_tag()),
+            )),
             TagCompatibility::Incompatible(_) => None,
         });
-        let wheel = suitable.max_by_key(|&(file, rank)| (objection(file).is_none(), rank)).map(|(file, _)| file);
+        let wheel = suitable
+            .max_by_key(|&(file, rank)| (objection(file).is_none(), rank))
+            .map(|(file, _)| file);
         if let Some(file) = wheel.filter(|file| objection(file).is_none()) {
             return (Some(file.clone()), None);
         }
@@ -302,7 +390,13 @@ impl Judging<'_> {
             .filter(|(file, _)| objection(file).is_none())
             .filter_map(|(file, _)| Some((self.needs_glibc(file)?, file)));
         if let Some((needs, file)) = too_new.min_by_key(|(needs, _)| *needs) {
-            return (Some(file.clone()), Some(Reason::Unfit(Unfit::Glibc { needs, has: target.hardware.glibc })));
+            return (
+                Some(file.clone()),
+                Some(Reason::Unfit(Unfit::Glibc {
+                    needs,
+                    has: target.hardware.glibc,
+                })),
+            );
         }
         let source = build
             .files
@@ -313,21 +407,39 @@ impl Judging<'_> {
             (_, Some(file)) if is_direct || no_binary || !self.ships_gpu_wheels => {
                 // A folder of the user's own with static metadata can be locked without running anything.
                 let forbidden = policy.no_build.has(&build.name) && !is_direct;
-                return (Some(file.clone()), objection(file).or(forbidden.then_some(Reason::NoBuild)));
+                return (
+                    Some(file.clone()),
+                    objection(file).or(forbidden.then_some(Reason::NoBuild)),
+                );
             }
             (Some(file), _) => objection(file),
             _ if no_binary => Some(Reason::NoSource),
-            _ if build.files.iter().any(|file| file.is_for(target.hardware.platform)) => Some(Reason::NoWheelForPython),
+            _ if build
+                .files
+                .iter()
+                .any(|file| file.is_for(target.hardware.platform)) =>
+            {
+                Some(Reason::NoWheelForPython)
+            }
             _ => Some(Reason::NoWheelForPlatform),
         };
         let is_late = |file: &Arc<File>| objection(file) == Some(Reason::TooNew);
-        (None, if build.files.iter().all(is_late) { Some(Reason::TooNew) } else { reason })
+        (
+            None,
+            if build.files.iter().all(is_late) {
+                Some(Reason::TooNew)
+            } else {
+                reason
+            },
+        )
     }
 
     /// The glibc of a wheel that would suit but for that.
     fn needs_glibc(&self, file: &File) -> Option<Glibc> {
         let (wheel, hardware) = (file.wheel.as_ref()?, &self.task.target.hardware);
-        let needs = file.glibc().filter(|&needs| needs > hardware.glibc && file.is_for(hardware.platform))?;
+        let needs = file
+            .glibc()
+            .filter(|&needs| needs > hardware.glibc && file.is_for(hardware.platform))?;
         let suits = |python, abi| self.tags.is_compatible_abi(python, abi);
         wheel
             .python_tags()
@@ -342,16 +454,27 @@ impl Judging<'_> {
         if !build.index.is_pytorch() {
             return file.uploaded;
         }
-        let nightly = build.version.dev().and_then(|day| format!("{day}T000000Z").parse().ok());
+        let nightly = build
+            .version
+            .dev()
+            .and_then(|day| format!("{day}T000000Z").parse().ok());
         let release = build.release();
-        let twins = self
-            .offers
-            .iter()
-            .filter(|other| other.build.index == IndexName::Default && other.build.version >= release);
-        nightly.or_else(|| twins.take(1).flat_map(|other| &other.build.files).filter_map(|file| file.uploaded).min())
+        let twins = self.offers.iter().filter(|other| {
+            other.build.index == IndexName::Default && other.build.version >= release
+        });
+        nightly.or_else(|| {
+            twins
+                .take(1)
+                .flat_map(|other| &other.build.files)
+                .filter_map(|file| file.uploaded)
+                .min()
+        })
     }
 }
 
 fn is_locked_version(task: &Task, offer: &Offer) -> bool {
-    task.keep.locked.get(&offer.build.name).is_some_and(|(version, _)| *version == offer.build.version)
+    task.keep
+        .locked
+        .get(&offer.build.name)
+        .is_some_and(|(version, _)| *version == offer.build.version)
 }

@@ -49,10 +49,12 @@ impl Pin {
     }
 
     pub fn unfit(&self) -> Option<&Unfit> {
-        [&self.candidate.flaw, &self.family_flaw].into_iter().find_map(|flaw| match flaw {
-            Some(Reason::Unfit(unfit)) => Some(unfit),
-            _ => None,
-        })
+        [&self.candidate.flaw, &self.family_flaw]
+            .into_iter()
+            .find_map(|flaw| match flaw {
+                Some(Reason::Unfit(unfit)) => Some(unfit),
+                _ => None,
+            })
     }
 }
 
@@ -80,11 +82,15 @@ impl Solution {
     pub(super) fn of(solver: &Solver, chosen: &SelectedDependencies<Node, u32>) -> Self {
         let state = solver.state.borrow();
         let edges = |node: &Node| {
-            chosen.get(node).and_then(|&place| state.edges.get(&(node.clone(), place))).map_or(&[][..], Vec::as_slice)
+            chosen
+                .get(node)
+                .and_then(|&place| state.edges.get(&(node.clone(), place)))
+                .map_or(&[][..], Vec::as_slice)
         };
         // For a family, this is its member's build.
         let candidate = |node: &Node| Some(state.shelves.get(node.name()?)?.at(*chosen.get(node)?));
-        let package = |node: &Node| candidate(node).map(|candidate| candidate.offer.build.name.clone());
+        let package =
+            |node: &Node| candidate(node).map(|candidate| candidate.offer.build.name.clone());
         let reach = |start: Vec<&Edge>| {
             let (mut seen, mut pending) = (HashSet::new(), start);
             while let Some(edge) = pending.pop() {
@@ -92,20 +98,32 @@ impl Solution {
                     pending.extend(edges(&edge.to));
                 }
             }
-            seen.into_iter().filter_map(package).collect::<BTreeSet<_>>()
+            seen.into_iter()
+                .filter_map(package)
+                .collect::<BTreeSet<_>>()
         };
         let root_of = |edge: &Edge| solver.task.roots.get(edge.root?);
         let parts: BTreeSet<_> = solver.task.roots.iter().map(|(part, _)| part).collect();
         let from = |part: &Option<Part>| {
-            edges(&Node::Root).iter().filter(|edge| root_of(edge).is_some_and(|root| root.0 == *part)).collect()
+            edges(&Node::Root)
+                .iter()
+                .filter(|edge| root_of(edge).is_some_and(|root| root.0 == *part))
+                .collect()
         };
-        let reached: Vec<_> = parts.into_iter().map(|part| (part, reach(from(part)))).collect();
+        let reached: Vec<_> = parts
+            .into_iter()
+            .map(|part| (part, reach(from(part))))
+            .collect();
 
         let nodes: BTreeSet<&Node> = chosen.iter().map(|(node, _)| node).collect();
         let mut pins: BTreeMap<PackageName, Pin> = BTreeMap::new();
         for &node in &nodes {
-            let (Node::Choice(name, None), Some(candidate)) = (node, candidate(node)) else { continue };
-            let Some(file) = candidate.file.clone().filter(|_| !name.is_family) else { continue };
+            let (Node::Choice(name, None), Some(candidate)) = (node, candidate(node)) else {
+                continue;
+            };
+            let Some(file) = candidate.file.clone().filter(|_| !name.is_family) else {
+                continue;
+            };
             let needing: Vec<_> = reached
                 .iter()
                 .filter(|(_, names)| names.contains(&name.package))
@@ -118,7 +136,10 @@ impl Solution {
                 candidate: candidate.clone(),
                 file,
                 dependencies: BTreeSet::new(),
-                only: needing.into_iter().collect::<Option<_>>().unwrap_or_default(),
+                only: needing
+                    .into_iter()
+                    .collect::<Option<_>>()
+                    .unwrap_or_default(),
                 asked_as: BTreeSet::new(),
                 framework_pin: false,
                 near_gpu: solver.turn(name) != Turn::Other,
@@ -131,24 +152,37 @@ impl Solution {
         let (mut warnings, mut wants_patch) = (Vec::new(), false);
         for &node in &nodes {
             let parent = package(node);
-            for (edge, child) in edges(node).iter().filter_map(|edge| Some((edge, package(&edge.to)?))) {
-                let Some((asked, pin)) = edge.asked.as_ref().zip(pins.get_mut(&child)) else { continue };
-                pin.asked_as.extend(root_of(edge).map(|(_, root)| root.name.clone()));
+            for (edge, child) in edges(node)
+                .iter()
+                .filter_map(|edge| Some((edge, package(&edge.to)?)))
+            {
+                let Some((asked, pin)) = edge.asked.as_ref().zip(pins.get_mut(&child)) else {
+                    continue;
+                };
+                pin.asked_as
+                    .extend(root_of(edge).map(|(_, root)| root.name.clone()));
                 let by_framework = parent.as_ref().is_some_and(|parent| {
-                    matches!(solver.book.rules(parent).role, Some(Role::Framework | Role::Bundle))
+                    matches!(
+                        solver.book.rules(parent).role,
+                        Some(Role::Framework | Role::Bundle)
+                    )
                 });
                 pin.framework_pin |= by_framework
                     && !solver.book.rules(&child).is(Role::Framework)
                     && asked.parse().is_ok_and(|it| is_pinned(&it));
-                if let Some(pin) =
-                    parent.as_ref().filter(|parent| **parent != child).and_then(|parent| pins.get_mut(parent))
+                if let Some(pin) = parent
+                    .as_ref()
+                    .filter(|parent| **parent != child)
+                    .and_then(|parent| pins.get_mut(parent))
                 {
                     pin.dependencies.insert(child);
                 }
             }
-            let (Some(name), Some(candidate), Some(pin)) =
-                (node.name(), candidate(node), parent.and_then(|name| pins.get_mut(&name)))
-            else {
+            let (Some(name), Some(candidate), Some(pin)) = (
+                node.name(),
+                candidate(node),
+                parent.and_then(|name| pins.get_mut(&name)),
+            ) else {
                 continue;
             };
             let is_newer = |other: &Candidate| {
@@ -156,10 +190,15 @@ impl Solution {
                     && other.release.is_stable()
                     && matches!(other.flaw, None | Some(Reason::Unfit(_)))
             };
-            for newer in
-                state.shelves.get(name).into_iter().flat_map(|shelf| &shelf.candidates).filter(|other| is_newer(other))
+            for newer in state
+                .shelves
+                .get(name)
+                .into_iter()
+                .flat_map(|shelf| &shelf.candidates)
+                .filter(|other| is_newer(other))
             {
-                (pin.has_newer, pin.newer_is_unfit) = (true, pin.newer_is_unfit || newer.flaw.is_some());
+                (pin.has_newer, pin.newer_is_unfit) =
+                    (true, pin.newer_is_unfit || newer.flaw.is_some());
             }
             let newer = state
                 .shelves
@@ -177,10 +216,16 @@ impl Solution {
                     .families
                     .get(&name.package)
                     .and_then(|family| family.members.get(index)?.warning.as_ref());
-                warnings.extend(note.map(|note| Warning::new("advisory", format!("{} {note}", pin.build()))));
+                warnings.extend(
+                    note.map(|note| Warning::new("advisory", format!("{} {note}", pin.build()))),
+                );
             }
         }
-        let mut solution = Self { pins: pins.into_values().collect(), warnings, wants_patch };
+        let mut solution = Self {
+            pins: pins.into_values().collect(),
+            warnings,
+            wants_patch,
+        };
         solution.warn(solver);
         solution
     }
@@ -197,16 +242,27 @@ impl Solution {
                 Verdict::Partial { .. } => Some(("partial", format!("{build} {verdict}"))),
                 Verdict::No(_) => Some((
                     "partial",
-                    format!("{build} {verdict}; its framework pins it, and what does not call it still runs"),
+                    format!(
+                        "{build} {verdict}; its framework pins it, and what does not call it still runs"
+                    ),
                 )),
                 _ => None,
             };
-            self.warnings.extend(warning.map(|(code, message)| Warning::new(code, message)));
-            let advisories =
-                solver.book.advisories_for(&build.name, &build.version, pin.candidate.offer.facts.toolkit, hardware);
-            self.warnings.extend(advisories.map(|advisory| advisory.warning(&build.version)));
+            self.warnings
+                .extend(warning.map(|(code, message)| Warning::new(code, message)));
+            let advisories = solver.book.advisories_for(
+                &build.name,
+                &build.version,
+                pin.candidate.offer.facts.toolkit,
+                hardware,
+            );
+            self.warnings
+                .extend(advisories.map(|advisory| advisory.warning(&build.version)));
             if pin.file.yanked {
-                self.warnings.push(Warning::new("yanked", format!("{build} has been yanked from its index")));
+                self.warnings.push(Warning::new(
+                    "yanked",
+                    format!("{build} has been yanked from its index"),
+                ));
             }
         }
         for (name, stand_in) in &solver.replaced {
@@ -218,7 +274,10 @@ impl Solution {
         for error in solver.state.borrow().unreadable.values() {
             self.warnings.push(Warning::new(
                 "unreadable",
-                format!("passed over {}", error.message.lines().next().unwrap_or_default()),
+                format!(
+                    "passed over {}",
+                    error.message.lines().next().unwrap_or_default()
+                ),
             ));
         }
     }

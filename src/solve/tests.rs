@@ -15,9 +15,21 @@ use crate::error::Result;
 use crate::model::*;
 
 /// A host, a companion, another framework, and packages that the hardware does not touch.
-const NAMES: [&str; 7] = ["torch", "torchvision", "jax-cuda12-pjrt", "a", "b", "c", "d"];
+const NAMES: [&str; 7] = [
+    "torch",
+    "torchvision",
+    "jax-cuda12-pjrt",
+    "a",
+    "b",
+    "c",
+    "d",
+];
 const GPU_PACKAGES: usize = 3;
-const TOOLKITS: [Toolkit; 3] = [Toolkit::new(11, 8), Toolkit::new(12, 1), Toolkit::new(12, 4)];
+const TOOLKITS: [Toolkit; 3] = [
+    Toolkit::new(11, 8),
+    Toolkit::new(12, 1),
+    Toolkit::new(12, 4),
+];
 
 /// A package, and the lowest and highest release that will do.
 type Bound = (usize, u64, u64);
@@ -34,14 +46,26 @@ struct Release {
 struct Registry(Vec<Vec<Option<Release>>>);
 
 fn bound() -> impl Strategy<Value = Bound> {
-    (0..NAMES.len(), 1..=4_u64, 0..=4_u64).prop_map(|(package, low, more)| (package, low, low + more))
+    (0..NAMES.len(), 1..=4_u64, 0..=4_u64)
+        .prop_map(|(package, low, more)| (package, low, low + more))
 }
 
 fn registry() -> impl Strategy<Value = Registry> {
-    let release = (prop::collection::vec(bound(), 0..3), 0..TOOLKITS.len(), prop::bool::weighted(0.8));
-    let release = release.prop_map(|(needs, toolkit, runs)| Release { needs, toolkit, runs });
-    prop::collection::vec(prop::collection::vec(prop::option::weighted(0.9, release), 7), NAMES.len())
-        .prop_map(Registry)
+    let release = (
+        prop::collection::vec(bound(), 0..3),
+        0..TOOLKITS.len(),
+        prop::bool::weighted(0.8),
+    );
+    let release = release.prop_map(|(needs, toolkit, runs)| Release {
+        needs,
+        toolkit,
+        runs,
+    });
+    prop::collection::vec(
+        prop::collection::vec(prop::option::weighted(0.9, release), 7),
+        NAMES.len(),
+    )
+    .prop_map(Registry)
 }
 
 /// Release numbers lie above those for which the catalog adds bounds, and below those that go with any minor.
@@ -50,57 +74,106 @@ fn version(package: usize, number: u64) -> String {
 }
 
 fn requirement(&(package, low, high): &Bound) -> Requirement {
-    format!("{}>={},<={}", NAMES[package], version(package, low), version(package, high)).parse().unwrap()
+    format!(
+        "{}>={},<={}",
+        NAMES[package],
+        version(package, low),
+        version(package, high)
+    )
+    .parse()
+    .unwrap()
 }
 
 impl Registry {
     fn releases(&self, package: usize) -> impl Iterator<Item = (u64, &Release)> {
-        (1..).zip(&self.0[package]).filter_map(|(number, release)| Some((number, release.as_ref()?)))
+        (1..)
+            .zip(&self.0[package])
+            .filter_map(|(number, release)| Some((number, release.as_ref()?)))
     }
 
     /// The chosen release of each package.
     fn solve(&self, roots: &[Bound]) -> Option<BTreeMap<usize, u64>> {
-        static BOOK: std::sync::LazyLock<Rulebook> =
-            std::sync::LazyLock::new(|| Catalog::of(Files::BuiltIn, "".as_ref()).rulebook().unwrap().clone());
+        static BOOK: std::sync::LazyLock<Rulebook> = std::sync::LazyLock::new(|| {
+            Catalog::of(Files::BuiltIn, "".as_ref())
+                .rulebook()
+                .unwrap()
+                .clone()
+        });
         let gpus = vec![Gpu::unnamed("8.0".parse().unwrap())];
-        let hardware =
-            Hardware { gpus, driver: "570".parse().ok(), platform: Platform::default(), glibc: Glibc::DEFAULT };
-        let target = Target { name: "t".into(), hardware, python: PythonVersion::minor(12) };
-        let outcome = solve(&Task::new(target, Policy::default(), roots.iter().map(requirement)), &BOOK, self).unwrap();
-        let solution =
-            outcome.inspect_err(|refusal| assert!((1..=12).contains(&refusal.lines.len()), "{refusal:?}")).ok()?;
-        Some(solution.pins.iter().map(|pin| (position(pin.name()), pin.candidate.release.release()[2])).collect())
+        let hardware = Hardware {
+            gpus,
+            driver: "570".parse().ok(),
+            platform: Platform::default(),
+            glibc: Glibc::DEFAULT,
+        };
+        let target = Target {
+            name: "t".into(),
+            hardware,
+            python: PythonVersion::minor(12),
+        };
+        let outcome = solve(
+            &Task::new(target, Policy::default(), roots.iter().map(requirement)),
+            &BOOK,
+            self,
+        )
+        .unwrap();
+        let solution = outcome
+            .inspect_err(|refusal| assert!((1..=12).contains(&refusal.lines.len()), "{refusal:?}"))
+            .ok()?;
+        Some(
+            solution
+                .pins
+                .iter()
+                .map(|pin| (position(pin.name()), pin.candidate.release.release()[2]))
+                .collect(),
+        )
     }
 
     /// Is there a valid environment, and with `exactly`, is that one valid?
     fn is_satisfiable(&self, roots: &[Bound], exactly: Option<&BTreeMap<usize, u64>>) -> bool {
-        let chosen = |package: usize, number: u64| Lit::from_index(package * 8 + number as usize, true);
+        let chosen =
+            |package: usize, number: u64| Lit::from_index(package * 8 + number as usize, true);
         let within = |&(package, low, high): &Bound| {
             self.releases(package)
                 .filter(move |(number, _)| (low..=high).contains(number))
                 .map(move |(number, _)| chosen(package, number))
         };
         let mut sat = varisat::Solver::new();
-        roots.iter().for_each(|root| sat.add_clause(&within(root).collect::<Vec<_>>()));
+        roots
+            .iter()
+            .for_each(|root| sat.add_clause(&within(root).collect::<Vec<_>>()));
         let all = || {
-            (0..NAMES.len())
-                .flat_map(|package| self.releases(package).map(move |(number, release)| (package, number, release)))
+            (0..NAMES.len()).flat_map(|package| {
+                self.releases(package)
+                    .map(move |(number, release)| (package, number, release))
+            })
         };
         for (package, number, release) in all() {
             let this = chosen(package, number);
-            release.needs.iter().for_each(|need| sat.add_clause(&within(need).chain([!this]).collect::<Vec<_>>()));
+            release
+                .needs
+                .iter()
+                .for_each(|need| sat.add_clause(&within(need).chain([!this]).collect::<Vec<_>>()));
             if package < GPU_PACKAGES && !release.runs {
                 sat.add_clause(&[!this]);
             }
             exactly.iter().for_each(|exactly| {
-                sat.add_clause(&[if exactly.get(&package) == Some(&number) { this } else { !this }])
+                sat.add_clause(&[if exactly.get(&package) == Some(&number) {
+                    this
+                } else {
+                    !this
+                }])
             });
             for (other, other_number, theirs) in
                 all().filter(|&(other, other_number, _)| (other, other_number) > (package, number))
             {
                 let (ours, theirs) = (TOOLKITS[release.toolkit], TOOLKITS[theirs.toolkit]);
-                let disagree =
-                    other < GPU_PACKAGES && if other == 1 { ours != theirs } else { ours.major != theirs.major };
+                let disagree = other < GPU_PACKAGES
+                    && if other == 1 {
+                        ours != theirs
+                    } else {
+                        ours.major != theirs.major
+                    };
                 if other == package || disagree {
                     sat.add_clause(&[!this, !chosen(other, other_number)]);
                 }
@@ -111,7 +184,10 @@ impl Registry {
 }
 
 fn position(name: &PackageName) -> usize {
-    NAMES.iter().position(|known| *known == name.as_str()).unwrap()
+    NAMES
+        .iter()
+        .position(|known| *known == name.as_str())
+        .unwrap()
 }
 
 impl Source for Registry {
@@ -129,8 +205,14 @@ impl Source for Registry {
                 index: IndexName::Default,
                 files: vec![Arc::new(file)],
             };
-            let code = Code { sass: if release.runs { "8.0" } else { "7.0" }.parse().unwrap(), ..Code::default() };
-            let libraries = vec![Library { code, ..Library::default() }];
+            let code = Code {
+                sass: if release.runs { "8.0" } else { "7.0" }.parse().unwrap(),
+                ..Code::default()
+            };
+            let libraries = vec![Library {
+                code,
+                ..Library::default()
+            }];
             let facts = Facts {
                 provenance: Provenance::Scanned,
                 toolkit: Some(TOOLKITS[release.toolkit]),
@@ -139,7 +221,11 @@ impl Source for Registry {
             };
             Offer {
                 build: Arc::new(build),
-                facts: Arc::new(if package < GPU_PACKAGES { facts } else { Facts::default() }),
+                facts: Arc::new(if package < GPU_PACKAGES {
+                    facts
+                } else {
+                    Facts::default()
+                }),
                 in_catalog: true,
             }
         };
@@ -147,8 +233,10 @@ impl Source for Registry {
     }
 
     fn metadata(&self, _: &Task, offer: &Offer, _: &Arc<File>, _: bool) -> Poll<Result<Answer>> {
-        let release =
-            self.0[position(&offer.build.name)][offer.build.version.release()[2] as usize - 1].as_ref().unwrap();
+        let release = self.0[position(&offer.build.name)]
+            [offer.build.version.release()[2] as usize - 1]
+            .as_ref()
+            .unwrap();
         Poll::Ready(Ok(Answer::Metadata(Arc::new(Metadata {
             requires: release.needs.iter().map(requirement).collect(),
             requires_python: None,

@@ -54,12 +54,20 @@ impl From<Stored> for (String, u64, u32) {
 impl Stored {
     /// Is the file at `path` in `folder` still this member? A `stat` tells, unless only its time differs, as after `cp`.
     pub fn is_at(&self, folder: &OwnedFd, path: &str, stamp: u64) -> bool {
-        let Ok(file) = rustix::fs::statat(folder, path, AtFlags::SYMLINK_NOFOLLOW) else { return false };
-        file.st_size as u64 == self.size && (file.st_mtime as u64 == stamp || self.has_its_bytes_at(folder, path))
+        let Ok(file) = rustix::fs::statat(folder, path, AtFlags::SYMLINK_NOFOLLOW) else {
+            return false;
+        };
+        file.st_size as u64 == self.size
+            && (file.st_mtime as u64 == stamp || self.has_its_bytes_at(folder, path))
     }
 
     pub fn has_its_bytes_at(&self, folder: &OwnedFd, path: &str) -> bool {
-        let Ok(file) = rustix::fs::openat(folder, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) else {
+        let Ok(file) = rustix::fs::openat(
+            folder,
+            path,
+            OFlags::RDONLY | OFlags::CLOEXEC,
+            Mode::empty(),
+        ) else {
             return false;
         };
         let (mut file, mut crc) = (std::fs::File::from(file), crc32fast::Hasher::new());
@@ -96,13 +104,26 @@ impl Contents {
 
     /// Writes a wheel's members below `files`, and reads its libraries while they are still in memory. The caller
     /// fills in the hash.
-    pub(super) fn unpack(file: &str, source: impl BufRead, directory: &Directory, files: &Path) -> Result<Self> {
+    pub(super) fn unpack(
+        file: &str,
+        source: impl BufRead,
+        directory: &Directory,
+        files: &Path,
+    ) -> Result<Self> {
         wheel::dist_info(directory.paths())?;
         // In the past, so that no later edit has the same time; even, as some file systems round to two seconds.
-        let stamp = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |now| now.as_secs().saturating_sub(2) & !1);
+        let stamp = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |now| now.as_secs().saturating_sub(2) & !1);
         let (members, binaries) = (Vec::with_capacity(directory.members.len()), Vec::new());
-        let mut contents =
-            Self { file: file.to_owned(), sha256: Sha256([0; 32]), size: directory.size, stamp, members, binaries };
+        let mut contents = Self {
+            file: file.to_owned(),
+            sha256: Sha256([0; 32]),
+            size: directory.size,
+            stamp,
+            members,
+            binaries,
+        };
         let mut last_folder = PathBuf::new();
         wheel::walk(source, directory, |member, content| {
             let path = files.join(&member.path);
@@ -111,16 +132,26 @@ impl Contents {
                 last_folder = folder.to_owned();
             }
             let mode = if member.executable { 0o777 } else { 0o666 };
-            let mut output =
-                fs_err::OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(&path)?;
+            let mut output = fs_err::OpenOptions::new()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(&path)?;
             while let Some(chunk) = content.next_chunk()? {
                 output.write_all(chunk)?;
             }
             output.set_modified(contents.time())?;
             if wheel::is_library(&member.path) {
-                contents.binaries.extend(Binary::read(&member.path, output.file(), member.size));
+                contents
+                    .binaries
+                    .extend(Binary::read(&member.path, output.file(), member.size));
             }
-            contents.members.push(Stored { path: member.path.clone(), size: member.size, crc: member.crc });
+            contents.members.push(Stored {
+                path: member.path.clone(),
+                size: member.size,
+                crc: member.crc,
+            });
             Ok(())
         })?;
         Ok(contents)
@@ -129,7 +160,10 @@ impl Contents {
 
 impl Entry {
     pub(super) fn read(folder: &Path) -> Option<Self> {
-        Some(Self { folder: folder.to_owned(), contents: Contents::read(&folder.join(Contents::FILE))? })
+        Some(Self {
+            folder: folder.to_owned(),
+            contents: Contents::read(&folder.join(Contents::FILE))?,
+        })
     }
 
     pub fn files(&self) -> PathBuf {
@@ -138,16 +172,31 @@ impl Entry {
 
     /// The first member that is no longer as it was stored.
     pub(super) fn damage(&self) -> Option<&str> {
-        self.first_that_fails(|member, files| member.is_at(files, &member.path, self.contents.stamp))
+        self.first_that_fails(|member, files| {
+            member.is_at(files, &member.path, self.contents.stamp)
+        })
     }
 
-    pub(super) fn first_that_fails(&self, check: impl Fn(&Stored, &OwnedFd) -> bool) -> Option<&str> {
-        let Ok(files) = disk::open_folder(&self.files()) else { return Some("files") };
-        self.contents.members.iter().find(|member| !check(member, &files)).map(|member| member.path.as_str())
+    pub(super) fn first_that_fails(
+        &self,
+        check: impl Fn(&Stored, &OwnedFd) -> bool,
+    ) -> Option<&str> {
+        let Ok(files) = disk::open_folder(&self.files()) else {
+            return Some("files");
+        };
+        self.contents
+            .members
+            .iter()
+            .find(|member| !check(member, &files))
+            .map(|member| member.path.as_str())
     }
 
     pub fn metadata(&self) -> Result<Vec<u8>> {
-        Ok(fs_err::read(self.files().join(self.contents.dist_info()?).join("METADATA"))?)
+        Ok(fs_err::read(
+            self.files()
+                .join(self.contents.dist_info()?)
+                .join("METADATA"),
+        )?)
     }
 
     pub fn scan(&self, rules: &Rules) -> Scan {

@@ -16,7 +16,12 @@ use crate::wheel::Scan;
 
 impl Store {
     /// The entries of `wanted`, in order. What is missing or damaged is fetched.
-    pub fn fetch(&self, client: &Client, wanted: &[Wanted], progress: &Arc<dyn Progress>) -> Result<Vec<Entry>> {
+    pub fn fetch(
+        &self,
+        client: &Client,
+        wanted: &[Wanted],
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Vec<Entry>> {
         self.sweep();
         let mut entries: Vec<Option<Entry>> = vec![None; wanted.len()];
         let mut order: Vec<usize> = (0..wanted.len()).collect();
@@ -30,14 +35,24 @@ impl Store {
                     _ => None,
                 };
                 // Looking after taking the lease catches a wheel that its last holder finished.
-                let lease = Lease::try_take(&self.partial().join(format!("{}.lease", wanted[index].key())))?;
+                let lease = Lease::try_take(
+                    &self
+                        .partial()
+                        .join(format!("{}.lease", wanted[index].key())),
+                )?;
                 entries[index] = found();
-                mine.extend(lease.filter(|_| entries[index].is_none()).map(|lease| (index, lease)));
+                mine.extend(
+                    lease
+                        .filter(|_| entries[index].is_none())
+                        .map(|lease| (index, lease)),
+                );
             }
             if !mine.is_empty() {
                 let fetched = self.fetch_leased(client, wanted, mine, progress);
                 progress.end();
-                fetched?.into_iter().for_each(|(index, entry)| entries[index] = Some(entry));
+                fetched?
+                    .into_iter()
+                    .for_each(|(index, entry)| entries[index] = Some(entry));
             } else if entries.iter().any(Option::is_none) {
                 if !std::mem::replace(&mut told, true) {
                     progress.note("Waiting for another gpuenv, which is fetching the same wheels");
@@ -56,13 +71,18 @@ impl Store {
         mine: Vec<(usize, Lease)>,
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<(usize, Entry)>> {
-        let leases: Vec<_> = mine.iter().map(|(_, lease)| lease.path().to_owned()).collect();
+        let leases: Vec<_> = mine
+            .iter()
+            .map(|(_, lease)| lease.path().to_owned())
+            .collect();
         let _renewal = client.spawn(Lease::keep_alive(leases));
         let files: Vec<_> = mine.iter().map(|(index, _)| &wanted[*index]).collect();
         progress.begin(files.len(), files.iter().filter_map(|file| file.size).sum());
         let incoming = Incoming::start(client, &files, &self.partial(), progress)?;
-        let (bytes, count) =
-            incoming.iter().map(Incoming::footprint).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+        let (bytes, count) = incoming
+            .iter()
+            .map(Incoming::footprint)
+            .fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
         disk::ensure_room(&self.root, bytes, count, "GPUENV_CACHE_DIR")?;
 
         let queue = Mutex::new(mine.into_iter().zip(incoming).collect::<VecDeque<_>>());
@@ -70,29 +90,51 @@ impl Store {
         let finished = Semaphore::new(0);
         let work = || {
             let _signal = Signal(&finished);
-            while let Some(((index, _lease), incoming)) = queue.lock().ok().and_then(|mut queue| queue.pop_front()) {
-                let result = self.take_in(client, incoming, progress).map(|entry| (index, entry));
+            while let Some(((index, _lease), incoming)) =
+                queue.lock().ok().and_then(|mut queue| queue.pop_front())
+            {
+                let result = self
+                    .take_in(client, incoming, progress)
+                    .map(|entry| (index, entry));
                 if let (Err(_), Ok(mut queue)) = (&result, queue.lock()) {
                     queue.clear();
                 }
-                results.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(result);
+                results
+                    .lock()
+                    .unwrap_or_else(|poisoned| poisoned.into_inner())
+                    .push(result);
             }
         };
         // This thread drives the network while the others inflate. Without any, it does both in turn.
-        disk::run_crew(disk::workers().min(files.len()), work, |started| match started {
-            0 => work(),
-            _ => drop(client.block_on(finished.acquire_many(started as u32))),
-        });
-        results.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()).into_iter().collect()
+        disk::run_crew(
+            disk::workers().min(files.len()),
+            work,
+            |started| match started {
+                0 => work(),
+                _ => drop(client.block_on(finished.acquire_many(started as u32))),
+            },
+        );
+        results
+            .into_inner()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
+            .into_iter()
+            .collect()
     }
 
-    fn take_in(&self, client: &Client, incoming: Incoming, progress: &Arc<dyn Progress>) -> Result<Entry> {
+    fn take_in(
+        &self,
+        client: &Client,
+        incoming: Incoming,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Entry> {
         let (wheels, name) = (Self::wheels(&self.root), &incoming.wanted.name);
-        let ((scratch, mut contents), sha256) = incoming.read(client, progress, |directory, source| {
-            let scratch = Scratch::folder(&wheels)?;
-            let contents = Contents::unpack(name, source, directory, &scratch.path().join("files"))?;
-            Ok((scratch, contents))
-        })?;
+        let ((scratch, mut contents), sha256) =
+            incoming.read(client, progress, |directory, source| {
+                let scratch = Scratch::folder(&wheels)?;
+                let contents =
+                    Contents::unpack(name, source, directory, &scratch.path().join("files"))?;
+                Ok((scratch, contents))
+            })?;
         contents.sha256 = sha256;
         progress.detail(&format!("Stored {name}"));
         fs_err::write(
@@ -121,7 +163,9 @@ impl Store {
         let scratch = Scratch::folder(&self.partial())?;
         progress.begin(1, wanted.size.unwrap_or(0));
         let incoming = Incoming::start(client, &[wanted], scratch.path(), progress)?.remove(0);
-        let scanned = incoming.read(client, progress, |directory, source| Scan::of_stream(source, directory, rules));
+        let scanned = incoming.read(client, progress, |directory, source| {
+            Scan::of_stream(source, directory, rules)
+        });
         progress.end();
         scanned
     }

@@ -14,21 +14,46 @@ use crate::progress::Progress;
 use crate::wheel::{Directory, Hashing};
 
 pub fn hash_file(path: &Path) -> Result<Sha256> {
-    Ok(Hashing::new(BufReader::with_capacity(256 << 10, fs_err::File::open(path)?)).finish()?)
+    Ok(Hashing::new(BufReader::with_capacity(
+        256 << 10,
+        fs_err::File::open(path)?,
+    ))
+    .finish()?)
 }
 
 /// Fetches a file to `partial`, going on from what is there, and checks its hash. Wrong bytes are not kept.
-pub async fn download(http: &Http, wanted: &Wanted, partial: &Path, progress: &Arc<dyn Progress>) -> Result<Sha256> {
+pub async fn download(
+    http: &Http,
+    wanted: &Wanted,
+    partial: &Path,
+    progress: &Arc<dyn Progress>,
+) -> Result<Sha256> {
     let attempt = || async {
         match net::local_path(&wanted.url) {
             Some(path) if !path.exists() => {
-                return Err(Error::system("not-found", format!("{} does not exist", path.display())));
+                return Err(Error::system(
+                    "not-found",
+                    format!("{} does not exist", path.display()),
+                ));
             }
-            Some(path) => drop(std::io::copy(&mut fs_err::File::open(path)?, &mut fs_err::File::create(partial)?)?),
-            None => http.download(&wanted.url, partial, Directory::LARGEST_WHEEL, wanted.meter(progress)).await?,
+            Some(path) => drop(std::io::copy(
+                &mut fs_err::File::open(path)?,
+                &mut fs_err::File::create(partial)?,
+            )?),
+            None => {
+                http.download(
+                    &wanted.url,
+                    partial,
+                    Directory::LARGEST_WHEEL,
+                    wanted.meter(progress),
+                )
+                .await?
+            }
         }
         let found = hash_file(partial)?;
-        check_hash(wanted.sha256, found).inspect_err(|_| drop(disk::remove(partial))).map(|()| found)
+        check_hash(wanted.sha256, found)
+            .inspect_err(|_| drop(disk::remove(partial)))
+            .map(|()| found)
     };
     fs_err::create_dir_all(partial.with_file_name(""))?;
     if wanted.sha256.is_none() {
@@ -48,7 +73,9 @@ impl Store {
     }
 
     pub fn has_file(&self, sha256: Sha256) -> bool {
-        disk::children(&self.file(sha256)).iter().any(|path| hash_file(path).is_ok_and(|found| found == sha256))
+        disk::children(&self.file(sha256))
+            .iter()
+            .any(|path| hash_file(path).is_ok_and(|found| found == sha256))
     }
 
     pub fn fetch_file(
@@ -60,12 +87,17 @@ impl Store {
         let partial = self.partial().join(format!("{}.whole", wanted.key()));
         let _lease = Lease::take(&partial.with_extension("lease"), || ())?;
         let known = wanted.sha256.filter(|&sha256| self.has_file(sha256));
-        if let Some((path, sha256)) = known.and_then(|sha256| Some((disk::children(&self.file(sha256)).pop()?, sha256)))
+        if let Some((path, sha256)) =
+            known.and_then(|sha256| Some((disk::children(&self.file(sha256)).pop()?, sha256)))
         {
             return Ok((path, sha256));
         }
         let sha256 = client.block_on(download(&client.http, wanted, &partial, progress))?;
-        let path = self.file(sha256).join(Path::new(&wanted.name).file_name().unwrap_or("archive".as_ref()));
+        let path = self.file(sha256).join(
+            Path::new(&wanted.name)
+                .file_name()
+                .unwrap_or("archive".as_ref()),
+        );
         fs_err::create_dir_all(self.file(sha256))?;
         fs_err::rename(partial, &path)?;
         Ok((path, sha256))

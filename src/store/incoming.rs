@@ -28,7 +28,12 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn of(file: &File) -> Self {
-        Self { name: file.name.clone(), url: file.url(), sha256: file.sha256, size: file.size }
+        Self {
+            name: file.name.clone(),
+            url: file.url(),
+            sha256: file.sha256,
+            size: file.size,
+        }
     }
 
     /// What its partial files are named after.
@@ -66,24 +71,43 @@ impl<'a> Incoming<'a> {
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<Self>> {
         fs_err::create_dir_all(folder)?;
-        let is_large =
-            |wanted: &Wanted| wanted.size.is_none_or(|size| size >= LARGE) && net::local_path(&wanted.url).is_none();
+        let is_large = |wanted: &Wanted| {
+            wanted.size.is_none_or(|size| size >= LARGE) && net::local_path(&wanted.url).is_none()
+        };
         let small: Vec<_> = wanted
             .iter()
-            .map(|wanted| (!is_large(wanted)).then(|| Self::whole(client, wanted, folder, progress)))
+            .map(|wanted| {
+                (!is_large(wanted)).then(|| Self::whole(client, wanted, folder, progress))
+            })
             .collect();
         let tables = client.block_on(join_all(wanted.iter().map(|wanted| async {
-            if is_large(wanted) { RemoteWheel::open(&client.http, &wanted.url, wanted.size).await } else { Ok(None) }
+            if is_large(wanted) {
+                RemoteWheel::open(&client.http, &wanted.url, wanted.size).await
+            } else {
+                Ok(None)
+            }
         })));
         let mut batch = Batch::new();
-        let choose = |((&wanted, small), table): ((&&'a Wanted, Option<Self>), Result<Option<RemoteWheel>>)| match (
-            small, table,
-        ) {
+        let choose = |((&wanted, small), table): (
+            (&&'a Wanted, Option<Self>),
+            Result<Option<RemoteWheel>>,
+        )| match (small, table) {
             (Some(small), _) => Ok(small),
             (_, Ok(Some(RemoteWheel { directory, .. }))) => {
                 let partial = folder.join(format!("{}.pieces", wanted.key()));
-                let transfer = batch.add(client, &wanted.url, directory.size, &partial, wanted.meter(progress));
-                Ok(Self { wanted, road: Road::Stream(transfer, directory), partial, pieced: true })
+                let transfer = batch.add(
+                    client,
+                    &wanted.url,
+                    directory.size,
+                    &partial,
+                    wanted.meter(progress),
+                );
+                Ok(Self {
+                    wanted,
+                    road: Road::Stream(transfer, directory),
+                    partial,
+                    pieced: true,
+                })
             }
             (_, Ok(None)) => Ok(Self::whole(client, wanted, folder, progress)),
             (_, Err(error)) => Err(error.about(&wanted.name)),
@@ -91,7 +115,12 @@ impl<'a> Incoming<'a> {
         wanted.iter().zip(small).zip(tables).map(choose).collect()
     }
 
-    fn whole(client: &Client, wanted: &'a Wanted, folder: &Path, progress: &Arc<dyn Progress>) -> Self {
+    fn whole(
+        client: &Client,
+        wanted: &'a Wanted,
+        folder: &Path,
+        progress: &Arc<dyn Progress>,
+    ) -> Self {
         let partial = folder.join(format!("{}.whole", wanted.key()));
         if wanted.sha256.is_none() {
             // Nothing could tell whether old bytes still belong to this address.
@@ -100,25 +129,38 @@ impl<'a> Incoming<'a> {
         let pieced = partial.exists();
         let road = net::local_path(&wanted.url).map_or_else(
             || {
-                let (http, url, path, meter) =
-                    (client.http.clone(), wanted.url.clone(), partial.clone(), wanted.meter(progress));
-                Road::Whole(
-                    client.spawn(async move { http.download(&url, &path, Directory::LARGEST_WHEEL, meter).await }),
-                )
+                let (http, url, path, meter) = (
+                    client.http.clone(),
+                    wanted.url.clone(),
+                    partial.clone(),
+                    wanted.meter(progress),
+                );
+                Road::Whole(client.spawn(async move {
+                    http.download(&url, &path, Directory::LARGEST_WHEEL, meter)
+                        .await
+                }))
             },
             Road::Local,
         );
-        Self { wanted, road, partial, pieced }
+        Self {
+            wanted,
+            road,
+            partial,
+            pieced,
+        }
     }
 
     /// The bytes and the files that it unpacks to, as far as they can be known now.
     pub fn footprint(&self) -> (u64, u64) {
-        let of = |directory: &Directory| (directory.inflated_size(), directory.members.len() as u64);
+        let of =
+            |directory: &Directory| (directory.inflated_size(), directory.members.len() as u64);
         let known = match &self.road {
             Road::Stream(_, directory) => Some(of(directory)),
-            Road::Local(path) => {
-                fs_err::File::open(path).ok().and_then(|file| Directory::read_file(&file).ok()).as_ref().map(of)
-            }
+            Road::Local(path) => fs_err::File::open(path)
+                .ok()
+                .and_then(|file| Directory::read_file(&file).ok())
+                .as_ref()
+                .map(of),
             Road::Whole(_) => None,
         };
         known.unwrap_or((self.wanted.size.unwrap_or(0), 1))
@@ -139,7 +181,11 @@ impl<'a> Incoming<'a> {
             }
             outcome => outcome,
         };
-        progress.advance(&wanted.name, wanted.size.unwrap_or(0), wanted.size.unwrap_or(0));
+        progress.advance(
+            &wanted.name,
+            wanted.size.unwrap_or(0),
+            wanted.size.unwrap_or(0),
+        );
         outcome.map_err(|error| error.about(&wanted.name))
     }
 
@@ -162,19 +208,25 @@ impl<'a> Incoming<'a> {
         };
         let mut from_file = |path: &Path| {
             let file = fs_err::File::open(path)?;
-            verified(Directory::read_file(&file), &mut BufReader::with_capacity(256 << 10, file))
+            verified(
+                Directory::read_file(&file),
+                &mut BufReader::with_capacity(256 << 10, file),
+            )
         };
         let outcome = match self.road {
             Road::Local(path) => from_file(&path),
-            Road::Whole(mut task) => client.block_on(task.finish()).flatten().and_then(|()| from_file(&self.partial)),
-            Road::Stream(transfer, directory) => verified(Ok(directory), &mut transfer.open(client)),
+            Road::Whole(mut task) => client
+                .block_on(task.finish())
+                .flatten()
+                .and_then(|()| from_file(&self.partial)),
+            Road::Stream(transfer, directory) => {
+                verified(Ok(directory), &mut transfer.open(client))
+            }
         };
         // What the network cut short is kept for the next run.
-        if outcome
-            .as_ref()
-            .err()
-            .is_none_or(|error| is_about_the_bytes(error) || error.kind == Kind::Input || error.code == "disk-full")
-        {
+        if outcome.as_ref().err().is_none_or(|error| {
+            is_about_the_bytes(error) || error.kind == Kind::Input || error.code == "disk-full"
+        }) {
             let _ = disk::remove(&self.partial);
         }
         outcome

@@ -31,7 +31,10 @@ pub enum Found {
 
 impl Store {
     pub fn new(root: &Path, shared: &[PathBuf]) -> Self {
-        Self { root: root.to_owned(), shared: shared.to_vec() }
+        Self {
+            root: root.to_owned(),
+            shared: shared.to_vec(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -50,8 +53,11 @@ impl Store {
     /// Looks for a wheel, and checks that each of its files is as it was stored.
     pub fn find(&self, sha256: Sha256) -> Found {
         let at = |root: &Path| Self::wheels(root).join(sha256.to_string());
-        let shared =
-            self.shared.iter().filter_map(|root| Entry::read(&at(root))).find(|entry| entry.damage().is_none());
+        let shared = self
+            .shared
+            .iter()
+            .filter_map(|root| Entry::read(&at(root)))
+            .find(|entry| entry.damage().is_none());
         if let Some(entry) = shared {
             return Found::Whole(entry);
         }

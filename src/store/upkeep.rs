@@ -37,8 +37,15 @@ impl Store {
     }
 
     fn entries(&self) -> Vec<PathBuf> {
-        let is_entry = |path: &PathBuf| disk::file_name(path).parse::<crate::model::Sha256>().is_ok();
-        disk::children(&Self::wheels(&self.root)).into_iter().filter(is_entry).collect()
+        let is_entry = |path: &PathBuf| {
+            disk::file_name(path)
+                .parse::<crate::model::Sha256>()
+                .is_ok()
+        };
+        disk::children(&Self::wheels(&self.root))
+            .into_iter()
+            .filter(is_entry)
+            .collect()
     }
 
     /// Removes litter, and the wheels that no environment links to, or `all`. An environment holds its own links or
@@ -46,13 +53,19 @@ impl Store {
     pub fn prune(&self, all: bool) -> Result<Pruned> {
         let mut pruned = Pruned::default();
         self.sweep();
-        ["pages-v1", "metadata-v1"].iter().for_each(|folder| disk::sweep(&self.root.join(folder)));
+        ["pages-v1", "metadata-v1"]
+            .iter()
+            .for_each(|folder| disk::sweep(&self.root.join(folder)));
         for folder in self.entries() {
             let (freed, is_linked) = freed_by(&folder);
             // An install touches an entry before it reads it, so one older than every running install is not in use.
-            let running = disk::children(&self.root.join("busy")).iter().filter_map(|marker| disk::age(marker)).max();
-            let in_use = running
-                .is_some_and(|since| disk::age(&folder).is_some_and(|age| age <= since + Duration::from_secs(2)));
+            let running = disk::children(&self.root.join("busy"))
+                .iter()
+                .filter_map(|marker| disk::age(marker))
+                .max();
+            let in_use = running.is_some_and(|since| {
+                disk::age(&folder).is_some_and(|age| age <= since + Duration::from_secs(2))
+            });
             if in_use || (is_linked && !all) {
                 pruned.kept += 1;
             } else {
@@ -61,19 +74,27 @@ impl Store {
                 pruned.bytes += freed;
             }
         }
-        for path in disk::children(&self.partial())
-            .iter()
-            .filter(|path| path.extension().is_some_and(|end| end == "pieces" || end == "whole"))
-        {
+        for path in disk::children(&self.partial()).iter().filter(|path| {
+            path.extension()
+                .is_some_and(|end| end == "pieces" || end == "whole")
+        }) {
             if let Some(_lease) = Lease::try_take(&path.with_extension("lease"))? {
                 pruned.bytes += path.metadata().map_or(0, |file| file.blocks() * 512);
                 disk::remove(path)?;
             }
         }
         if all && disk::children(&self.root.join("busy")).is_empty() {
-            for folder in
-                ["pages-v1", "metadata-v1", "facts-v1", "interpreters-v1", "files-v1", "builds-v1", "git-v1", "logs"]
-                    .map(|name| self.root.join(name))
+            for folder in [
+                "pages-v1",
+                "metadata-v1",
+                "facts-v1",
+                "interpreters-v1",
+                "files-v1",
+                "builds-v1",
+                "git-v1",
+                "logs",
+            ]
+            .map(|name| self.root.join(name))
             {
                 pruned.bytes += freed_by(&folder).0;
                 disk::discard(&folder)?;
@@ -88,7 +109,9 @@ impl Store {
         let damaged = disk::in_parallel(&entries, |folder| {
             let damage = match Entry::read(folder) {
                 Some(entry) => {
-                    let changed = entry.first_that_fails(|member, files| member.has_its_bytes_at(files, &member.path));
+                    let changed = entry.first_that_fails(|member, files| {
+                        member.has_its_bytes_at(files, &member.path)
+                    });
                     changed.map(|path| format!("{}: {path}", entry.contents.file))
                 }
                 None => Some(format!("{}: its list of files", disk::file_name(folder))),
@@ -98,18 +121,21 @@ impl Store {
             }
             Ok::<_, Error>(damage)
         })?;
-        Ok(Verified { wheels: entries.len(), damaged: damaged.into_iter().flatten().collect() })
+        Ok(Verified {
+            wheels: entries.len(),
+            damaged: damaged.into_iter().flatten().collect(),
+        })
     }
 }
 
 /// The bytes that only `folder` holds, and whether anything else links to a file in it.
 fn freed_by(folder: &Path) -> (u64, bool) {
     let files = disk::files_below(folder).unwrap_or_default();
-    files.iter().filter_map(|path| folder.join(path).symlink_metadata().ok()).fold(
-        (0, false),
-        |(bytes, linked), file| match file.nlink() {
+    files
+        .iter()
+        .filter_map(|path| folder.join(path).symlink_metadata().ok())
+        .fold((0, false), |(bytes, linked), file| match file.nlink() {
             1 => (bytes + file.len(), linked),
             _ => (bytes, true),
-        },
-    )
+        })
 }

@@ -29,16 +29,24 @@ fn unpack(elf: &Elf, entry: &Entry) -> Option<Vec<u8>> {
         }
         Packing::Unknown => return None,
     }
-    let looks_right =
-        if entry.kind == Kind::Cubin { bytes.starts_with(b"\x7fELF") } else { find(&bytes, b".version").is_some() };
+    let looks_right = if entry.kind == Kind::Cubin {
+        bytes.starts_with(b"\x7fELF")
+    } else {
+        find(&bytes, b".version").is_some()
+    };
     looks_right.then_some(bytes)
 }
 
 /// Is this what nvcc leaves for a source file without any device function?
 pub fn is_empty(elf: &Elf, entry: &Entry) -> bool {
-    let marks: &[&[u8]] = if entry.kind == Kind::Cubin { &[b".text."] } else { &[b".entry", b".func"] };
+    let marks: &[&[u8]] = if entry.kind == Kind::Cubin {
+        &[b".text."]
+    } else {
+        &[b".entry", b".func"]
+    };
     entry.stored_size() <= LARGEST_EMPTY
-        && unpack(elf, entry).is_some_and(|bytes| marks.iter().all(|mark| find(&bytes, mark).is_none()))
+        && unpack(elf, entry)
+            .is_some_and(|bytes| marks.iter().all(|mark| find(&bytes, mark).is_none()))
 }
 
 /// The toolkit that compiled a cubin. Newer ones say so in a note; older ones use the ELF header's version field.
@@ -46,11 +54,17 @@ pub fn toolkit(elf: &Elf, entry: &Entry) -> Option<Toolkit> {
     const NOTE: &[u8] = b"compilation tools, release ";
     let bytes = unpack(elf, entry).filter(|_| entry.kind == Kind::Cubin)?;
     match find(&bytes, NOTE) {
-        Some(found) => {
-            std::str::from_utf8(bytes[found + NOTE.len()..].split(|&byte| byte == b',').next()?).ok()?.parse().ok()
-        }
-        None => {
-            bytes.get(20).filter(|&&number| number >= 70).and_then(|number| Toolkit::from_digits(&number.to_string()))
-        }
+        Some(found) => std::str::from_utf8(
+            bytes[found + NOTE.len()..]
+                .split(|&byte| byte == b',')
+                .next()?,
+        )
+        .ok()?
+        .parse()
+        .ok(),
+        None => bytes
+            .get(20)
+            .filter(|&&number| number >= 70)
+            .and_then(|number| Toolkit::from_digits(&number.to_string())),
     }
 }

@@ -42,7 +42,9 @@ struct Tail<'a>(&'a Span);
 impl ReaderAt for Tail<'_> {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let Some(inside) = offset.checked_sub(self.0.start) else {
-            let gap = buffer.len().min(usize::try_from(self.0.start - offset).unwrap_or(usize::MAX));
+            let gap = buffer
+                .len()
+                .min(usize::try_from(self.0.start - offset).unwrap_or(usize::MAX));
             buffer[..gap].fill(0);
             return Ok(gap);
         };
@@ -63,7 +65,9 @@ impl Directory {
     pub fn locate(tail: &Span) -> Result<u64> {
         let archive = open(tail)?;
         let start = archive.directory_offset();
-        if archive.entries_hint() > MOST_MEMBERS || tail.size.saturating_sub(start) > LARGEST_DIRECTORY {
+        if archive.entries_hint() > MOST_MEMBERS
+            || tail.size.saturating_sub(start) > LARGEST_DIRECTORY
+        {
             return Err(past_limit(format!("more than {MOST_MEMBERS} members")));
         }
         Ok(start)
@@ -87,8 +91,12 @@ impl Directory {
     pub fn parse(tail: &Span) -> Result<Self> {
         let archive = open(tail)?;
         let start = archive.directory_offset();
-        let table = start.checked_sub(tail.start).and_then(|inside| tail.bytes.get(inside as usize..));
-        let crc = crc32fast::hash(table.ok_or_else(|| malformed("its table of contents lies outside the file"))?);
+        let table = start
+            .checked_sub(tail.start)
+            .and_then(|inside| tail.bytes.get(inside as usize..));
+        let crc = crc32fast::hash(
+            table.ok_or_else(|| malformed("its table of contents lies outside the file"))?,
+        );
         let mut buffer = vec![0; 256 << 10];
         let mut entries = archive.entries(&mut buffer);
         let (mut members, mut total, mut seen) = (Vec::new(), 0u64, 0);
@@ -98,7 +106,10 @@ impl Directory {
             seen += 1;
             total = total.saturating_add(entry.uncompressed_size_hint());
             if total > MOST_BYTES {
-                return Err(past_limit(format!("more than {} inflated", text::size(MOST_BYTES))));
+                return Err(past_limit(format!(
+                    "more than {} inflated",
+                    text::size(MOST_BYTES)
+                )));
             } else if seen > MOST_MEMBERS {
                 return Err(past_limit(format!("more than {MOST_MEMBERS} members")));
             } else if entry.is_dir() || path.is_empty() {
@@ -106,7 +117,9 @@ impl Directory {
             }
             let method = entry.compression_method().as_u16();
             if entry.flags().is_encrypted() || !matches!(method, 0 | 8) {
-                return Err(malformed(format!("{name} is encrypted, or neither stored nor deflated")));
+                return Err(malformed(format!(
+                    "{name} is encrypted, or neither stored nor deflated"
+                )));
             }
             members.push(Member {
                 path,
@@ -125,12 +138,19 @@ impl Directory {
         members.reverse();
         members.retain(|member| names.insert(member.path.clone()));
         members.reverse();
-        if let Some(file) =
-            members.iter().flat_map(|member| folders(&member.path)).find(|folder| names.contains(*folder))
+        if let Some(file) = members
+            .iter()
+            .flat_map(|member| folders(&member.path))
+            .find(|folder| names.contains(*folder))
         {
             return Err(malformed(format!("{file} is both a file and a folder")));
         }
-        Ok(Self { members, start, crc, size: tail.size })
+        Ok(Self {
+            members,
+            start,
+            crc,
+            size: tail.size,
+        })
     }
 
     pub fn inflated_size(&self) -> u64 {
@@ -150,7 +170,10 @@ fn open(tail: &Span) -> Result<ZipArchive<Tail<'_>>> {
 }
 
 fn past_limit(what: String) -> Error {
-    Error::input("too-large", format!("the wheel is past gpuenv's limits: it has {what}"))
+    Error::input(
+        "too-large",
+        format!("the wheel is past gpuenv's limits: it has {what}"),
+    )
 }
 
 fn folders(path: &str) -> impl Iterator<Item = &str> {
@@ -158,21 +181,37 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn safe_path(name: &str) -> Result<String> {
-    let parts: Vec<_> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> = name
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
         return Err(malformed(format!("the path {name} leaves its folder")));
     }
     if name.contains(['\0', '\n']) {
-        return Err(malformed(format!("the path {name:?} holds a control character")));
+        return Err(malformed(format!(
+            "the path {name:?} holds a control character"
+        )));
     }
     Ok(parts.join("/"))
 }
 
 /// Members that overlap are how a small file inflates without end.
 fn check_layout(members: &[Member], table: u64) -> Result<()> {
-    let ends = members.iter().skip(1).map(|member| member.offset).chain([table]);
-    match members.iter().zip(ends).find(|(member, end)| member.offset.saturating_add(member.compressed) >= *end) {
-        Some((member, _)) => Err(malformed(format!("{} overlaps what follows it", member.path))),
+    let ends = members
+        .iter()
+        .skip(1)
+        .map(|member| member.offset)
+        .chain([table]);
+    match members
+        .iter()
+        .zip(ends)
+        .find(|(member, end)| member.offset.saturating_add(member.compressed) >= *end)
+    {
+        Some((member, _)) => Err(malformed(format!(
+            "{} overlaps what follows it",
+            member.path
+        ))),
         None => Ok(()),
     }
 }

@@ -51,7 +51,9 @@ fn number<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
 
 /// Where the fatbin whose header lies at `offset` ends.
 pub fn container_end(header: &[u8], offset: u64) -> Option<u64> {
-    header.starts_with(&MAGIC).then(|| (offset + HEADER).checked_add(number::<8>(header, 8)?))?
+    header
+        .starts_with(&MAGIC)
+        .then(|| (offset + HEADER).checked_add(number::<8>(header, 8)?))?
 }
 
 impl Entry {
@@ -63,7 +65,10 @@ impl Entry {
         let end = start.checked_add(padded).filter(|&end| end <= limit)?;
         let kind = match number::<2>(header, 0)? {
             0 => return None,
-            1 => Kind::Ptx(PtxVersion(number::<1>(header, 26)? as u8, number::<1>(header, 24)? as u8)),
+            1 => Kind::Ptx(PtxVersion(
+                number::<1>(header, 26)? as u8,
+                number::<1>(header, 24)? as u8,
+            )),
             2 => Kind::Cubin,
             _ => Kind::Other,
         };
@@ -72,8 +77,8 @@ impl Entry {
             0x10_0000 => Suffix::Exact,
             _ => Suffix::Family,
         };
-        let arch =
-            Capability::from_number(number::<4>(header, 28)? as u32).map(|capability| Arch { capability, suffix });
+        let arch = Capability::from_number(number::<4>(header, 28)? as u32)
+            .map(|capability| Arch { capability, suffix });
         let packing = match flags & 0xf000 {
             0 => Packing::Plain,
             0x2000 => Packing::Lz4,
@@ -82,7 +87,10 @@ impl Entry {
         };
         let (stored, unpacked_size) = match packing {
             Packing::Plain => (padded, padded),
-            _ => (number::<4>(header, 16)?.min(padded), number::<8>(header, 56).unwrap_or(u64::MAX)),
+            _ => (
+                number::<4>(header, 16)?.min(padded),
+                number::<8>(header, 56).unwrap_or(u64::MAX),
+            ),
         };
         (arch.is_some() || kind == Kind::Other).then_some(Self {
             kind,
@@ -125,7 +133,8 @@ pub fn read(elf: &Elf) -> Result<Vec<Fatbin>, Flaw> {
             offset = start + HEADER;
             while offset < end {
                 let header = elf.bytes(offset..end.min(offset + ENTRY_HEADER))?;
-                let entry = Entry::parse(&header, offset, end).ok_or("an entry of a fatbin is corrupt")?;
+                let entry =
+                    Entry::parse(&header, offset, end).ok_or("an entry of a fatbin is corrupt")?;
                 offset = entry.end;
                 entries.push(entry);
                 if count + entries.len() > MOST_ENTRIES {
@@ -136,7 +145,10 @@ pub fn read(elf: &Elf) -> Result<Vec<Fatbin>, Flaw> {
             if count > MOST_ENTRIES {
                 return Err("it has too many fatbin entries");
             }
-            fatbins.push(Fatbin { entries, size: end - start });
+            fatbins.push(Fatbin {
+                entries,
+                size: end - start,
+            });
         }
     }
     Ok(fatbins)

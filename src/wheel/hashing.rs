@@ -14,7 +14,11 @@ pub struct Hashing<R> {
 
 impl<R: BufRead> Hashing<R> {
     pub fn new(source: R) -> Self {
-        Self { source, hasher: sha2::Sha256::new(), ahead: 0 }
+        Self {
+            source,
+            hasher: sha2::Sha256::new(),
+            ahead: 0,
+        }
     }
 
     /// Reads to the end, and gives the hash of it all.
@@ -31,7 +35,8 @@ impl<R: BufRead> Hashing<R> {
 impl<R: BufRead> BufRead for Hashing<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         let bytes = self.source.fill_buf()?;
-        self.hasher.update(bytes.get(self.ahead..).unwrap_or_default());
+        self.hasher
+            .update(bytes.get(self.ahead..).unwrap_or_default());
         self.ahead = bytes.len();
         Ok(bytes)
     }

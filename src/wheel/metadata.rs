@@ -23,7 +23,10 @@ pub fn metadata_of(wheel: &std::path::Path) -> Result<Vec<u8>> {
     let file = fs_err::File::open(wheel)?;
     let directory = super::Directory::read_file(&file)?;
     let path = format!("{}/METADATA", dist_info(directory.paths())?);
-    let member = directory.members.iter().find(|member| member.path == path && member.size <= METADATA_LIMIT);
+    let member = directory
+        .members
+        .iter()
+        .find(|member| member.path == path && member.size <= METADATA_LIMIT);
     let member = member.ok_or_else(|| malformed("its METADATA is too large"))?;
     let mut source = std::io::BufReader::new(file);
     std::io::Seek::seek(&mut source, std::io::SeekFrom::Start(member.offset))?;
@@ -34,9 +37,13 @@ pub fn metadata_of(wheel: &std::path::Path) -> Result<Vec<u8>> {
 
 pub fn parse_metadata(bytes: &[u8], name: &PackageName) -> Result<Metadata> {
     let bad = |cause: String| Error::input("bad-metadata", format!("its METADATA {cause}"));
-    let parsed = ResolutionMetadata::parse_metadata(bytes).map_err(|error| bad(format!("cannot be read: {error}")))?;
+    let parsed = ResolutionMetadata::parse_metadata(bytes)
+        .map_err(|error| bad(format!("cannot be read: {error}")))?;
     if parsed.name != *name {
         return Err(bad(format!("is for {}, not {name}", parsed.name)));
     }
-    Ok(Metadata { requires: parsed.requires_dist.into(), requires_python: parsed.requires_python })
+    Ok(Metadata {
+        requires: parsed.requires_dist.into(),
+        requires_python: parsed.requires_python,
+    })
 }

@@ -33,12 +33,17 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
     struct Memory<'a>(&'a [u8]);
     impl elf::ReadAt for Memory<'_> {
         fn fill(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<()> {
-            std::io::Read::read_exact(&mut self.0.get(offset as usize..).unwrap_or_default(), buffer)
+            std::io::Read::read_exact(
+                &mut self.0.get(offset as usize..).unwrap_or_default(),
+                buffer,
+            )
         }
     }
-    if let Ok(directory) =
-        Directory::parse(&crate::net::Span { start: 0, size: bytes.len() as u64, bytes: bytes.to_vec() })
-    {
+    if let Ok(directory) = Directory::parse(&crate::net::Span {
+        start: 0,
+        size: bytes.len() as u64,
+        bytes: bytes.to_vec(),
+    }) {
         let _ = Scan::of_stream(bytes, &directory, &Default::default());
     }
     if let Ok(Some(elf)) = Elf::open(&Memory(bytes), bytes.len() as u64) {
@@ -46,7 +51,10 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
     }
     let mut sieve = sieve::Sieve::new();
     bytes.chunks(1000).for_each(|chunk| sieve.feed(chunk));
-    [Binary::read("x.so", &Memory(bytes), bytes.len() as u64), sieve.finish("x.so")]
+    [
+        Binary::read("x.so", &Memory(bytes), bytes.len() as u64),
+        sieve.finish("x.so"),
+    ]
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {

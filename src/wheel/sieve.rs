@@ -52,7 +52,10 @@ struct Inside {
 impl Sieve {
     pub fn new() -> Self {
         Self {
-            finders: SIGHTS.iter().map(|&(needle, reach)| (Finder::new(needle), reach)).collect(),
+            finders: SIGHTS
+                .iter()
+                .map(|&(needle, reach)| (Finder::new(needle), reach))
+                .collect(),
             magic: Finder::new(&fatbin::MAGIC),
             window: Vec::new(),
             window_start: 0,
@@ -90,7 +93,9 @@ impl Sieve {
     }
 
     fn slice(&self, span: Range<u64>) -> &[u8] {
-        let inside = |offset: u64| (offset.clamp(self.window_start, self.end()) - self.window_start) as usize;
+        let inside = |offset: u64| {
+            (offset.clamp(self.window_start, self.end()) - self.window_start) as usize
+        };
         &self.window[inside(span.start)..inside(span.end)]
     }
 
@@ -99,7 +104,10 @@ impl Sieve {
             self.sections = elf::section_table(&self.window);
             self.keep(0..BLOCK);
         }
-        self.sections.clone().into_iter().for_each(|table| self.keep(table));
+        self.sections
+            .clone()
+            .into_iter()
+            .for_each(|table| self.keep(table));
         while self.cursor < limit {
             match self.inside.take() {
                 Some(inside) => self.step_over_entry(inside),
@@ -111,11 +119,16 @@ impl Sieve {
     /// Keeps the sights up to the next fatbin, and enters it.
     fn search(&mut self, limit: u64) {
         let start = self.cursor;
-        let fatbin = self.magic.find(self.slice(start..limit + 7)).map(|found| start + found as u64);
+        let fatbin = self
+            .magic
+            .find(self.slice(start..limit + 7))
+            .map(|found| start + found as u64);
         let stop = fatbin.unwrap_or(limit);
         let mut spots = Vec::new();
         for (finder, reach) in &self.finders {
-            let found = finder.find_iter(self.slice(start..stop + 16)).map(|found| start + found as u64);
+            let found = finder
+                .find_iter(self.slice(start..stop + 16))
+                .map(|found| start + found as u64);
             spots.extend(found.map(|at| at.saturating_sub(*reach)..at + reach + 16));
         }
         spots.into_iter().for_each(|spot| self.keep(spot));
@@ -123,7 +136,11 @@ impl Sieve {
         if fatbin.is_some() {
             self.keep(stop..stop + HEADER);
             let end = fatbin::container_end(self.slice(stop..stop + HEADER), stop);
-            self.inside = end.map(|end| Inside { end, seen_cubin: false, seen_ptx: false });
+            self.inside = end.map(|end| Inside {
+                end,
+                seen_cubin: false,
+                seen_ptx: false,
+            });
             self.cursor += HEADER;
         }
     }
@@ -132,10 +149,23 @@ impl Sieve {
         let header = self.cursor..self.cursor + ENTRY_HEADER;
         // What follows the last entry is kept too, so that damage there shows as it would in the file.
         self.keep(header.clone());
-        let Some(entry) = Entry::parse(self.slice(header), self.cursor, inside.end) else { return };
-        let seen = if entry.kind == Kind::Cubin { &mut inside.seen_cubin } else { &mut inside.seen_ptx };
-        let wanted = if self.blocks.len() < BUDGET / 3 { LARGEST_SAMPLE } else { cubin::LARGEST_EMPTY };
-        if entry.kind != Kind::Other && !std::mem::replace(seen, true) && entry.stored_size() <= wanted {
+        let Some(entry) = Entry::parse(self.slice(header), self.cursor, inside.end) else {
+            return;
+        };
+        let seen = if entry.kind == Kind::Cubin {
+            &mut inside.seen_cubin
+        } else {
+            &mut inside.seen_ptx
+        };
+        let wanted = if self.blocks.len() < BUDGET / 3 {
+            LARGEST_SAMPLE
+        } else {
+            cubin::LARGEST_EMPTY
+        };
+        if entry.kind != Kind::Other
+            && !std::mem::replace(seen, true)
+            && entry.stored_size() <= wanted
+        {
             self.keep(entry.payload.clone());
         }
         self.cursor = entry.end;
@@ -169,7 +199,8 @@ impl ReadAt for Sieve {
         let end = offset + buffer.len() as u64;
         for (&block, &slot) in self.index.range(offset / BLOCK..end.div_ceil(BLOCK)) {
             let (from, to) = ((block * BLOCK).max(offset), ((block + 1) * BLOCK).min(end));
-            let held = &self.blocks[slot as usize][(from - block * BLOCK) as usize..(to - block * BLOCK) as usize];
+            let held = &self.blocks[slot as usize]
+                [(from - block * BLOCK) as usize..(to - block * BLOCK) as usize];
             buffer[(from - offset) as usize..(to - offset) as usize].copy_from_slice(held);
         }
         Ok(())

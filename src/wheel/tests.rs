@@ -4,9 +4,18 @@ use proptest::test_runner::{Config, RngSeed};
 use super::{Binary, read_anything};
 
 const FIXTURES: [(&[u8], &str); 3] = [
-    (include_bytes!("../../fixtures/plain.so"), include_str!("../../fixtures/plain.txt")),
-    (include_bytes!("../../fixtures/suffixes.so"), include_str!("../../fixtures/suffixes.txt")),
-    (include_bytes!("../../fixtures/ptx-only.so"), include_str!("../../fixtures/ptx-only.txt")),
+    (
+        include_bytes!("../../fixtures/plain.so"),
+        include_str!("../../fixtures/plain.txt"),
+    ),
+    (
+        include_bytes!("../../fixtures/suffixes.so"),
+        include_str!("../../fixtures/suffixes.txt"),
+    ),
+    (
+        include_bytes!("../../fixtures/ptx-only.so"),
+        include_str!("../../fixtures/ptx-only.txt"),
+    ),
 ];
 
 fn main_code(bytes: &[u8]) -> String {
@@ -21,7 +30,10 @@ fn a_file_and_a_stream_both_list_the_entries_that_cuobjdump_does() {
         let [file, stream] = read_anything(bytes);
         assert_eq!(file, stream);
         let entries = file.unwrap().entries;
-        let ours: Vec<_> = entries.iter().flat_map(|(name, &count)| vec![name.as_str(); count as usize]).collect();
+        let ours: Vec<_> = entries
+            .iter()
+            .flat_map(|(name, &count)| vec![name.as_str(); count as usize])
+            .collect();
         assert_eq!(ours, listing.lines().collect::<Vec<_>>());
     }
 }
@@ -29,7 +41,10 @@ fn a_file_and_a_stream_both_list_the_entries_that_cuobjdump_does() {
 #[test]
 fn the_main_code_keeps_suffixes_and_names_its_compiler() {
     assert_eq!(main_code(FIXTURES[0].0), "6.0 8.6 / 8.6 / 12.9");
-    assert_eq!(main_code(FIXTURES[1].0), "9.0 9.0a 10.0f 12.0 / 9.0a 10.0f / 12.9");
+    assert_eq!(
+        main_code(FIXTURES[1].0),
+        "9.0 9.0a 10.0f 12.0 / 9.0a 10.0f / 12.9"
+    );
     assert_eq!(main_code(FIXTURES[2].0), " / 7.5 / 12.9");
 }
 

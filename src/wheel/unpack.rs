@@ -25,7 +25,9 @@ pub fn walk<R: BufRead>(
     }
     content.pass(directory.start.saturating_sub(content.position), |_| ())?;
     let mut table = crc32fast::Hasher::new();
-    content.pass(directory.size.saturating_sub(directory.start), |bytes| table.update(bytes))?;
+    content.pass(directory.size.saturating_sub(directory.start), |bytes| {
+        table.update(bytes)
+    })?;
     if table.finalize() != directory.crc || !content.source.fill_buf()?.is_empty() {
         return Err(malformed("its table of contents changed while it was read"));
     }
@@ -49,12 +51,23 @@ impl<R: BufRead> Content<R> {
     /// `source` starts at `position` of the archive.
     pub(super) fn new(source: R, position: u64, buffer: usize) -> Self {
         let (inflater, crc) = (Decompress::new(false), crc32fast::Hasher::new());
-        Self { source, position, inflater, buffer: vec![0; buffer], member: None, end: 0, produced: 0, crc }
+        Self {
+            source,
+            position,
+            inflater,
+            buffer: vec![0; buffer],
+            member: None,
+            end: 0,
+            produced: 0,
+            crc,
+        }
     }
 
     pub(super) fn start(&mut self, member: &Member) -> Result<()> {
-        let gap =
-            member.offset.checked_sub(self.position).ok_or_else(|| corrupt(member, "overlaps the member before"))?;
+        let gap = member
+            .offset
+            .checked_sub(self.position)
+            .ok_or_else(|| corrupt(member, "overlaps the member before"))?;
         self.pass(gap, |_| ())?;
         let mut header = Vec::with_capacity(LOCAL_HEADER);
         self.pass(LOCAL_HEADER as u64, |bytes| header.extend_from_slice(bytes))?;
@@ -65,14 +78,17 @@ impl<R: BufRead> Content<R> {
         self.pass(length(26) + length(28), |_| ())?;
         self.inflater.reset(false);
         self.crc.reset();
-        (self.member, self.end, self.produced) = (Some(member.clone()), self.position + member.compressed, 0);
+        (self.member, self.end, self.produced) =
+            (Some(member.clone()), self.position + member.compressed, 0);
         Ok(())
     }
 
     fn pass(&mut self, mut length: u64, mut see: impl FnMut(&[u8])) -> Result<()> {
         while length > 0 {
             let bytes = self.source.fill_buf()?;
-            let taken = bytes.len().min(usize::try_from(length).unwrap_or(usize::MAX));
+            let taken = bytes
+                .len()
+                .min(usize::try_from(length).unwrap_or(usize::MAX));
             if taken == 0 {
                 return Err(malformed("it is cut off"));
             }
@@ -86,17 +102,29 @@ impl<R: BufRead> Content<R> {
 
     /// The next bytes, or `None` after the last. The size and the CRC are checked before the last bytes are given.
     pub fn next_chunk(&mut self) -> Result<Option<&[u8]>> {
-        let Some(member) = &self.member else { return Ok(None) };
+        let Some(member) = &self.member else {
+            return Ok(None);
+        };
         let (mut filled, mut ended) = (0, false);
         while filled < self.buffer.len() && !ended {
             let left = usize::try_from(self.end - self.position).unwrap_or(usize::MAX);
-            let input = if left == 0 { &[] } else { self.source.fill_buf()? };
+            let input = if left == 0 {
+                &[]
+            } else {
+                self.source.fill_buf()?
+            };
             let (input, output) = (&input[..input.len().min(left)], &mut self.buffer[filled..]);
             let (read, written) = if member.deflated && member.compressed > 0 {
                 let before = (self.inflater.total_in(), self.inflater.total_out());
-                let status = self.inflater.decompress(input, output, FlushDecompress::None);
-                ended = status.map_err(|_| corrupt(member, "does not inflate"))? == Status::StreamEnd;
-                ((self.inflater.total_in() - before.0) as usize, (self.inflater.total_out() - before.1) as usize)
+                let status = self
+                    .inflater
+                    .decompress(input, output, FlushDecompress::None);
+                ended =
+                    status.map_err(|_| corrupt(member, "does not inflate"))? == Status::StreamEnd;
+                (
+                    (self.inflater.total_in() - before.0) as usize,
+                    (self.inflater.total_out() - before.1) as usize,
+                )
             } else {
                 let length = input.len().min(output.len());
                 output[..length].copy_from_slice(&input[..length]);
@@ -113,7 +141,10 @@ impl<R: BufRead> Content<R> {
         self.produced += filled as u64;
         self.crc.update(&self.buffer[..filled]);
         if self.produced > member.size || (ended && self.produced < member.size) {
-            return Err(corrupt(member, "has another size than the table of contents says"));
+            return Err(corrupt(
+                member,
+                "has another size than the table of contents says",
+            ));
         }
         if ended {
             if self.crc.clone().finalize() != member.crc {

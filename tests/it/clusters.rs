@@ -15,7 +15,8 @@ impl Cluster {
         let cluster = Self(tempfile::tempdir().unwrap());
         let folder = cluster.0.path().display();
         let listeners = [(); 3].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-        let [control, first, second] = listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [control, first, second] =
+            listeners.map(|listener| listener.local_addr().unwrap().port());
         let node = |name, port, kind| {
             format!(
                 "NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} CPUs=1 RealMemory=8192 Gres=gpu:{kind}:1"
@@ -50,7 +51,11 @@ impl Cluster {
             .args(["-c", &format!("PATH=$PATH:/usr/sbin; {script}")])
             .env("SLURM_CONF", self.0.path().join("slurm.conf"))
             .current_dir(self.0.path());
-        command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+        command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status()
+            .unwrap();
     }
 }
 
@@ -64,32 +69,62 @@ impl Drop for Cluster {
 #[test]
 fn from_a_login_node_without_a_gpu_to_jobs_on_nodes_without_a_network() {
     if !rustix::process::getuid().is_root()
-        || ["slurmctld", "slurmd", "munged", "srun"].iter().any(|program| which(program).is_none())
+        || ["slurmctld", "slurmd", "munged", "srun"]
+            .iter()
+            .any(|program| which(program).is_none())
     {
         return skipped("the cluster, which takes root and Slurm");
     }
     let (cluster, server) = (Cluster::start(), torch_history("2.14.1"));
     let mut project = Project::new(&server, include_str!("../../examples/cluster/gpuenv.toml"));
     project
-        .write("train.sbatch", include_str!("../../examples/cluster/train.sbatch"))
+        .write(
+            "train.sbatch",
+            include_str!("../../examples/cluster/train.sbatch"),
+        )
         .write("train.py", include_str!("../../examples/cluster/train.py"));
     project
         .set("SLURM_CONF", cluster.0.path().join("slurm.conf"))
         .set("STAND_IN_old", "570.86.15;Tesla P100-PCIE-16GB=6.0")
         .set("STAND_IN_new", "580.65.06;NVIDIA GeForce RTX 5090=12.0");
-    project.unprivileged(65534).run("detect --slurm").ok().says("Tesla P100").says("RTX 5090");
-    project.run("detect --slurm --probe --partition closed --timeout 2").exits(3).says("did not start within 2 s");
+    project
+        .unprivileged(65534)
+        .run("detect --slurm")
+        .ok()
+        .says("Tesla P100")
+        .says("RTX 5090");
+    project
+        .run("detect --slurm --probe --partition closed --timeout 2")
+        .exits(3)
+        .says("did not start within 2 s");
     assert_eq!(project.shell("squeue -h -t pending").ok().stdout, "");
-    project.run("detect --slurm --probe --save").ok().says("570.86.15").says("580.65.06");
-    project.shell("gpuenv resolve && gpuenv mirror ../mirror").ok();
+    project
+        .run("detect --slurm --probe --save")
+        .ok()
+        .says("570.86.15")
+        .says("580.65.06");
+    project
+        .shell("gpuenv resolve && gpuenv mirror ../mirror")
+        .ok();
     server.stop();
     let mirror = project.path("../mirror");
     project
         .set("GPUENV_MIRROR", mirror)
         .shell("rm -r ../home/.cache && gpuenv install --all-targets --locked --offline")
         .ok();
-    for (kind, build) in [("p100", "torch 2.14.1+cu126\n"), ("rtx5090", "torch 2.14.1\n")] {
-        assert_eq!(project.shell(&format!("srun --gres=gpu:{kind}:1 gpuenv run python train.py")).ok().stdout, build);
+    for (kind, build) in [
+        ("p100", "torch 2.14.1+cu126\n"),
+        ("rtx5090", "torch 2.14.1\n"),
+    ] {
+        assert_eq!(
+            project
+                .shell(&format!(
+                    "srun --gres=gpu:{kind}:1 gpuenv run python train.py"
+                ))
+                .ok()
+                .stdout,
+            build
+        );
     }
     project
         .shell("sbatch --wait -o job.out --gres=gpu:p100:1 train.sbatch && cat job.out")
@@ -107,13 +142,37 @@ fn no_slurm_and_an_unknown_gpu_type_name_the_next_step() {
     let mut project = Project::new(&Server::new(), "");
     let bin = project.path("../bin");
     let alone = format!("PATH={} gpuenv detect --slurm", bin.display());
-    project.shell(&alone).exits(3).says("Slurm is not on this machine");
-    project.script("../bin/sinfo", "echo 'gpu*|gpu:a100:4(S:0-1),gpu:nv:2'; echo 'cpu|(null)'");
-    project.run("detect --slurm --save --driver 550").exits(2).says("`nv` is not a GPU").says("--probe");
-    assert_eq!(project.read("gpuenv.toml"), "[targets.a100]\ngpus = [\"A100\"]\ndriver = \"550\"\n");
-    project.script("../bin/srun", "echo \"$@\" >> asked; while [ \"${1#--}\" != \"$1\" ]; do shift; done; exec \"$@\"");
-    project.on("550.54.14;Tesla T4=7.5").run("detect --slurm --probe --account lab").ok().says("Tesla T4");
-    assert!(project.read("asked").contains("--gres=gpu:nv:1 --partition=gpu --account=lab"));
+    project
+        .shell(&alone)
+        .exits(3)
+        .says("Slurm is not on this machine");
+    project.script(
+        "../bin/sinfo",
+        "echo 'gpu*|gpu:a100:4(S:0-1),gpu:nv:2'; echo 'cpu|(null)'",
+    );
+    project
+        .run("detect --slurm --save --driver 550")
+        .exits(2)
+        .says("`nv` is not a GPU")
+        .says("--probe");
+    assert_eq!(
+        project.read("gpuenv.toml"),
+        "[targets.a100]\ngpus = [\"A100\"]\ndriver = \"550\"\n"
+    );
+    project.script(
+        "../bin/srun",
+        "echo \"$@\" >> asked; while [ \"${1#--}\" != \"$1\" ]; do shift; done; exec \"$@\"",
+    );
+    project
+        .on("550.54.14;Tesla T4=7.5")
+        .run("detect --slurm --probe --account lab")
+        .ok()
+        .says("Tesla T4");
+    assert!(
+        project
+            .read("asked")
+            .contains("--gres=gpu:nv:1 --partition=gpu --account=lab")
+    );
 }
 
 const TARGETS: &str = "dependencies = ['torch']\n[targets.a]\ngpus = ['p100']\ndriver = '570'\n[targets.b]\ngpus = ['v100']\ndriver = '570'\n[targets.c]\ngpus = ['5090']\ndriver = '580'\n";
@@ -123,9 +182,20 @@ fn targets_with_one_solution_share_an_environment_and_fifty_jobs_start_at_once()
     let server = torch_history("2.14.1");
     let mut project = Project::new(&server, TARGETS);
     project.run("install").exits(2).says("--all-targets");
-    project.run("install --all-targets").ok().says("in the same environment as a");
-    assert_eq!(project.shell("ls -d .gpuenv/*/gen-*").stdout.lines().count(), 2);
-    let job = "gpuenv run python -c 'import sys, torch; sys.stdout.write(torch.__version__ + chr(10))'";
+    project
+        .run("install --all-targets")
+        .ok()
+        .says("in the same environment as a");
+    assert_eq!(
+        project
+            .shell("ls -d .gpuenv/*/gen-*")
+            .stdout
+            .lines()
+            .count(),
+        2
+    );
+    let job =
+        "gpuenv run python -c 'import sys, torch; sys.stdout.write(torch.__version__ + chr(10))'";
     let ran = project
         .on("570.86.15;Tesla V100=7.0")
         .shell(&format!(
@@ -140,7 +210,10 @@ fn a_mirror_holds_all_that_the_lock_needs_and_pip_can_read_it() {
     let server = torch_history("2.14.1");
     server.add(&backend());
     publish(&server, "old", &[], "");
-    server.put("/elsewhere/far-1-py3-none-any.whl", Wheel::new("far 1").bytes());
+    server.put(
+        "/elsewhere/far-1-py3-none-any.whl",
+        Wheel::new("far 1").bytes(),
+    );
     let mut project = Project::new(&server, "");
     commit(&project, "paper", "1");
     let needs = format!(
@@ -175,17 +248,26 @@ fn a_mirror_holds_all_that_the_lock_needs_and_pip_can_read_it() {
         .shell("rm -rf ../home/.cache ../repo; gpuenv install --target a --locked")
         .ok();
     assert_eq!(
-        project.set("GPUENV_TARGET", "a").python("import torch, old, far, paper; print(torch.__version__)"),
+        project
+            .set("GPUENV_TARGET", "a")
+            .python("import torch, old, far, paper; print(torch.__version__)"),
         "2.14.1+cu126"
     );
     assert_eq!(project.read("gpuenv.lock"), lock);
     project
-        .shell(&format!("python3 -m pip download --no-deps -i {}/whl/cu126 torch", web.url))
+        .shell(&format!(
+            "python3 -m pip download --no-deps -i {}/whl/cu126 torch",
+            web.url
+        ))
         .ok()
         .says("2.14.1+cu126");
     web.remove_all("/files/");
     web.remove_all("/simple/torch/");
-    project.run("install --target c").exits(3).says("lacks torch-2.14.1-").says("gpuenv mirror");
+    project
+        .run("install --target c")
+        .exits(3)
+        .says("lacks torch-2.14.1-")
+        .says("gpuenv mirror");
 }
 
 #[test]
@@ -202,27 +284,43 @@ fn an_interrupted_mirror_resumes() {
             Fault::CutAfter(5 << 20)
         })
     });
-    project.run("mirror m --no-python").exits(3).says("the next run goes on");
+    project
+        .run("mirror m --no-python")
+        .exits(3)
+        .says("the next run goes on");
     server.inject(|_| None);
     project.run("mirror m --no-python").ok();
     assert!(server.sent() < 9 << 20);
-    project.write("mine/simple/x", "").run("mirror mine").exits(2).says("did not make it");
+    project
+        .write("mine/simple/x", "")
+        .run("mirror mine")
+        .exits(2)
+        .says("did not make it");
 }
 
 #[test]
 fn a_sites_mirror_keeps_variants_apart_and_outlives_a_nightly() {
     let server = torch_history("1.9.0");
-    server.add_variant("nightly/cu111", &torch("1.10.0.dev20210701+cu111", "11.1", "60 70 80 86"));
+    server.add_variant(
+        "nightly/cu111",
+        &torch("1.10.0.dev20210701+cu111", "11.1", "60 70 80 86"),
+    );
     let site = Project::new(&server, "");
-    site.run("mirror m torch torchvision --variant cu102 --variant cu111 --python 3.8 --no-python").ok();
-    site.run("mirror m torch --variant nightly --python 3.8 --no-python").ok();
+    site.run("mirror m torch torchvision --variant cu102 --variant cu111 --python 3.8 --no-python")
+        .ok();
+    site.run("mirror m torch --variant nightly --python 3.8 --no-python")
+        .ok();
     for (gpu, pins) in [
         ("p100", "numpy 1.26.4, torch 1.9.0, torchvision 0.10.0"),
-        ("3090", "numpy 1.26.4, torch 1.9.0+cu111, torchvision 0.10.0+cu111"),
+        (
+            "3090",
+            "numpy 1.26.4, torch 1.9.0+cu111, torchvision 0.10.0+cu111",
+        ),
     ] {
         let mut user = Project::needing(&Server::new(), "torchvision");
         assert_eq!(
-            user.set("GPUENV_MIRROR", site.path("m")).resolved(&format!("--gpu {gpu} --driver 470 --python 3.8")),
+            user.set("GPUENV_MIRROR", site.path("m"))
+                .resolved(&format!("--gpu {gpu} --driver 470 --python 3.8")),
             pins
         );
     }
@@ -234,22 +332,37 @@ fn a_sites_mirror_keeps_variants_apart_and_outlives_a_nightly() {
     server.add(&torch("1.9.1", "10.2", "60"));
     user.shell("gpuenv resolve && rm -r ../home/.cache").ok();
     server.remove_all("nightly");
-    user.run("install --target edge --group gpu").exits(3).says("has vanished").says("--upgrade torch");
+    user.run("install --target edge --group gpu")
+        .exits(3)
+        .says("has vanished")
+        .says("--upgrade torch");
     user.run("install --target ci --group gpu").ok();
-    user.set("GPUENV_MIRROR", site.path("m")).run("install --target edge --group gpu").ok();
+    user.set("GPUENV_MIRROR", site.path("m"))
+        .run("install --target edge --group gpu")
+        .ok();
 }
 
 #[test]
 fn a_missing_python_is_fetched_checked_and_mirrored() {
     let (server, minor) = (index([Wheel::new("a 1")]), python_minor());
-    let mut project = Project::new(&server, &format!("python = '3.{minor}'\ndependencies = ['a']"));
+    let mut project = Project::new(
+        &server,
+        &format!("python = '3.{minor}'\ndependencies = ['a']"),
+    );
     let pack = "import os, sys, tarfile\nlib = os.path.dirname(os.__file__)\nname = os.path.basename(lib)\n\
         wanted = lambda m: None if any(part in m.name for part in ['/test', '__pycache__', '-packages', 'config-', 'sitecustomize']) else m\n\
         with tarfile.open('python.tar.gz', 'w:gz', compresslevel=1, dereference=True) as archive:\n\
         \x20   archive.add(sys.executable, 'python/bin/' + name)\n\
         \x20   archive.add(lib, 'python/lib/' + name, filter=wanted)\nprint('%d.%d.%d' % sys.version_info[:3], end='')";
-    let version = project.write("pack.py", pack).shell("python3 pack.py").ok().stdout;
-    let (archive, machine) = (std::fs::read(project.path("python.tar.gz")).unwrap(), std::env::consts::ARCH);
+    let version = project
+        .write("pack.py", pack)
+        .shell("python3 pack.py")
+        .ok()
+        .stdout;
+    let (archive, machine) = (
+        std::fs::read(project.path("python.tar.gz")).unwrap(),
+        std::env::consts::ARCH,
+    );
     project.write(
         "../catalog/pythons.toml",
         format!(
@@ -258,20 +371,39 @@ fn a_missing_python_is_fetched_checked_and_mirrored() {
             sha256(&archive)
         ),
     );
-    let path = format!("/python/1/cpython-{version}%2B1-{machine}-unknown-linux-gnu-install_only_stripped.tar.gz");
+    let path = format!(
+        "/python/1/cpython-{version}%2B1-{machine}-unknown-linux-gnu-install_only_stripped.tar.gz"
+    );
     let catalog = project.path("../catalog");
-    project.set("GPUENV_CATALOG", catalog).unset("GPUENV_PYTHON_MIRROR").set("PATH", "/nonexistent");
+    project
+        .set("GPUENV_CATALOG", catalog)
+        .unset("GPUENV_PYTHON_MIRROR")
+        .set("PATH", "/nonexistent");
     project.run("python list").ok().says("can be fetched");
-    project.shell("GPUENV_PYTHON_DOWNLOADS=0 gpuenv install").exits(3).says("downloads of Python are off");
+    project
+        .shell("GPUENV_PYTHON_DOWNLOADS=0 gpuenv install")
+        .exits(3)
+        .says("downloads of Python are off");
     server.put(&path, "other bytes");
     project.run("install").exits(3).says("sha256");
     server.put(&path, archive);
     project.run("mirror ../mirror").ok().never_says("lacks");
     server.stop();
     let mirror = project.path("../mirror");
-    project.set("GPUENV_MIRROR", mirror).run("install").ok().says("Fetching Python");
-    assert!(project.python("import a, os; print(os.__file__)").contains(".local/share/gpuenv/python/cpython-"));
-    project.run(&format!("python install 3.{minor}")).ok().never_says("Fetching");
+    project
+        .set("GPUENV_MIRROR", mirror)
+        .run("install")
+        .ok()
+        .says("Fetching Python");
+    assert!(
+        project
+            .python("import a, os; print(os.__file__)")
+            .contains(".local/share/gpuenv/python/cpython-")
+    );
+    project
+        .run(&format!("python install 3.{minor}"))
+        .ok()
+        .never_says("Fetching");
 }
 
 #[test]
@@ -281,25 +413,42 @@ fn scratch_holds_everything_and_a_purge_is_repaired() {
     project
         .write(
             "../home/.config/gpuenv/config.toml",
-            format!("cache-dir = '{0}/cache'\nenv-root = '{0}/envs'", project.path("../scratch").display()),
+            format!(
+                "cache-dir = '{0}/cache'\nenv-root = '{0}/envs'",
+                project.path("../scratch").display()
+            ),
         )
         .run("install")
         .ok();
     assert!(!project.path(".gpuenv").exists() && !project.path("../home/.cache").exists());
-    for purge in ["find ../scratch -name data -delete", "find ../scratch -type f -delete", "rm -r ../scratch"] {
-        project.shell(&format!("{purge}; gpuenv install")).ok().says("installed");
+    for purge in [
+        "find ../scratch -name data -delete",
+        "find ../scratch -type f -delete",
+        "rm -r ../scratch",
+    ] {
+        project
+            .shell(&format!("{purge}; gpuenv install"))
+            .ok()
+            .says("installed");
         assert!(project.site().join("a/data").exists());
     }
-    project.shell("rm -r ../scratch; gpuenv run true").exits(1).says("purged");
+    project
+        .shell("rm -r ../scratch; gpuenv run true")
+        .exits(1)
+        .says("purged");
 }
 
 #[test]
 fn a_sites_read_only_cache_is_used_before_the_users_own() {
     let server = index([Wheel::new("a 1")]);
-    let (site, mut user) = (Project::needing(&server, "a"), Project::needing(&server, "a"));
+    let (site, mut user) = (
+        Project::needing(&server, "a"),
+        Project::needing(&server, "a"),
+    );
     site.shell("gpuenv install && chmod -R a+rX ..").ok();
     user.write("gpuenv.lock", site.read("gpuenv.lock"));
-    user.set("GPUENV_SHARED_CACHES", site.path("../home/.cache/gpuenv")).unprivileged(65534);
+    user.set("GPUENV_SHARED_CACHES", site.path("../home/.cache/gpuenv"))
+        .unprivileged(65534);
     server.forget();
     user.run("install").ok();
     assert!(server.requests("a-1").is_empty());

@@ -9,13 +9,18 @@ fn a_requirements_file_from_the_wild_loses_only_its_authors_gpu() {
         torch==1.12.1+cu113  # as trained\nnvidia-cudnn-cu11==8.5.0.96\ntriton==2.0.0\ncupy-cuda11x==12.0\npkg-resources==0.0.0\n\
         six==1.16.0 \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\ncertifi @ file:///croot/certifi_1671487769961/source\n\
         -e git+https://example.org/a/b.git@v1#egg=bee\n-e ./lib\ncolorama ; sys_platform == \"win32\"\n";
-    let utf16: Vec<u8> =
-        format!("\u{feff}{}", file.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{}", file.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     project
         .write("requirements.txt", utf16)
         .write("more/base.txt", "tqdm>=4\n-c caps.txt\n")
         .write("more/caps.txt", "numpy<2");
-    project.write("lib/setup.py", "from setuptools import setup\nsetup(\n  name='my_lib')");
+    project.write(
+        "lib/setup.py",
+        "from setuptools import setup\nsetup(\n  name='my_lib')",
+    );
     project
         .run("init -r requirements.txt")
         .ok()
@@ -77,7 +82,10 @@ fn a_login_is_written_down_only_if_it_is_a_variable() {
         .says("out of a @")
         .never_says("s3cret");
     let manifest = project.read("gpuenv.toml");
-    assert!(!manifest.contains("s3cret") && manifest.contains("me:${TOKEN}@"), "{manifest}");
+    assert!(
+        !manifest.contains("s3cret") && manifest.contains("me:${TOKEN}@"),
+        "{manifest}"
+    );
 }
 
 #[test]
@@ -91,10 +99,19 @@ fn a_conda_environment_goes_through_the_table_of_names() {
         .ok()
         .says("cudatoolkit=11.0: it describes the author's GPU")
         .says("pip, libpng");
-    let needs = ["torch==1.7.0", "numpy==1.19.*", "opencv-python==4.2.0.*", "librosa>=0.8", "einops==0.3.0"]
-        .map(|need| format!("    \"{need}\",\n"))
-        .concat();
-    assert_eq!(project.read("gpuenv.toml"), format!("python = \"3.8\"\ndependencies = [\n{needs}]\n"));
+    let needs = [
+        "torch==1.7.0",
+        "numpy==1.19.*",
+        "opencv-python==4.2.0.*",
+        "librosa>=0.8",
+        "einops==0.3.0",
+    ]
+    .map(|need| format!("    \"{need}\",\n"))
+    .concat();
+    assert_eq!(
+        project.read("gpuenv.toml"),
+        format!("python = \"3.8\"\ndependencies = [\n{needs}]\n")
+    );
 }
 
 #[test]
@@ -106,9 +123,15 @@ fn old_pins_get_a_date_from_the_history_and_a_python_that_has_their_wheels() {
         .write("requirements.txt", "torch==1.9.0+cu102\n")
         .shell(&format!("git init -q && git add . && {commit}"))
         .ok();
-    project.run("init -r requirements.txt").ok().says("exclude-newer = \"2021-08-01\"");
+    project
+        .run("init -r requirements.txt")
+        .ok()
+        .says("exclude-newer = \"2021-08-01\"");
     let ran = project.run("resolve --json --gpu 3090 --driver 470").ok();
-    assert_eq!((ran.pins(0).as_str(), &ran.json()["targets"][0]["python"]), ("torch 1.9.0+cu111", &"3.9".into()));
+    assert_eq!(
+        (ran.pins(0).as_str(), &ran.json()["targets"][0]["python"]),
+        ("torch 1.9.0+cu111", &"3.9".into())
+    );
 }
 
 #[test]
@@ -119,16 +142,33 @@ fn pyproject_works_in_place_with_extras_groups_and_uvs_conflicts() {
         [project.optional-dependencies]\nold = ['a<2']\nnew = ['a>=2']\nmore = ['c']\nall = ['p[more]']\n\
         [dependency-groups]\nlint = ['d']\ndev = [{ include-group = 'lint' }]\n\
         [tool.uv]\nconstraint-dependencies = ['b<2']\nconflicts = [[{ extra = 'old' }, { extra = 'new' }]]\nlink-mode = 'copy'\n");
-    project.run("resolve").ok().says("does not follow `link-mode`");
-    for (flags, pins) in
-        [("", "b 1, d 1"), ("--extra old --extra all", "a 1, b 1, c 1, d 1"), ("--extra new --no-dev", "a 2, b 1")]
-    {
-        assert_eq!(project.run(&format!("install --json {flags}")).ok().pins(0), pins);
+    project
+        .run("resolve")
+        .ok()
+        .says("does not follow `link-mode`");
+    for (flags, pins) in [
+        ("", "b 1, d 1"),
+        ("--extra old --extra all", "a 1, b 1, c 1, d 1"),
+        ("--extra new --no-dev", "a 2, b 1"),
+    ] {
+        assert_eq!(
+            project.run(&format!("install --json {flags}")).ok().pins(0),
+            pins
+        );
     }
-    project.run("install --extra old --extra new").exits(2).says("conflict");
-    project.shell("gpuenv add c && gpuenv detect --cpu --save ci").ok();
+    project
+        .run("install --extra old --extra new")
+        .exits(2)
+        .says("conflict");
+    project
+        .shell("gpuenv add c && gpuenv detect --cpu --save ci")
+        .ok();
     assert!(
-        project.read("pyproject.toml").contains("dependencies = ['b', \"c\"]")
-            && project.read("pyproject.toml").contains("[tool.gpuenv.targets.ci]")
+        project
+            .read("pyproject.toml")
+            .contains("dependencies = ['b', \"c\"]")
+            && project
+                .read("pyproject.toml")
+                .contains("[tool.gpuenv.targets.ci]")
     );
 }

@@ -5,7 +5,12 @@ use toml::{Table, Value};
 use crate::support::*;
 
 fn texts(value: Option<&Value>) -> Vec<&str> {
-    value.and_then(Value::as_array).into_iter().flatten().map(|item| item.as_str().unwrap()).collect()
+    value
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().unwrap())
+        .collect()
 }
 
 fn tables(value: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
@@ -14,20 +19,37 @@ fn tables(value: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
 
 fn publish(server: &Server, name: &str, version: &str, release: &Value) {
     let flag = |key: &str| release.get(key).and_then(Value::as_bool);
-    let mut wheel =
-        texts(release.get("requires")).into_iter().fold(Wheel::new(&format!("{name} {version}")), Wheel::needs);
+    let mut wheel = texts(release.get("requires"))
+        .into_iter()
+        .fold(Wheel::new(&format!("{name} {version}")), Wheel::needs);
     for (extra, requires) in tables(release.get("extras")) {
         let provides = wheel.header(&format!("Provides-Extra: {extra}"));
         wheel = texts(Some(requires))
             .into_iter()
-            .fold(provides, |wheel, need| wheel.needs(&format!("{need}; extra == '{extra}'")));
+            .fold(provides, |wheel, need| {
+                wheel.needs(&format!("{need}; extra == '{extra}'"))
+            });
     }
-    wheel.requires_python = Some(release.get("requires_python").and_then(Value::as_str).unwrap_or(">=3.12").to_owned());
+    wheel.requires_python = Some(
+        release
+            .get("requires_python")
+            .and_then(Value::as_str)
+            .unwrap_or(">=3.12")
+            .to_owned(),
+    );
     wheel.yanked = flag("yanked") == Some(true);
-    let tags = Some(texts(release.get("wheel_tags"))).filter(|tags| !tags.is_empty()).unwrap_or(vec!["py3-none-any"]);
-    tags.iter().filter(|_| flag("wheel") != Some(false)).for_each(|tag| server.add(&wheel.clone().tag(tag)));
+    let tags = Some(texts(release.get("wheel_tags")))
+        .filter(|tags| !tags.is_empty())
+        .unwrap_or(vec!["py3-none-any"]);
+    tags.iter()
+        .filter(|_| flag("wheel") != Some(false))
+        .for_each(|tag| server.add(&wheel.clone().tag(tag)));
     if flag("sdist") != Some(false) {
-        server.add_file(&wheel, &format!("{name}-{version}.tar.gz"), tar_gz(&[("source/PKG-INFO", &wheel.metadata())]));
+        server.add_file(
+            &wheel,
+            &format!("{name}-{version}.tar.gz"),
+            tar_gz(&[("source/PKG-INFO", &wheel.metadata())]),
+        );
     }
 }
 
@@ -35,14 +57,22 @@ fn publish(server: &Server, name: &str, version: &str, release: &Value) {
 fn play(scenario: &Table) -> Option<String> {
     let server = Server::new();
     for (name, package) in tables(scenario.get("packages")) {
-        tables(package.get("versions")).for_each(|(version, release)| publish(&server, name, version, release));
+        tables(package.get("versions"))
+            .for_each(|(version, release)| publish(&server, name, version, release));
     }
     let option = |key: &str| scenario.get("resolver_options")?.get(key);
     let python = option("python")
         .or_else(|| scenario.get("environment")?.get("python"))
         .map_or("3.12", |python| python.as_str().unwrap());
-    let mut manifest = format!("python = '{python}'\ndependencies = {}\n", scenario["root"]["requires"]);
-    for (theirs, ours) in [("prereleases", "prerelease"), ("no_build", "no-build"), ("no_binary", "no-binary")] {
+    let mut manifest = format!(
+        "python = '{python}'\ndependencies = {}\n",
+        scenario["root"]["requires"]
+    );
+    for (theirs, ours) in [
+        ("prereleases", "prerelease"),
+        ("no_build", "no-build"),
+        ("no_binary", "no-binary"),
+    ] {
         manifest.extend(option(theirs).map(|value| format!("{ours} = {value}\n")));
     }
     let ran = Project::new(&server, &manifest).run("resolve --json");
@@ -68,9 +98,20 @@ fn every_scenario_has_its_expected_answer() {
     let Some(folder) = std::env::var_os("GPUENV_SCENARIOS") else {
         return skipped("the scenarios, since GPUENV_SCENARIOS is not set");
     };
-    let files: Vec<_> = glob::glob(&format!("{}/*/*.toml", folder.display())).unwrap().map(Result::unwrap).collect();
+    let files: Vec<_> = glob::glob(&format!("{}/*/*.toml", folder.display()))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
     assert!(!files.is_empty());
-    let failures: Vec<_> =
-        files.iter().filter_map(|file| play(&std::fs::read_to_string(file).unwrap().parse().unwrap())).collect();
-    assert!(failures.is_empty(), "{} of {}:\n{}", failures.len(), files.len(), failures.join("\n"));
+    let failures: Vec<_> = files
+        .iter()
+        .filter_map(|file| play(&std::fs::read_to_string(file).unwrap().parse().unwrap()))
+        .collect();
+    assert!(
+        failures.is_empty(),
+        "{} of {}:\n{}",
+        failures.len(),
+        files.len(),
+        failures.join("\n")
+    );
 }

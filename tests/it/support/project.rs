@@ -12,22 +12,40 @@ use serde_json::Value;
 use super::{Library, Server};
 
 pub fn which(program: &str) -> Option<PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).chain(["/usr/sbin".into()]).collect();
-    folders.iter().map(|folder| folder.join(program)).find(|path| path.exists())
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?)
+        .chain(["/usr/sbin".into()])
+        .collect();
+    folders
+        .iter()
+        .map(|folder| folder.join(program))
+        .find(|path| path.exists())
 }
 
 /// Says that a test cannot run here. In CI, where `GPUENV_TEST_ALL` is set, that is a failure.
 pub fn skipped(because: &str) {
     assert!(std::env::var_os("GPUENV_TEST_ALL").is_none(), "{because}");
     // Not `eprintln!`, which the harness hides.
-    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {because}\n").as_bytes()).unwrap();
+    std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("skipped: {because}\n").as_bytes(),
+    )
+    .unwrap();
 }
 
 /// The system's Python if there is one, since every user can read that. Its path, and its minor version.
 static PYTHON: LazyLock<(PathBuf, u8)> = LazyLock::new(|| {
-    let program = if Path::new("/usr/bin/python3").exists() { "/usr/bin/python3" } else { "python3" };
-    let output =
-        Command::new(program).args(["-c", "import sys; print(sys.executable, sys.version_info[1])"]).output().unwrap();
+    let program = if Path::new("/usr/bin/python3").exists() {
+        "/usr/bin/python3"
+    } else {
+        "python3"
+    };
+    let output = Command::new(program)
+        .args([
+            "-c",
+            "import sys; print(sys.executable, sys.version_info[1])",
+        ])
+        .output()
+        .unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     let (path, minor) = text.trim().rsplit_once(' ').unwrap();
     (path.into(), minor.parse().unwrap())
@@ -71,12 +89,17 @@ impl Project {
         // Whatever GPU this machine has, the project sees only the stand-in's.
         project.write(
             "../driver/libnvidia-ml.so.1",
-            Library::new().code(include_str!("../../../fixtures/nvml.c")).bytes(),
+            Library::new()
+                .code(include_str!("../../../fixtures/nvml.c"))
+                .bytes(),
         );
         project.script("../bin/nvidia-smi", "exit 9");
         let at = |name: &str| project.root.join(name).display().to_string();
         let variables = [
-            ("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", at("bin"))),
+            (
+                "PATH",
+                format!("{}:/usr/local/bin:/usr/bin:/bin", at("bin")),
+            ),
             ("HOME", at("home")),
             ("TMPDIR", at("tmp")),
             ("LD_LIBRARY_PATH", at("driver")),
@@ -89,7 +112,9 @@ impl Project {
             ("PIP_INDEX_URL", format!("{}/simple", server.url)),
             ("UV_DEFAULT_INDEX", format!("{}/simple", server.url)),
         ];
-        project.variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+        project
+            .variables
+            .extend(variables.map(|(name, value)| (name.to_owned(), value)));
         if !manifest.is_empty() {
             project.write("gpuenv.toml", manifest);
         }
@@ -98,11 +123,18 @@ impl Project {
 
     /// `needs` has commas between.
     pub fn needing(server: &Server, needs: &str) -> Self {
-        Self::new(server, &format!("dependencies = {:?}\n", needs.split(", ").collect::<Vec<_>>()))
+        Self::new(
+            server,
+            &format!(
+                "dependencies = {:?}\n",
+                needs.split(", ").collect::<Vec<_>>()
+            ),
+        )
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> &mut Self {
-        self.variables.insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
+        self.variables
+            .insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
         self
     }
 
@@ -122,7 +154,12 @@ impl Project {
             self.program = self.root.join("bin/gpuenv");
             // A process of its own, so that no other test's child inherits the file while it is open for writing.
             assert!(
-                Command::new("cp").arg(env!("CARGO_BIN_EXE_gpuenv")).arg(&self.program).status().unwrap().success()
+                Command::new("cp")
+                    .arg(env!("CARGO_BIN_EXE_gpuenv"))
+                    .arg(&self.program)
+                    .status()
+                    .unwrap()
+                    .success()
             );
             assert!(
                 Command::new("chown")
@@ -138,11 +175,15 @@ impl Project {
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        path.strip_prefix("../").map_or_else(|| self.folder.join(path), |path| self.root.join(path))
+        path.strip_prefix("../")
+            .map_or_else(|| self.folder.join(path), |path| self.root.join(path))
     }
 
     pub fn site(&self) -> PathBuf {
-        self.path(&format!(".venv/lib/python3.{}/site-packages", python_minor()))
+        self.path(&format!(
+            ".venv/lib/python3.{}/site-packages",
+            python_minor()
+        ))
     }
 
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> &Self {
@@ -164,7 +205,10 @@ impl Project {
     pub fn command(&self, script: &str) -> Command {
         let mut command = Command::new(which("bash").unwrap());
         command
-            .args(["-c", &format!("gpuenv() {{ \"$GPUENV\" \"$@\"; }}\n{script}")])
+            .args([
+                "-c",
+                &format!("gpuenv() {{ \"$GPUENV\" \"$@\"; }}\n{script}"),
+            ])
             .env_clear()
             .envs(&self.variables)
             .env("GPUENV", &self.program)
@@ -184,7 +228,11 @@ impl Project {
     }
 
     pub fn python(&self, code: &str) -> String {
-        self.run(&format!("run python -c \"{code}\"")).ok().stdout.trim().to_owned()
+        self.run(&format!("run python -c \"{code}\""))
+            .ok()
+            .stdout
+            .trim()
+            .to_owned()
     }
 
     /// What a fresh resolve gives the first target, as `name version` with commas between.
@@ -195,9 +243,14 @@ impl Project {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Self { code: output.status.code(), stdout, stderr }
+        Self {
+            code: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -237,7 +290,8 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// One field of each item of a list, with spaces between.
@@ -252,8 +306,19 @@ impl Ran {
     }
 
     pub fn pins(&self, target: usize) -> String {
-        let pin =
-            |package: &Value| format!("{} {}", package["name"].as_str().unwrap(), package["version"].as_str().unwrap());
-        self.json()["targets"][target]["packages"].as_array().unwrap().iter().map(pin).collect::<Vec<_>>().join(", ")
+        let pin = |package: &Value| {
+            format!(
+                "{} {}",
+                package["name"].as_str().unwrap(),
+                package["version"].as_str().unwrap()
+            )
+        };
+        self.json()["targets"][target]["packages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(pin)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }

@@ -5,35 +5,57 @@ use super::{Library, Server, Wheel};
 /// `archs` is like `60 70 +70`. Without a `cuda`, it is a CPU build.
 pub fn torch(version: &str, cuda: &str, archs: &str) -> Wheel {
     let flag = |arch: &str| {
-        arch.strip_prefix('+').map_or(format!("-gencode;arch=compute_{arch},code=sm_{arch};"), |arch| {
-            format!("-gencode;arch=compute_{arch},code=compute_{arch};")
-        })
+        arch.strip_prefix('+').map_or(
+            format!("-gencode;arch=compute_{arch},code=sm_{arch};"),
+            |arch| format!("-gencode;arch=compute_{arch},code=compute_{arch};"),
+        )
     };
     let flags: String = archs.split_whitespace().map(flag).collect();
-    let toolkit = if cuda.is_empty() { "None".to_owned() } else { format!("'{cuda}'") };
+    let toolkit = if cuda.is_empty() {
+        "None".to_owned()
+    } else {
+        format!("'{cuda}'")
+    };
     let wheel = Wheel::new(&format!("torch {version}"))
         .tag("py3-none-manylinux1_x86_64")
-        .file("torch/version.py", format!("__version__ = '{version}'\ncuda = {toolkit}\n"));
+        .file(
+            "torch/version.py",
+            format!("__version__ = '{version}'\ncuda = {toolkit}\n"),
+        );
     let wheel = wheel
         .file("torch/share/cmake/Torch/TorchConfig.cmake", "")
-        .file("torch/__init__.py", format!("__version__ = '{version}'\ncuda = {toolkit}\n"));
-    let wheel =
-        if cuda.is_empty() { wheel } else { wheel.library("torch/lib/libtorch_cuda.so", &Library::kernels(archs)) };
+        .file(
+            "torch/__init__.py",
+            format!("__version__ = '{version}'\ncuda = {toolkit}\n"),
+        );
+    let wheel = if cuda.is_empty() {
+        wheel
+    } else {
+        wheel.library("torch/lib/libtorch_cuda.so", &Library::kernels(archs))
+    };
     // The oldest releases keep no record of their flags.
     if version.starts_with("0.") {
         wheel
     } else {
-        wheel.file("torch/include/ATen/cuda/CUDAConfig.h", format!("#define NVCC_FLAGS_EXTRA \"{flags}\"\n"))
+        wheel.file(
+            "torch/include/ATen/cuda/CUDAConfig.h",
+            format!("#define NVCC_FLAGS_EXTRA \"{flags}\"\n"),
+        )
     }
 }
 
 pub fn companion(spec: &str, torch: &str, cuda: &str, archs: &str) -> Wheel {
-    let wheel = Wheel::new(spec).needs(&format!("torch=={torch}")).tag("py3-none-manylinux1_x86_64");
+    let wheel = Wheel::new(spec)
+        .needs(&format!("torch=={torch}"))
+        .tag("py3-none-manylinux1_x86_64");
     let path = format!("{}/_C.so", wheel.name);
     if cuda.is_empty() {
         wheel
     } else {
-        wheel.library(&path, &Library::kernels(archs).needs(&format!("libcudart.so.{cuda}")))
+        wheel.library(
+            &path,
+            &Library::kernels(archs).needs(&format!("libcudart.so.{cuda}")),
+        )
     }
 }
 
@@ -72,23 +94,58 @@ const HISTORY: &str = "
 /// Both indexes, up to and with release `newest`.
 pub fn torch_history(newest: &str) -> Server {
     let server = Server::with(["numpy 1.26.4", "numpy 2.2.0", "triton 2.1.0"].map(Wheel::new));
-    let rows: Vec<Vec<_>> = HISTORY.trim().lines().map(|line| line.split_whitespace().collect()).collect();
+    let rows: Vec<Vec<_>> = HISTORY
+        .trim()
+        .lines()
+        .map(|line| line.split_whitespace().collect())
+        .collect();
     for row in &rows[..=rows.iter().rposition(|row| row[0] == newest).unwrap()] {
         let (release, cuda, archs) = (row[0], row[4].trim_start_matches("cpu"), row[6..].join(" "));
-        let variant = if cuda.is_empty() { "cpu".to_owned() } else { format!("cu{}", cuda.replace('.', "")) };
-        let local =
-            if row[5] == "*" || matches!(release, "0.4.0" | "1.1.0") { String::new() } else { format!("+{variant}") };
-        let pythons: Vec<_> =
-            (row[2].parse::<u8>().unwrap()..=row[3].parse().unwrap()).map(|minor| format!("cp3{minor}")).collect();
+        let variant = if cuda.is_empty() {
+            "cpu".to_owned()
+        } else {
+            format!("cu{}", cuda.replace('.', ""))
+        };
+        let local = if row[5] == "*" || matches!(release, "0.4.0" | "1.1.0") {
+            String::new()
+        } else {
+            format!("+{variant}")
+        };
+        let pythons: Vec<_> = (row[2].parse::<u8>().unwrap()..=row[3].parse().unwrap())
+            .map(|minor| format!("cp3{minor}"))
+            .collect();
         let framework = torch(&format!("{release}{local}"), cuda, &archs);
-        let mut wheels = vec![if release == "2.1.0" { framework.needs("triton==2.1.0") } else { framework }];
+        let mut wheels = vec![if release == "2.1.0" {
+            framework.needs("triton==2.1.0")
+        } else {
+            framework
+        }];
         if row[1] != "-" {
-            wheels.push(companion(&format!("torchvision {}{local}", row[1]), release, cuda, &archs).needs("numpy"));
-            wheels.push(companion(&format!("torchaudio {release}{local}"), release, cuda, &archs));
+            wheels.push(
+                companion(
+                    &format!("torchvision {}{local}", row[1]),
+                    release,
+                    cuda,
+                    &archs,
+                )
+                .needs("numpy"),
+            );
+            wheels.push(companion(
+                &format!("torchaudio {release}{local}"),
+                release,
+                cuda,
+                &archs,
+            ));
         }
-        for wheel in wheels.into_iter().map(|wheel| wheel.tag(&format!("{}-none-manylinux1_x86_64", pythons.join("."))))
+        for wheel in wheels
+            .into_iter()
+            .map(|wheel| wheel.tag(&format!("{}-none-manylinux1_x86_64", pythons.join("."))))
         {
-            if row[5] == "*" { server.add(&wheel) } else { server.add_variant(&variant, &wheel) }
+            if row[5] == "*" {
+                server.add(&wheel)
+            } else {
+                server.add_variant(&variant, &wheel)
+            }
         }
     }
     server

@@ -52,10 +52,20 @@ pub struct Server {
 
 impl Server {
     pub fn new() -> Self {
-        let (listener, state) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<State>::default());
-        let (url, shared) = (format!("http://localhost:{}", listener.local_addr().unwrap().port()), state.clone());
+        let (listener, state) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            Arc::<State>::default(),
+        );
+        let (url, shared) = (
+            format!("http://localhost:{}", listener.local_addr().unwrap().port()),
+            state.clone(),
+        );
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !shared.stopped.load(Ordering::SeqCst)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.stopped.load(Ordering::SeqCst))
+            {
                 let state = shared.clone();
                 std::thread::spawn(move || state.serve(stream));
             }
@@ -70,7 +80,11 @@ impl Server {
     }
 
     pub fn put(&self, path: &str, bytes: impl Into<Vec<u8>>) {
-        self.state.files.lock().unwrap().insert(path.to_owned(), Arc::new(bytes.into()));
+        self.state
+            .files
+            .lock()
+            .unwrap()
+            .insert(path.to_owned(), Arc::new(bytes.into()));
     }
 
     /// Lists a file on the default index, with the attributes of `like`.
@@ -96,17 +110,40 @@ impl Server {
     /// `folder` is like `cu111` or `nightly/cu126`.
     pub fn add_variant(&self, folder: &str, wheel: &Wheel) {
         let path = format!("/whl/{folder}/{}", wheel.file_name().replace('+', "%2B"));
-        let channel = if folder.starts_with("nightly") { "/whl/nightly" } else { "/whl" };
-        for page in [format!("/whl/{folder}/{}/", wheel.name), format!("{channel}/{}/", wheel.name)] {
-            let old =
-                self.state.files.lock().unwrap().get(&page).map_or(b"<html><body>\n".to_vec(), |old| old.to_vec());
-            self.put(&page, [old, format!("<a href=\"{path}\">{}</a><br/>\n", wheel.file_name()).into()].concat());
+        let channel = if folder.starts_with("nightly") {
+            "/whl/nightly"
+        } else {
+            "/whl"
+        };
+        for page in [
+            format!("/whl/{folder}/{}/", wheel.name),
+            format!("{channel}/{}/", wheel.name),
+        ] {
+            let old = self
+                .state
+                .files
+                .lock()
+                .unwrap()
+                .get(&page)
+                .map_or(b"<html><body>\n".to_vec(), |old| old.to_vec());
+            self.put(
+                &page,
+                [
+                    old,
+                    format!("<a href=\"{path}\">{}</a><br/>\n", wheel.file_name()).into(),
+                ]
+                .concat(),
+            );
         }
         self.put(&path, wheel.bytes());
     }
 
     pub fn remove_all(&self, within: &str) {
-        self.state.files.lock().unwrap().retain(|path, _| !path.contains(within));
+        self.state
+            .files
+            .lock()
+            .unwrap()
+            .retain(|path, _| !path.contains(within));
     }
 
     pub fn inject(&self, injector: impl Fn(&Request) -> Option<Fault> + Send + Sync + 'static) {
@@ -115,7 +152,14 @@ impl Server {
 
     /// The requests whose path has `within` in it.
     pub fn requests(&self, within: &str) -> Vec<Request> {
-        self.state.requests.lock().unwrap().iter().filter(|request| request.path.contains(within)).cloned().collect()
+        self.state
+            .requests
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| request.path.contains(within))
+            .cloned()
+            .collect()
     }
 
     /// The bytes of bodies sent since the last [`Self::forget`].
@@ -144,11 +188,15 @@ impl Drop for Server {
 impl State {
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
-        let mut lines = BufReader::new(stream.try_clone().ok()?).lines().map_while(Result::ok);
+        let mut lines = BufReader::new(stream.try_clone().ok()?)
+            .lines()
+            .map_while(Result::ok);
         loop {
             let first = lines.next()?;
-            let header =
-                |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+            let header = |line: String| {
+                line.split_once(": ")
+                    .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+            };
             let request = Request {
                 path: first.split(' ').nth(1)?.to_owned(),
                 headers: lines.by_ref().map_while(header).collect(),
@@ -165,16 +213,26 @@ impl State {
         let path = request
             .path
             .strip_prefix("http://")
-            .map_or(request.path.as_str(), |rest| &rest[rest.find('/').unwrap_or(0)..]);
-        let mut empty =
-            |status: u16, more: &str| write!(stream, "HTTP/1.1 {status} X\r\n{more}Content-Length: 0\r\n\r\n").ok();
+            .map_or(request.path.as_str(), |rest| {
+                &rest[rest.find('/').unwrap_or(0)..]
+            });
+        let mut empty = |status: u16, more: &str| {
+            write!(
+                stream,
+                "HTTP/1.1 {status} X\r\n{more}Content-Length: 0\r\n\r\n"
+            )
+            .ok()
+        };
         let body = match (&fault, self.files.lock().unwrap().get(path).cloned()) {
             (Some(Fault::Status(status, more)), _) => return empty(*status, more),
             (Some(Fault::Other(bytes)), _) => bytes.clone(),
             (_, Some(body)) => body,
             (_, None) => return empty(if path.starts_with("/whl") { 403 } else { 404 }, ""),
         };
-        let tag = format!("\"{:x}\"", crc32fast::hash(&body[..body.len().min(1 << 16)]));
+        let tag = format!(
+            "\"{:x}\"",
+            crc32fast::hash(&body[..body.len().min(1 << 16)])
+        );
         if request.headers.get("if-none-match") == Some(&tag) {
             return empty(304, "");
         }
@@ -184,14 +242,26 @@ impl State {
             .filter(|_| !matches!(fault, Some(Fault::NoRanges)))
             .and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
         let range = asked.map_or(0..body.len(), |(start, last)| {
-            start.parse().unwrap()..last.parse().map_or(body.len(), |last: usize| body.len().min(last + 1))
+            start.parse().unwrap()
+                ..last
+                    .parse()
+                    .map_or(body.len(), |last: usize| body.len().min(last + 1))
         });
         let status = match asked {
             Some(_) if range.is_empty() => return empty(416, ""),
-            Some(_) => format!("206 X\r\nContent-Range: bytes {}-{}/{}", range.start, range.end - 1, body.len()),
+            Some(_) => format!(
+                "206 X\r\nContent-Range: bytes {}-{}/{}",
+                range.start,
+                range.end - 1,
+                body.len()
+            ),
             None => "200 X".to_owned(),
         };
-        let kind = if body.starts_with(b"{") { "application/vnd.pypi.simple.v1+json" } else { "text/html" };
+        let kind = if body.starts_with(b"{") {
+            "application/vnd.pypi.simple.v1+json"
+        } else {
+            "text/html"
+        };
         write!(
             stream,
             "HTTP/1.1 {status}\r\nETag: {tag}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n",
@@ -209,7 +279,9 @@ impl State {
                 Some(Fault::BytesPerSecond(rate)) => {
                     std::thread::sleep(Duration::from_secs_f64(chunk.len() as f64 / rate as f64))
                 }
-                Some(Fault::Flip(at)) if (start..start + chunk.len()).contains(&at) => chunk[at - start] ^= 1,
+                Some(Fault::Flip(at)) if (start..start + chunk.len()).contains(&at) => {
+                    chunk[at - start] ^= 1
+                }
                 _ => {}
             }
             stream.write_all(&chunk).ok()?;

@@ -24,10 +24,14 @@ impl Library {
     /// Adds a fatbin of `size` bytes an entry. `archs` is like `60 70 +70`, where `+` marks PTX.
     pub fn fatbin(mut self, archs: &str, size: u64) -> Self {
         let count = archs.split_whitespace().count() as u64;
-        let mut text =
-            format!(".section .nv_fatbin,\\\"a\\\"; .long 0xba55ed50; .short 1, 16; .quad {};", count * (64 + size));
+        let mut text = format!(
+            ".section .nv_fatbin,\\\"a\\\"; .long 0xba55ed50; .short 1, 16; .quad {};",
+            count * (64 + size)
+        );
         for arch in archs.split_whitespace() {
-            let (kind, number) = arch.strip_prefix('+').map_or((2, arch), |number| (1, number));
+            let (kind, number) = arch
+                .strip_prefix('+')
+                .map_or((2, arch), |number| (1, number));
             text += &format!(
                 ".short {kind}, 0x101; .long 64; .quad {size}; .long 0, 0; .short 0, 6; .long {number}, 0, 0; .quad 0x11, 0, 0; .fill {size}, 1, 7;"
             );
@@ -58,12 +62,17 @@ impl Library {
     /// Compiled once for all tests.
     pub fn path(&self) -> PathBuf {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let path = folder.join(sha256(format!("{} {:?}", self.source, self.flags).as_bytes()));
+        let path = folder.join(sha256(
+            format!("{} {:?}", self.source, self.flags).as_bytes(),
+        ));
         if !path.exists() {
             let scratch = tempfile::tempdir_in(folder).unwrap();
             std::fs::write(scratch.path().join("x.c"), &self.source).unwrap();
             let mut compile = Command::new("cc");
-            compile.current_dir(&scratch).args(["-shared", "-fPIC", "-s", "-o", "x.so", "x.c"]).args(&self.flags);
+            compile
+                .current_dir(&scratch)
+                .args(["-shared", "-fPIC", "-s", "-o", "x.so", "x.c"])
+                .args(&self.flags);
             assert!(compile.status().unwrap().success());
             std::fs::rename(scratch.path().join("x.so"), &path).unwrap();
         }
@@ -91,7 +100,11 @@ impl Wheel {
     /// `spec` is `name version`. It has a module that knows its version.
     pub fn new(spec: &str) -> Self {
         let (name, version) = spec.split_once(' ').unwrap();
-        let (name, version, tag) = (name.to_owned(), version.to_owned(), "py3-none-any".to_owned());
+        let (name, version, tag) = (
+            name.to_owned(),
+            version.to_owned(),
+            "py3-none-any".to_owned(),
+        );
         let wheel = Self {
             name,
             version,
@@ -102,7 +115,10 @@ impl Wheel {
             headers: String::new(),
             files: Vec::new(),
         };
-        let (path, text) = (format!("{}/__init__.py", wheel.module()), format!("__version__ = '{}'\n", wheel.version));
+        let (path, text) = (
+            format!("{}/__init__.py", wheel.module()),
+            format!("__version__ = '{}'\n", wheel.version),
+        );
         wheel.file(&path, text)
     }
 
@@ -120,7 +136,10 @@ impl Wheel {
     }
 
     pub fn tag(self, tag: &str) -> Self {
-        Self { tag: tag.to_owned(), ..self }
+        Self {
+            tag: tag.to_owned(),
+            ..self
+        }
     }
 
     pub fn file(mut self, path: &str, bytes: impl Into<Vec<u8>>) -> Self {
@@ -143,8 +162,14 @@ impl Wheel {
     }
 
     pub fn metadata(&self) -> String {
-        let python = self.requires_python.as_ref().map_or(String::new(), |range| format!("Requires-Python: {range}\n"));
-        format!("Metadata-Version: 2.2\nName: {}\nVersion: {}\n{python}{}", self.name, self.version, self.headers)
+        let python = self
+            .requires_python
+            .as_ref()
+            .map_or(String::new(), |range| format!("Requires-Python: {range}\n"));
+        format!(
+            "Metadata-Version: 2.2\nName: {}\nVersion: {}\n{python}{}",
+            self.name, self.version, self.headers
+        )
     }
 
     pub fn members(&self) -> Vec<(String, Vec<u8>)> {
@@ -152,10 +177,20 @@ impl Wheel {
         members.push((format!("{info}/METADATA"), self.metadata().into()));
         members.push((
             format!("{info}/WHEEL"),
-            format!("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {}\n", self.tag).into(),
+            format!(
+                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {}\n",
+                self.tag
+            )
+            .into(),
         ));
-        let record: String = members.iter().map(|(path, bytes)| format!("{path},,{}\n", bytes.len())).collect();
-        members.push((format!("{info}/RECORD"), format!("{record}{info}/RECORD,,\n").into()));
+        let record: String = members
+            .iter()
+            .map(|(path, bytes)| format!("{path},,{}\n", bytes.len()))
+            .collect();
+        members.push((
+            format!("{info}/RECORD"),
+            format!("{record}{info}/RECORD,,\n").into(),
+        ));
         members
     }
 
@@ -165,8 +200,10 @@ impl Wheel {
 
     /// As another installer would leave it.
     pub fn unpack(&self, site: &Path) {
-        for (path, bytes) in
-            self.members().into_iter().chain([(format!("{}/INSTALLER", self.dist_info()), "pip\n".into())])
+        for (path, bytes) in self
+            .members()
+            .into_iter()
+            .chain([(format!("{}/INSTALLER", self.dist_info()), "pip\n".into())])
         {
             std::fs::create_dir_all(site.join(&path).parent().unwrap()).unwrap();
             std::fs::write(site.join(path), bytes).unwrap();
@@ -178,13 +215,26 @@ impl Wheel {
 pub fn zip(members: &[(String, Vec<u8>)]) -> Vec<u8> {
     let (mut body, mut table) = (Vec::new(), Vec::new());
     for (path, bytes) in members {
-        let mut deflater = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
+        let mut deflater =
+            flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
         let (method, packed) = if bytes.len() > 1 << 16 {
             (0_u16, bytes.clone())
         } else {
-            (8, deflater.write_all(bytes).and_then(|()| deflater.finish()).unwrap())
+            (
+                8,
+                deflater
+                    .write_all(bytes)
+                    .and_then(|()| deflater.finish())
+                    .unwrap(),
+            )
         };
-        let sizes = [crc32fast::hash(bytes), packed.len() as u32, bytes.len() as u32].map(u32::to_le_bytes).concat();
+        let sizes = [
+            crc32fast::hash(bytes),
+            packed.len() as u32,
+            bytes.len() as u32,
+        ]
+        .map(u32::to_le_bytes)
+        .concat();
         let shared = [
             &[20, 0, 0, 0][..],
             &method.to_le_bytes(),
@@ -222,7 +272,10 @@ pub fn zip(members: &[(String, Vec<u8>)]) -> Vec<u8> {
 
 /// Like [`zip`], it checks no path.
 pub fn tar_gz(members: &[(&str, &str)]) -> Vec<u8> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
     for (path, text) in members {
         let mut header = tar::Header::new_old();
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
