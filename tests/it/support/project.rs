@@ -55,6 +55,15 @@ pub fn python_minor() -> u8 {
     PYTHON.1
 }
 
+/// The binary under test: the one that `GPUENV_TEST_BINARY` names, or else the one cargo built.
+pub fn binary() -> PathBuf {
+    match std::env::var_os("GPUENV_TEST_BINARY") {
+        // Tests run it from other folders, so a relative path must be resolved here.
+        Some(path) => std::fs::canonicalize(path).expect("GPUENV_TEST_BINARY names no file"),
+        None => env!("CARGO_BIN_EXE_gpuenv").into(),
+    }
+}
+
 pub struct Project {
     pub root: PathBuf,
     pub folder: PathBuf,
@@ -76,7 +85,7 @@ impl Project {
         let root = keeper.path().canonicalize().unwrap();
         let mut project = Self {
             folder: root.join("project"),
-            program: env!("CARGO_BIN_EXE_gpuenv").into(),
+            program: binary(),
             root,
             variables: BTreeMap::new(),
             user: None,
@@ -155,7 +164,7 @@ impl Project {
             // A process of its own, so that no other test's child inherits the file while it is open for writing.
             assert!(
                 Command::new("cp")
-                    .arg(env!("CARGO_BIN_EXE_gpuenv"))
+                    .arg(binary())
                     .arg(&self.program)
                     .status()
                     .unwrap()
