@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::wheel::{self, Directory, MOST_BYTES, MOST_MEMBERS};
 use crate::{disk, text};
 
@@ -51,7 +51,12 @@ fn unzip(file: fs_err::File, folder: &Path) -> Result<()> {
 }
 
 fn untar(file: fs_err::File, folder: &Path) -> Result<()> {
-    let bad = |cause: String| Error::input("bad-archive", format!("not a sound archive: {cause}"));
+    let bad = |cause: String| {
+        Error::input(
+            ErrorCode::BadArchive,
+            format!("not a sound archive: {cause}"),
+        )
+    };
     let failed = |error: std::io::Error| match error.kind() {
         std::io::ErrorKind::StorageFull
         | std::io::ErrorKind::QuotaExceeded
@@ -87,7 +92,7 @@ fn untar(file: fs_err::File, folder: &Path) -> Result<()> {
         bytes = bytes.saturating_add(entry.size());
         if count > MOST_MEMBERS || bytes > MOST_BYTES {
             return Err(Error::input(
-                "too-large",
+                ErrorCode::TooLarge,
                 format!(
                     "it is past the limits of {} and {MOST_MEMBERS} files",
                     text::size(MOST_BYTES)

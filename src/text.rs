@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 
 /// The largest manifest, settings file or pasted report.
 pub const LIMIT: u64 = 10 << 20;
@@ -71,9 +71,10 @@ pub fn decode(bytes: &[u8]) -> String {
 
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     let file = fs_err::File::open(path).map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::input("missing-file", format!("{} does not exist", path.display()))
-        }
+        std::io::ErrorKind::NotFound => Error::input(
+            ErrorCode::MissingFile,
+            format!("{} does not exist", path.display()),
+        ),
         _ => error.into(),
     })?;
     read_from(file, &path.display().to_string(), limit)
@@ -84,7 +85,7 @@ pub fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
     source.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(Error::input(
-            "too-large",
+            ErrorCode::TooLarge,
             format!("{name} is larger than the limit of {}", size(limit)),
         ));
     }
@@ -95,7 +96,7 @@ pub fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
 pub fn parse_toml<T: DeserializeOwned>(
     text: &str,
     file: impl Display,
-    code: &'static str,
+    code: ErrorCode,
 ) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let mut message = error.message().trim().to_owned();
@@ -150,7 +151,8 @@ pub fn write_toml(value: &impl serde::Serialize, inline: &[&str]) -> Result<Stri
             }
         }
     }
-    let failed = |error: &dyn Display| Error::system("io", format!("cannot write TOML: {error}"));
+    let failed =
+        |error: &dyn Display| Error::system(ErrorCode::Io, format!("cannot write TOML: {error}"));
     let plain = toml::to_string(value).map_err(|error| failed(&error))?;
     let mut document: toml_edit::DocumentMut = plain.parse().map_err(|error| failed(&error))?;
     tidy(&mut document, inline);
@@ -164,40 +166,6 @@ pub fn at_line(text: &str, number: usize, file: impl Display, message: &str) -> 
     let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
     let shown = format!("{file}:{number}: {first}\n\n{number} | {line}\n{rest}");
     without_credentials(shown.trim_end())
-}
-
-static EXPANDED: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-
-/// Has this value been filled into an address? Then it may be a secret, whatever its variable is called.
-pub fn was_expanded(value: &str) -> bool {
-    EXPANDED
-        .lock()
-        .is_ok_and(|values| values.iter().any(|other| other == value))
-}
-
-/// Fills in a leading `~`, and each `${VARIABLE}`.
-pub fn expand(written: &str) -> Result<String> {
-    let mut parts = written.split("${");
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    if let Some(home) = crate::disk::home().filter(|_| text == "~" || text.starts_with("~/")) {
-        text.replace_range(..1, &home.to_string_lossy());
-    }
-    for (name, rest) in parts.map(|part| part.split_once('}').unwrap_or((part, ""))) {
-        let unset = |_| {
-            Error::usage(format!(
-                "`{}` needs the variable {name}, which is not set",
-                without_credentials(written)
-            ))
-        };
-        let value = std::env::var(name).map_err(unset)?;
-        text.extend([&value, rest]);
-        EXPANDED
-            .lock()
-            .into_iter()
-            .filter(|_| written.contains("://"))
-            .for_each(|mut values| values.push(value.clone()));
-    }
-    Ok(text)
 }
 
 /// Hides the `user:password@` of every address in `text`.
@@ -267,7 +235,7 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// Text that cannot move a terminal's cursor, change its colours or reorder what it shows.
-pub fn harmless(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let is_harmful = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -287,7 +255,7 @@ macro_rules! regex {
 pub(crate) use regex;
 
 /// One word for a POSIX shell, whatever it holds.
-pub fn shell_word(text: &str) -> String {
+pub fn shell_quote(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=+,@".contains(c);
     if !text.is_empty() && text.chars().all(plain) {
         text.to_owned()

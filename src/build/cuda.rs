@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::cuda::{Capability, Code, Toolkit};
-use crate::error::{Error, Result};
+use crate::cuda::{Capability, GpuCode, Toolkit};
+use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{Limits, system_path};
 use crate::model::{Hardware, PackageName};
 use crate::text::regex;
@@ -61,9 +61,9 @@ impl CudaBuild<'_> {
             .capabilities()
             .find_map(|gpu| match Self::arch(toolkit, gpu) {
                 None => Some(format!("it cannot compile for {gpu}")),
-                Some(_) => Code {
+                Some(_) => GpuCode {
                     toolkit: Some(toolkit),
-                    ..Code::default()
+                    ..GpuCode::default()
                 }
                 .runs_on(gpu, self.hardware.driver)
                 .err()
@@ -85,7 +85,12 @@ impl CudaBuild<'_> {
             .filter(|path| disk::file_name(path).starts_with("cuda"))
             .map(|home| home.join("bin"));
         let folders: Vec<_> = named.map_or_else(
-            || disk::search_path().into_iter().chain(usual).collect(),
+            || {
+                crate::settings::variables::search_path()
+                    .into_iter()
+                    .chain(usual)
+                    .collect()
+            },
             |home| vec![PathBuf::from(home).join("bin")],
         );
         let mut first_objection = None;
@@ -128,7 +133,7 @@ impl CudaBuild<'_> {
         } else {
             format!("cudatoolkit-dev={}", wanted.min(Toolkit::new(11, 7)))
         };
-        Err(Error::refusal("no-nvcc", format!("{name} compiles CUDA code, and needs the nvcc of CUDA {wanted}: {}", first_objection.unwrap_or("there is none on PATH or in CUDA_HOME".into())))
+        Err(Error::refusal(ErrorCode::NoNvcc, format!("{name} compiles CUDA code, and needs the nvcc of CUDA {wanted}: {}", first_objection.unwrap_or("there is none on PATH or in CUDA_HOME".into())))
             .hint(format!("get it without root: micromamba create -y -p ~/cuda-{wanted} -c conda-forge {packages} && export CUDA_HOME=~/cuda-{wanted}"))
             .hint(format!("on a cluster, try `module load cuda/{wanted}`; if its CUDA code is optional, set `cuda = false` under [build.{name}]")))
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::disk::{self, Lease, Scratch};
-use crate::error::{Error, Result};
+use crate::disk::{self, Lease, TempPath};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
 use crate::{process, text};
 
@@ -26,7 +26,7 @@ impl Repository {
             .join("git-v1")
             .join(Sha256::of(shown.replace("***@", "")).short());
         Ok(Self {
-            address: text::expand(written)?,
+            address: crate::settings::expand(written)?,
             shown,
             copy,
             offline,
@@ -55,7 +55,7 @@ impl Repository {
         match output.succeeded() {
             true => Ok(output.stdout.trim().to_owned()),
             false => Err(Error::system(
-                "git",
+                ErrorCode::Git,
                 format!(
                     "git failed for {}: {}",
                     self.shown,
@@ -93,7 +93,7 @@ impl Repository {
         }
         if self.offline && !self.address.starts_with("file:") {
             return Err(Error::system(
-                "offline",
+                ErrorCode::Offline,
                 format!(
                     "{} at {name} is not in the cache, and gpuenv is offline",
                     self.shown
@@ -102,7 +102,7 @@ impl Repository {
         }
         let _lease = Lease::take(&self.copy.with_extension("lease"), || ())?;
         if !self.copy.exists() {
-            let scratch = Scratch::folder(&self.copy.with_file_name(""))?;
+            let scratch = TempPath::folder(&self.copy.with_file_name(""))?;
             self.git(scratch.path(), &[&"init", &"--quiet", &"--bare"])?;
             fs_err::rename(scratch.path(), &self.copy)?;
         }
@@ -133,7 +133,7 @@ impl Repository {
         disk::remove(&self.copy.join("FETCH_HEAD"))?;
         found.ok_or_else(|| {
             Error::input(
-                "unknown-revision",
+                ErrorCode::UnknownRevision,
                 format!("{} has no branch, tag or commit `{name}`", self.shown),
             )
         })
@@ -175,7 +175,7 @@ impl Repository {
         if folder.join(".gitmodules").exists() {
             if self.offline {
                 return Err(Error::system(
-                    "offline",
+                    ErrorCode::Offline,
                     format!("{} has submodules, and gpuenv is offline", self.shown),
                 ));
             }

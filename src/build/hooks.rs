@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::Tree;
-use crate::error::{Error, Result};
-use crate::model::{Need, PackageName};
+use super::SourceTree;
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{Dependency, PackageName};
 use crate::text::regex;
 use crate::{disk, process, text};
 
@@ -22,7 +22,7 @@ pub enum Hook {
 
 pub struct Backend<'a> {
     pub name: &'a PackageName,
-    pub tree: &'a Tree,
+    pub tree: &'a SourceTree,
     /// The venv that has the build's requirements.
     pub environment: &'a Path,
     pub variables: &'a BTreeMap<String, String>,
@@ -34,7 +34,7 @@ pub struct Backend<'a> {
 
 impl Backend<'_> {
     /// What it needs beyond what its files say.
-    pub fn more_requires(&self, hook: Hook) -> Result<Vec<Need>> {
+    pub fn more_requires(&self, hook: Hook) -> Result<Vec<Dependency>> {
         let name = if hook == Hook::Editable {
             "get_requires_for_build_editable"
         } else {
@@ -79,7 +79,7 @@ impl Backend<'_> {
                     .get("CUDA_HOME")
                     .map(|home| Path::new(home).join("bin")),
             )
-            .chain(disk::search_path());
+            .chain(crate::settings::variables::search_path());
         let mut command = Command::new(self.environment.join("bin/python"));
         command
             .arg(script)
@@ -101,7 +101,7 @@ impl Backend<'_> {
         }
         let unsound = |cause: String| {
             Error::refusal(
-                "build-failed",
+                ErrorCode::BuildFailed,
                 format!(
                     "the build backend of {} gave a bad answer to {hook}: {cause}",
                     self.name
@@ -115,7 +115,7 @@ impl Backend<'_> {
     fn failure(&self, output: &process::Finished) -> Error {
         let (name, log) = (self.name, &output.stdout);
         let mut error = Error::refusal(
-            "build-failed",
+            ErrorCode::BuildFailed,
             format!(
                 "the build of {name} failed. The end of its log:\n\n{}",
                 output.last_words(20)
@@ -191,5 +191,5 @@ fn may_pass(name: &str, value: &str) -> bool {
         .any(|word| name.contains(word))
         && !["PYTHONPATH", "PYTHONHOME"].contains(&name.as_str())
         && text::without_credentials(value) == value
-        && !text::was_expanded(value)
+        && !crate::settings::was_expanded(value)
 }

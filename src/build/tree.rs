@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use uv_pypi_types::ResolutionMetadata;
 
-use crate::error::{Error, Result};
-use crate::model::{Need, PackageName, Sha256, Version, VersionSpecifiers};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{Dependency, PackageName, Sha256, Version, VersionSpecifiers};
 use crate::project::{PyProject, fingerprint};
 use crate::text::regex;
 use crate::{disk, text};
@@ -17,18 +17,18 @@ const MOST_FILES: usize = 20_000;
 
 /// A package's metadata.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Described {
+pub struct SourceMetadata {
     pub name: PackageName,
     pub version: Version,
     pub requires_python: Option<VersionSpecifiers>,
-    pub needs: Vec<Need>,
+    pub needs: Vec<Dependency>,
 }
 
-impl Described {
+impl SourceMetadata {
     pub fn parse(metadata: &[u8]) -> Result<Self> {
         let bad = |cause: String| {
             Error::input(
-                "bad-metadata",
+                ErrorCode::BadMetadata,
                 format!("its metadata cannot be read: {cause}"),
             )
         };
@@ -42,7 +42,7 @@ impl Described {
         let needs = metadata
             .requires_dist
             .iter()
-            .map(Need::of)
+            .map(Dependency::of)
             .collect::<Result<_, _>>()?;
         Ok(Self {
             name: metadata.name,
@@ -53,22 +53,23 @@ impl Described {
     }
 }
 
-pub struct Tree {
+pub struct SourceTree {
     pub folder: PathBuf,
     pub pyproject: PyProject,
     setup: String,
 }
 
-impl Tree {
+impl SourceTree {
     pub fn open(folder: &Path) -> Result<Self> {
         if !["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"]
             .iter()
             .any(|file| folder.join(file).is_file())
         {
-            return Err(
-                Error::input("not-a-package", "it has no pyproject.toml and no setup.py")
-                    .hint("for a package further down, add #subdirectory=FOLDER"),
-            );
+            return Err(Error::input(
+                ErrorCode::NotAPackage,
+                "it has no pyproject.toml and no setup.py",
+            )
+            .hint("for a package further down, add #subdirectory=FOLDER"));
         }
         Ok(Self {
             folder: folder.to_owned(),
@@ -82,9 +83,13 @@ impl Tree {
     }
 
     /// The metadata, where a standard promises that a build would give the same. `listed` is the version on an index.
-    pub fn static_metadata(&self, listed: Option<&Version>, is_archive: bool) -> Option<Described> {
+    pub fn static_metadata(
+        &self,
+        listed: Option<&Version>,
+        is_archive: bool,
+    ) -> Option<SourceMetadata> {
         let archived = || {
-            Described::of(
+            SourceMetadata::of(
                 ResolutionMetadata::parse_pkg_info(Self::text(&self.folder, "PKG-INFO").as_bytes())
                     .ok()?,
             )
@@ -97,7 +102,7 @@ impl Tree {
                 .as_ref()
                 .and_then(|version| version.parse().ok())
                 .or(listed.cloned())?;
-            Some(Described {
+            Some(SourceMetadata {
                 name: project.name.clone()?,
                 version,
                 requires_python: project.requires_python.clone(),
@@ -135,7 +140,7 @@ impl Tree {
             .or_else(in_variable)
     }
 
-    pub fn build_requires(&self) -> Vec<Need> {
+    pub fn build_requires(&self) -> Vec<Dependency> {
         let system = self.pyproject.build_system.as_ref();
         let mut requires = system
             .map(|system| system.requires.clone())
@@ -151,7 +156,7 @@ impl Tree {
             } else {
                 ""
             };
-            requires.extend(format!("setuptools>=40.8.0{bound}").parse::<Need>());
+            requires.extend(format!("setuptools>=40.8.0{bound}").parse::<Dependency>());
         }
         requires
     }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::PackageName;
 use crate::{disk, text};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/index");
 
-pub enum Files {
+pub enum CatalogFiles {
     BuiltIn,
     /// Its `builds/` replaces the built-in one. Any other file that it lacks is the built-in one.
     Folder(PathBuf),
@@ -22,7 +22,7 @@ struct Header {
     version: semver::Version,
 }
 
-impl Files {
+impl CatalogFiles {
     /// The major of the catalog's version, which changes when an older gpuenv could no longer read it.
     pub const FORMAT: u64 = 1;
     pub const HEADER: &str = "catalog.toml";
@@ -30,7 +30,7 @@ impl Files {
     pub fn at(folder: &Path) -> Result<Self> {
         if !folder.is_dir() {
             return Err(Error::input(
-                "bad-catalog",
+                ErrorCode::BadCatalog,
                 format!("the catalog {} is not a folder", folder.display()),
             ));
         }
@@ -38,7 +38,7 @@ impl Files {
         match files.version()? {
             version if version.major == Self::FORMAT => Ok(files),
             version => Err(Error::input(
-                "bad-catalog",
+                ErrorCode::BadCatalog,
                 format!("catalog {version} has a format that this gpuenv cannot read"),
             )
             .hint("upgrade gpuenv")),
@@ -55,7 +55,10 @@ impl Files {
 
     pub fn version(&self) -> Result<semver::Version> {
         let source = self.read(Self::HEADER)?.unwrap_or_default();
-        Ok(text::parse_toml::<Header>(&source, self.place(Self::HEADER), "bad-catalog")?.version)
+        Ok(
+            text::parse_toml::<Header>(&source, self.place(Self::HEADER), ErrorCode::BadCatalog)?
+                .version,
+        )
     }
 
     pub fn read(&self, name: &str) -> Result<Option<String>> {

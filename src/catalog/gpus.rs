@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::cuda::Capability;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Gpu;
 use crate::text;
 
@@ -60,7 +60,7 @@ impl GpuTable {
                 .filter(|_| !self.is_settled(&tokens))
             {
                 return Err(Error::input(
-                    "ambiguous-gpu",
+                    ErrorCode::AmbiguousGpu,
                     format!("`{name}` may mean {}", text::join(meanings, ", or ")),
                 )
                 .hint("give the full name, or the compute capability"));
@@ -83,7 +83,7 @@ impl GpuTable {
         }
         if cut_off {
             return Err(Error::input(
-                "unknown-gpu",
+                ErrorCode::UnknownGpu,
                 format!("the GPU's name is cut off: `{name}`"),
             )
             .hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
@@ -92,7 +92,7 @@ impl GpuTable {
         let near = text::nearest(&key, self.aliases().map(|(alias, ..)| alias))
             .filter(|near| strsim::damerau_levenshtein(&key, near) <= 2);
         let mut error = Error::input(
-            "unknown-gpu",
+            ErrorCode::UnknownGpu,
             format!("`{name}` is not a GPU that gpuenv knows by name"),
         );
         error.hints.extend(
@@ -171,10 +171,10 @@ fn tokens(name: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::catalog::{Catalog, Files};
+    use crate::catalog::{Catalog, CatalogFiles};
 
     fn find(name: &str) -> Result<String, String> {
-        let catalog = Catalog::of(Files::BuiltIn, "".as_ref());
+        let catalog = Catalog::of(CatalogFiles::BuiltIn, "".as_ref());
         catalog
             .gpus()
             .unwrap()

@@ -3,6 +3,8 @@
 mod builds;
 mod files;
 mod gpus;
+pub mod scan;
+pub mod update;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,18 +14,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use builds::{BuildRecord, PackageBuilds};
-pub use files::Files;
+pub use files::CatalogFiles;
 pub use gpus::GpuTable;
 
-use crate::error::Result;
-use crate::model::{Advisory, Build, Facts, File, Offer, PackageName, Platform, Rulebook, Sha256};
+use crate::error::{ErrorCode, Result};
+use crate::model::{Advisory, Build, BuildInfo, Facts, File, PackageName, Platform, Rules, Sha256};
 use crate::{disk, text};
 
 /// Each part is parsed when it is first needed.
 pub struct Catalog {
-    files: Files,
+    files: CatalogFiles,
     learned: PathBuf,
-    rulebook: OnceLock<Result<Rulebook>>,
+    rulebook: OnceLock<Result<Rules>>,
     gpus: OnceLock<Result<GpuTable>>,
     builds: Mutex<HashMap<PackageName, Arc<PackageBuilds>>>,
 }
@@ -38,13 +40,13 @@ impl Catalog {
     /// The catalog in `folder` if one is named, else the newer of the built-in one and the last update.
     pub fn open(folder: Option<&Path>, cache: &Path) -> Result<Self> {
         let files = match folder {
-            Some(folder) => Files::at(folder)?,
-            None => Files::newest(&Self::update_folder(cache)),
+            Some(folder) => CatalogFiles::at(folder)?,
+            None => CatalogFiles::newest(&Self::update_folder(cache)),
         };
         Ok(Self::of(files, cache))
     }
 
-    pub fn of(files: Files, cache: &Path) -> Self {
+    pub fn of(files: CatalogFiles, cache: &Path) -> Self {
         Self {
             files,
             learned: cache.join("facts-v1"),
@@ -58,7 +60,7 @@ impl Catalog {
         cache.join("catalog")
     }
 
-    pub fn files(&self) -> &Files {
+    pub fn files(&self) -> &CatalogFiles {
         &self.files
     }
 
@@ -67,13 +69,13 @@ impl Catalog {
         text::parse_toml(
             &self.files.read(name)?.unwrap_or_default(),
             self.files.place(name),
-            "bad-catalog",
+            ErrorCode::BadCatalog,
         )
     }
 
-    pub fn rulebook(&self) -> Result<&Rulebook> {
+    pub fn rulebook(&self) -> Result<&Rules> {
         let read = || {
-            let mut book = self.table::<Rulebook>("packages.toml")?.split_keys();
+            let mut book = self.table::<Rules>("packages.toml")?.split_keys();
             book.advisories = self.table::<Advisories>("advisories.toml")?.advisories;
             Ok(book)
         };
@@ -100,7 +102,9 @@ impl Catalog {
         }
         let file = PackageBuilds::file_name(name);
         let builds = match self.files.read(&file)? {
-            Some(source) => text::parse_toml(&source, self.files.place(&file), "bad-catalog")?,
+            Some(source) => {
+                text::parse_toml(&source, self.files.place(&file), ErrorCode::BadCatalog)?
+            }
             None => PackageBuilds {
                 package: name.clone(),
                 builds: Vec::new(),
@@ -128,7 +132,7 @@ impl Catalog {
         name: &PackageName,
         builds: &[Arc<Build>],
         platform: Platform,
-    ) -> Result<Vec<Offer>> {
+    ) -> Result<Vec<BuildInfo>> {
         let shipped = self.builds(name)?;
         let learned = self.learned(name);
         let by_version = self.rulebook()?.rules(name).toolkit_is_version;
@@ -147,7 +151,7 @@ impl Catalog {
             if by_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
-            Offer {
+            BuildInfo {
                 build: build.clone(),
                 facts: Arc::new(facts),
                 in_catalog,
@@ -188,7 +192,7 @@ mod tests {
 
     #[test]
     fn the_built_in_catalog_parses_and_its_measurements_name_their_wheels() {
-        let catalog = Catalog::of(Files::BuiltIn, Path::new("/nonexistent"));
+        let catalog = Catalog::of(CatalogFiles::BuiltIn, Path::new("/nonexistent"));
         catalog.check().unwrap();
         let packages = catalog.files.packages();
         assert!(packages.len() > 20);

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cuda::Driver;
+use crate::install::lock::ExtraAndGroupFlags;
+use crate::mirror::plan::VariantSpec;
 use crate::model::{
-    ExtraName, Glibc, GroupName, Names, Need, PackageName, Part, Platform, PythonRequest,
-    PythonVersion,
+    Dependency, ExtraName, ExtraOrGroup, Glibc, GroupName, PackageName, PackageSelection, Platform,
+    PythonRequest, PythonVersion,
 };
-use crate::ops::install::Parts;
-use crate::ops::mirror::Line;
-use crate::ops::resolve::Request;
-use crate::ops::wishes::TargetFlags;
+use crate::resolver::resolve::ResolveOptions;
+use crate::target::spec::TargetFlags;
 
 /// Resolves and installs GPU Python environments. What it locks runs on your GPU.
 #[derive(Parser)]
@@ -247,8 +247,10 @@ pub struct OnePart {
 }
 
 impl OnePart {
-    pub fn part(self) -> Option<Part> {
-        self.group.map(Part::Group).or(self.extra.map(Part::Extra))
+    pub fn part(self) -> Option<ExtraOrGroup> {
+        self.group
+            .map(ExtraOrGroup::Group)
+            .or(self.extra.map(ExtraOrGroup::Extra))
     }
 }
 
@@ -318,7 +320,7 @@ pub struct Resolve {
     machine: Target,
 }
 
-impl From<Resolve> for Request {
+impl From<Resolve> for ResolveOptions {
     fn from(
         Resolve {
             upgrade,
@@ -327,8 +329,9 @@ impl From<Resolve> for Request {
         }: Resolve,
     ) -> Self {
         let upgrade = match upgrade {
-            Some(names) if !names.is_empty() => Names::Some(names.into_iter().collect()),
-            upgrade => Names::All(upgrade.is_some()),
+            Some(names) if !names.is_empty() => PackageSelection::Only(names.into_iter().collect()),
+            Some(_) => PackageSelection::All,
+            None => PackageSelection::None,
         };
         Self {
             flags: machine.into(),
@@ -352,14 +355,14 @@ pub struct SomeParts {
     no_dev: bool,
 }
 
-impl From<SomeParts> for Parts {
+impl From<SomeParts> for ExtraAndGroupFlags {
     fn from(parts: SomeParts) -> Self {
         Self {
             named: parts
                 .groups
                 .into_iter()
-                .map(Part::Group)
-                .chain(parts.extras.into_iter().map(Part::Extra))
+                .map(ExtraOrGroup::Group)
+                .chain(parts.extras.into_iter().map(ExtraOrGroup::Extra))
                 .collect(),
             no_dev: parts.no_dev,
         }
@@ -489,7 +492,7 @@ pub struct Mirror {
     pub folder: PathBuf,
     /// For a site's mirror: what to resolve, in place of the lock
     #[arg(value_name = "REQUIREMENT")]
-    pub needs: Vec<Need>,
+    pub needs: Vec<Dependency>,
     /// cu118, cpu, nightly or nightly/cu126; may be repeated
     #[arg(
         long = "variant",
@@ -497,7 +500,7 @@ pub struct Mirror {
         value_delimiter = ',',
         requires = "needs"
     )]
-    pub lines: Vec<Line>,
+    pub lines: Vec<VariantSpec>,
     /// The Python to resolve them for; may be repeated
     #[arg(long = "python", value_name = "PYTHON", requires = "needs")]
     pub pythons: Vec<PythonVersion>,

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::arguments::Detect;
 use super::output::{BOLD, DIM, Line, Output, error_json, exit_code, table, with};
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::machine::{Device, Machine, Probe};
-use crate::model::Warning;
-use crate::ops::wishes::TargetFlags;
-use crate::ops::{Context, detect};
+use crate::model::{Warning, WarningCode};
+use crate::target::detect;
+use crate::target::spec::TargetFlags;
 use crate::text;
 
 pub fn detect(context: &Context, output: Output, arguments: Detect) -> Result<ExitCode> {
@@ -46,7 +47,7 @@ pub fn detect(context: &Context, output: Output, arguments: Detect) -> Result<Ex
 fn lacks_driver(machine: &Machine) -> Option<Warning> {
     let message = "the driver is not known: add `driver` to the saved target, or save it again with --driver (on a cluster, with --probe)";
     (machine.oldest_driver().is_none() && !machine.devices.is_empty())
-        .then(|| Warning::new("no-driver", message))
+        .then(|| Warning::new(WarningCode::NoDriver, message))
 }
 
 pub fn machine_json(machine: &Machine) -> Value {
@@ -186,7 +187,7 @@ fn cluster(
         Some(_) => errors.iter().for_each(|error| output.error(error)),
         None => warnings.extend(errors.iter().map(|error| {
             Warning::new(
-                error.code,
+                WarningCode::from_name(error.code.as_str()),
                 format!("{}; {}", error.message, error.hints.join("; ")),
             )
         })),

@@ -9,10 +9,10 @@ use super::arguments::Doctor;
 use super::detect::{describe, machine_json};
 use super::inspect::style_of;
 use super::output::{BOLD, CYAN, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, table};
+use crate::context::Context;
 use crate::doctor::Severity;
+use crate::doctor::diagnose::{Diagnosis, DoctorOptions, Summary};
 use crate::error::Result;
-use crate::ops::diagnose::{Consultation, Diagnosis, Summary};
-use crate::ops::{self, Context};
 use crate::text::{self, regex};
 
 pub fn doctor(mut context: Context, output: Output, arguments: Doctor) -> Result<ExitCode> {
@@ -22,13 +22,13 @@ pub fn doctor(mut context: Context, output: Output, arguments: Doctor) -> Result
     let run = arguments
         .run
         .then(|| Duration::from_secs(arguments.timeout));
-    let consultation = Consultation {
+    let consultation = DoctorOptions {
         environment: arguments.env,
         from: arguments.from,
         flags: arguments.machine.into(),
         run,
     };
-    let diagnosis = ops::diagnose::diagnose(&context, &consultation)?;
+    let diagnosis = crate::doctor::diagnose::diagnose(&context, &consultation)?;
     let report = arguments.report.then(|| report(&diagnosis));
     match &report {
         Some(report) => output.say(report),

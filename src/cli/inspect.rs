@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::arguments::{Inspect, Matrix};
 use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, table, with};
+use crate::commands::inspect::Inspection;
+use crate::commands::matrix::{GENERATIONS, Row};
+use crate::context::Context;
 use crate::error::Result;
-use crate::model::{Provenance, Verdict, Warning};
-use crate::ops::inspect::Inspection;
-use crate::ops::matrix::{GENERATIONS, Row};
-use crate::ops::{self, Context};
+use crate::model::{Provenance, Verdict, Warning, WarningCode};
 use crate::text;
 
 pub fn style_of(verdict: &str) -> Style {
@@ -30,7 +30,7 @@ fn listed(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
 }
 
 pub fn inspect(context: &Context, output: Output, arguments: Inspect) -> Result<ExitCode> {
-    let inspection = ops::inspect::inspect(
+    let inspection = crate::commands::inspect::inspect(
         context,
         &arguments.subject,
         arguments.env.as_deref(),
@@ -138,7 +138,7 @@ pub fn inspect(context: &Context, output: Output, arguments: Inspect) -> Result<
     }
     let warnings: Vec<_> = advisories
         .iter()
-        .map(|message| Warning::new("advisory", message))
+        .map(|message| Warning::new(WarningCode::Advisory, message))
         .collect();
     output.warn(&warnings);
     output.object(|| {
@@ -170,7 +170,7 @@ fn mark(verdict: &str) -> Line {
 
 pub fn matrix(context: &Context, output: Output, arguments: Matrix) -> Result<()> {
     let (rows, hardware) =
-        ops::matrix::matrix(context, &arguments.name, &arguments.machine.into())?;
+        crate::commands::matrix::matrix(context, &arguments.name, &arguments.machine.into())?;
     let heading = |first: [&str; 3], cells: [String; 12], last: &str| {
         let yours = hardware.as_ref().map(|_| last.to_owned());
         first

@@ -7,14 +7,15 @@ use serde_json::json;
 use super::arguments::{Export, Format, Tree, Why};
 use super::output::{BOLD, DIM, Line, Output, PLAIN, table};
 use super::project::heading;
+use crate::commands::export;
+use crate::context::Context;
 use crate::error::Result;
 use crate::model::PackageName;
-use crate::ops::{self, Context, export};
 use crate::project::{LockedPackage, LockedTarget};
 use crate::text;
 
 pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
-    let answers = ops::why::why(
+    let answers = crate::resolver::why::why(
         context,
         &context.manifest()?,
         &arguments.name,
@@ -75,7 +76,7 @@ pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
 }
 
 pub fn tree(context: &Context, output: Output, arguments: Tree) -> Result<()> {
-    let lock = ops::why::read_lock(&context.manifest()?)?;
+    let lock = crate::resolver::why::read_lock(&context.manifest()?)?;
     let only = arguments
         .target
         .as_deref()

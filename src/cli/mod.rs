@@ -19,9 +19,9 @@ use arguments::{Cli, Command};
 use output::Output;
 use reporter::Reporter;
 
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::ops::Context;
-use crate::project::{Flags, Settings};
+use crate::settings::{Settings, SettingsFlags};
 
 pub fn main() -> ExitCode {
     survive_file_size_limit();
@@ -46,7 +46,7 @@ fn run(cli: Cli, output: Output) -> Result<ExitCode> {
             Error::usage(format!("cannot work in {}: {error}", folder.display()))
         })?;
     }
-    let flags = Flags {
+    let flags = SettingsFlags {
         offline: global.offline,
         cache: global.cache_dir,
         index_url: global.index_url,

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::model::Warning;
 use crate::text;
 
@@ -33,7 +33,7 @@ impl Line {
     }
 
     pub fn and(self, style: Style, text: impl Display) -> Self {
-        let text = text::harmless(&text.to_string());
+        let text = text::printable(&text.to_string());
         Self {
             width: self.width + text.chars().count(),
             text: format!("{}{style}{text}{style:#}", self.text),
@@ -108,7 +108,7 @@ impl Output {
         if self.json {
             // JSON escapes only the first 32 control characters by itself.
             let escape = |c: char| {
-                if text::harmless(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+                if text::printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
                     c.to_string()
                 } else {
                     format!("\\u{:04x}", u32::from(c))
@@ -193,9 +193,9 @@ pub fn error_json(error: &Error) -> serde_json::Value {
 
 pub fn exit_code(error: &Error) -> ExitCode {
     ExitCode::from(match error.kind {
-        Kind::Refusal => 1,
-        Kind::Input => 2,
-        Kind::System => 3,
+        ErrorKind::Refusal => 1,
+        ErrorKind::Input => 2,
+        ErrorKind::System => 3,
     })
 }
 

@@ -8,17 +8,17 @@ use serde_json::{Value, json};
 
 use super::arguments::{Add, Init, Install, Remove, Resolve, Run};
 use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, with};
-use crate::disk::Scratch;
-use crate::error::{Error, Result};
+use crate::context::Context;
+use crate::disk::TempPath;
+use crate::error::{Error, ErrorCode, Result};
+use crate::install::lock::{InstallOptions, InstallReport};
 use crate::model::{PackageName, Warning};
-use crate::ops::install::{InstallRequest, Report};
-use crate::ops::resolve::{Request, Resolved};
-use crate::ops::{self, Context};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::resolver::resolve::{ResolveOptions, Resolved};
 use crate::text;
 
 pub fn init(context: &Context, output: Output, arguments: Init) -> Result<()> {
-    let (path, notes) = ops::edit::init(
+    let (path, notes) = crate::commands::edit::init(
         context,
         &arguments.needs,
         &arguments.imports,
@@ -34,11 +34,11 @@ pub fn init(context: &Context, output: Output, arguments: Init) -> Result<()> {
 }
 
 pub fn add(context: &Context, output: Output, arguments: Add) -> Result<()> {
-    let request = Request {
+    let request = ResolveOptions {
         flags: arguments.machine.into(),
-        ..Request::default()
+        ..ResolveOptions::default()
     };
-    let resolved = ops::edit::add(
+    let resolved = crate::commands::edit::add(
         context,
         &arguments.needs,
         arguments.part.part().as_ref(),
@@ -50,19 +50,19 @@ pub fn add(context: &Context, output: Output, arguments: Add) -> Result<()> {
 
 pub fn remove(context: &Context, output: Output, arguments: Remove) -> Result<()> {
     if let Some(target) = arguments.target {
-        ops::edit::remove_target(context, &target)?;
+        crate::commands::edit::remove_target(context, &target)?;
         output.say(format!("Removed target {target}"));
         output.object(|| json!({ "removed": target }));
         return Ok(());
     }
-    let request = Request {
+    let request = ResolveOptions {
         flags: arguments.machine.into(),
-        ..Request::default()
+        ..ResolveOptions::default()
     };
     show_edit(
         context,
         output,
-        &ops::edit::remove(
+        &crate::commands::edit::remove(
             context,
             &arguments.names,
             arguments.part.part().as_ref(),
@@ -79,7 +79,7 @@ fn show_edit(context: &Context, output: Output, resolved: &Resolved) -> Result<(
 
 pub fn resolve(context: &Context, output: Output, arguments: Resolve) -> Result<()> {
     let manifest = context.manifest()?;
-    let resolved = ops::resolve::resolve(context, &manifest, &arguments.into())?;
+    let resolved = crate::resolver::resolve::resolve(context, &manifest, &arguments.into())?;
     resolved.save(&manifest)?;
     show_resolved(output, &manifest, &resolved);
     Ok(())
@@ -151,7 +151,7 @@ fn warnings_of(resolved: &Resolved, target: &LockedTarget) -> Vec<Warning> {
     target
         .warnings
         .iter()
-        .map(|warning| Warning::new(&warning.code, format!("{prefix}{}", warning.message)))
+        .map(|warning| Warning::new(warning.code.clone(), format!("{prefix}{}", warning.message)))
         .collect()
 }
 
@@ -200,7 +200,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     // Beside the environment, so that its files can be linked and need not be copied.
     let passing_cache = arguments
         .no_cache
-        .then(|| Scratch::folder(&context.home(manifest.root()).folder))
+        .then(|| TempPath::folder(&context.home(manifest.root()).folder))
         .transpose()?;
     if let Some(cache) = &passing_cache {
         context.replace_cache(cache.path());
@@ -215,7 +215,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
         resolve,
         ..
     } = arguments;
-    let request = InstallRequest {
+    let request = InstallOptions {
         resolve: resolve.into(),
         target,
         all_targets,
@@ -224,7 +224,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
         no_project,
         dry_run,
     };
-    let (resolved, reports) = ops::install::install(&context, &manifest, &request)?;
+    let (resolved, reports) = crate::install::lock::install(&context, &manifest, &request)?;
     if resolved.has_changed() && !dry_run {
         output.tell("Wrote gpuenv.lock");
     }
@@ -238,8 +238,11 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
                 .chain(report.warnings.iter().cloned()),
         );
         if !dry_run && !all_targets {
-            warnings.extend(ops::run::obstacles(&context, target)?);
-            warnings.extend(ops::diagnose::shadowing(&context, &report.environment)?);
+            warnings.extend(crate::commands::run::obstacles(&context, target)?);
+            warnings.extend(crate::doctor::diagnose::shadowing(
+                &context,
+                &report.environment,
+            )?);
         }
         targets.push(with(target_json(target, &report.packages), json!(report)));
     }
@@ -248,7 +251,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     Ok(())
 }
 
-fn show_report(output: Output, target: &LockedTarget, report: &Report) {
+fn show_report(output: Output, target: &LockedTarget, report: &InstallReport) {
     let packages = text::count(report.packages.len(), "package");
     let state = match (&report.cost, &report.shares) {
         (Some(_), _) => format!("{packages}, and nothing was changed"),
@@ -302,14 +305,17 @@ fn show_report(output: Output, target: &LockedTarget, report: &Report) {
 
 pub fn run(context: &Context, output: Output, arguments: Run) -> Result<ExitCode> {
     let (mut command, warnings) =
-        ops::run::prepare(context, arguments.target.as_deref(), &arguments.command)?;
+        crate::commands::run::prepare(context, arguments.target.as_deref(), &arguments.command)?;
     output.warn(&warnings);
     let (error, program) = (command.exec(), command.get_program().display());
     Err(match error.kind() {
         std::io::ErrorKind::NotFound => Error::input(
-            "no-command",
+            ErrorCode::NoCommand,
             format!("there is no command `{program}` in the environment or on PATH"),
         ),
-        _ => Error::input("no-command", format!("cannot run `{program}`: {error}")),
+        _ => Error::input(
+            ErrorCode::NoCommand,
+            format!("cannot run `{program}`: {error}"),
+        ),
     })
 }

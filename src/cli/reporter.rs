@@ -125,7 +125,7 @@ impl Progress for Reporter {
                 if size >= LARGE
                     && (batch.files.len() < MOST_BARS || batch.files.contains_key(file)) =>
             {
-                let name = || text::harmless(file.split('-').next().unwrap_or(file));
+                let name = || text::printable(file.split('-').next().unwrap_or(file));
                 let bar = || {
                     bars.add(
                         ProgressBar::new(size)

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::arguments::{Cache, Cli, Index, Mirror, Python};
 use super::output::{DIM, Line, Output, table};
-use crate::error::{Error, Result};
+use crate::context::Context;
+use crate::error::{Error, ErrorCode, Result};
+use crate::mirror::plan::Site;
 use crate::model::PythonRequest;
-use crate::ops::mirror::Site;
-use crate::ops::{self, Context};
 use crate::{machine, text};
 
 pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()> {
@@ -28,7 +28,8 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
         pythons,
         flags: machine.into(),
     });
-    let (mirrored, warnings) = ops::mirror::mirror(context, &folder, site.as_ref(), !no_python)?;
+    let (mirrored, warnings) =
+        crate::mirror::plan::mirror(context, &folder, site.as_ref(), !no_python)?;
     let folder = folder.canonicalize()?.display().to_string();
     output.say(format!(
         "Copied {} ({}), and verified {} that were there",
@@ -39,7 +40,7 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
     output.warn(&warnings);
     output.tell(format!(
         "To use it: export GPUENV_MIRROR={}",
-        text::shell_word(&folder)
+        text::shell_quote(&folder)
     ));
     output.object(|| json!({ "mirror": folder, "copied": mirrored.copied, "bytes": mirrored.bytes, "verified": mirrored.verified, "warnings": warnings }));
     Ok(())
@@ -52,7 +53,7 @@ pub fn index(context: &Context, output: Output, command: Index) -> Result<()> {
             output: folder,
             platforms,
         } => {
-            let done = ops::index_scan::scan_index(context, &folder, &names, &platforms)?;
+            let done = crate::catalog::scan::scan_index(context, &folder, &names, &platforms)?;
             output.say(format!(
                 "Probed {}, scanned {} ({}), and declared {} like a neighbour, in {}",
                 done.probed,
@@ -64,7 +65,7 @@ pub fn index(context: &Context, output: Output, command: Index) -> Result<()> {
             output.object(|| json!(done));
         }
         Index::Update { source } => {
-            let version = ops::index_update::update(context, &source)?;
+            let version = crate::catalog::update::update(context, &source)?;
             output.say(format!("Catalog {version} is now in use"));
             output.object(|| json!({ "version": version }));
         }
@@ -122,7 +123,7 @@ pub fn python(context: &Context, output: Output, command: Python) -> Result<()> 
         }
         Python::Install { mut versions } => {
             if versions.is_empty() {
-                let lock = ops::why::read_lock(&context.manifest()?)?;
+                let lock = crate::resolver::why::read_lock(&context.manifest()?)?;
                 versions = lock
                     .firsts()
                     .map(|target| PythonRequest::Version(target.python.without_patch()))
@@ -133,7 +134,7 @@ pub fn python(context: &Context, output: Output, command: Python) -> Result<()> 
                     .find(machine::platform(), |version| request.accepts(version))
                     .ok_or_else(|| {
                         Error::input(
-                            "no-python",
+                            ErrorCode::NoPython,
                             format!("gpuenv knows no standalone build of Python {request}"),
                         )
                         .hint(format!(

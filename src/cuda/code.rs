@@ -5,7 +5,7 @@ use super::{ArchSet, Capability, Driver, PtxVersion, Toolkit};
 /// A body of GPU code: what it was compiled for, and by what.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
-pub struct Code {
+pub struct GpuCode {
     #[serde(rename = "cuda", skip_serializing_if = "Option::is_none")]
     pub toolkit: Option<Toolkit>,
     /// Machine code.
@@ -26,7 +26,7 @@ pub enum Runs {
 
 /// Why code cannot run on a GPU.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Misfit {
+pub enum IncompatibleCode {
     /// No machine code or usable PTX for this GPU.
     NoKernels { gpu: Capability, has: ArchSet },
     /// The toolkit itself does not serve this GPU.
@@ -45,19 +45,23 @@ pub enum Misfit {
     },
 }
 
-impl Code {
+impl GpuCode {
     pub fn has_kernels(&self) -> bool {
         !self.sass.is_empty() || !self.ptx.is_empty()
     }
 
     /// With no `driver`, only the kernels are judged. With no kernels, only the toolkit is.
-    pub fn runs_on(&self, gpu: Capability, driver: Option<Driver>) -> Result<Runs, Misfit> {
+    pub fn runs_on(
+        &self,
+        gpu: Capability,
+        driver: Option<Driver>,
+    ) -> Result<Runs, IncompatibleCode> {
         let runs = self.kernels_for(gpu)?;
         let Some(has) = driver else { return Ok(runs) };
         if let Some(toolkit) = self.toolkit {
             let needs = Driver::for_machine_code(toolkit);
             if !has.at_least(needs) {
-                return Err(Misfit::DriverTooOld {
+                return Err(IncompatibleCode::DriverTooOld {
                     toolkit,
                     needs,
                     has,
@@ -67,17 +71,17 @@ impl Code {
         let ptx_level = self.ptx_version.map(PtxVersion::toolkit).or(self.toolkit);
         match ptx_level.map(Driver::for_level) {
             Some(needs) if runs == Runs::Jit && !has.at_least(needs) => {
-                Err(Misfit::PtxTooNew { gpu, needs, has })
+                Err(IncompatibleCode::PtxTooNew { gpu, needs, has })
             }
             _ => Ok(runs),
         }
     }
 
-    fn kernels_for(&self, gpu: Capability) -> Result<Runs, Misfit> {
+    fn kernels_for(&self, gpu: Capability) -> Result<Runs, IncompatibleCode> {
         if !self.has_kernels() {
             return match self.toolkit {
                 Some(toolkit) if gpu < toolkit.oldest_gpu() => {
-                    Err(Misfit::WrongToolkit { gpu, toolkit })
+                    Err(IncompatibleCode::WrongToolkit { gpu, toolkit })
                 }
                 _ => Ok(Runs::Native),
             };
@@ -93,7 +97,7 @@ impl Code {
         } else if self.ptx.iter().any(|arch| arch.compiles_for(gpu)) {
             Ok(Runs::Jit)
         } else {
-            Err(Misfit::NoKernels {
+            Err(IncompatibleCode::NoKernels {
                 gpu,
                 has: self.sass.iter().chain(self.ptx.iter()).collect(),
             })
@@ -111,8 +115,8 @@ mod tests {
         ptx: &str,
         gpu: &str,
         driver: &str,
-    ) -> Result<Runs, Misfit> {
-        let code = Code {
+    ) -> Result<Runs, IncompatibleCode> {
+        let code = GpuCode {
             toolkit: toolkit.parse().ok(),
             sass: sass.parse().unwrap(),
             ptx: ptx.parse().unwrap(),
@@ -149,12 +153,12 @@ mod tests {
         assert_eq!(judge("11.7", "7.0", "7.0", "7.5", "470"), Ok(Runs::Native));
         assert!(matches!(
             judge("11.7", "7.0", "7.0", "8.6", "470"),
-            Err(Misfit::PtxTooNew { .. })
+            Err(IncompatibleCode::PtxTooNew { .. })
         ));
         assert_eq!(judge("11.7", "7.0", "7.0", "8.6", "515"), Ok(Runs::Jit));
         assert!(matches!(
             judge("12.8", "", "9.0a", "10.0", "570"),
-            Err(Misfit::NoKernels { .. })
+            Err(IncompatibleCode::NoKernels { .. })
         ));
     }
 
@@ -163,11 +167,11 @@ mod tests {
         assert!(judge("12.8", "", "", "5.0", "570").is_ok());
         assert!(matches!(
             judge("13.0", "", "", "7.0", "580"),
-            Err(Misfit::WrongToolkit { .. })
+            Err(IncompatibleCode::WrongToolkit { .. })
         ));
         assert!(matches!(
             judge("13.0", "", "", "9.0", "570"),
-            Err(Misfit::DriverTooOld { .. })
+            Err(IncompatibleCode::DriverTooOld { .. })
         ));
     }
 }

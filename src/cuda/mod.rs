@@ -8,7 +8,7 @@ mod toolkit;
 
 pub use arch::{Arch, ArchSet, Suffix};
 pub use capability::Capability;
-pub use code::{Code, Misfit, Runs};
+pub use code::{GpuCode, IncompatibleCode, Runs};
 pub use driver::Driver;
 pub use toolkit::{PtxVersion, Toolkit};
 

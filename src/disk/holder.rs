@@ -8,7 +8,7 @@ use sha2::Digest;
 
 /// A process, named so that another one on the same file system can tell whether it still lives.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Holder {
+pub struct ProcessId {
     /// The space in which `pid` means something: a host, or a container on one.
     host: String,
     pid: i32,
@@ -16,9 +16,9 @@ pub struct Holder {
     started: u64,
 }
 
-impl Holder {
+impl ProcessId {
     pub fn me() -> &'static Self {
-        static ME: LazyLock<Holder> = LazyLock::new(|| {
+        static ME: LazyLock<ProcessId> = LazyLock::new(|| {
             let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
             let host = format!(
                 "{:?} {}",
@@ -27,7 +27,7 @@ impl Holder {
             );
             let pid = rustix::process::getpid().as_raw_nonzero().get();
             let started = status(pid).map_or(0, |(_, started)| started);
-            Holder {
+            ProcessId {
                 host: hex::encode(&sha2::Sha256::digest(host)[..4]),
                 pid,
                 started,
@@ -66,13 +66,13 @@ fn status(pid: i32) -> Option<(char, u64)> {
     ))
 }
 
-impl fmt::Display for Holder {
+impl fmt::Display for ProcessId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}-{}", self.host, self.pid, self.started)
     }
 }
 
-impl FromStr for Holder {
+impl FromStr for ProcessId {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Holder;
+use super::ProcessId;
 
 /// A claim to do some work, so that others need not. It only saves work: two holders at once do no harm.
 pub struct Lease {
@@ -25,7 +25,7 @@ impl Lease {
                 .open(path)
             {
                 Ok(mut file) => {
-                    file.write_all(Holder::me().to_string().as_bytes())
+                    file.write_all(ProcessId::me().to_string().as_bytes())
                         .inspect_err(|_| drop(super::remove(path)))?;
                     return Ok(Some(Self {
                         path: path.to_owned(),
@@ -64,7 +64,7 @@ impl Lease {
     }
 }
 
-fn holder(path: &Path) -> Option<Holder> {
+fn holder(path: &Path) -> Option<ProcessId> {
     std::fs::read_to_string(path).ok()?.parse().ok()
 }
 
@@ -79,7 +79,7 @@ fn has_lapsed(path: &Path) -> bool {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if holder(&self.path).as_ref() == Some(Holder::me()) {
+        if holder(&self.path).as_ref() == Some(ProcessId::me()) {
             let _ = std::fs::remove_file(&self.path);
         }
     }

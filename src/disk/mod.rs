@@ -12,29 +12,29 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub use holder::Holder;
+pub use holder::ProcessId;
 pub use lease::Lease;
 pub use space::{ensure_room, same_device};
-pub use threads::{in_parallel, run_crew, workers};
+pub use threads::{in_parallel, with_workers, workers};
 
 const LITTER: &str = ".gpuenv-tmp-";
 
-/// A fresh name in `folder` that says which process made it, so that [`sweep`] can tell when it is litter.
-pub fn scratch_name(folder: &Path) -> PathBuf {
+/// A fresh name in `folder` that says which process made it, so that [`remove_stale_temp_files`] can tell when it is litter.
+pub fn temp_name(folder: &Path) -> PathBuf {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     folder.join(format!(
         "{LITTER}{}.{}",
-        Holder::me(),
+        ProcessId::me(),
         NEXT.fetch_add(1, Ordering::Relaxed)
     ))
 }
 
 /// Removes what dead processes left under scratch names in `folder`.
-pub fn sweep(folder: &Path) {
+pub fn remove_stale_temp_files(folder: &Path) {
     for path in children(folder) {
         let holder = file_name(&path)
             .strip_prefix(LITTER)
-            .and_then(|rest| rest.split('.').next()?.parse::<Holder>().ok());
+            .and_then(|rest| rest.split('.').next()?.parse::<ProcessId>().ok());
         if holder.is_some_and(|holder| holder.is_gone(&path, Duration::from_secs(24 * 3600))) {
             let _ = remove(&path);
         }
@@ -42,11 +42,11 @@ pub fn sweep(folder: &Path) {
 }
 
 /// A file or folder that is removed unless it is renamed into place.
-pub struct Scratch(PathBuf);
+pub struct TempPath(PathBuf);
 
-impl Scratch {
+impl TempPath {
     pub fn folder(parent: &Path) -> io::Result<Self> {
-        let path = scratch_name(parent);
+        let path = temp_name(parent);
         fs_err::create_dir_all(&path)?;
         Ok(Self(path))
     }
@@ -56,7 +56,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for TempPath {
     fn drop(&mut self) {
         let _ = remove(&self.0);
     }
@@ -70,7 +70,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Replaces a file of the user's: through a symbolic link, with its permissions, and flushed to the disk.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    path.parent().into_iter().for_each(sweep);
+    path.parent().into_iter().for_each(remove_stale_temp_files);
     replace(&path, |file| {
         if let Ok(old) = path.metadata() {
             file.set_permissions(old.permissions())?;
@@ -83,14 +83,14 @@ pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
 fn replace(path: &Path, fill: impl FnOnce(&mut fs_err::File) -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs_err::create_dir_all(folder)?;
-    let scratch = Scratch(scratch_name(folder));
+    let scratch = TempPath(temp_name(folder));
     fill(&mut fs_err::File::create(scratch.path())?)?;
     fs_err::rename(scratch.path(), path)
 }
 
 /// Points `link` at `target` in one step.
 pub fn swap_link(link: &Path, target: &Path) -> io::Result<()> {
-    let scratch = Scratch(scratch_name(link.parent().unwrap_or(Path::new("."))));
+    let scratch = TempPath(temp_name(link.parent().unwrap_or(Path::new("."))));
     fs_err::os::unix::fs::symlink(target, scratch.path())?;
     fs_err::rename(scratch.path(), link)
 }
@@ -112,7 +112,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 
 /// Removes a folder so that nobody ever sees part of it under its name.
 pub fn discard(path: &Path) -> io::Result<()> {
-    let grave = scratch_name(path.parent().unwrap_or(Path::new(".")));
+    let grave = temp_name(path.parent().unwrap_or(Path::new(".")));
     match fs_err::rename(path, &grave) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         moved => moved.and_then(|()| remove(&grave)),
@@ -184,35 +184,16 @@ pub fn is_executable(path: &Path) -> bool {
         .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
-/// The folders of `PATH`.
-pub fn search_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .filter(|path| path.is_absolute())
-        .collect()
-}
-
-pub fn home() -> Option<PathBuf> {
-    std::env::home_dir().filter(|home| home.is_absolute())
-}
-
-/// The folder that an XDG variable names, else `fallback` in the home.
-pub fn xdg(variable: &str, fallback: &str) -> Option<PathBuf> {
-    let named = std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    named.or_else(|| Some(home()?.join(fallback)))
-}
-
 /// A handle from which many paths are resolved, each at less cost than from the root.
 pub fn open_folder(path: &Path) -> io::Result<std::os::fd::OwnedFd> {
     Ok(fs_err::File::open(path)?.into_file().into())
 }
 
 /// A folder of this user's alone in the system's temporary folder. Anyone could have made one of that name first.
-pub fn private_temp_folder() -> io::Result<PathBuf> {
+pub fn private_temp_folder(temp: &Path) -> io::Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
     let user = rustix::process::getuid().as_raw();
-    let folder = std::env::temp_dir().join(format!("gpuenv-cache-{user}"));
+    let folder = temp.join(format!("gpuenv-cache-{user}"));
     let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
     match folder.symlink_metadata() {
         Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0 => {

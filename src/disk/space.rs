@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::text;
 
 /// Refuses work that is known not to fit under `path`. A quota does not show here, and is met when it bites.
@@ -29,7 +29,7 @@ pub fn ensure_room(path: &Path, bytes: u64, files: u64, setting: &str) -> Result
         return Ok(());
     };
     Err(Error::system(
-        "disk-full",
+        ErrorCode::DiskFull,
         format!("too little room in {}: {short}", path.display()),
     )
     .hint(format!(

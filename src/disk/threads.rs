@@ -15,7 +15,7 @@ pub fn workers() -> usize {
 }
 
 /// Starts up to `wanted` threads on `work`, then calls `lead` with the number that started.
-pub fn run_crew<T>(wanted: usize, work: impl Fn() + Sync, lead: impl FnOnce(usize) -> T) -> T {
+pub fn with_workers<T>(wanted: usize, work: impl Fn() + Sync, lead: impl FnOnce(usize) -> T) -> T {
     limit_arenas();
     std::thread::scope(|scope| {
         let start = |_| {
@@ -49,7 +49,7 @@ pub fn in_parallel<T: Sync, R: Send, E: Send>(
                 .push((index, result));
         }
     };
-    run_crew(workers().min(items.len()).saturating_sub(1), work, |_| {
+    with_workers(workers().min(items.len()).saturating_sub(1), work, |_| {
         work()
     });
     let mut results = results

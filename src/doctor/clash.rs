@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Finding, Installed, Patient};
+use super::{CheckContext, Finding, InstalledPackage};
 use crate::model::Role;
 use crate::{disk, wheel};
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let book = patient.book;
-    let is_stand_in = |package: &Installed| {
+    let is_stand_in = |package: &InstalledPackage| {
         book.stand_ins.iter().any(|names| {
             names.contains(&package.name)
                 && names
@@ -46,7 +46,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         .map(|toolkit| toolkit.major);
     let finding = |((a, b), file): ((usize, usize), &std::path::PathBuf)| {
         let (a, b) = (&patient.packages[a], &patient.packages[b]);
-        let is_wanted = |package: &&Installed| {
+        let is_wanted = |package: &&InstalledPackage| {
             let named = crate::model::Label::read(&package.name, &package.version)
                 .toolkit
                 .map(|toolkit| toolkit.major);

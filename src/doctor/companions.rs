@@ -1,9 +1,9 @@
 //! Were the packages that are compiled against the host built for this one? And is NumPy one that they can use?
 
-use super::{Finding, Installed, Patient, Severity};
+use super::{CheckContext, Finding, InstalledPackage, Severity};
 use crate::model::{Label, Requirement, Role, specifiers};
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for package in patient.packages.iter().filter(|package| !package.is_hidden) {
         let unmet = |bound: &Requirement| {
@@ -38,9 +38,9 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
 }
 
 fn mismatch(
-    patient: &Patient,
-    package: &Installed,
-    host: &Installed,
+    patient: &CheckContext,
+    package: &InstalledPackage,
+    host: &InstalledPackage,
 ) -> Option<(Severity, String)> {
     let (rules, facts) = (patient.book.rules(&package.name), &package.facts);
     if !(matches!(rules.role, Some(Role::Companion | Role::Extension))

@@ -1,13 +1,13 @@
 //! Is there a driver, do its two halves match, and can a GPU be seen?
 
 use super::loader::Loader;
-use super::{Finding, Patient, Severity, ask_administrator};
+use super::{CheckContext, Finding, Severity, ask_administrator};
 use crate::cuda::Driver;
 use crate::disk;
 use crate::machine::kernel_module;
-use crate::text::{self, shell_word};
+use crate::text::{self, shell_quote};
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     if !patient.uses_cuda() {
         return Vec::new();
     }
@@ -18,7 +18,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
 }
 
 /// The kernel module and the library that CUDA programs would load.
-fn halves(patient: &Patient) -> Option<Finding> {
+fn halves(patient: &CheckContext) -> Option<Finding> {
     let machine = patient.machine;
     let module = patient
         .is_here
@@ -50,7 +50,7 @@ fn halves(patient: &Patient) -> Option<Finding> {
                 .map(|other| other.display()),
             ":",
         );
-        format!("export LD_LIBRARY_PATH={}", shell_word(&rest))
+        format!("export LD_LIBRARY_PATH={}", shell_quote(&rest))
     };
     if let Some(stub) = real
         .as_ref()
@@ -96,7 +96,7 @@ fn halves(patient: &Patient) -> Option<Finding> {
         } else {
             format!(
                 "in the container: rm -r {} && ldconfig",
-                shell_word(&folder?.to_string_lossy())
+                shell_quote(&folder?.to_string_lossy())
             )
         };
         return Some(Finding::error("driver-library-mismatch", message, fix));
@@ -128,7 +128,7 @@ fn halves(patient: &Patient) -> Option<Finding> {
     ))
 }
 
-fn hidden(patient: &Patient) -> Option<Finding> {
+fn hidden(patient: &CheckContext) -> Option<Finding> {
     let (machine, variable) = (patient.machine, |name: &str| {
         std::env::var(name).ok().filter(|_| patient.is_here)
     });
@@ -170,7 +170,7 @@ fn hidden(patient: &Patient) -> Option<Finding> {
     }
 }
 
-fn no_driver(patient: &Patient) -> Option<Finding> {
+fn no_driver(patient: &CheckContext) -> Option<Finding> {
     let machine = patient.machine;
     if !patient.is_here
         || machine.driver_mismatch

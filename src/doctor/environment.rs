@@ -10,9 +10,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::env::record_paths;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    Build, Facts, IndexName, PackageName, PythonVersion, Requirement, Rulebook, Version,
+    Build, Facts, IndexName, PackageName, PythonVersion, Requirement, Rules, Version,
 };
 use crate::text::regex;
 use crate::wheel::{self, Binary, METADATA_LIMIT, Scan};
@@ -28,7 +28,7 @@ pub struct Environment {
 }
 
 #[derive(Debug, Clone)]
-pub struct Installed {
+pub struct InstalledPackage {
     pub name: PackageName,
     pub version: Version,
     pub installer: Option<String>,
@@ -45,7 +45,7 @@ pub struct Installed {
     pub is_hidden: bool,
 }
 
-impl fmt::Display for Installed {
+impl fmt::Display for InstalledPackage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.name, self.version)?;
         self.facts
@@ -74,7 +74,7 @@ impl Environment {
         };
         let prefix = prefix.canonicalize().map_err(|_| {
             Error::input(
-                "no-environment",
+                ErrorCode::NoEnvironment,
                 format!("{} does not exist", place.display()),
             )
         })?;
@@ -118,7 +118,7 @@ impl Environment {
             Some((python, path)) => (Some(python), path),
             None if own.is_empty() && !is_site => {
                 return Err(Error::input(
-                    "no-environment",
+                    ErrorCode::NoEnvironment,
                     format!("{} is no Python environment", place.display()),
                 )
                 .hint("give the folder that has bin/python, or that program itself"));
@@ -161,7 +161,7 @@ impl Environment {
     }
 
     /// Every package, in the order of the path, with its libraries read.
-    pub fn packages(&self, book: &Rulebook) -> Vec<Installed> {
+    pub fn packages(&self, book: &Rules) -> Vec<InstalledPackage> {
         let records = disk::children(&self.prefix.join("conda-meta"))
             .into_iter()
             .filter(|path| disk::file_name(path).ends_with(".json"));
@@ -228,7 +228,7 @@ impl Environment {
         packages
     }
 
-    fn read(&self, folder: &Path, conda: &[CondaRecord]) -> Option<Installed> {
+    fn read(&self, folder: &Path, conda: &[CondaRecord]) -> Option<InstalledPackage> {
         let (site, stem) = (
             folder.parent()?,
             disk::file_name(folder).rsplit_once('.')?.0,
@@ -302,7 +302,7 @@ impl Environment {
             .filter_map(|line| line.parse::<uv_pypi_types::LenientRequirement<_>>().ok())
             .map(Into::into)
             .collect();
-        Some(Installed {
+        Some(InstalledPackage {
             facts: Build {
                 name: name.clone(),
                 version: version.clone(),
@@ -328,7 +328,7 @@ impl Environment {
     }
 }
 
-impl Installed {
+impl InstalledPackage {
     /// A package that a report tells of.
     pub fn reported(name: PackageName, version: Version, facts: Facts) -> Self {
         let (installer, site, files, requires, binaries, flaw, is_hidden) = Default::default();

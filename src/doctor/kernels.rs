@@ -1,11 +1,11 @@
 //! Does each build run on each GPU, with this driver and this C library?
 
-use super::{Finding, Installed, Patient, Severity, ask_administrator};
-use crate::cuda::Misfit;
-use crate::model::{Hardware, Label, Role, Unfit, Verdict};
+use super::{CheckContext, Finding, InstalledPackage, Severity, ask_administrator};
+use crate::cuda::IncompatibleCode;
+use crate::model::{Hardware, IncompatibleBuild, Label, Role, Verdict};
 use crate::text;
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for package in patient.packages.iter().filter(|package| !package.is_hidden) {
         findings.extend(unreadable(patient, package));
@@ -55,7 +55,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
     findings
 }
 
-fn unreadable(patient: &Patient, package: &Installed) -> Option<Finding> {
+fn unreadable(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> {
     let cause = package.flaw.as_ref().or(package.facts.unreadable.first())?;
     let severity = if patient.book.rules(&package.name).role.is_some() {
         Severity::Error
@@ -64,7 +64,7 @@ fn unreadable(patient: &Patient, package: &Installed) -> Option<Finding> {
     };
     let fix = format!(
         "install it again: pip install --force-reinstall --no-deps {}",
-        text::shell_word(&format!("{}=={}", package.name, package.version))
+        text::shell_quote(&format!("{}=={}", package.name, package.version))
     );
     Some(Finding::new(
         severity,
@@ -77,7 +77,7 @@ fn unreadable(patient: &Patient, package: &Installed) -> Option<Finding> {
     ))
 }
 
-fn glibc(patient: &Patient, package: &Installed) -> Option<Finding> {
+fn glibc(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> {
     let has = patient
         .hardware
         .map(|hardware| hardware.glibc)
@@ -119,7 +119,11 @@ fn glibc(patient: &Patient, package: &Installed) -> Option<Finding> {
     })
 }
 
-fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<Finding> {
+fn on_gpus(
+    patient: &CheckContext,
+    package: &InstalledPackage,
+    hardware: &Hardware,
+) -> Vec<Finding> {
     let (judge, rules) = (patient.judge(package), patient.book.rules(&package.name));
     if patient.is_framework_pin(&package.name) {
         return Vec::new();
@@ -127,7 +131,7 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
     let verdict = |gpu: &crate::model::Gpu| match Label::read(&package.name, &package.version).cpu
         && rules.role.is_some()
     {
-        true => Verdict::No(Unfit::CpuBuild),
+        true => Verdict::No(IncompatibleBuild::CpuBuild),
         false => judge.verdict(
             &Hardware {
                 gpus: vec![gpu.clone()],
@@ -157,13 +161,13 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
     for gpu in &hardware.gpus {
         let verdict = verdict(gpu);
         let (code, severity) = match &verdict {
-            Verdict::No(Unfit::Code(Misfit::NoKernels { .. } | Misfit::WrongToolkit { .. })) => {
-                ("no-kernel-image", grave)
-            }
-            Verdict::No(Unfit::Code(_)) => ("driver-too-old", grave),
-            Verdict::No(Unfit::BrokenJit { .. }) => ("jit-stall", Severity::Error),
-            Verdict::No(Unfit::HeavyJit { .. }) => ("jit-stall", Severity::Warning),
-            Verdict::No(Unfit::CpuBuild) => ("cpu-build", Severity::Error),
+            Verdict::No(IncompatibleBuild::Code(
+                IncompatibleCode::NoKernels { .. } | IncompatibleCode::WrongToolkit { .. },
+            )) => ("no-kernel-image", grave),
+            Verdict::No(IncompatibleBuild::Code(_)) => ("driver-too-old", grave),
+            Verdict::No(IncompatibleBuild::BrokenJit { .. }) => ("jit-stall", Severity::Error),
+            Verdict::No(IncompatibleBuild::HeavyJit { .. }) => ("jit-stall", Severity::Warning),
+            Verdict::No(IncompatibleBuild::CpuBuild) => ("cpu-build", Severity::Error),
             Verdict::Jit { .. } => ("jit", Severity::Note),
             Verdict::Partial { .. } => ("partial", Severity::Note),
             _ => continue,
@@ -183,8 +187,9 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
         };
         let mut finding = Finding::replacing(severity, code, message, package);
         finding.fix = match &verdict {
-            Verdict::No(Unfit::Code(
-                Misfit::DriverTooOld { needs, .. } | Misfit::PtxTooNew { needs, .. },
+            Verdict::No(IncompatibleBuild::Code(
+                IncompatibleCode::DriverTooOld { needs, .. }
+                | IncompatibleCode::PtxTooNew { needs, .. },
             )) if gpu
                 .capability
                 .last_driver_branch()
@@ -198,7 +203,7 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
                     "an administrator can cure this",
                 )
             }
-            Verdict::No(Unfit::HeavyJit { .. }) => {
+            Verdict::No(IncompatibleBuild::HeavyJit { .. }) => {
                 "export CUDA_CACHE_MAXSIZE=4294967296  # so that it is compiled only once"
                     .to_owned()
             }
@@ -217,7 +222,7 @@ fn on_gpus(patient: &Patient, package: &Installed, hardware: &Hardware) -> Vec<F
 }
 
 /// The setting that leaves only the GPUs that are served.
-fn hide_others(patient: &Patient, served: &[crate::cuda::Capability]) -> String {
+fn hide_others(patient: &CheckContext, served: &[crate::cuda::Capability]) -> String {
     let numbers = patient
         .machine
         .devices

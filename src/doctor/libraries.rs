@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::loader::{Load, Loader, Way};
-use super::{Finding, Installed, Patient, Severity};
+use super::{CheckContext, Finding, InstalledPackage, Severity};
 use crate::model::Role;
-use crate::text::{self, shell_word};
+use crate::text::{self, shell_quote};
 use crate::{disk, wheel};
 
 struct Search<'a> {
-    patient: &'a Patient<'a>,
+    patient: &'a CheckContext<'a>,
     loader: Loader,
     /// The environment's libraries, by file name.
-    own: HashMap<&'a str, (&'a Installed, &'a PathBuf)>,
+    own: HashMap<&'a str, (&'a InstalledPackage, &'a PathBuf)>,
 }
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let Some(environment) = patient.environment else {
         return Vec::new();
     };
@@ -43,7 +43,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
         .host()
         .map(|host| search.import(host, BTreeMap::new()))
         .unwrap_or_default();
-    let is_user = |package: &&Installed| {
+    let is_user = |package: &&InstalledPackage| {
         let rules = patient.book.rules(&package.name);
         !package.is_hidden
             && !rules.per_toolkit
@@ -87,7 +87,7 @@ impl Search<'_> {
 
     fn import(
         &self,
-        package: &Installed,
+        package: &InstalledPackage,
         mut loaded: BTreeMap<String, Load>,
     ) -> BTreeMap<String, Load> {
         let rules = self.patient.book.rules(&package.name);
@@ -113,7 +113,7 @@ impl Search<'_> {
         loaded
     }
 
-    fn shadowed(&self, package: &Installed, name: &str, load: &Load) -> Option<Finding> {
+    fn shadowed(&self, package: &InstalledPackage, name: &str, load: &Load) -> Option<Finding> {
         let ((path, way), (owner, own)) = (load.found.as_ref()?, self.own.get(name)?);
         let real = path.canonicalize().ok()?;
         let is_ours = self
@@ -151,7 +151,7 @@ impl Search<'_> {
                     if rest.is_empty() {
                         "unset LD_LIBRARY_PATH".to_owned()
                     } else {
-                        format!("export LD_LIBRARY_PATH={}", shell_word(&rest))
+                        format!("export LD_LIBRARY_PATH={}", shell_quote(&rest))
                     },
                 )
             }
@@ -159,7 +159,7 @@ impl Search<'_> {
                 "the system's library cache",
                 format!(
                     "export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH",
-                    shell_word(&own.parent()?.to_string_lossy())
+                    shell_quote(&own.parent()?.to_string_lossy())
                 ),
             ),
         };
@@ -182,7 +182,11 @@ impl Search<'_> {
         ))
     }
 
-    fn missing(&self, package: &Installed, loaded: &BTreeMap<String, Load>) -> Option<Finding> {
+    fn missing(
+        &self,
+        package: &InstalledPackage,
+        loaded: &BTreeMap<String, Load>,
+    ) -> Option<Finding> {
         let (book, rules) = (self.patient.book, self.patient.book.rules(&package.name));
         let lacks = |name: &str| {
             self.follows(name)

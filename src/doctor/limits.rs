@@ -1,12 +1,12 @@
 //! Do the limits leave CUDA room to start? The thresholds are rules of thumb from public reports, not measurements.
 
-use super::{Finding, Patient, Severity, ask_administrator};
+use super::{CheckContext, Finding, Severity, ask_administrator};
 use crate::machine::Limits;
 use crate::text;
 
 const GIB: u64 = 1 << 30;
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let (limits, mut findings) = (patient.limits, Vec::new());
     if !patient.uses_cuda() {
         return findings;

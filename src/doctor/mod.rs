@@ -6,7 +6,9 @@
 mod clash;
 mod companions;
 mod devices;
+pub mod diagnose;
 mod environment;
+mod fix;
 mod kernels;
 mod libraries;
 mod limits;
@@ -18,11 +20,11 @@ mod trial;
 
 use serde::Serialize;
 
-pub use environment::{Environment, Installed};
+pub use environment::{Environment, InstalledPackage};
 pub use trial::{Trial, trials};
 
 use crate::machine::{Limits, Machine, Symptom};
-use crate::model::{Hardware, Judge, PackageName, Role, Rulebook, is_pinned};
+use crate::model::{BuildCheck, Hardware, PackageName, Role, Rules, is_pinned};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,7 +69,7 @@ impl Finding {
         severity: Severity,
         code: &'static str,
         message: impl Into<String>,
-        package: &Installed,
+        package: &InstalledPackage,
     ) -> Self {
         Self {
             replace: Some(package.name.clone()),
@@ -76,11 +78,11 @@ impl Finding {
     }
 }
 
-pub struct Patient<'a> {
-    pub book: &'a Rulebook,
+pub struct CheckContext<'a> {
+    pub book: &'a Rules,
     /// `None` for a pasted report, and for the quick checks.
     pub environment: Option<&'a Environment>,
-    pub packages: &'a [Installed],
+    pub packages: &'a [InstalledPackage],
     pub machine: &'a Machine,
     /// What the builds are judged for. `None` when no GPU is known.
     pub hardware: Option<&'a Hardware>,
@@ -92,7 +94,7 @@ pub struct Patient<'a> {
     pub library_version: Option<&'a str>,
 }
 
-impl Patient<'_> {
+impl CheckContext<'_> {
     /// Every finding, the gravest first.
     pub fn examine(&self) -> Vec<Finding> {
         let checks = [
@@ -111,14 +113,14 @@ impl Patient<'_> {
         findings
     }
 
-    fn host(&self) -> Option<&Installed> {
+    fn host(&self) -> Option<&InstalledPackage> {
         self.packages
             .iter()
             .find(|package| self.book.is_host(&package.name))
     }
 
-    fn judge<'p>(&'p self, package: &'p Installed) -> Judge<'p> {
-        Judge {
+    fn judge<'p>(&'p self, package: &'p InstalledPackage) -> BuildCheck<'p> {
+        BuildCheck {
             facts: &package.facts,
             rules: self.book.rules(&package.name),
             version: &package.version,

@@ -1,13 +1,13 @@
 //! Would `import` find the GPU package that the metadata tells of?
 
-use super::{Finding, Installed, Patient};
-use crate::text::{self, regex, shell_word};
+use super::{CheckContext, Finding, InstalledPackage};
+use crate::text::{self, regex, shell_quote};
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let Some(environment) = patient.environment else {
         return Vec::new();
     };
-    let finding = |package: &Installed| {
+    let finding = |package: &InstalledPackage| {
         let top = package.name.as_dist_info_name().into_owned();
         let earlier = environment
             .path
@@ -48,7 +48,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
                     message,
                     format!(
                         "unset PYTHONPATH; export PYTHONNOUSERSITE=1  # or move {} away",
-                        shell_word(&earlier.join(&top).to_string_lossy())
+                        shell_quote(&earlier.join(&top).to_string_lossy())
                     ),
                 ))
             }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Finding, Installed, Patient, Severity};
+use super::{CheckContext, Finding, InstalledPackage, Severity};
 use crate::wheel::Elf;
 
-pub fn check(patient: &Patient) -> Vec<Finding> {
+pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let Some(host) = patient
         .host()
         .filter(|host| !host.binaries.is_empty() && host.facts.unreadable.is_empty())
@@ -24,7 +24,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             .iter()
             .any(|prefix| name.starts_with(prefix.as_bytes()))
     };
-    let uses_host = |package: &&Installed| {
+    let uses_host = |package: &&InstalledPackage| {
         package.name != host.name
             && (patient.book.links_host(&package.facts)
                 || package.requires.iter().any(|it| it.name == host.name))
@@ -53,7 +53,7 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
             }
         }
     }
-    let finding = |(index, package): (usize, &&Installed)| {
+    let finding = |(index, package): (usize, &&InstalledPackage)| {
         let missing: Vec<_> = needed
             .iter()
             .filter_map(|(symbol, users)| {

@@ -1,9 +1,9 @@
 //! What CUDA's errors mean, for those that no other check has explained.
 
-use super::{Finding, Patient, ask_administrator};
+use super::{CheckContext, Finding, ask_administrator};
 use crate::machine::Symptom;
 
-impl Patient<'_> {
+impl CheckContext<'_> {
     /// `seen` says where, as in "the report shows".
     pub(super) fn explain(&self, symptoms: &[Symptom], seen: &str, findings: &mut Vec<Finding>) {
         let restart = || {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Finding, Patient, Severity};
+use super::{CheckContext, Finding, Severity};
 use crate::error::{Error, Result};
 use crate::machine::Symptom;
 use crate::process::{self, Finished};
@@ -20,7 +20,7 @@ pub struct Trial {
 }
 
 pub fn trials(
-    patient: &Patient,
+    patient: &CheckContext,
     limit: Duration,
     progress: &dyn Progress,
     findings: &mut Vec<Finding>,
@@ -87,7 +87,7 @@ pub fn trials(
 }
 
 fn diagnose(
-    patient: &Patient,
+    patient: &CheckContext,
     output: &Finished,
     who: &str,
     limit: Duration,

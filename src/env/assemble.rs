@@ -9,33 +9,33 @@ use std::sync::Mutex;
 use base64::Engine;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::generation::Installed;
+use super::generation::PackageRecord;
 use super::layout::{Handles, Layout, Spot, data_part, record_rows, stretches};
-use super::{Identity, clash, link, scripts, skeleton};
+use super::{PackageIdentity, clash, link, scripts, skeleton};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::model::{Rulebook, Sha256, Warning};
-use crate::project::LinkMode;
+use crate::model::{Rules, Sha256, Warning};
 use crate::python::Interpreter;
-use crate::store::Contents;
+use crate::settings::LinkMode;
+use crate::store::WheelContents;
 use crate::text;
 
-pub struct Package {
-    pub identity: Identity,
-    pub contents: Contents,
-    pub from: From,
+pub struct PreparedPackage {
+    pub identity: PackageIdentity,
+    pub contents: WheelContents,
+    pub from: PackageFiles,
     /// The text of `direct_url.json`, for a package that no index served.
     pub direct_url: Option<String>,
 }
 
-pub enum From {
+pub enum PackageFiles {
     /// An entry of the store.
     Store(PathBuf),
     /// An earlier generation, for the same minor version of Python.
     Generation(PathBuf),
 }
 
-impl From {
+impl PackageFiles {
     pub fn folder(&self) -> &Path {
         let (Self::Store(folder) | Self::Generation(folder)) = self;
         folder
@@ -43,7 +43,7 @@ impl From {
 }
 
 pub struct Assembled {
-    pub packages: Vec<Installed>,
+    pub packages: Vec<PackageRecord>,
     /// How the files got there.
     pub modes: BTreeSet<LinkMode>,
     pub warnings: Vec<Warning>,
@@ -54,8 +54,8 @@ pub fn assemble(
     folder: &Path,
     python: &Interpreter,
     known_as: (&Path, &str),
-    packages: &[Package],
-    book: &Rulebook,
+    packages: &[PreparedPackage],
+    book: &Rules,
     mode: LinkMode,
 ) -> Result<Assembled> {
     let layouts = packages
@@ -95,8 +95,8 @@ pub fn assemble(
         });
         let mut mode = known.unwrap_or(mode);
         let source = match &package.from {
-            From::Store(entry) => Ok(disk::open_folder(&entry.join("files"))?),
-            From::Generation(old) => Err(Handles::open(old, python.version)?),
+            PackageFiles::Store(entry) => Ok(disk::open_folder(&entry.join("files"))?),
+            PackageFiles::Generation(old) => Err(Handles::open(old, python.version)?),
         };
         let mut last_folder = None;
         for number in members
@@ -155,7 +155,7 @@ pub fn assemble(
         finish(folder, &packages[index], &layouts[index], &scripts[index])
     })?;
     let installed = packages.iter().zip(&layouts).zip(written).enumerate().map(
-        |(index, ((package, layout), written))| Installed {
+        |(index, ((package, layout), written))| PackageRecord {
             identity: package.identity.clone(),
             dist_info: layout.dist_info.to_owned(),
             written,
@@ -177,7 +177,7 @@ enum Command {
 
 fn commands(
     folder: &Path,
-    package: &Package,
+    package: &PreparedPackage,
     layout: &Layout,
     shebang: &str,
 ) -> Result<Vec<(String, Command)>> {
@@ -227,7 +227,7 @@ fn commands(
 /// Writes a package's commands and what says that it is installed. Returns those files.
 fn finish(
     folder: &Path,
-    package: &Package,
+    package: &PreparedPackage,
     layout: &Layout,
     commands: &[(String, Command)],
 ) -> Result<Vec<String>> {
@@ -332,7 +332,7 @@ fn finish(
 
     fs_err::create_dir_all(folder.join(layout.aside("")))?;
     fs_err::write(
-        folder.join(layout.aside(Contents::FILE)),
+        folder.join(layout.aside(WheelContents::FILE)),
         serde_json::to_vec(&package.contents).map_err(io::Error::from)?,
     )?;
     Ok(written)

@@ -4,15 +4,20 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::layout::{Layout, OURS, record_paths};
-use super::{Generation, State, link, skeleton};
+use super::{Generation, GenerationState, link, skeleton};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::project::LinkMode;
+use crate::settings::LinkMode;
 
 impl Generation {
     /// Links the files that gpuenv did not install into `next`, which is otherwise complete. With `exact`, that is
     /// only the bytecode of what is still there.
-    pub fn carry_into(&self, next: &State, exact: bool, mut mode: LinkMode) -> Result<()> {
+    pub fn carry_into(
+        &self,
+        next: &GenerationState,
+        exact: bool,
+        mut mode: LinkMode,
+    ) -> Result<()> {
         let relative = |path: PathBuf| Some(path.strip_prefix(&self.path).ok()?.to_owned());
         let (mut added, mut ours) = (HashSet::new(), HashSet::<PathBuf>::new());
         for foreign in self.foreign() {
@@ -111,7 +116,7 @@ impl Generation {
     }
 
     /// Marks a new generation as whole.
-    pub fn seal(state: State) -> Result<Self> {
+    pub fn seal(state: GenerationState) -> Result<Self> {
         disk::save(
             &Self::state_file(&state.path),
             &serde_json::to_vec(&state).map_err(std::io::Error::from)?,

@@ -3,10 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Package;
+use super::PreparedPackage;
 use super::layout::{Layout, Spot};
-use crate::error::{Error, Result};
-use crate::model::{Role, Rulebook, Warning};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{Role, Rules, Warning, WarningCode};
 
 #[derive(Default)]
 pub struct Clashes {
@@ -18,7 +18,7 @@ pub struct Clashes {
 }
 
 /// `packages` are in order of name.
-pub fn find(packages: &[Package], layouts: &[Layout], book: &Rulebook) -> Result<Clashes> {
+pub fn find(packages: &[PreparedPackage], layouts: &[Layout], book: &Rules) -> Result<Clashes> {
     let mut owners: HashMap<Spot, (usize, u64, u32)> = HashMap::with_capacity(
         packages
             .iter()
@@ -60,7 +60,7 @@ pub fn find(packages: &[Package], layouts: &[Layout], book: &Rulebook) -> Result
             crate::wheel::is_library(path) && (are_libraries || book.is_cuda_library(path))
         });
         if let Some(path) = library.filter(|_| book.is_vendor(winner) && book.is_vendor(loser)) {
-            return Err(Error::refusal("nvidia-wheel-clash", format!("{winner} and {loser} both own {path}, so one of them would be broken"))
+            return Err(Error::refusal(ErrorCode::NvidiaWheelClash, format!("{winner} and {loser} both own {path}, so one of them would be broken"))
                 .hint(format!("`gpuenv tree` shows who needs each; drop one with `exclude = [\"{winner}\"]` or `exclude = [\"{loser}\"]`")));
         }
         let more = if paths.len() > 1 {
@@ -72,7 +72,9 @@ pub fn find(packages: &[Package], layouts: &[Layout], book: &Rulebook) -> Result
             "{winner} and {loser} both own {}{more}; {winner}'s is installed. For {loser}'s, set `exclude = [\"{winner}\"]`",
             paths[0]
         );
-        clashes.warnings.push(Warning::new("file-clash", message));
+        clashes
+            .warnings
+            .push(Warning::new(WarningCode::FileClash, message));
     }
     Ok(clashes)
 }

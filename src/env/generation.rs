@@ -6,26 +6,27 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::layout::{Handles, Layout, OURS, site_packages, stretches};
-use crate::disk::{self, Holder};
-use crate::model::{PackageName, Part, Sha256};
+use crate::disk::{self, ProcessId};
+use crate::model::{ExtraOrGroup, PackageName, Sha256};
 use crate::python::Interpreter;
-use crate::store::Contents;
+use crate::store::WheelContents;
 
 /// Written last, so a generation that has it is whole.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct State {
+pub struct GenerationState {
     /// Where it was built. Its scripts name this path.
     pub path: PathBuf,
     pub python: Interpreter,
-    pub parts: Vec<Part>,
+    #[serde(rename = "parts")]
+    pub parts: Vec<ExtraOrGroup>,
     /// A hash of the locked packages that it was made from.
     pub locked: Sha256,
     pub compiled: bool,
-    pub packages: Vec<Installed>,
+    pub packages: Vec<PackageRecord>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct PackageIdentity {
     pub name: PackageName,
     pub label: String,
     /// The wheel's hash, or for a source package, that of all that went into its build.
@@ -36,9 +37,9 @@ pub struct Identity {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Installed {
+pub struct PackageRecord {
     #[serde(flatten)]
-    pub identity: Identity,
+    pub identity: PackageIdentity,
     pub dist_info: String,
     /// Files that the install made, from the generation's root.
     pub written: Vec<String>,
@@ -49,11 +50,11 @@ pub struct Installed {
 #[derive(Debug, Clone)]
 pub struct Generation {
     pub path: PathBuf,
-    pub state: State,
+    pub state: GenerationState,
 }
 
 /// A package that the user installed.
-pub struct Foreign {
+pub struct UserPackage {
     pub name: PackageName,
     pub version: String,
     pub dist_info: PathBuf,
@@ -83,7 +84,10 @@ impl Generation {
     /// Says that this process uses it, also after `exec`. One that cannot write there does without.
     pub fn hold(&self) {
         let _ = std::fs::create_dir(Self::users(&self.path));
-        let _ = std::fs::write(Self::users(&self.path).join(Holder::me().to_string()), "");
+        let _ = std::fs::write(
+            Self::users(&self.path).join(ProcessId::me().to_string()),
+            "",
+        );
     }
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?
@@ -94,24 +98,24 @@ impl Generation {
                 .all(|file| self.path.join(file).exists())
     }
 
-    pub(super) fn contents(&self, name: &PackageName) -> Option<Contents> {
-        Contents::read(
+    pub(super) fn contents(&self, name: &PackageName) -> Option<WheelContents> {
+        WheelContents::read(
             &self
                 .path
                 .join(OURS)
                 .join(name.as_str())
-                .join(Contents::FILE),
+                .join(WheelContents::FILE),
         )
     }
 
     /// Has no other installer taken its place?
-    pub fn still_has(&self, package: &Installed) -> bool {
+    pub fn still_has(&self, package: &PackageRecord) -> bool {
         std::fs::read(self.site().join(&package.dist_info).join("INSTALLER"))
             .is_ok_and(|installer| installer == b"gpuenv\n")
     }
 
     /// For each package, its list of files if every one of them is there and unchanged.
-    pub fn check(&self) -> Vec<Option<Contents>> {
+    pub fn check(&self) -> Vec<Option<WheelContents>> {
         let (packages, python) = (&self.state.packages, self.state.python.version);
         let Ok(handles) = Handles::open(&self.path, python) else {
             return vec![None; packages.len()];
@@ -161,7 +165,7 @@ impl Generation {
         lists
     }
 
-    pub fn foreign(&self) -> Vec<Foreign> {
+    pub fn foreign(&self) -> Vec<UserPackage> {
         let is_ours = |file: &str| {
             self.state
                 .packages
@@ -175,7 +179,7 @@ impl Generation {
                 .find_map(|end| file.strip_suffix(end))
                 .filter(|_| !is_ours(file))?;
             let mut parts = stem.split('-');
-            Some(Foreign {
+            Some(UserPackage {
                 name: parts.next()?.parse().ok()?,
                 version: parts.next().unwrap_or_default().to_owned(),
                 dist_info: path.clone(),

@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Generation;
-use crate::disk::{self, Holder, Lease};
+use crate::disk::{self, Lease, ProcessId};
 use crate::error::Result;
-use crate::model::{Sha256, Warning};
+use crate::model::{Sha256, Warning, WarningCode};
 
 /// A job on another host cannot be asked whether it lives, and few queues let one run longer than this.
 const LONGEST_JOB: Duration = Duration::from_secs(30 * 24 * 3600);
 
-pub struct Home {
+pub struct Environments {
     pub folder: PathBuf,
     project: PathBuf,
 }
 
-impl Home {
+impl Environments {
     pub fn new(project: &Path, env_root: Option<&Path>) -> Self {
         let project = project
             .canonicalize()
@@ -85,9 +85,11 @@ impl Home {
             .filter_map(|path| parse(path))
             .map(|(number, _)| number)
             .max();
-        Ok(folder
-            .canonicalize()?
-            .join(format!("gen-{}-{}", last.unwrap_or(0) + 1, Holder::me())))
+        Ok(folder.canonicalize()?.join(format!(
+            "gen-{}-{}",
+            last.unwrap_or(0) + 1,
+            ProcessId::me()
+        )))
     }
 
     /// Makes `generation` live. It may be another target's, if the two have one solution.
@@ -123,7 +125,7 @@ impl Home {
             _ => "gpuenv did not make it, and leaves it alone".to_owned(),
         };
         Some(Warning::new(
-            "venv",
+            WarningCode::Venv,
             format!(
                 ".venv is not this environment: {cause}. The environment is {}",
                 link.display()
@@ -142,7 +144,7 @@ impl Home {
     pub fn clean(&self) {
         [&self.project, &self.folder]
             .into_iter()
-            .for_each(|folder| disk::sweep(folder));
+            .for_each(|folder| disk::remove_stale_temp_files(folder));
         let folders: Vec<_> = self
             .targets()
             .iter()
@@ -158,15 +160,17 @@ impl Home {
                 .collect::<Vec<_>>()
         };
         for folder in &folders {
-            disk::sweep(folder);
+            disk::remove_stale_temp_files(folder);
             for (path, (_, builder)) in disk::children(folder)
                 .into_iter()
                 .filter_map(|path| Some((path.clone(), parse(&path)?)))
             {
                 let is_gone = |marker: &PathBuf| {
-                    disk::file_name(marker).parse::<Holder>().is_ok_and(|user| {
-                        user == *Holder::me() || user.is_gone(marker, LONGEST_JOB)
-                    })
+                    disk::file_name(marker)
+                        .parse::<ProcessId>()
+                        .is_ok_and(|user| {
+                            user == *ProcessId::me() || user.is_gone(marker, LONGEST_JOB)
+                        })
                 };
                 let (gone, users): (Vec<_>, Vec<_>) = disk::children(&Generation::users(&path))
                     .into_iter()
@@ -179,7 +183,7 @@ impl Home {
                 });
                 // The links are read last: a builder that has ended may just have set one.
                 if users.is_empty()
-                    && (builder == *Holder::me() || builder.is_gone(&path, patience))
+                    && (builder == *ProcessId::me() || builder.is_gone(&path, patience))
                     && !linked().contains(&path)
                 {
                     let _ = disk::discard(&path);
@@ -190,7 +194,7 @@ impl Home {
 }
 
 /// A generation's number and builder. Any other name is not gpuenv's.
-fn parse(path: &Path) -> Option<(u64, Holder)> {
+fn parse(path: &Path) -> Option<(u64, ProcessId)> {
     let (number, builder) = disk::file_name(path)
         .strip_prefix("gen-")?
         .split_once('-')?;

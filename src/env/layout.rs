@@ -8,9 +8,9 @@ use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PackageName, PythonVersion};
-use crate::store::Contents;
+use crate::store::WheelContents;
 
 /// gpuenv's own folder in a generation.
 pub const OURS: &str = "gpuenv";
@@ -44,7 +44,7 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(
         name: &'a PackageName,
-        contents: &'a Contents,
+        contents: &'a WheelContents,
         python: PythonVersion,
     ) -> Result<Self> {
         let known = ["purelib", "platlib", "scripts", "headers", "data"];
@@ -54,7 +54,7 @@ impl<'a> Layout<'a> {
             .find(|member| data_part(&member.path).is_some_and(|(kind, _)| !known.contains(&kind)))
         {
             return Err(Error::input(
-                "bad-wheel",
+                ErrorCode::BadWheel,
                 format!(
                     "{}: not a sound wheel: {} has no place to go",
                     contents.file, member.path

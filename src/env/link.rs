@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 
-use crate::project::LinkMode;
+use crate::settings::LinkMode;
 
 /// A path, and the folder from which it starts.
 pub type At<'a> = (&'a OwnedFd, &'a str);

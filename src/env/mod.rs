@@ -13,7 +13,7 @@ mod link;
 mod scripts;
 mod skeleton;
 
-pub use assemble::{From, Package, assemble};
-pub use generation::{Generation, Identity, State};
-pub use home::Home;
+pub use assemble::{PackageFiles, PreparedPackage, assemble};
+pub use generation::{Generation, GenerationState, PackageIdentity};
+pub use home::Environments;
 pub use layout::record_paths;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::text::{regex, shell_word};
+use crate::error::{Error, ErrorCode, Result};
+use crate::text::{regex, shell_quote};
 
 /// The first lines of a script that runs in `generation`.
 pub fn shebang(generation: &Path) -> String {
@@ -12,7 +12,7 @@ pub fn shebang(generation: &Path) -> String {
     match python.len() < 126 && !python.contains(char::is_whitespace) {
         true => format!("#!{python}\n"),
         false => {
-            let word = shell_word(&python)
+            let word = shell_quote(&python)
                 .replace('\\', "'\"\\\\\"'")
                 .replace("'''", "'\"\"''");
             format!("#!/bin/sh\n'''exec' {word} \"$0\" \"$@\"\n' '''\n")
@@ -37,7 +37,7 @@ pub fn entry_points(listing: &str, shebang: &str) -> Result<Vec<(String, String)
                     .filter(|entry| !entry[1].starts_with('.'));
             let entry = entry.ok_or_else(|| {
                 Error::input(
-                    "bad-wheel",
+                    ErrorCode::BadWheel,
                     format!("not a sound wheel: entry_points.txt has the line `{line}`"),
                 )
             })?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::layout::{OURS, site_packages};
 use crate::error::{Error, Result};
 use crate::python::Interpreter;
-use crate::text::shell_word;
+use crate::text::shell_quote;
 
 pub const FILES: &[&str] = &[
     "pyvenv.cfg",
@@ -56,7 +56,7 @@ pub fn create(folder: &Path, python: &Interpreter, known_as: &Path, prompt: &str
         (
             "bin/activate",
             include_str!("activate/activate.sh"),
-            shell_word(known_as),
+            shell_quote(known_as),
         ),
         (
             "bin/activate.fish",
@@ -66,7 +66,7 @@ pub fn create(folder: &Path, python: &Interpreter, known_as: &Path, prompt: &str
         (
             "bin/activate.csh",
             include_str!("activate/activate.csh"),
-            shell_word(known_as).replace('!', "\\!"),
+            shell_quote(known_as).replace('!', "\\!"),
         ),
     ] {
         fs_err::write(

@@ -7,7 +7,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::{Device, Machine, Report, nvml, read, system_path, visible};
+use super::{Device, Machine, PastedReport, nvml, read, system_path, visible};
 use crate::catalog::Catalog;
 use crate::cuda::Driver;
 use crate::error::Result;
@@ -120,8 +120,8 @@ fn from_procfs() -> Vec<Device> {
         .collect()
 }
 
-fn from_smi(catalog: &Catalog) -> Result<Option<Report>> {
-    let folders = disk::search_path()
+fn from_smi(catalog: &Catalog) -> Result<Option<PastedReport>> {
+    let folders = crate::settings::variables::search_path()
         .into_iter()
         .chain([system_path("/usr/lib/wsl/lib")]);
     let Some(program) = folders
@@ -146,7 +146,7 @@ fn from_smi(catalog: &Catalog) -> Result<Option<Report>> {
         ) else {
             break;
         };
-        let said = report.insert(Report::parse(
+        let said = report.insert(PastedReport::parse(
             &format!("{}\n{}", output.stdout, output.stderr),
             catalog.gpus()?,
         ));

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 pub use detect::{detect, glibc, kernel_module, platform};
 pub use limits::Limits;
-pub use report::{Report, Symptom};
+pub use report::{PastedReport, Symptom};
 pub use slurm::{GpuType, Probe, list_types, probe};
 
 use crate::catalog::GpuTable;

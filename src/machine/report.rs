@@ -46,7 +46,7 @@ const ERRORS: &[(&str, u16)] = &[
 ];
 
 #[derive(Debug, Clone, Default)]
-pub struct Report {
+pub struct PastedReport {
     pub machine: Machine,
     pub python: Option<PythonVersion>,
     pub packages: BTreeMap<PackageName, Version>,
@@ -59,7 +59,7 @@ pub struct Report {
     pub library_version: Option<String>,
 }
 
-impl Report {
+impl PastedReport {
     pub fn parse(pasted: &str, table: &GpuTable) -> Self {
         let text = paste::tidy(pasted);
         let first = |regex: &::regex::Regex| regex.captures(&text).map(|found| found[1].to_owned());

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Device, Machine};
 use crate::cuda::{Capability, Driver};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Glibc, Platform};
 use crate::process;
 use crate::text::regex;
@@ -56,7 +56,7 @@ pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
         .args(["--noheader", "--Node", "--format=%P|%G"])
         .args(partition.map(|partition| format!("--partition={partition}")));
     let output = process::run(&mut command, Duration::from_secs(60)).map_err(|error| {
-        Error::system("no-slurm", format!("Slurm is not on this machine: {error}"))
+        Error::system(ErrorCode::NoSlurm, format!("Slurm is not on this machine: {error}"))
             .hint("run this on the cluster's login node (it may need `module load slurm`), or paste the output of `sinfo -o \"%P %G\"` into `gpuenv detect --from -`")
     })?;
     if !output.succeeded() {
@@ -65,8 +65,10 @@ pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
         } else {
             "no answer for a minute".to_owned()
         };
-        return Err(Error::system("no-slurm", format!("sinfo failed: {cause}"))
-            .hint("try again when `sinfo` works, or ask the cluster's administrators"));
+        return Err(
+            Error::system(ErrorCode::NoSlurm, format!("sinfo failed: {cause}"))
+                .hint("try again when `sinfo` works, or ask the cluster's administrators"),
+        );
     }
     let mut types: Vec<GpuType> = Vec::new();
     for (partition, gres) in output
@@ -99,9 +101,11 @@ pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
         }
     }
     if types.is_empty() {
-        return Err(Error::refusal("no-gpu", "sinfo lists no GPUs").hint(
-            "check `sinfo -o \"%P %G\"`, and name the GPUs in the manifest's [targets] by hand",
-        ));
+        return Err(
+            Error::refusal(ErrorCode::NoGpu, "sinfo lists no GPUs").hint(
+                "check `sinfo -o \"%P %G\"`, and name the GPUs in the manifest's [targets] by hand",
+            ),
+        );
     }
     Ok(types)
 }
@@ -173,7 +177,7 @@ pub fn probe(types: &[GpuType], probe: &Probe) -> Result<Vec<Result<Machine>>> {
         let output = running?.finish(probe.limit)?;
         let failed = |cause: String| {
             Error::system(
-                "probe-failed",
+                ErrorCode::ProbeFailed,
                 format!("the probe of {} {cause}", kind.label()),
             )
         };

@@ -1,5 +1,6 @@
 use serde::Deserialize;
 
+use super::WarningCode;
 use super::{Hardware, PackageName, Version, VersionSpecifiers, Warning};
 use crate::cuda::{Capability, Driver, Toolkit};
 
@@ -44,7 +45,7 @@ impl Advisory {
 
     pub fn warning(&self, version: &Version) -> Warning {
         Warning::new(
-            "advisory",
+            WarningCode::Advisory,
             format!(
                 "{} {version}: {} ({})",
                 self.package, self.message, self.source

@@ -282,7 +282,7 @@ impl fmt::Display for Build {
 
 /// A build, with what is known of its wheels for one platform.
 #[derive(Debug, Clone)]
-pub struct Offer {
+pub struct BuildInfo {
     pub build: Arc<Build>,
     pub facts: Arc<Facts>,
     /// Whether the catalog holds a measurement of it, so that every machine knows the same.

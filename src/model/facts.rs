@@ -4,7 +4,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Glibc, Version};
-use crate::cuda::{Code, Toolkit};
+use crate::cuda::{GpuCode, Toolkit};
 
 /// How facts came to be known, weakest first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct Library {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
     #[serde(flatten)]
-    pub code: Code,
+    pub code: GpuCode,
     /// The size of all its fatbins, which says how long the driver would compile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,

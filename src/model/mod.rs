@@ -16,21 +16,21 @@ mod verdict;
 mod warning;
 
 pub use advisory::Advisory;
-pub use build::{Build, File, IndexName, Metadata, Offer, Variant, parse_wheel_name};
+pub use build::{Build, BuildInfo, File, IndexName, Metadata, Variant, parse_wheel_name};
 pub use facts::{Facts, Library, Provenance};
 pub use indexes::{Indexes, NamedIndex, subfolder};
 pub use label::Label;
-pub use origin::{Need, Origin, Place};
+pub use origin::{Dependency, Location, Origin};
 pub use platform::{Glibc, Platform};
-pub use policy::{Cutoff, Names, Part, Policy};
+pub use policy::{ExcludeNewer, ExtraOrGroup, PackageSelection, Policy};
 pub use python::{PythonRequest, PythonVersion};
-pub use rules::{Family, Member, Role, Rulebook, Rules};
+pub use rules::{Family, Member, PackageRules, Role, Rules};
 pub use sha256::Sha256;
 pub use target::{Gpu, Hardware, Target, distinct};
 pub use uv_normalize::{ExtraName, GroupName, PackageName};
 pub use uv_pep440::{Version, VersionSpecifiers};
-pub use verdict::{Judge, Unfit, Verdict};
-pub use warning::Warning;
+pub use verdict::{BuildCheck, IncompatibleBuild, Verdict};
+pub use warning::{Warning, WarningCode};
 
 pub type Requirement = uv_pep508::Requirement<uv_pypi_types::VerbatimParsedUrl>;
 

@@ -13,15 +13,15 @@ use crate::text;
 /// Where a package comes from, as it was written. `Display` leaves out any login.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
-    pub place: Place,
+    pub place: Location,
     pub subdirectory: Option<String>,
     pub editable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Place {
+pub enum Location {
     /// A wheel or a source archive.
-    Address(String),
+    Url(String),
     Git {
         repository: String,
         revision: Option<String>,
@@ -33,7 +33,7 @@ pub enum Place {
 impl Origin {
     pub fn folder(path: &str, editable: bool) -> Self {
         Self {
-            place: Place::Path(path.to_owned()),
+            place: Location::Path(path.to_owned()),
             subdirectory: None,
             editable,
         }
@@ -52,11 +52,11 @@ impl Origin {
 
     /// The last part of its path.
     pub fn file_name(&self) -> String {
-        let (Place::Address(text)
-        | Place::Git {
+        let (Location::Url(text)
+        | Location::Git {
             repository: text, ..
         }
-        | Place::Path(text)) = &self.place;
+        | Location::Path(text)) = &self.place;
         let path = text
             .split(['#', '?'])
             .next()
@@ -67,17 +67,9 @@ impl Origin {
             .into_owned()
     }
 
-    /// Where it lies on this machine, for a project at `root`.
-    pub fn local_path(&self, root: &Path) -> Option<std::path::PathBuf> {
-        let Place::Path(path) = &self.place else {
-            return None;
-        };
-        Some(root.join(text::expand(path).ok()?).components().collect())
-    }
-
     /// The same origin, for a reader who stands where `folder` starts.
     pub fn seen_from(mut self, folder: &Path) -> Self {
-        if let Place::Path(path) = &mut self.place
+        if let Location::Path(path) = &mut self.place
             && !path.starts_with(['/', '~'])
         {
             let joined: std::path::PathBuf = Path::new(".")
@@ -91,7 +83,7 @@ impl Origin {
     }
 }
 
-fn git(address: &str) -> Result<Place, String> {
+fn git(address: &str) -> Result<Location, String> {
     // scp's form, `git@host:path`, as old requirement files have it.
     let address = match address.split_once(':') {
         Some((host, path)) if !address.contains("://") && host.contains('@') => {
@@ -128,7 +120,7 @@ fn git(address: &str) -> Result<Place, String> {
             text::without_credentials(&address)
         ));
     }
-    Ok(Place::Git {
+    Ok(Location::Git {
         repository: repository.to_owned(),
         revision: revision.map(str::to_owned),
     })
@@ -162,13 +154,13 @@ impl FromStr for Origin {
             _ if address.starts_with("git+") => git(&address[4..])?,
             Some(("git", _)) => git(address)?,
             Some(("http" | "https", _)) => {
-                Place::Address(value("sha256").map_or(address.to_owned(), |hash| {
+                Location::Url(value("sha256").map_or(address.to_owned(), |hash| {
                     format!("{address}#sha256={hash}")
                 }))
             }
             Some(("file", path)) => {
                 let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-                Place::Path(
+                Location::Path(
                     path.replace("/${PROJECT_ROOT}", ".")
                         .replace("${PROJECT_ROOT}", "."),
                 )
@@ -179,11 +171,11 @@ impl FromStr for Origin {
                 ));
             }
             None if address.is_empty() => return Err("an address or a path is missing".into()),
-            None => Place::Path(address.trim_start_matches("file:").to_owned()),
+            None => Location::Path(address.trim_start_matches("file:").to_owned()),
         };
         // A checkout lives in the cache, where nobody would edit it.
         Ok(Self {
-            editable: editable && matches!(place, Place::Path(_)),
+            editable: editable && matches!(place, Location::Path(_)),
             place,
             subdirectory,
         })
@@ -194,12 +186,12 @@ impl FromStr for Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = match &self.place {
-            Place::Address(text) | Place::Path(text) => text.clone(),
-            Place::Git {
+            Location::Url(text) | Location::Path(text) => text.clone(),
+            Location::Git {
                 repository,
                 revision: None,
             } => format!("git+{repository}"),
-            Place::Git {
+            Location::Git {
                 repository,
                 revision: Some(revision),
             } => format!("git+{repository}@{revision}"),
@@ -220,13 +212,13 @@ impl fmt::Display for Origin {
 
 /// A line of `dependencies`: a requirement, and its origin unless an index serves it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Need {
+pub struct Dependency {
     /// Never with an address.
     pub requirement: Requirement,
     pub origin: Option<Origin>,
 }
 
-impl Need {
+impl Dependency {
     pub fn bare(name: &PackageName) -> Self {
         let (extras, marker) = (Box::default(), Default::default());
         Self {
@@ -284,7 +276,7 @@ impl Need {
     }
 }
 
-impl FromStr for Need {
+impl FromStr for Dependency {
     type Err = String;
 
     /// Reads PEP 508, with relative paths, and `-e` before an editable one: `-e mylib @ ./mylib`.
@@ -340,7 +332,7 @@ impl FromStr for Need {
 }
 
 /// `{:#}` keeps the login.
-impl fmt::Display for Need {
+impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(origin) = &self.origin else {
             return self.requirement.fmt(f);
@@ -362,7 +354,7 @@ impl fmt::Display for Need {
     }
 }
 
-crate::text::serde_as_text!(Origin, Need);
+crate::text::serde_as_text!(Origin, Dependency);
 
 #[cfg(test)]
 mod tests {
@@ -376,9 +368,9 @@ mod tests {
             "-e lib[x] @ ./lib ; sys_platform == 'linux'",
             "a @ https://example.org/a-1-py3-none-any.whl",
         ] {
-            assert_eq!(text.parse::<Need>().unwrap().to_string(), text);
+            assert_eq!(text.parse::<Dependency>().unwrap().to_string(), text);
         }
-        let need: Need = "a @ git+https://me:secret@example.org/a@main"
+        let need: Dependency = "a @ git+https://me:secret@example.org/a@main"
             .parse()
             .unwrap();
         assert_eq!(need.to_string(), "a @ git+https://example.org/a@main");

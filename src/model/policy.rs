@@ -16,54 +16,69 @@ pub struct Policy {
     pub cuda: Option<Toolkit>,
     pub allow_jit: bool,
     pub prerelease: bool,
-    pub exclude_newer: Option<Cutoff>,
+    pub exclude_newer: Option<ExcludeNewer>,
     pub constraints: Vec<Requirement>,
     pub overrides: Vec<Requirement>,
     pub exclude: BTreeSet<PackageName>,
-    pub no_build: Names,
-    pub no_binary: Names,
+    pub no_build: PackageSelection,
+    pub no_binary: PackageSelection,
 }
 
-/// All packages (`true`), none, or some.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+/// The packages to which a setting applies. A manifest writes `true`, `false` or a list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "WrittenSelection")]
+pub enum PackageSelection {
+    #[default]
+    None,
+    All,
+    Only(BTreeSet<PackageName>),
+}
+
+#[derive(Deserialize)]
 #[serde(
     untagged,
     expecting = "expected true, false or a list of package names"
 )]
-pub enum Names {
-    All(bool),
-    Some(BTreeSet<PackageName>),
+enum WrittenSelection {
+    Switch(bool),
+    List(BTreeSet<PackageName>),
 }
 
-impl Default for Names {
-    fn default() -> Self {
-        Self::All(false)
+impl From<WrittenSelection> for PackageSelection {
+    fn from(written: WrittenSelection) -> Self {
+        match written {
+            WrittenSelection::Switch(false) => Self::None,
+            WrittenSelection::Switch(true) => Self::All,
+            WrittenSelection::List(names) => Self::Only(names),
+        }
     }
 }
 
-impl Names {
-    pub fn has(&self, name: &PackageName) -> bool {
+impl PackageSelection {
+    pub fn contains(&self, name: &PackageName) -> bool {
         match self {
-            Self::All(all) => *all,
-            Self::Some(names) => names.contains(name),
+            Self::None => false,
+            Self::All => true,
+            Self::Only(names) => names.contains(name),
         }
     }
 
     pub fn words(&self) -> Vec<String> {
         match self {
-            Self::All(all) => all.then(|| "all".to_owned()).into_iter().collect(),
-            Self::Some(names) => names.iter().map(ToString::to_string).collect(),
+            Self::None => Vec::new(),
+            Self::All => vec!["all".to_owned()],
+            Self::Only(names) => names.iter().map(ToString::to_string).collect(),
         }
     }
 }
 
 /// The last moment at which a file may have been uploaded. A date includes all of that day, in UTC.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Cutoff(pub Timestamp);
+pub struct ExcludeNewer(pub Timestamp);
 
 const END_OF_DAY: &str = "T23:59:59Z";
 
-impl FromStr for Cutoff {
+impl FromStr for ExcludeNewer {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -77,7 +92,7 @@ impl FromStr for Cutoff {
     }
 }
 
-impl fmt::Display for Cutoff {
+impl fmt::Display for ExcludeNewer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0.to_string().trim_end_matches(END_OF_DAY))
     }
@@ -85,12 +100,12 @@ impl fmt::Display for Cutoff {
 
 /// A part of a project that is installed only when asked for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Part {
+pub enum ExtraOrGroup {
     Extra(ExtraName),
     Group(GroupName),
 }
 
-impl fmt::Display for Part {
+impl fmt::Display for ExtraOrGroup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Extra(name) => write!(f, "extra {name}"),
@@ -99,7 +114,7 @@ impl fmt::Display for Part {
     }
 }
 
-impl FromStr for Part {
+impl FromStr for ExtraOrGroup {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -112,4 +127,4 @@ impl FromStr for Part {
     }
 }
 
-crate::text::serde_as_text!(Part);
+crate::text::serde_as_text!(ExtraOrGroup);

@@ -23,7 +23,7 @@ pub enum Role {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
-pub struct Rules {
+pub struct PackageRules {
     pub role: Option<Role>,
     pub pytorch_index: bool,
     pub nightly: bool,
@@ -71,7 +71,7 @@ struct Bound {
     constrains: Vec<Requirement>,
 }
 
-impl Rules {
+impl PackageRules {
     pub fn is(&self, role: Role) -> bool {
         self.role == Some(role)
     }
@@ -155,12 +155,16 @@ pub struct Member {
 /// All that gpuenv knows of particular packages, apart from their builds.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
-pub struct Rulebook {
+pub struct Rules {
     /// The framework that companions and extensions are compiled against.
+    #[serde(rename = "host")]
     pub host: Option<PackageName>,
+    #[serde(rename = "host-libraries")]
     pub host_libraries: Vec<String>,
+    #[serde(rename = "host-symbols")]
     pub host_symbols: Vec<String>,
-    pub host_build_requires: Vec<super::Need>,
+    #[serde(rename = "host-build-requires")]
+    pub host_build_requires: Vec<super::Dependency>,
     pub cuda_libraries: Vec<String>,
     pub gpu_words: Vec<String>,
     pub vendor_prefix: String,
@@ -169,20 +173,20 @@ pub struct Rulebook {
     pub stand_ins: Vec<Vec<PackageName>>,
     pub families: BTreeMap<PackageName, Family>,
     /// A key is one name, or several with spaces between.
-    packages: BTreeMap<String, Rules>,
+    packages: BTreeMap<String, PackageRules>,
     #[serde(skip)]
     pub advisories: Vec<Advisory>,
     /// All that any package `constrains`, each once.
     #[serde(skip)]
     pub constraints: Vec<Requirement>,
     #[serde(skip)]
-    none: Rules,
+    none: PackageRules,
 }
 
-impl Rulebook {
+impl Rules {
     /// Gives each name of a shared key an entry of its own.
     pub fn split_keys(mut self) -> Self {
-        let split = |(names, rules): (String, Rules)| {
+        let split = |(names, rules): (String, PackageRules)| {
             names
                 .split_whitespace()
                 .map(|name| (name.to_owned(), rules.clone()))
@@ -202,7 +206,7 @@ impl Rulebook {
         self
     }
 
-    pub fn rules(&self, name: &PackageName) -> &Rules {
+    pub fn rules(&self, name: &PackageName) -> &PackageRules {
         self.packages.get(name.as_str()).unwrap_or(&self.none)
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::{Facts, Glibc, Hardware, Library, Rules, Version};
-use crate::cuda::{Capability, Code, Misfit, Runs, Toolkit};
+use super::{Facts, Glibc, Hardware, Library, PackageRules, Version};
+use crate::cuda::{Capability, GpuCode, IncompatibleCode, Runs, Toolkit};
 use crate::text;
 
 /// From this many bytes of fatbins, compiling PTX takes minutes and must be asked for.
@@ -24,13 +24,13 @@ pub enum Verdict {
     Cpu,
     /// A library that could decide was corrupt.
     Unreadable,
-    No(Unfit),
+    No(IncompatibleBuild),
 }
 
 /// Why a build cannot serve a machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Unfit {
-    Code(Misfit),
+pub enum IncompatibleBuild {
+    Code(IncompatibleCode),
     /// No GPU code, in a package that is wanted for it.
     CpuBuild,
     /// So much PTX to compile that it needs `allow-jit`.
@@ -51,23 +51,23 @@ impl Verdict {
     pub fn word(&self) -> &'static str {
         match self {
             Self::Native => "native",
-            Self::Jit { .. } | Self::No(Unfit::HeavyJit { .. }) => "jit",
+            Self::Jit { .. } | Self::No(IncompatibleBuild::HeavyJit { .. }) => "jit",
             Self::Partial { .. } => "partial",
-            Self::Cpu | Self::No(Unfit::CpuBuild) => "cpu",
+            Self::Cpu | Self::No(IncompatibleBuild::CpuBuild) => "cpu",
             Self::Unreadable => "unreadable",
             Self::No(_) => "no",
         }
     }
 }
 
-impl Unfit {
+impl IncompatibleBuild {
     /// The GPU that stands in the way, if one does.
     pub fn gpu(&self) -> Option<Capability> {
         match *self {
             Self::Code(
-                Misfit::NoKernels { gpu, .. }
-                | Misfit::WrongToolkit { gpu, .. }
-                | Misfit::PtxTooNew { gpu, .. },
+                IncompatibleCode::NoKernels { gpu, .. }
+                | IncompatibleCode::WrongToolkit { gpu, .. }
+                | IncompatibleCode::PtxTooNew { gpu, .. },
             )
             | Self::HeavyJit { gpu }
             | Self::BrokenJit { gpu } => Some(gpu),
@@ -83,7 +83,7 @@ impl Unfit {
             ("has", "s", "is", "it serves")
         };
         match self {
-            Self::Code(Misfit::NoKernels { gpu, has: archs }) => {
+            Self::Code(IncompatibleCode::NoKernels { gpu, has: archs }) => {
                 match (archs.oldest(), archs.newest()) {
                     (Some(oldest), _) if oldest > *gpu => {
                         format!("{has} no kernels for {gpu} (the oldest {they_serve} is {oldest})")
@@ -94,17 +94,17 @@ impl Unfit {
                     _ => format!("{has} no kernels for {gpu}"),
                 }
             }
-            Self::Code(Misfit::WrongToolkit { gpu, toolkit }) => {
+            Self::Code(IncompatibleCode::WrongToolkit { gpu, toolkit }) => {
                 format!("use{s} CUDA {toolkit}, which does not serve {gpu}")
             }
-            Self::Code(Misfit::DriverTooOld {
+            Self::Code(IncompatibleCode::DriverTooOld {
                 toolkit,
                 needs,
                 has,
             }) => {
                 format!("need{s} driver {needs} or newer (CUDA {toolkit}), not {has}")
             }
-            Self::Code(Misfit::PtxTooNew {
+            Self::Code(IncompatibleCode::PtxTooNew {
                 gpu,
                 needs,
                 has: driver,
@@ -153,13 +153,13 @@ impl fmt::Display for Verdict {
 
 /// A build's facts, with the rules by which they are read.
 #[derive(Clone, Copy)]
-pub struct Judge<'a> {
+pub struct BuildCheck<'a> {
     pub facts: &'a Facts,
-    pub rules: &'a Rules,
+    pub rules: &'a PackageRules,
     pub version: &'a Version,
 }
 
-impl Judge<'_> {
+impl BuildCheck<'_> {
     pub fn verdict(&self, hardware: &Hardware, allow_jit: bool) -> Verdict {
         let verdict = if hardware.is_cpu() {
             Verdict::Cpu
@@ -169,13 +169,13 @@ impl Judge<'_> {
             self.on_gpus(hardware, allow_jit)
                 .unwrap_or_else(Verdict::No)
         } else if self.facts.is_measured() && self.is_wanted_for_gpu_code() {
-            Verdict::No(Unfit::CpuBuild)
+            Verdict::No(IncompatibleBuild::CpuBuild)
         } else {
             Verdict::Cpu
         };
         match self.facts.glibc {
             Some(needs) if needs > hardware.glibc && !matches!(verdict, Verdict::No(_)) => {
-                Verdict::No(Unfit::Glibc {
+                Verdict::No(IncompatibleBuild::Glibc {
                     needs,
                     has: hardware.glibc,
                 })
@@ -199,7 +199,7 @@ impl Judge<'_> {
             .any(|library| library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT))
     }
 
-    fn on_gpus(&self, hardware: &Hardware, allow_jit: bool) -> Result<Verdict, Unfit> {
+    fn on_gpus(&self, hardware: &Hardware, allow_jit: bool) -> Result<Verdict, IncompatibleBuild> {
         // A missing kernel is the deeper cause, so look for one before blaming the driver.
         self.with_driver(
             &Hardware {
@@ -211,20 +211,28 @@ impl Judge<'_> {
         self.with_driver(hardware, allow_jit)
     }
 
-    fn with_driver(&self, hardware: &Hardware, allow_jit: bool) -> Result<Verdict, Unfit> {
+    fn with_driver(
+        &self,
+        hardware: &Hardware,
+        allow_jit: bool,
+    ) -> Result<Verdict, IncompatibleBuild> {
         let (libraries, all_must_run) = self.judged();
         if libraries.is_empty() || self.rules.compiler {
-            let bare = Code {
+            let bare = GpuCode {
                 toolkit: self.facts.toolkit,
-                ..Code::default()
+                ..GpuCode::default()
             };
             for gpu in hardware.capabilities() {
-                bare.runs_on(gpu, hardware.driver).map_err(Unfit::Code)?;
+                bare.runs_on(gpu, hardware.driver)
+                    .map_err(IncompatibleBuild::Code)?;
                 if let Some(toolkit) = bare
                     .toolkit
                     .filter(|toolkit| self.rules.compiler && !toolkit.knows(gpu))
                 {
-                    return Err(Unfit::Code(Misfit::WrongToolkit { gpu, toolkit }));
+                    return Err(IncompatibleBuild::Code(IncompatibleCode::WrongToolkit {
+                        gpu,
+                        toolkit,
+                    }));
                 }
             }
             return Ok(Verdict::Native);
@@ -253,21 +261,25 @@ impl Judge<'_> {
         library: &Library,
         hardware: &Hardware,
         allow_jit: bool,
-    ) -> Result<Option<Capability>, Unfit> {
-        let code = Code {
+    ) -> Result<Option<Capability>, IncompatibleBuild> {
+        let code = GpuCode {
             toolkit: library.code.toolkit.or(self.facts.toolkit),
             ..library.code.clone()
         };
         let mut jit = None;
         for gpu in hardware.capabilities() {
-            if code.runs_on(gpu, hardware.driver).map_err(Unfit::Code)? == Runs::Native {
+            if code
+                .runs_on(gpu, hardware.driver)
+                .map_err(IncompatibleBuild::Code)?
+                == Runs::Native
+            {
                 continue;
             }
             if self.jit_is_broken() {
-                return Err(Unfit::BrokenJit { gpu });
+                return Err(IncompatibleBuild::BrokenJit { gpu });
             }
             if !allow_jit && library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT) {
-                return Err(Unfit::HeavyJit { gpu });
+                return Err(IncompatibleBuild::HeavyJit { gpu });
             }
             jit = Some(gpu);
         }
@@ -290,7 +302,7 @@ impl Judge<'_> {
     }
 
     /// The build's code as one body: the architectures on which the libraries that count would run.
-    pub fn summary(&self) -> Code {
+    pub fn summary(&self) -> GpuCode {
         let (libraries, all_must_run) = self.judged();
         let serves = |gpu, worst: Runs| {
             !all_must_run
@@ -305,7 +317,7 @@ impl Judge<'_> {
         let all_have_ptx = !all_must_run || codes().all(|code| !code.ptx.is_empty());
         let is_library = self.rules.is(super::Role::Library) && !self.rules.toolkit_is_version;
         let oldest: Option<Toolkit> = codes().filter_map(|code| code.toolkit).min();
-        Code {
+        GpuCode {
             // NVIDIA compiles its libraries with an older minor than the one that it ships them in.
             toolkit: self.facts.toolkit.or(oldest).map(|toolkit| Toolkit {
                 minor: toolkit.minor.filter(|_| !is_library),

@@ -11,11 +11,11 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::retry::{Failure, Retries};
-use super::{Credentials, dns, shown};
-use crate::error::{Error, Result};
+use super::{Credentials, display_url, dns};
+use crate::error::{Error, ErrorCode, Result};
 use crate::text;
 
-pub struct Options {
+pub struct ClientOptions {
     pub offline: bool,
     /// How long a connection may stay silent.
     pub timeout: Duration,
@@ -26,7 +26,7 @@ pub struct Options {
 
 /// Which client a request goes through.
 #[derive(Clone, Copy)]
-pub(super) enum Lane {
+pub(super) enum ClientKind {
     /// Pages and metadata: many small requests, which HTTP/2 serves best.
     Small,
     /// Wheels. HTTP/2 would fold all ranges onto one connection, so this is HTTP/1.1.
@@ -34,7 +34,7 @@ pub(super) enum Lane {
 }
 
 pub struct Http {
-    pub(super) options: Options,
+    pub(super) options: ClientOptions,
     resolver: Arc<dns::Resolver>,
     // Reading the system's certificates takes longer than a whole no-op install, so clients are made on first use.
     clients: [OnceLock<Result<reqwest::Client>>; 2],
@@ -43,7 +43,7 @@ pub struct Http {
 }
 
 impl Http {
-    pub(super) fn new(mut options: Options) -> Self {
+    pub(super) fn new(mut options: ClientOptions) -> Self {
         // A connection costs a socket and a file, and may stay idle in a pool beside the next host's.
         let affordable = getrlimit(Resource::Nofile)
             .current
@@ -66,7 +66,7 @@ impl Http {
         &self.options.credentials
     }
 
-    fn client(&self, lane: Lane) -> Result<&reqwest::Client> {
+    fn client(&self, lane: ClientKind) -> Result<&reqwest::Client> {
         let client = self.clients[lane as usize].get_or_init(|| {
             let builder = reqwest::Client::builder()
                 .user_agent(concat!("gpuenv/", env!("CARGO_PKG_VERSION")))
@@ -75,12 +75,15 @@ impl Http {
                 .pool_max_idle_per_host(self.options.connections)
                 .referer(false);
             let builder = match lane {
-                Lane::Small => builder.http2_adaptive_window(true),
-                Lane::Bulk => builder.http1_only(),
+                ClientKind::Small => builder.http2_adaptive_window(true),
+                ClientKind::Bulk => builder.http1_only(),
             };
             builder.build().map_err(|error| {
-                Error::system("network", format!("cannot set up HTTP: {}", cause(&error)))
-                    .hint("if this system has no certificates, point SSL_CERT_FILE at a bundle")
+                Error::system(
+                    ErrorCode::Network,
+                    format!("cannot set up HTTP: {}", cause(&error)),
+                )
+                .hint("if this system has no certificates, point SSL_CERT_FILE at a bundle")
             })
         });
         client.as_ref().map_err(Clone::clone)
@@ -109,7 +112,7 @@ impl Http {
 
     pub(super) async fn get(
         &self,
-        lane: Lane,
+        lane: ClientKind,
         url: &Url,
         headers: &[(HeaderName, String)],
     ) -> Result<Response, Failure> {
@@ -126,19 +129,19 @@ impl Http {
         }
         let response = self.in_time(url, request.send()).await?;
         let status = response.status();
-        let error = |code| Error::system(code, format!("{} answered {status}", shown(url)));
+        let error = |code| Error::system(code, format!("{} answered {status}", display_url(url)));
         match status {
             StatusCode::NOT_MODIFIED | StatusCode::RANGE_NOT_SATISFIABLE => Ok(response),
             _ if status.is_success() => Ok(response),
-            StatusCode::NOT_FOUND | StatusCode::GONE => Err(error("not-found").into()),
-            StatusCode::FORBIDDEN => Err(error("forbidden").into()),
-            StatusCode::UNAUTHORIZED => Err(error("unauthorized")
+            StatusCode::NOT_FOUND | StatusCode::GONE => Err(error(ErrorCode::NotFound).into()),
+            StatusCode::FORBIDDEN => Err(error(ErrorCode::Forbidden).into()),
+            StatusCode::UNAUTHORIZED => Err(error(ErrorCode::Unauthorized)
                 .hint("give a login in the address, in ~/.netrc, or in GPUENV_INDEX_<NAME>_USERNAME and _PASSWORD")
                 .into()),
             _ if status.is_server_error() || matches!(status.as_u16(), 408 | 425 | 429) => {
-                Err(Failure::Passing { error: error("network"), wait: retry_after(&response) })
+                Err(Failure::Passing { error: error(ErrorCode::Network), wait: retry_after(&response) })
             }
-            _ => Err(error("network").into()),
+            _ => Err(error(ErrorCode::Network).into()),
         }
     }
 
@@ -178,7 +181,10 @@ impl Http {
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Failure> {
         let failed = |cause: String| {
-            Error::system("network", format!("cannot fetch {}: {cause}", shown(url)))
+            Error::system(
+                ErrorCode::Network,
+                format!("cannot fetch {}: {cause}", display_url(url)),
+            )
         };
         match tokio::time::timeout(self.options.timeout, step).await {
             Ok(Ok(value)) => Ok(value),
@@ -205,16 +211,16 @@ impl Http {
 }
 
 pub(super) fn offline(url: &Url) -> Error {
-    Error::system("offline", format!("{} is not in the cache, and gpuenv is offline", shown(url)))
+    Error::system(ErrorCode::Offline, format!("{} is not in the cache, and gpuenv is offline", display_url(url)))
         .hint("run this once without --offline and GPUENV_OFFLINE, or point GPUENV_MIRROR at a folder made by `gpuenv mirror`")
 }
 
 pub(super) fn too_large(url: &Url, limit: u64) -> Error {
     Error::input(
-        "too-large",
+        ErrorCode::TooLarge,
         format!(
             "{} is larger than the limit of {}",
-            shown(url),
+            display_url(url),
             text::size(limit)
         ),
     )
@@ -222,7 +228,10 @@ pub(super) fn too_large(url: &Url, limit: u64) -> Error {
 
 pub(super) fn cut_short(url: &Url) -> Failure {
     Failure::Passing {
-        error: Error::system("network", format!("{} was cut short", shown(url))),
+        error: Error::system(
+            ErrorCode::Network,
+            format!("{} was cut short", display_url(url)),
+        ),
         wait: None,
     }
 }

@@ -15,12 +15,12 @@ mod whole;
 use std::sync::Arc;
 
 pub use credentials::Credentials;
-pub use http::{Http, Options};
+pub use http::{ClientOptions, Http};
 pub use page::{Freshness, Page};
 pub use range::{Reply, Span};
 pub use transfer::{Batch, Meter, Transfer};
 
-use crate::error::Result;
+use crate::error::{ErrorCode, Result};
 
 pub struct Client {
     runtime: tokio::runtime::Runtime,
@@ -28,7 +28,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(options: Options) -> Result<Self> {
+    pub fn new(options: ClientOptions) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
@@ -45,23 +45,23 @@ impl Client {
     pub fn spawn<T: Send + 'static>(
         &self,
         future: impl Future<Output = T> + Send + 'static,
-    ) -> Task<T> {
-        Task(self.runtime.spawn(future))
+    ) -> TaskHandle<T> {
+        TaskHandle(self.runtime.spawn(future))
     }
 }
 
 /// Work on the runtime, which stops when this is dropped.
-pub struct Task<T>(tokio::task::JoinHandle<T>);
+pub struct TaskHandle<T>(tokio::task::JoinHandle<T>);
 
-impl<T> Task<T> {
+impl<T> TaskHandle<T> {
     pub async fn finish(&mut self) -> Result<T> {
         (&mut self.0)
             .await
-            .map_err(|error| crate::error::Error::system("network", error.to_string()))
+            .map_err(|error| crate::error::Error::system(ErrorCode::Network, error.to_string()))
     }
 }
 
-impl<T> Drop for Task<T> {
+impl<T> Drop for TaskHandle<T> {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -75,7 +75,7 @@ pub fn local_path(url: &url::Url) -> Option<std::path::PathBuf> {
 }
 
 /// An address as it may be shown: a query can hold a token.
-pub fn shown(url: &url::Url) -> String {
+pub fn display_url(url: &url::Url) -> String {
     match local_path(url) {
         Some(path) => path.display().to_string(),
         None => format!("{}{}", url.origin().ascii_serialization(), url.path()),

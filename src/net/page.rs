@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use sha2::Digest;
 use url::Url;
 
-use super::http::{Http, Lane, header_text, offline, too_large};
-use super::{local_path, shown};
+use super::http::{ClientKind, Http, header_text, offline, too_large};
+use super::{display_url, local_path};
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 
 const LIMIT: u64 = 128 << 20;
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1, */*;q=0.01";
@@ -65,7 +65,8 @@ impl Http {
                 match &fetched {
                     Ok((head, body)) => store(&path, head, body),
                     Err(error)
-                        if matches!(error.code, "not-found" | "forbidden") && !path.exists() =>
+                        if matches!(error.code, ErrorCode::NotFound | ErrorCode::Forbidden)
+                            && !path.exists() =>
                     {
                         store(
                             &path,
@@ -93,7 +94,7 @@ impl Http {
             Some(path) => read_local(url, &path, limit),
             None => {
                 self.persist(|| async {
-                    self.body(url, self.get(Lane::Small, url, &[]).await?, limit)
+                    self.body(url, self.get(ClientKind::Small, url, &[]).await?, limit)
                         .await
                 })
                 .await
@@ -116,7 +117,7 @@ impl Http {
             }));
         }
         let attempt = || async {
-            let response = self.get(Lane::Small, url, &headers).await?;
+            let response = self.get(ClientKind::Small, url, &headers).await?;
             let head = Head {
                 url: self.credentials().take_from(response.url()).into(),
                 etag: header_text(&response, header::ETAG),
@@ -146,8 +147,8 @@ impl Http {
                 body,
             )),
             ((_, None), None) => Err(Error::system(
-                "network",
-                format!("{} answered 304 unasked", shown(url)),
+                ErrorCode::Network,
+                format!("{} answered 304 unasked", display_url(url)),
             )),
         }
     }
@@ -185,7 +186,10 @@ fn store(path: &Path, head: &Head, body: &[u8]) {
 }
 
 pub(super) fn missing(url: &Url) -> Error {
-    Error::system("not-found", format!("{} does not exist", shown(url)))
+    Error::system(
+        ErrorCode::NotFound,
+        format!("{} does not exist", display_url(url)),
+    )
 }
 
 fn read_local(url: &Url, path: &Path, limit: u64) -> Result<Vec<u8>> {

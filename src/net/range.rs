@@ -7,10 +7,10 @@ use fs_err::os::unix::fs::FileExt;
 use reqwest::{Response, StatusCode, header};
 use url::Url;
 
-use super::http::{Http, Lane, cut_short, header_text};
+use super::http::{ClientKind, Http, cut_short, header_text};
 use super::retry::Failure;
-use super::{local_path, page, shown};
-use crate::error::{Error, Result};
+use super::{display_url, local_path, page};
+use crate::error::{Error, ErrorCode, Result};
 
 /// From a server that ignores ranges, a file up to this size is read whole.
 const SMALL: u64 = 8 << 20;
@@ -47,7 +47,7 @@ impl Http {
             });
         }
         let attempt = || async {
-            let response = self.get_range(Lane::Small, url, "0-0".into()).await?;
+            let response = self.get_range(ClientKind::Small, url, "0-0".into()).await?;
             let size =
                 content_range(&response).map_or(response.content_length(), |(_, size)| Some(size));
             let validator = header_text(&response, header::ETAG)
@@ -72,7 +72,7 @@ impl Http {
         let attempt = || async {
             let response = self
                 .get_range(
-                    Lane::Small,
+                    ClientKind::Small,
                     url,
                     format!("{}-{}", range.start, range.end.max(1) - 1),
                 )
@@ -103,7 +103,7 @@ impl Http {
 
     pub(super) async fn get_range(
         &self,
-        lane: Lane,
+        lane: ClientKind,
         url: &Url,
         range: String,
     ) -> Result<Response, Failure> {
@@ -123,7 +123,7 @@ impl Http {
     ) -> Result<Response, Failure> {
         let response = self
             .get_range(
-                Lane::Bulk,
+                ClientKind::Bulk,
                 url,
                 format!("{}-{}", range.start, range.end - 1),
             )
@@ -135,8 +135,8 @@ impl Http {
             Ok(response)
         } else {
             Err(Error::system(
-                "changed",
-                format!("{} changed during the download", shown(url)),
+                ErrorCode::Changed,
+                format!("{} changed during the download", display_url(url)),
             )
             .into())
         }

@@ -21,7 +21,7 @@ use url::Url;
 use super::http::{Http, cut_short};
 use super::retry::Failure;
 use super::spool::Spool;
-use super::{Client, Task};
+use super::{Client, TaskHandle};
 use crate::error::{Error, Result};
 
 /// Is told how many bytes of a file have arrived.
@@ -43,7 +43,7 @@ pub struct Batch {
 pub struct Transfer {
     shared: Arc<Shared>,
     direct: mpsc::Receiver<Bytes>,
-    _task: Task<()>,
+    _task: TaskHandle<()>,
 }
 
 struct Shared {

@@ -7,7 +7,7 @@ use reqwest::{StatusCode, header};
 use url::Url;
 
 use super::Meter;
-use super::http::{Http, Lane, too_large};
+use super::http::{ClientKind, Http, too_large};
 use super::range::content_range;
 use super::retry::Failure;
 use crate::error::Result;
@@ -35,13 +35,16 @@ impl Http {
         let mut response = match held {
             0 => {
                 self.get(
-                    Lane::Bulk,
+                    ClientKind::Bulk,
                     url,
                     &[(header::ACCEPT_ENCODING, "identity".to_owned())],
                 )
                 .await?
             }
-            _ => self.get_range(Lane::Bulk, url, format!("{held}-")).await?,
+            _ => {
+                self.get_range(ClientKind::Bulk, url, format!("{held}-"))
+                    .await?
+            }
         };
         if response.status() == StatusCode::RANGE_NOT_SATISFIABLE && held > 0 {
             return Ok(());

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::Draft;
+use super::ManifestDraft;
 use super::import::Role;
 use super::requirements::Line;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::text;
 
-impl Draft<'_> {
+impl ManifestDraft<'_> {
     pub(super) fn read_conda(&mut self, file: &Path) -> Result<()> {
         let source = text::read(file, 1 << 20)?;
         let at = |number| Line {
@@ -38,7 +38,7 @@ impl Draft<'_> {
             .and_then(|document| document["dependencies"].as_vec())
         else {
             return Err(Error::input(
-                "bad-requirements",
+                ErrorCode::BadRequirements,
                 format!("{} has no list under `dependencies`", file.display()),
             ));
         };

@@ -6,18 +6,18 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 use super::{Manifest, TargetName};
 use crate::cuda::Driver;
-use crate::error::{Error, Result};
-use crate::model::{Glibc, Need, PackageName, Part, Platform};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{Dependency, ExtraOrGroup, Glibc, PackageName, Platform};
 use crate::{disk, text};
 
-pub struct Editor {
+pub struct ManifestEditor {
     path: PathBuf,
     document: DocumentMut,
     is_pyproject: bool,
     had_crlf: bool,
 }
 
-impl Editor {
+impl ManifestEditor {
     /// An absent file starts empty.
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = if path.exists() {
@@ -34,7 +34,10 @@ impl Editor {
     pub fn of(path: &Path, source: &str) -> Result<Self> {
         let is_pyproject = Manifest::parse(path, source.to_owned())?.is_pyproject();
         let document = source.parse().map_err(|error| {
-            Error::input("bad-manifest", format!("{}: {error}", path.display()))
+            Error::input(
+                ErrorCode::BadManifest,
+                format!("{}: {error}", path.display()),
+            )
         })?;
         Ok(Self {
             path: path.to_owned(),
@@ -76,7 +79,7 @@ impl Editor {
     }
 
     /// The lists that may hold a part's requirements, the one for new entries first.
-    fn lists(&self, part: Option<&Part>) -> Result<Vec<Vec<String>>> {
+    fn lists(&self, part: Option<&ExtraOrGroup>) -> Result<Vec<Vec<String>>> {
         let keys = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect();
         let has_project = self.is_pyproject && self.document.contains_key("project");
         Ok(match part {
@@ -85,17 +88,17 @@ impl Editor {
                 self.ours(&["dependencies"]),
             ],
             None => vec![self.ours(&["dependencies"])],
-            Some(Part::Group(name)) if self.is_pyproject => {
+            Some(ExtraOrGroup::Group(name)) if self.is_pyproject => {
                 vec![
                     keys(&["dependency-groups", name.as_str()]),
                     self.ours(&["groups", name.as_str()]),
                 ]
             }
-            Some(Part::Group(name)) => vec![self.ours(&["groups", name.as_str()])],
-            Some(Part::Extra(name)) if has_project => {
+            Some(ExtraOrGroup::Group(name)) => vec![self.ours(&["groups", name.as_str()])],
+            Some(ExtraOrGroup::Extra(name)) if has_project => {
                 vec![keys(&["project", "optional-dependencies", name.as_str()])]
             }
-            Some(Part::Extra(_)) => {
+            Some(ExtraOrGroup::Extra(_)) => {
                 return Err(
                     Error::usage("only a pyproject.toml with [project] has extras")
                         .hint("use --group"),
@@ -135,7 +138,12 @@ impl Editor {
     }
 
     /// Adds a requirement, in place of one for the same package and marker.
-    pub fn add(&mut self, part: Option<&Part>, need: &Need, written: &str) -> Result<()> {
+    pub fn add(
+        &mut self,
+        part: Option<&ExtraOrGroup>,
+        need: &Dependency,
+        written: &str,
+    ) -> Result<()> {
         let mut lists = self.lists(part)?;
         let is_dynamic = part.is_none()
             && self.manifest()?.needs.iter().any(|(_, need)| {
@@ -148,7 +156,7 @@ impl Editor {
             || need
                 .origin
                 .as_ref()
-                .is_some_and(|origin| origin.local_path(Path::new("")).is_some())
+                .is_some_and(|origin| crate::settings::local_path(origin, Path::new("")).is_some())
         {
             lists.reverse();
         }
@@ -169,7 +177,7 @@ impl Editor {
         }
         let list = self.list(&lists[0], true).ok_or_else(|| {
             Error::input(
-                "bad-manifest",
+                ErrorCode::BadManifest,
                 format!("`{}` is not a list", lists[0].join(".")),
             )
         })?;
@@ -211,7 +219,7 @@ impl Editor {
     }
 
     /// False if there was no such entry.
-    pub fn remove(&mut self, part: Option<&Part>, name: &PackageName) -> Result<bool> {
+    pub fn remove(&mut self, part: Option<&ExtraOrGroup>, name: &PackageName) -> Result<bool> {
         let mut removed = false;
         for keys in self.lists(part)? {
             let Some(list) = self.list(&keys, false) else {
@@ -268,7 +276,7 @@ impl Editor {
         let keys = self.ours(&["targets", &name.0]);
         let table = self.table(&keys, true).ok_or_else(|| {
             Error::input(
-                "bad-manifest",
+                ErrorCode::BadManifest,
                 format!("`{}` is not a table", keys.join(".")),
             )
         })?;
@@ -301,6 +309,6 @@ impl Editor {
     }
 }
 
-fn entry(value: &Value) -> Option<Need> {
+fn entry(value: &Value) -> Option<Dependency> {
     value.as_str()?.parse().ok()
 }

@@ -4,7 +4,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, val
 use url::Url;
 
 use super::{LockedPackage, LockedTarget};
-use crate::model::{Origin, Place};
+use crate::model::{Location, Origin};
 use crate::text;
 
 /// A package, and the address of its file if an index lists it.
@@ -72,7 +72,7 @@ fn pylock_package((package, url): &Located) -> Table {
         Some((place, origin)) => {
             set("subdirectory", origin.subdirectory.as_ref());
             match place {
-                Place::Git {
+                Location::Git {
                     repository,
                     revision,
                 } => {
@@ -82,11 +82,11 @@ fn pylock_package((package, url): &Located) -> Table {
                     set("commit-id", package.commit.as_ref());
                     "vcs"
                 }
-                Place::Address(address) => {
+                Location::Url(address) => {
                     set("url", address.split('#').next().map(str::to_owned).as_ref());
                     "archive"
                 }
-                Place::Path(path) => {
+                Location::Path(path) => {
                     set("path", Some(path));
                     file.extend(origin.editable.then_some(("editable", true)));
                     if package.file.is_some() {
@@ -128,13 +128,13 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
             (
                 Some(
                     origin @ Origin {
-                        place: Place::Git { repository, .. },
+                        place: Location::Git { repository, .. },
                         ..
                     },
                 ),
                 _,
             ) => {
-                let place = Place::Git {
+                let place = Location::Git {
                     repository: repository.clone(),
                     revision: package.commit.clone(),
                 };
@@ -149,7 +149,7 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
             (
                 Some(
                     origin @ Origin {
-                        place: Place::Path(_),
+                        place: Location::Path(_),
                         ..
                     },
                 ),

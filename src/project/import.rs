@@ -12,7 +12,8 @@ use uv_pep508::VersionOrUrl;
 use super::uv_table::relative;
 use crate::error::Result;
 use crate::model::{
-    Label, Names, Need, Origin, PackageName, Place, PythonRequest, Rulebook, specifiers,
+    Dependency, Label, Location, Origin, PackageName, PackageSelection, PythonRequest, Rules,
+    specifiers,
 };
 use crate::text;
 
@@ -54,24 +55,24 @@ pub(super) enum Role {
     Constraint,
 }
 
-pub struct Draft<'a> {
+pub struct ManifestDraft<'a> {
     root: &'a Path,
     pub(super) rules: &'a ImportRules,
-    book: &'a Rulebook,
+    book: &'a Rules,
     /// Finds the name of a package that is given only by its place.
     pub(super) name_of: &'a dyn Fn(&Origin) -> Result<PackageName>,
     pub python: Option<PythonRequest>,
-    pub dependencies: Vec<Need>,
+    pub dependencies: Vec<Dependency>,
     /// The day on which the imported files were last committed, if that is long ago.
     pub written_on: Option<String>,
     /// What was changed or left out.
     pub notes: Vec<String>,
-    constraints: Vec<Need>,
+    constraints: Vec<Dependency>,
     indexes: Vec<(String, Value)>,
     nightly: bool,
     pub(super) prerelease: bool,
-    pub(super) no_build: Names,
-    pub(super) no_binary: Names,
+    pub(super) no_build: PackageSelection,
+    pub(super) no_binary: PackageSelection,
     pub(super) included: BTreeSet<(PathBuf, Role)>,
 }
 
@@ -91,11 +92,11 @@ pub(super) fn is_pytorch_address(address: &str) -> bool {
             && !address.contains("torch1")
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ManifestDraft<'a> {
     pub fn new(
         root: &'a Path,
         rules: &'a ImportRules,
-        book: &'a Rulebook,
+        book: &'a Rules,
         name_of: &'a dyn Fn(&Origin) -> Result<PackageName>,
     ) -> Self {
         Self {
@@ -111,8 +112,8 @@ impl<'a> Draft<'a> {
             indexes: Vec::new(),
             nightly: false,
             prerelease: false,
-            no_build: Names::default(),
-            no_binary: Names::default(),
+            no_build: PackageSelection::default(),
+            no_binary: PackageSelection::default(),
             included: BTreeSet::new(),
         }
     }
@@ -175,7 +176,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn add(&mut self, mut need: Need, role: Role) {
+    pub(super) fn add(&mut self, mut need: Dependency, role: Role) {
         let written = need.to_string();
         if matches_any(&self.rules.frozen_junk, need.name().as_str()) {
             return self.note(&format!("Left out {written}: no index has it"));
@@ -183,7 +184,7 @@ impl<'a> Draft<'a> {
         if let Some(origin) = need.origin.clone() {
             let wheel = crate::model::parse_wheel_name(&origin.file_name());
             match (&origin.place, wheel) {
-                (Place::Address(address), Some(wheel))
+                (Location::Url(address), Some(wheel))
                     if self.book.rules(&wheel.name).pytorch_index
                         && is_pytorch_address(address) =>
                 {
@@ -195,7 +196,7 @@ impl<'a> Draft<'a> {
                     ));
                 }
                 // `pip freeze` in a conda environment names the folder in which conda built the package.
-                (Place::Path(path), _) if path.starts_with('/') && !Path::new(path).exists() => {
+                (Location::Path(path), _) if path.starts_with('/') && !Path::new(path).exists() => {
                     need.origin = None;
                     self.note(&format!(
                         "Changed {written} to {need}: that path is on its author's machine"
@@ -263,7 +264,7 @@ impl<'a> Draft<'a> {
 
     /// Drops the frozen libraries that a framework in the list brings by itself.
     pub fn drop_brought_along(&mut self) {
-        let is_framework = |need: &Need| {
+        let is_framework = |need: &Dependency| {
             self.book.families.contains_key(need.name())
                 || self
                     .book
@@ -271,7 +272,7 @@ impl<'a> Draft<'a> {
                     .role
                     .is_some_and(|role| role != crate::model::Role::Library)
         };
-        let is_brought = |need: &Need| {
+        let is_brought = |need: &Dependency| {
             let name = need.name();
             crate::model::is_pinned(&need.requirement)
                 && (self.book.rules(name).is(crate::model::Role::Library)
@@ -316,7 +317,7 @@ impl<'a> Draft<'a> {
                 if items.is_empty() { "" } else { "\n" }
             )
         };
-        let needs = |needs: &[Need]| needs.iter().map(Need::written).collect();
+        let needs = |needs: &[Dependency]| needs.iter().map(Dependency::written).collect();
         let mut toml = self
             .python
             .as_ref()
@@ -329,9 +330,9 @@ impl<'a> Draft<'a> {
         toml.extend((self.prerelease && !self.nightly).then_some("prerelease = true\n"));
         for (key, names) in [("no-build", &self.no_build), ("no-binary", &self.no_binary)] {
             match names {
-                Names::All(false) => {}
-                Names::All(true) => toml += &format!("{key} = true\n"),
-                Names::Some(_) => toml += &list(key, names.words()),
+                PackageSelection::None => {}
+                PackageSelection::All => toml += &format!("{key} = true\n"),
+                PackageSelection::Only(_) => toml += &list(key, names.words()),
             }
         }
         toml.extend(self.written_on.iter().map(|day| {

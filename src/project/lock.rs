@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::TargetName;
-use crate::cuda::{ArchSet, Code, Driver, Toolkit};
-use crate::error::{Error, Result};
+use crate::cuda::{ArchSet, Driver, GpuCode, Toolkit};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    File, Glibc, Gpu, Hardware, IndexName, Origin, PackageName, Part, Platform, PythonVersion,
-    Sha256, Target, Unfit, Version, Warning,
+    ExtraOrGroup, File, Glibc, Gpu, Hardware, IncompatibleBuild, IndexName, Origin, PackageName,
+    Platform, PythonVersion, Sha256, Target, Version, Warning,
 };
 use crate::{disk, text};
 
@@ -27,7 +27,7 @@ pub struct LockedTarget {
     pub name: TargetName,
     /// Where parts conflict, a target has one entry for each way to choose. These are the parts that this one lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub without: Vec<Part>,
+    pub without: Vec<ExtraOrGroup>,
     /// With a patch number: that release or a later one of its minor.
     pub python: PythonVersion,
     pub platform: Platform,
@@ -68,7 +68,7 @@ pub struct LockedPackage {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub framework_pin: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub only: Vec<Part>,
+    pub only: Vec<ExtraOrGroup>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<PackageName>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,7 +117,7 @@ impl Lock {
         }
         let source = text::read(&path, 64 << 20)?;
         let redo = "restore it from version control, or delete it and run `gpuenv resolve`";
-        let lock = text::parse_toml::<Self>(&source, path.display(), "bad-lock");
+        let lock = text::parse_toml::<Self>(&source, path.display(), ErrorCode::BadLock);
         let version = lock
             .as_ref()
             .map(|lock| lock.version)
@@ -129,7 +129,7 @@ impl Lock {
                 path.display(),
                 Self::VERSION
             );
-            return Err(Error::input("newer-lock", message).hint("upgrade gpuenv"));
+            return Err(Error::input(ErrorCode::NewerLock, message).hint("upgrade gpuenv"));
         }
         let lock = lock.map_err(|error| error.hint(redo))?;
         for package in lock.targets.iter().flat_map(|target| &target.packages) {
@@ -139,7 +139,7 @@ impl Lock {
                     .position(|line| line.contains(&format!("name = \"{}\"", package.name)))
                     .unwrap_or(0);
                 return Err(Error::input(
-                    "bad-lock",
+                    ErrorCode::BadLock,
                     text::at_line(
                         &source,
                         line + 1,
@@ -177,7 +177,11 @@ impl Lock {
 
     pub fn named(&self, name: &str) -> Result<&LockedTarget> {
         self.get(name).ok_or_else(|| {
-            Error::input("unknown-target", format!("there is no target `{name}`")).hint(format!(
+            Error::input(
+                ErrorCode::UnknownTarget,
+                format!("there is no target `{name}`"),
+            )
+            .hint(format!(
                 "the lock has {}",
                 text::list(self.firsts().map(|target| &target.name))
             ))
@@ -185,7 +189,11 @@ impl Lock {
     }
 
     /// The entry of a target that has all of `parts`.
-    pub fn with_parts(&self, name: &TargetName, parts: &BTreeSet<Part>) -> Result<&LockedTarget> {
+    pub fn with_parts(
+        &self,
+        name: &TargetName,
+        parts: &BTreeSet<ExtraOrGroup>,
+    ) -> Result<&LockedTarget> {
         let entries = || self.targets.iter().filter(|target| target.name == *name);
         entries()
             .find(|target| !target.without.iter().any(|part| parts.contains(part)))
@@ -229,7 +237,7 @@ impl LockedTarget {
 
     pub fn selected<'a>(
         &'a self,
-        parts: &'a BTreeSet<Part>,
+        parts: &'a BTreeSet<ExtraOrGroup>,
     ) -> impl Iterator<Item = &'a LockedPackage> {
         self.packages.iter().filter(|package| {
             package.only.is_empty() || package.only.iter().any(|part| parts.contains(part))
@@ -266,7 +274,7 @@ impl LockedTarget {
                 .gpu
                 .as_ref()
                 .filter(|_| !package.framework_pin && !self.is_cpu());
-            let code = gpu.map(|gpu| Code {
+            let code = gpu.map(|gpu| GpuCode {
                 toolkit: gpu.cuda,
                 sass: gpu.sass.clone(),
                 ptx: gpu.ptx.clone(),
@@ -283,9 +291,11 @@ impl LockedTarget {
                     .filter(|&gpu| !is_served(gpu))
                     .find_map(|gpu| code.runs_on(gpu, machine.driver).err())
             });
-            let unfit = misfit.map(Unfit::Code).or(glibc.map(|needs| Unfit::Glibc {
-                needs,
-                has: machine.glibc,
+            let unfit = misfit.map(IncompatibleBuild::Code).or(glibc.map(|needs| {
+                IncompatibleBuild::Glibc {
+                    needs,
+                    has: machine.glibc,
+                }
             }))?;
             Some(format!(
                 "{} {} {}",
@@ -349,7 +359,7 @@ impl LockedPackage {
         let is_git = matches!(
             self.source,
             Some(Origin {
-                place: crate::model::Place::Git { .. },
+                place: crate::model::Location::Git { .. },
                 ..
             })
         );

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::PyProject;
-use super::schema::{Declared, Table, TargetName};
-use crate::error::{Error, Result};
+use super::schema::{Table, TargetName, TargetTable};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    IndexName, Need, Origin, PackageName, Part, Policy, PythonRequest, Sha256, Version, Warning,
+    Dependency, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest, Sha256,
+    Version, Warning,
 };
 use crate::{disk, text};
 
@@ -22,12 +23,12 @@ pub struct Manifest {
     pub version: Option<Version>,
     /// Whether it has a build system, and so is installed itself.
     pub installable: bool,
-    pub needs: Vec<(Option<Part>, Need)>,
+    pub needs: Vec<(Option<ExtraOrGroup>, Dependency)>,
     /// Where packages come from if they turn out to be needed. An origin may hold for one part only.
-    pub sources: Vec<(Option<Part>, Need)>,
-    pub parts: BTreeSet<Part>,
+    pub sources: Vec<(Option<ExtraOrGroup>, Dependency)>,
+    pub parts: BTreeSet<ExtraOrGroup>,
     /// Sets of parts of which only one can be installed at a time.
-    pub conflicts: Vec<Vec<Part>>,
+    pub conflicts: Vec<Vec<ExtraOrGroup>>,
     /// What was read and is not followed.
     pub notes: Vec<Warning>,
 }
@@ -65,7 +66,7 @@ impl Manifest {
                 format!("gpuenv init -r {name}")
             });
             return Err(Error::input(
-                "no-project",
+                ErrorCode::NoProject,
                 format!(
                     "there is no {} or pyproject.toml in {} or above it",
                     Self::FILE,
@@ -85,7 +86,7 @@ impl Manifest {
         if manifest.is_pyproject() {
             PyProject::parse(path, &source)?.fill(&mut manifest)?;
         } else {
-            manifest.table = text::parse_toml(&source, path.display(), "bad-manifest")?;
+            manifest.table = text::parse_toml(&source, path.display(), ErrorCode::BadManifest)?;
         }
         manifest.source = source;
         let table = &manifest.table;
@@ -93,11 +94,11 @@ impl Manifest {
             .needs
             .extend(table.dependencies.iter().map(|need| (None, need.clone())));
         for (name, needs) in &table.groups {
-            manifest.parts.insert(Part::Group(name.clone()));
+            manifest.parts.insert(ExtraOrGroup::Group(name.clone()));
             manifest.needs.extend(
                 needs
                     .iter()
-                    .map(|need| (Some(Part::Group(name.clone())), need.clone())),
+                    .map(|need| (Some(ExtraOrGroup::Group(name.clone())), need.clone())),
             );
         }
         manifest.check()?;
@@ -137,7 +138,7 @@ impl Manifest {
     /// An error that shows the first line with `needle` in it.
     pub fn error_at(&self, needle: &str, message: &str) -> Error {
         Error::input(
-            "bad-manifest",
+            ErrorCode::BadManifest,
             match self
                 .source
                 .lines()
@@ -169,7 +170,7 @@ impl Manifest {
         })
     }
 
-    pub fn declared(&self, target: &str) -> Option<&Declared> {
+    pub fn declared(&self, target: &str) -> Option<&TargetTable> {
         self.table.targets.get(&TargetName(target.to_owned()))
     }
 
@@ -198,8 +199,8 @@ impl Manifest {
     pub fn origins<'a>(
         &'a self,
         target: &str,
-        without: &'a [Part],
-    ) -> impl Iterator<Item = &'a Need> {
+        without: &'a [ExtraOrGroup],
+    ) -> impl Iterator<Item = &'a Dependency> {
         let overrides = self
             .declared(target)
             .into_iter()
@@ -216,10 +217,10 @@ impl Manifest {
     }
 
     /// For each way to choose among conflicting parts, the parts that it leaves out.
-    pub fn forks(&self) -> Vec<Vec<Part>> {
+    pub fn forks(&self) -> Vec<Vec<ExtraOrGroup>> {
         let mut forks = vec![BTreeSet::new()];
         for set in &self.conflicts {
-            let split = |without: &BTreeSet<Part>| {
+            let split = |without: &BTreeSet<ExtraOrGroup>| {
                 set.iter()
                     .map(|kept| {
                         without
@@ -232,7 +233,7 @@ impl Manifest {
             };
             forks = forks.iter().flat_map(split).collect();
         }
-        let is_redundant = |fork: &BTreeSet<Part>| {
+        let is_redundant = |fork: &BTreeSet<ExtraOrGroup>| {
             forks
                 .iter()
                 .any(|other| other != fork && other.is_subset(fork))
@@ -272,9 +273,12 @@ impl Manifest {
                     .filter(|need| !self.needs.iter().any(|(_, other)| other == *need)),
             ),
         );
-        let folders = self
-            .origins(target, &[])
-            .filter_map(|need| Some((need.name(), need.origin.as_ref()?.local_path(self.root())?)));
+        let folders = self.origins(target, &[]).filter_map(|need| {
+            Some((
+                need.name(),
+                crate::settings::local_path(need.origin.as_ref()?, self.root())?,
+            ))
+        });
         say(
             "metadata",
             folders

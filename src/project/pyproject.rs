@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::Manifest;
 use super::schema::Table;
 use super::uv_table::UvTable;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    ExtraName, GroupName, Need, Origin, PackageName, Part, PythonRequest, Requirement,
-    VersionSpecifiers,
+    Dependency, ExtraName, ExtraOrGroup, GroupName, Origin, PackageName, PythonRequest,
+    Requirement, VersionSpecifiers,
 };
 use crate::text;
 
@@ -32,15 +32,15 @@ pub struct Project {
     pub name: Option<PackageName>,
     pub version: Option<String>,
     pub requires_python: Option<VersionSpecifiers>,
-    pub dependencies: Vec<Need>,
-    pub optional_dependencies: BTreeMap<ExtraName, Vec<Need>>,
+    pub dependencies: Vec<Dependency>,
+    pub optional_dependencies: BTreeMap<ExtraName, Vec<Dependency>>,
     pub dynamic: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
 pub struct BuildSystem {
-    pub requires: Vec<Need>,
+    pub requires: Vec<Dependency>,
     pub build_backend: Option<String>,
     pub backend_path: Vec<String>,
 }
@@ -84,10 +84,11 @@ impl PyProject {
         } else {
             String::new()
         };
-        let mut tables: toml::Table = text::parse_toml(&source, Self::FILE, "bad-metadata")?;
+        let mut tables: toml::Table =
+            text::parse_toml(&source, Self::FILE, ErrorCode::BadMetadata)?;
         let bad = |error: toml::de::Error| {
             Error::input(
-                "bad-metadata",
+                ErrorCode::BadMetadata,
                 format!("[build-system] in its {}: {}", Self::FILE, error.message()),
             )
         };
@@ -111,13 +112,13 @@ impl PyProject {
     pub(super) fn parse(path: &Path, source: &str) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            ..text::parse_toml(source, path.display(), "bad-manifest")?
+            ..text::parse_toml(source, path.display(), ErrorCode::BadManifest)?
         })
     }
 
     pub(super) fn bad(&self, message: impl std::fmt::Display) -> Error {
         Error::input(
-            "bad-manifest",
+            ErrorCode::BadManifest,
             format!("{}: {message}", self.path.display()),
         )
     }
@@ -143,11 +144,11 @@ impl PyProject {
             self.project
                 .optional_dependencies
                 .iter()
-                .map(|(name, needs)| (Some(Part::Extra(name.clone())), needs.clone())),
+                .map(|(name, needs)| (Some(ExtraOrGroup::Extra(name.clone())), needs.clone())),
         );
         for name in self.dependency_groups.keys() {
             needs.push((
-                Some(Part::Group(name.clone())),
+                Some(ExtraOrGroup::Group(name.clone())),
                 self.group(name, &mut Vec::new())?,
             ));
         }
@@ -160,9 +161,9 @@ impl PyProject {
             // Only its build backend knows what it needs, so it is a dependency like any other.
             needs.push((
                 None,
-                vec![Need {
+                vec![Dependency {
                     origin: Some(Origin::folder(".", true)),
-                    ..Need::bare(name)
+                    ..Dependency::bare(name)
                 }],
             ));
             manifest.installable = false;
@@ -178,7 +179,7 @@ impl PyProject {
         self.follow_uv(manifest)
     }
 
-    fn group(&self, name: &GroupName, within: &mut Vec<GroupName>) -> Result<Vec<Need>> {
+    fn group(&self, name: &GroupName, within: &mut Vec<GroupName>) -> Result<Vec<Dependency>> {
         if within.contains(name) {
             return Err(self.bad(format!("the dependency group {name} includes itself")));
         }
@@ -219,7 +220,7 @@ impl PyProject {
     }
 
     /// Replaces the project's requests for its own extras with what those hold.
-    fn expand(&self, needs: &[Need], seen: &mut Vec<ExtraName>) -> Vec<Need> {
+    fn expand(&self, needs: &[Dependency], seen: &mut Vec<ExtraName>) -> Vec<Dependency> {
         let mut expanded = Vec::new();
         for need in needs {
             if Some(need.name()) != self.project.name.as_ref() || !self.project.is_static() {
@@ -239,8 +240,8 @@ impl PyProject {
     }
 
     /// The requirements as a wheel's metadata would list them, each with its origin.
-    pub fn requires_dist(&self) -> Vec<Need> {
-        let of_extra = |(extra, needs): (&ExtraName, &Vec<Need>)| {
+    pub fn requires_dist(&self) -> Vec<Dependency> {
+        let of_extra = |(extra, needs): (&ExtraName, &Vec<Dependency>)| {
             let marker = format!("x; extra == '{extra}'")
                 .parse::<Requirement>()
                 .map(|it| it.marker)

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Draft;
+use super::ManifestDraft;
 use super::import::Role;
-use crate::error::{Error, Result};
-use crate::model::{Names, Origin};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{Origin, PackageSelection};
 use crate::text;
 
 /// Options that change nothing in what is installed.
@@ -34,7 +34,7 @@ pub(super) struct Line<'a> {
 impl Line<'_> {
     pub fn error(&self, message: &str) -> Error {
         Error::input(
-            "bad-requirements",
+            ErrorCode::BadRequirements,
             text::at_line(self.source, self.number, self.file.display(), message),
         )
     }
@@ -47,7 +47,7 @@ impl Line<'_> {
     }
 }
 
-impl Draft<'_> {
+impl ManifestDraft<'_> {
     /// `within` are the files that led here.
     pub(super) fn read_requirements(
         &mut self,
@@ -134,13 +134,13 @@ impl Draft<'_> {
                     .trim_matches(['"', '\'']),
             );
             let names = || match value.to_lowercase().as_str() {
-                ":all:" => Ok(Names::All(true)),
-                ":none:" => Ok(Names::All(false)),
+                ":all:" => Ok(PackageSelection::All),
+                ":none:" => Ok(PackageSelection::None),
                 list => list
                     .split(',')
                     .map(|name| name.trim().parse())
                     .collect::<Result<_, _>>()
-                    .map(Names::Some)
+                    .map(PackageSelection::Only)
                     .map_err(|_| line.error("these are not package names")),
             };
             match option.as_str() {
@@ -247,11 +247,11 @@ impl Draft<'_> {
                 })?
                 .to_string(),
         };
-        let need: crate::model::Need = format!("{name}[{extras}]{marker}")
+        let need: crate::model::Dependency = format!("{name}[{extras}]{marker}")
             .parse()
             .map_err(|cause: String| line.error(&cause))?;
         self.add(
-            crate::model::Need {
+            crate::model::Dependency {
                 origin: Some(origin),
                 ..need
             },

@@ -9,8 +9,8 @@ use serde::de::{self, Deserializer};
 
 use crate::cuda::{Driver, Toolkit};
 use crate::model::{
-    Cutoff, Glibc, GroupName, Names, Need, PackageName, Platform, Policy, PythonRequest,
-    Requirement,
+    Dependency, ExcludeNewer, Glibc, GroupName, PackageName, PackageSelection, Platform, Policy,
+    PythonRequest, Requirement,
 };
 
 /// Declares a table with the keys that may be set for the project and for one target. serde's `flatten` would lose
@@ -27,12 +27,12 @@ macro_rules! with_options {
             pub allow_jit: Option<bool>,
             pub prerelease: Option<bool>,
             #[serde(deserialize_with = "cutoff")]
-            pub exclude_newer: Option<Cutoff>,
+            pub exclude_newer: Option<ExcludeNewer>,
             pub constraints: Vec<Bound>,
-            pub overrides: Vec<Need>,
+            pub overrides: Vec<Dependency>,
             pub exclude: Vec<PackageName>,
-            pub no_build: Option<Names>,
-            pub no_binary: Option<Names>,
+            pub no_build: Option<PackageSelection>,
+            pub no_binary: Option<PackageSelection>,
         }
 
         impl $name {
@@ -55,14 +55,14 @@ macro_rules! with_options {
 }
 
 with_options!(Table {
-    dependencies: Vec<Need>,
-    groups: BTreeMap<GroupName, Vec<Need>>,
-    build: BTreeMap<PackageName, Recipe>,
-    targets: BTreeMap<TargetName, Declared>,
+    dependencies: Vec<Dependency>,
+    groups: BTreeMap<GroupName, Vec<Dependency>>,
+    build: BTreeMap<PackageName, BuildSettings>,
+    targets: BTreeMap<TargetName, TargetTable>,
     indexes: BTreeMap<String, IndexEntry>,
 });
 
-with_options!(Declared {
+with_options!(TargetTable {
     gpus: Option<Vec<String>>,
     driver: Option<Driver>,
     glibc: Option<Glibc>,
@@ -71,7 +71,7 @@ with_options!(Declared {
 
 pub(super) fn cutoff<'de, D: Deserializer<'de>>(
     deserializer: D,
-) -> Result<Option<Cutoff>, D::Error> {
+) -> Result<Option<ExcludeNewer>, D::Error> {
     // A date needs no quotes in TOML.
     let value = toml::Value::deserialize(deserializer)?;
     let text = value
@@ -111,7 +111,7 @@ impl FromStr for Bound {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse()? {
-            Need {
+            Dependency {
                 requirement,
                 origin: None,
             } => Ok(Self(requirement)),
@@ -155,7 +155,7 @@ crate::text::deserialize_as_text!(Channel, Bound);
 /// How to build one package from source.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Recipe {
+pub struct BuildSettings {
     pub requires: Vec<Bound>,
     pub env: BTreeMap<String, String>,
     /// Whether it compiles CUDA code. Left out, its files decide.

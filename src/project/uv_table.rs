@@ -10,7 +10,10 @@ use super::import::is_pytorch_address;
 use super::schema::{self, Bound, IndexEntry};
 use super::{Manifest, PyProject};
 use crate::error::Result;
-use crate::model::{Cutoff, ExtraName, GroupName, Need, Origin, PackageName, Part, Warning};
+use crate::model::{
+    Dependency, ExcludeNewer, ExtraName, ExtraOrGroup, GroupName, Origin, PackageName, Warning,
+    WarningCode,
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
@@ -19,10 +22,10 @@ pub(super) struct UvTable {
     sources: BTreeMap<PackageName, toml::Value>,
     workspace: Option<Workspace>,
     index: Vec<Index>,
-    override_dependencies: Vec<Need>,
+    override_dependencies: Vec<Dependency>,
     constraint_dependencies: Vec<Bound>,
     exclude_dependencies: Vec<PackageName>,
-    dev_dependencies: Vec<Need>,
+    dev_dependencies: Vec<Dependency>,
     conflicts: Vec<Vec<Selector>>,
     exclude_newer: Option<toml::Value>,
     #[serde(flatten)]
@@ -54,11 +57,11 @@ struct Selector {
 }
 
 impl Selector {
-    fn part(&self) -> Option<Part> {
+    fn part(&self) -> Option<ExtraOrGroup> {
         self.extra
             .clone()
-            .map(Part::Extra)
-            .or(self.group.clone().map(Part::Group))
+            .map(ExtraOrGroup::Extra)
+            .or(self.group.clone().map(ExtraOrGroup::Group))
     }
 }
 
@@ -91,7 +94,7 @@ impl PyProject {
         table
             .exclude
             .extend(uv.exclude_dependencies.iter().cloned());
-        let cutoff: Option<Cutoff> = uv
+        let cutoff: Option<ExcludeNewer> = uv
             .exclude_newer
             .clone()
             .and_then(|value| schema::cutoff(value).ok()?);
@@ -124,7 +127,7 @@ impl PyProject {
             .map(|_| "exclude-newer");
         for key in uv.others.keys().map(String::as_str).chain(unread) {
             manifest.notes.push(Warning::new(
-                "not-followed",
+                WarningCode::NotFollowed,
                 format!("gpuenv does not follow `{key}` in [tool.uv]"),
             ));
         }
@@ -221,8 +224,7 @@ impl PyProject {
                 let mut origin: Origin = origin.map_err(|cause| bad(&cause))?;
                 origin.subdirectory = source.subdirectory.clone().or(origin.subdirectory);
                 folders.extend(
-                    origin
-                        .local_path(manifest.root())
+                    crate::settings::local_path(&origin, manifest.root())
                         .filter(|path| path.is_dir()),
                 );
                 let marker = source
@@ -232,9 +234,9 @@ impl PyProject {
                     .transpose()
                     .map_err(|cause| bad(&cause))?;
                 if manifest.name.as_ref() != Some(name) {
-                    let need = Need {
+                    let need = Dependency {
                         origin: Some(origin),
-                        ..Need::bare(name)
+                        ..Dependency::bare(name)
                     };
                     manifest
                         .sources
@@ -252,7 +254,9 @@ impl PyProject {
                 let message = format!(
                     "the index `{name}` in [tool.uv] is one variant of the PyTorch index, and gpuenv chooses the variant for each target"
                 );
-                manifest.notes.push(Warning::new("not-followed", message));
+                manifest
+                    .notes
+                    .push(Warning::new(WarningCode::NotFollowed, message));
             } else if !index.explicit || !packages.is_empty() {
                 let (address, flat) = (
                     Some(index.url.clone()),

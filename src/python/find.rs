@@ -7,16 +7,16 @@ use super::Interpreter;
 use crate::disk;
 use crate::model::PythonVersion;
 
-pub struct Finder<'a> {
+pub struct PythonFinder<'a> {
     pub cache: &'a Path,
     /// Where gpuenv keeps the Pythons that it fetched.
     pub own: Option<&'a Path>,
 }
 
-impl Finder<'_> {
+impl PythonFinder<'_> {
     /// What `python3` or `python` starts.
     pub fn on_path(&self) -> Option<Interpreter> {
-        let programs = disk::search_path()
+        let programs = crate::settings::variables::search_path()
             .into_iter()
             .flat_map(|folder| [folder.join("python3"), folder.join("python")]);
         programs
@@ -64,7 +64,7 @@ impl Finder<'_> {
 
     fn folders(&self) -> Vec<PathBuf> {
         let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
-        let in_home = |path: &str| Some(disk::home()?.join(path));
+        let in_home = |path: &str| Some(crate::settings::variables::home()?.join(path));
         // The newest first: `3.11.10` is longer than `3.11.9`.
         let installs = |parent: &Path| {
             let mut folders = disk::children(parent);
@@ -78,7 +78,7 @@ impl Finder<'_> {
                 .collect::<Vec<_>>()
         };
         let mut folders = Vec::new();
-        for folder in disk::search_path() {
+        for folder in crate::settings::variables::search_path() {
             // A shim takes a tenth of a second to start, and works only for the versions that are switched on.
             let versions = folder.with_file_name("versions");
             folders.extend(if folder.ends_with("shims") && versions.is_dir() {
@@ -107,7 +107,7 @@ impl Finder<'_> {
             .or(in_home(".pyenv"))
             .map(|root| root.join("versions"));
         let uv = variable("UV_PYTHON_INSTALL_DIR")
-            .or(disk::xdg("XDG_DATA_HOME", ".local/share").map(|data| data.join("uv/python")));
+            .or(crate::settings::variables::data_home().map(|data| data.join("uv/python")));
         folders.extend(
             [self.own.map(Path::to_owned), pyenv, uv]
                 .iter()

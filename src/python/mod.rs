@@ -2,8 +2,9 @@
 
 mod find;
 mod interpreter;
+pub mod provision;
 mod standalone;
 
-pub use find::Finder;
+pub use find::PythonFinder;
 pub use interpreter::Interpreter;
 pub use standalone::{Standalone, Standalones};

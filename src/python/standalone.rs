@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::archive;
-use crate::disk::{self, Scratch};
+use crate::disk::{self, TempPath};
 use crate::error::Result;
 use crate::model::{Platform, PythonVersion, Sha256};
 
@@ -52,8 +52,8 @@ impl Standalone {
     pub fn unpack(&self, archive: &Path, parent: &Path, platform: Platform) -> Result<PathBuf> {
         let folder = parent.join(format!("cpython-{}-{platform}", self.version));
         let program = folder.join(format!("bin/python3.{}", self.version.minor));
-        disk::sweep(parent);
-        let scratch = Scratch::folder(parent)?;
+        disk::remove_stale_temp_files(parent);
+        let scratch = TempPath::folder(parent)?;
         let unpacked = archive::unpack(archive, scratch.path())?;
         // Another process may have been quicker. What a purge of scratch left behind goes.
         if fs_err::rename(&unpacked, &folder).is_err() && !program.exists() {

@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use url::Url;
 
 use super::page;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Build, File, IndexName, Indexes, Label, NamedIndex, PackageName, Variant, Version, subfolder,
 };
@@ -117,7 +117,7 @@ impl Lister {
                 Some(index) => self.named(index, name, freshness).await?,
                 None => {
                     return Err(Error::input(
-                        "unknown-index",
+                        ErrorCode::UnknownIndex,
                         format!(
                             "the lock takes {name} from the index `{wanted}`, which is not under [indexes]"
                         ),
@@ -203,7 +203,7 @@ impl Lister {
 
     fn pytorch_root(&self, nightly: bool) -> Result<Url> {
         let off = || {
-            Error::input("pytorch-index-off", "this needs the PyTorch index, which is off")
+            Error::input(ErrorCode::PytorchIndexOff, "this needs the PyTorch index, which is off")
                 .hint("set GPUENV_PYTORCH_URL, or `pytorch` under [indexes], to the index or a mirror of it")
         };
         let root = self.indexes.pytorch.as_ref().ok_or_else(off)?;
@@ -245,8 +245,8 @@ impl Lister {
     ) -> Result<Option<Page>> {
         match self.http.page(url, &self.cache, freshness).await {
             Err(error)
-                if error.code == "not-found"
-                    || (error.code == "forbidden" && forbidden_is_missing) =>
+                if error.code == ErrorCode::NotFound
+                    || (error.code == ErrorCode::Forbidden && forbidden_is_missing) =>
             {
                 Ok(None)
             }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::Notify;
 
-use crate::net::{Client, Task};
+use crate::net::{Client, TaskHandle};
 
 #[derive(Default)]
 pub struct Arrivals {
@@ -22,15 +22,15 @@ impl Arrivals {
     }
 }
 
-type Slot<V> = (Arc<OnceLock<V>>, Task<()>);
+type Slot<V> = (Arc<OnceLock<V>>, TaskHandle<()>);
 
 /// Answers that are fetched in the background, each once.
-pub struct Memo<K, V> {
+pub struct OnceMap<K, V> {
     slots: Mutex<HashMap<K, Slot<V>>>,
     arrived: Arc<Arrivals>,
 }
 
-impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> Memo<K, V> {
+impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> OnceMap<K, V> {
     /// `arrived` is told of each answer.
     pub fn new(arrived: &Arc<Arrivals>) -> Self {
         Self {

@@ -14,7 +14,7 @@ use futures_util::future::join_all;
 
 pub use listing::Builds;
 use listing::Lister;
-use memo::{Arrivals, Memo};
+use memo::{Arrivals, OnceMap};
 use peek::{Peek, Peeker};
 
 use crate::catalog::Catalog;
@@ -24,7 +24,7 @@ use crate::model::{
 };
 use crate::net::{Client, Freshness};
 use crate::progress::Progress;
-use crate::store::{Entry, Store, Wanted};
+use crate::store::{DownloadRequest, Entry, Store};
 use crate::wheel;
 
 /// Which pages a listing comes from.
@@ -39,13 +39,13 @@ pub enum Scope {
 
 /// A wheel's metadata, and what its record says if it has one.
 #[derive(Clone)]
-pub struct Peeked {
+pub struct FetchedMetadata {
     pub metadata: Arc<Metadata>,
     pub probed: Option<Arc<Facts>>,
 }
 
 /// A file as a lock names it.
-pub struct Locked<'a> {
+pub struct LockedFile<'a> {
     pub package: &'a PackageName,
     pub index: &'a IndexName,
     pub file: &'a str,
@@ -60,8 +60,8 @@ pub struct Registry<'a> {
     lister: Arc<Lister>,
     peeker: Arc<Peeker>,
     arrived: Arc<Arrivals>,
-    listings: Memo<(PackageName, Scope), Result<Builds>>,
-    peeks: Memo<(url::Url, bool), Result<Option<Peeked>>>,
+    listings: OnceMap<(PackageName, Scope), Result<Builds>>,
+    peeks: OnceMap<(url::Url, bool), Result<Option<FetchedMetadata>>>,
 }
 
 impl<'a> Registry<'a> {
@@ -84,8 +84,8 @@ impl<'a> Registry<'a> {
                 http: client.http.clone(),
                 cache: cache.join("metadata-v1"),
             }),
-            listings: Memo::new(&arrived),
-            peeks: Memo::new(&arrived),
+            listings: OnceMap::new(&arrived),
+            peeks: OnceMap::new(&arrived),
             client,
             store,
             catalog,
@@ -163,7 +163,7 @@ impl<'a> Registry<'a> {
         build: &Build,
         file: &Arc<File>,
         probe: bool,
-    ) -> Poll<Result<Option<Peeked>>> {
+    ) -> Poll<Result<Option<FetchedMetadata>>> {
         let rules = self.catalog.rulebook()?.rules(&build.name);
         let fetch = || {
             let (peeker, file, name, rules) = (
@@ -179,10 +179,10 @@ impl<'a> Registry<'a> {
                     .filter(|_| probe)
                     .map(str::to_owned)
                     .collect();
-                let read = |peek: Peek| -> Result<Peeked> {
+                let read = |peek: Peek| -> Result<FetchedMetadata> {
                     let metadata =
                         Arc::new(wheel::parse_metadata(peek.metadata.as_bytes(), &name)?);
-                    Ok(Peeked {
+                    Ok(FetchedMetadata {
                         metadata,
                         probed: probe.then(|| Arc::new(wheel::record_facts(&peek.records, &rules))),
                     })
@@ -256,10 +256,10 @@ impl<'a> Registry<'a> {
         let wanted = files
             .iter()
             .zip(self.digests(files)?)
-            .map(|(file, (sha256, size))| Wanted {
+            .map(|(file, (sha256, size))| DownloadRequest {
                 sha256,
                 size,
-                ..Wanted::of(file)
+                ..DownloadRequest::of(file)
             });
         let entries = self
             .store
@@ -305,8 +305,8 @@ impl<'a> Registry<'a> {
     }
 
     /// Finds where locked files are now. Cached pages are tried first, unless `refresh`.
-    pub fn locate(&self, locked: &[Locked], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
-        let find = |locked: &'_ Locked<'_>, builds: Builds| {
+    pub fn locate(&self, locked: &[LockedFile], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
+        let find = |locked: &'_ LockedFile<'_>, builds: Builds| {
             let named = || {
                 builds
                     .iter()

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use uv_distribution_filename::SourceDistFilename;
 use uv_pypi_types::LenientVersionSpecifiers;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{File, PackageName, Version, VersionSpecifiers, parse_wheel_name};
 use crate::net::{self, Page};
 
@@ -133,10 +133,10 @@ pub fn source_version(file: &str, name: &PackageName) -> Option<Version> {
 
 fn malformed(page: &Page, cause: String) -> Error {
     Error::system(
-        "bad-index",
+        ErrorCode::BadIndex,
         format!(
             "{} is not a sound index page: {cause}",
-            net::shown(&page.url)
+            net::display_url(&page.url)
         ),
     )
 }

@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{File, Sha256};
 use crate::net::Http;
 use crate::wheel::{self, METADATA_LIMIT, RemoteWheel};
@@ -100,7 +100,7 @@ impl Peeker {
                         ..Peek::default()
                     })
                 }
-                Err(error) if matches!(error.code, "not-found" | "forbidden") => {}
+                Err(error) if matches!(error.code, ErrorCode::NotFound | ErrorCode::Forbidden) => {}
                 Err(error) => return Err(error),
             }
         }

@@ -3,9 +3,9 @@
 use pubgrub::VersionSet;
 
 use super::Candidate;
-use super::picks::Picks;
+use super::picks::CandidateSet;
 use crate::cuda::Toolkit;
-use crate::model::{Hardware, Policy, Requirement, Role, Rulebook, specifiers};
+use crate::model::{Hardware, Policy, Requirement, Role, Rules, specifiers};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,24 +20,31 @@ pub enum Topic {
     Constraint(usize),
 }
 
-fn whole_major(toolkit: Toolkit) -> Picks {
+fn whole_major(toolkit: Toolkit) -> CandidateSet {
     let first = u32::from(toolkit.major) * 100;
-    Picks::span(first..first + 100)
+    CandidateSet::span(first..first + 100)
 }
 
-fn exactly(toolkit: Toolkit) -> Picks {
+fn exactly(toolkit: Toolkit) -> CandidateSet {
     toolkit.minor.map_or_else(
         || whole_major(toolkit),
-        |minor| Picks::singleton(u32::from(toolkit.major) * 100 + u32::from(minor)),
+        |minor| CandidateSet::singleton(u32::from(toolkit.major) * 100 + u32::from(minor)),
     )
 }
 
-pub fn same_major(toolkit: Toolkit) -> (Topic, Picks) {
-    (Topic::CudaMajor, Picks::singleton(toolkit.major.into()))
+pub fn same_major(toolkit: Toolkit) -> (Topic, CandidateSet) {
+    (
+        Topic::CudaMajor,
+        CandidateSet::singleton(toolkit.major.into()),
+    )
 }
 
 /// What choosing a build commits the environment to.
-pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> Vec<(Topic, Picks)> {
+pub fn demands(
+    candidate: &Candidate,
+    book: &Rules,
+    hardware: &Hardware,
+) -> Vec<(Topic, CandidateSet)> {
     let (build, facts) = (&candidate.offer.build, &candidate.offer.facts);
     let (rules, is_host) = (book.rules(&build.name), book.is_host(&build.name));
     if candidate
@@ -56,7 +63,7 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
         .is_some_and(|releases| releases.contains(&candidate.release));
     let is_cpu = build.is_labelled_cpu() || (is_host && facts.is_measured() && !facts.uses_cuda());
     let host_cuda = match facts.toolkit {
-        _ if is_cpu => (is_host || is_companion).then(|| Picks::singleton(0)),
+        _ if is_cpu => (is_host || is_companion).then(|| CandidateSet::singleton(0)),
         Some(toolkit) if is_host || (is_companion && !is_loose) => Some(exactly(toolkit)),
         Some(toolkit) if is_companion => Some(whole_major(toolkit)),
         // An extension's kernels are never loaded without a GPU.
@@ -81,7 +88,7 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
     let abi = facts
         .cxx11abi
         .filter(|_| is_host || is_extension)
-        .map(|new| (Topic::HostAbi, Picks::singleton(new.into())));
+        .map(|new| (Topic::HostAbi, CandidateSet::singleton(new.into())));
     major
         .map(same_major)
         .into_iter()
@@ -91,7 +98,11 @@ pub fn demands(candidate: &Candidate, book: &Rulebook, hardware: &Hardware) -> V
 }
 
 /// The catalog's constraints that a build relies on or breaks. An override of a package lifts those on it.
-pub fn constraints(candidate: &Candidate, book: &Rulebook, policy: &Policy) -> Vec<(Topic, Picks)> {
+pub fn constraints(
+    candidate: &Candidate,
+    book: &Rules,
+    policy: &Policy,
+) -> Vec<(Topic, CandidateSet)> {
     let build = &candidate.offer.build;
     let in_force = book
         .constraints
@@ -105,17 +116,22 @@ pub fn constraints(candidate: &Candidate, book: &Rulebook, policy: &Policy) -> V
             .any(|own| own == constraint);
         let breaks =
             constraint.name == build.name && !specifiers(constraint).contains(&build.version);
-        (relies || breaks).then(|| (Topic::Constraint(index), Picks::singleton(relies.into())))
+        (relies || breaks).then(|| {
+            (
+                Topic::Constraint(index),
+                CandidateSet::singleton(relies.into()),
+            )
+        })
     };
     in_force.filter_map(stance).collect()
 }
 
 /// What a build that demands `picks` is built for: `CUDA 12.6`.
-pub fn describe(topic: Topic, picks: &Picks, book: &Rulebook) -> String {
+pub fn describe(topic: Topic, picks: &CandidateSet, book: &Rules) -> String {
     let mut values: Vec<String> = Vec::new();
     for value in picks.places() {
         let is_whole_major =
-            Picks::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
+            CandidateSet::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
         values.push(match (topic, value) {
             (Topic::Constraint(index), _) => text::join(book.constraints.get(index), ""),
             (Topic::HostAbi, 0) => "the old C++ ABI".into(),

@@ -6,16 +6,16 @@ use pubgrub::VersionSet;
 use uv_pep508::VersionOrUrl;
 
 use super::agreement::{self, Topic};
-use super::picks::Picks;
+use super::picks::CandidateSet;
 use super::provider::{Name, Node, Solver, Stop};
-use super::{Answer, Candidate, Mode};
-use crate::error::Error;
+use super::{Candidate, MetadataResponse, SolveMode};
+use crate::error::{Error, ErrorCode};
 use crate::model::{ExtraName, Metadata, PackageName, Requirement, Role, is_pinned, specifiers};
 
 #[derive(Clone)]
 pub struct Edge {
     pub to: Node,
-    pub picks: Picks,
+    pub picks: CandidateSet,
     /// The requirement in words. `None` for an edge that only ties two nodes of one package together.
     pub asked: Option<String>,
     /// For an edge from the root: which of the roots it stands for.
@@ -29,13 +29,13 @@ impl Edge {
     fn tie(to: Node, place: u32) -> Self {
         Self {
             to,
-            picks: Picks::singleton(place),
+            picks: CandidateSet::singleton(place),
             asked: None,
             root: None,
         }
     }
 
-    fn agree((topic, picks): (Topic, Picks)) -> Self {
+    fn agree((topic, picks): (Topic, CandidateSet)) -> Self {
         Self {
             to: Node::Agree(topic),
             picks,
@@ -125,7 +125,7 @@ impl Solver<'_> {
                 .into_iter()
                 .map(Edge::agree),
         );
-        if self.task.mode != Mode::AnyHardware {
+        if self.task.mode != SolveMode::AnyHardware {
             edges.extend(
                 agreement::demands(candidate, self.book, &self.task.target.hardware)
                     .into_iter()
@@ -136,11 +136,11 @@ impl Solver<'_> {
     }
 
     fn check_gpu_is_known(&self, name: &PackageName) -> Result<(), Error> {
-        if self.task.mode != Mode::GpuUnknown {
+        if self.task.mode != SolveMode::GpuUnknown {
             return Ok(());
         }
         Err(Error::input(
-            "no-gpu",
+            ErrorCode::NoGpu,
             format!("the project needs {name}, and this machine has no GPU to choose a build for"),
         )
         .hint("name the GPU that it will run on: gpuenv resolve --gpu \"RTX 3090\" --driver 570")
@@ -183,7 +183,7 @@ impl Solver<'_> {
             edges.extend(
                 member
                     .cuda
-                    .filter(|_| self.task.mode != Mode::AnyHardware)
+                    .filter(|_| self.task.mode != SolveMode::AnyHardware)
                     .map(agreement::same_major)
                     .map(Edge::agree),
             );
@@ -230,7 +230,7 @@ impl Solver<'_> {
 
     /// What a framework needs has no bearing on what the hardware holds back.
     pub(super) fn skips_metadata(&self, name: &PackageName) -> bool {
-        self.task.mode == Mode::AnyHardware && self.book.rules(name).is(Role::Framework)
+        self.task.mode == SolveMode::AnyHardware && self.book.rules(name).is(Role::Framework)
     }
 
     fn read_metadata(
@@ -248,16 +248,18 @@ impl Solver<'_> {
                 self.source
                     .metadata(self.task, &candidate.offer, file, true)
             })? {
-                Answer::Metadata(metadata) => Ok(metadata),
-                Answer::Costly => Err("could only be judged by a download or a build".into()),
-                Answer::Unreadable(error) => {
+                MetadataResponse::Metadata(metadata) => Ok(metadata),
+                MetadataResponse::Costly => {
+                    Err("could only be judged by a download or a build".into())
+                }
+                MetadataResponse::Unreadable(error) => {
                     self.state
                         .borrow_mut()
                         .unreadable
                         .insert(file.name.clone(), error);
                     Err("has metadata that cannot be read".into())
                 }
-                Answer::Revised => {
+                MetadataResponse::Revised => {
                     // A package from an address may have named the origins of others.
                     let is_direct = candidate.offer.build.index == crate::model::IndexName::Direct;
                     self.state
@@ -339,11 +341,11 @@ impl Solver<'_> {
                 .any(|extra| family.extras.contains(extra));
             parent.is_none_or(|parent| family.transitive && !is_own(parent))
                 && !chosen_by_hand
-                && !self.task.policy.no_binary.has(name)
+                && !self.task.policy.no_binary.contains(name)
                 && !self.source.is_direct(name)
                 && (!self.task.target.hardware.is_cpu()
                     || !family.runs_on_cpu
-                    || self.task.mode == Mode::GpuUnknown)
+                    || self.task.mode == SolveMode::GpuUnknown)
         });
         match family {
             Some(_) => Name {

@@ -7,17 +7,17 @@ use std::mem::discriminant;
 use pubgrub::{DerivationTree, External, VersionSet};
 
 use super::agreement::{self, Topic};
-use super::picks::Picks;
+use super::picks::CandidateSet;
 use super::provider::{Name, Node, Solver};
-use super::{Candidate, Reason, Shelf};
-use crate::cuda::Misfit;
+use super::{Candidate, CandidateList, Rejection};
+use crate::cuda::IncompatibleCode;
 use crate::error::Result;
-use crate::model::{PackageName, Unfit, Verdict, Version};
+use crate::model::{IncompatibleBuild, PackageName, Verdict, Version};
 use crate::text;
 
 const MOST_LINES: usize = 12;
 
-type Proof = DerivationTree<Node, Picks, String>;
+type Proof = DerivationTree<Node, CandidateSet, String>;
 
 #[derive(Debug, Clone)]
 pub struct Refusal {
@@ -33,19 +33,19 @@ pub struct Refusal {
 /// The leaves of a proof, merged by what they are about.
 #[derive(Default)]
 struct Leaves {
-    flawed: BTreeMap<Name, Picks>,
-    unusable: BTreeMap<(Name, String), Picks>,
-    needs: BTreeMap<(Option<Name>, Name), Need>,
-    demands: BTreeMap<(Topic, Name, String), Picks>,
+    flawed: BTreeMap<Name, CandidateSet>,
+    unusable: BTreeMap<(Name, String), CandidateSet>,
+    needs: BTreeMap<(Option<Name>, Name), Requirer>,
+    demands: BTreeMap<(Topic, Name, String), CandidateSet>,
 }
 
-struct Need {
-    by: Picks,
-    of: Picks,
+struct Requirer {
+    by: CandidateSet,
+    of: CandidateSet,
     words: BTreeSet<String>,
 }
 
-fn merge<K: Ord>(map: &mut BTreeMap<K, Picks>, key: K, picks: &Picks) {
+fn merge<K: Ord>(map: &mut BTreeMap<K, CandidateSet>, key: K, picks: &CandidateSet) {
     map.entry(key)
         .and_modify(|all| *all = all.union(picks))
         .or_insert_with(|| picks.clone());
@@ -81,8 +81,8 @@ impl Leaves {
     fn add_need(
         &mut self,
         solver: &Solver,
-        (from, by): (&Node, &Picks),
-        (to, of): (&Node, &Picks),
+        (from, by): (&Node, &CandidateSet),
+        (to, of): (&Node, &CandidateSet),
     ) {
         if let (Some(name), Node::Agree(topic)) = (from.name(), to) {
             // That NumPy 2 is not `numpy<2` goes without saying.
@@ -111,9 +111,9 @@ impl Leaves {
         let Some(to) = to.name().filter(|_| !words.is_empty()) else {
             return;
         };
-        let empty = || Need {
-            by: Picks::empty(),
-            of: Picks::empty(),
+        let empty = || Requirer {
+            by: CandidateSet::empty(),
+            of: CandidateSet::empty(),
             words: BTreeSet::new(),
         };
         let need = self
@@ -153,13 +153,13 @@ impl Refusal {
                         " and "
                     },
                 ),
-                _ if need.of == Picks::empty() => {
+                _ if need.of == CandidateSet::empty() => {
                     format!("releases of {} that no index has", to.package)
                 }
                 _ => subject(to, &shelf, &need.of).0,
             };
             let absent = match &shelf.candidates[..] {
-                _ if need.of != Picks::empty() => String::new(),
+                _ if need.of != CandidateSet::empty() => String::new(),
                 [] => format!(", and no index has {}", to.package),
                 [.., newest] => format!(
                     ", and there is no such release (the newest is {})",
@@ -209,7 +209,7 @@ impl Refusal {
                 .collect();
             if flawed
                 .iter()
-                .any(|it| matches!(it.flaw, Some(Reason::Unfit(_))))
+                .any(|it| matches!(it.flaw, Some(Rejection::Incompatible(_))))
                 && culprit.is_none_or(|_| solver.book.is_host(&name.package))
             {
                 culprit = Some(&name.package);
@@ -225,7 +225,7 @@ impl Refusal {
                 .map(|place| shelf.at(place))
                 .any(|it| it.flaw.is_none() && it.release.is_stable());
             let is_news = |it: &&Candidate| {
-                !had_choice || (it.release.is_stable() && it.flaw != Some(Reason::Yanked))
+                !had_choice || (it.release.is_stable() && it.flaw != Some(Rejection::Yanked))
             };
             flaws.extend(flaw_lines(
                 solver,
@@ -248,8 +248,8 @@ impl Refusal {
         let blames_driver = passed_over.iter().any(|it| {
             matches!(
                 it.flaw,
-                Some(Reason::Unfit(Unfit::Code(
-                    Misfit::DriverTooOld { .. } | Misfit::PtxTooNew { .. }
+                Some(Rejection::Incompatible(IncompatibleBuild::Code(
+                    IncompatibleCode::DriverTooOld { .. } | IncompatibleCode::PtxTooNew { .. }
                 )))
             )
         });
@@ -314,7 +314,7 @@ impl Refusal {
         )
     }
 
-    pub fn has_flaw(&self, test: impl Fn(&Reason) -> bool) -> bool {
+    pub fn has_flaw(&self, test: impl Fn(&Rejection) -> bool) -> bool {
         self.passed_over
             .iter()
             .filter_map(|candidate| candidate.flaw.as_ref())
@@ -326,10 +326,10 @@ impl Refusal {
 fn flaw_lines(
     solver: &Solver,
     name: &Name,
-    shelf: &Shelf,
+    shelf: &CandidateList,
     flawed: &[&Candidate],
 ) -> Vec<(String, String)> {
-    let is_unfit = |it: &Candidate| matches!(it.flaw, Some(Reason::Unfit(_)));
+    let is_unfit = |it: &Candidate| matches!(it.flaw, Some(Rejection::Incompatible(_)));
     // Where the hardware is the cause, a build that lacks a wheel and would not run anyway is no news.
     let is_noise = |it: &Candidate| {
         !is_unfit(it) && (matches!(it.verdict, Verdict::No(_)) || it.offer.build.is_labelled_cpu())
@@ -346,7 +346,7 @@ fn flaw_lines(
         .copied()
         .filter(|it| !(about_hardware && (is_noise(it) || is_cpu_twin(it))))
         .collect();
-    let mut groups: Vec<(Reason, Vec<&Candidate>)> = Vec::new();
+    let mut groups: Vec<(Rejection, Vec<&Candidate>)> = Vec::new();
     for candidate in told.iter().rev() {
         let Some(flaw) = &candidate.flaw else {
             continue;
@@ -360,7 +360,7 @@ fn flaw_lines(
         }
     }
     let releases: BTreeSet<_> = told.iter().map(|it| &it.release).collect();
-    let line = |(reason, group): &(Reason, Vec<&Candidate>)| {
+    let line = |(reason, group): &(Rejection, Vec<&Candidate>)| {
         let (mut subject, plural) = runs(&name.package, shelf, &releases, group);
         let shares_a_release = groups.iter().any(|(other, rest)| {
             other != reason
@@ -387,18 +387,18 @@ fn flaw_lines(
 }
 
 /// Widens `reason` to cover `other`, if one line can say both.
-fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
-    use Misfit::{DriverTooOld, NoKernels, PtxTooNew};
-    let is_no_wheel = |reason: &Reason| {
+fn join_reasons(reason: &mut Rejection, other: &Rejection) -> bool {
+    use IncompatibleCode::{DriverTooOld, NoKernels, PtxTooNew};
+    let is_no_wheel = |reason: &Rejection| {
         matches!(
             reason,
-            Reason::NoWheelForPython | Reason::NoWheelForPlatform
+            Rejection::NoWheelForPython | Rejection::NoWheelForPlatform
         )
     };
     match (reason, other) {
         (
-            Reason::Unfit(Unfit::Code(NoKernels { gpu, has })),
-            Reason::Unfit(Unfit::Code(NoKernels {
+            Rejection::Incompatible(IncompatibleBuild::Code(NoKernels { gpu, has })),
+            Rejection::Incompatible(IncompatibleBuild::Code(NoKernels {
                 gpu: other,
                 has: more,
             })),
@@ -407,8 +407,10 @@ fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
             true
         }
         (
-            Reason::Unfit(Unfit::Code(DriverTooOld { toolkit, needs, .. })),
-            Reason::Unfit(Unfit::Code(DriverTooOld {
+            Rejection::Incompatible(IncompatibleBuild::Code(DriverTooOld {
+                toolkit, needs, ..
+            })),
+            Rejection::Incompatible(IncompatibleBuild::Code(DriverTooOld {
                 toolkit: theirs,
                 needs: less,
                 ..
@@ -418,21 +420,21 @@ fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
             true
         }
         (
-            Reason::Unfit(Unfit::Code(PtxTooNew { needs, .. })),
-            Reason::Unfit(Unfit::Code(PtxTooNew { needs: less, .. })),
+            Rejection::Incompatible(IncompatibleBuild::Code(PtxTooNew { needs, .. })),
+            Rejection::Incompatible(IncompatibleBuild::Code(PtxTooNew { needs: less, .. })),
         ) => {
             *needs = *less.min(needs);
             true
         }
-        (Reason::Unfit(unfit), Reason::Unfit(other)) => unfit == other,
+        (Rejection::Incompatible(unfit), Rejection::Incompatible(other)) => unfit == other,
         (reason, other) if is_no_wheel(reason) && is_no_wheel(other) => {
-            if *other == Reason::NoWheelForPython {
-                *reason = Reason::NoWheelForPython;
+            if *other == Rejection::NoWheelForPython {
+                *reason = Rejection::NoWheelForPython;
             }
             true
         }
         // The groups grow from the newest release down, so the last range is the mildest.
-        (Reason::RequiresPython(range), Reason::RequiresPython(older)) => {
+        (Rejection::RequiresPython(range), Rejection::RequiresPython(older)) => {
             range.clone_from(older);
             true
         }
@@ -440,8 +442,8 @@ fn join_reasons(reason: &mut Reason, other: &Reason) -> bool {
     }
 }
 
-impl Reason {
-    pub fn predicate(&self, task: &super::Task, plural: bool) -> String {
+impl Rejection {
+    pub fn predicate(&self, task: &super::SolverTask, plural: bool) -> String {
         let (has, s, is) = if plural {
             ("have", "", "are")
         } else {
@@ -449,7 +451,7 @@ impl Reason {
         };
         let shown = |value: Option<String>| value.unwrap_or_default();
         match self {
-            Self::Unfit(unfit) => unfit.predicate(plural),
+            Self::Incompatible(unfit) => unfit.predicate(plural),
             Self::Corrupt => format!("{has} a library that cannot be read"),
             Self::NoWheelForPython => format!(
                 "{has} no wheels for Python {}",
@@ -478,7 +480,7 @@ impl Reason {
 }
 
 /// The builds at `picks` as the subject of a sentence, and whether it is plural.
-fn subject(name: &Name, shelf: &Shelf, picks: &Picks) -> (String, bool) {
+fn subject(name: &Name, shelf: &CandidateList, picks: &CandidateSet) -> (String, bool) {
     let group: Vec<_> = picks.places().map(|place| shelf.at(place)).collect();
     // Builds that were never in the running do not break a run.
     let releases = shelf
@@ -497,7 +499,7 @@ fn subject(name: &Name, shelf: &Shelf, picks: &Picks) -> (String, bool) {
 /// `torch 1.4.0 to 2.4.1`: the runs that `group` makes within `releases`.
 fn runs(
     name: &PackageName,
-    shelf: &Shelf,
+    shelf: &CandidateList,
     releases: &BTreeSet<&Version>,
     group: &[&Candidate],
 ) -> (String, bool) {

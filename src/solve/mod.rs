@@ -1,4 +1,4 @@
-//! PubGrub over builds, and its explanations. No I/O: it asks a [`Source`] for candidates.
+//! PubGrub over builds, and its explanations. No I/O: it asks a [`CandidateSource`] for candidates.
 //!
 //! A package's builds stand on a *shelf*, in order of version, and a PubGrub version is a place on that shelf. So two
 //! builds can share a version, and a range has no gaps between neighbours. Each candidate is judged once, for the
@@ -31,29 +31,29 @@ use pubgrub::PubGrubError;
 
 pub use explain::Refusal;
 use provider::{Node, Solver, Stop};
-pub use shelf::{Candidate, Reason, Shelf};
+pub use shelf::{Candidate, CandidateList, Rejection};
 pub use solution::{Pin, Solution};
 
 use crate::error::{Error, Result};
 use crate::model::{
-    File, IndexName, Metadata, Offer, PackageName, Part, Policy, Requirement, Rulebook, Target,
-    Version,
+    BuildInfo, ExtraOrGroup, File, IndexName, Metadata, PackageName, Policy, Requirement, Rules,
+    Target, Version,
 };
 
 #[derive(Debug, Clone)]
-pub struct Task {
+pub struct SolverTask {
     pub target: Target,
     pub policy: Policy,
-    pub roots: Vec<(Option<Part>, Requirement)>,
-    pub keep: Keep,
+    pub roots: Vec<(Option<ExtraOrGroup>, Requirement)>,
+    pub keep: Preferences,
     /// Whether the PyTorch index's builds are candidates.
     pub variants: bool,
-    pub mode: Mode,
+    pub mode: SolveMode,
 }
 
 /// The builds to prefer to newer ones.
 #[derive(Debug, Clone, Default)]
-pub struct Keep {
+pub struct Preferences {
     pub locked: BTreeMap<PackageName, (Version, IndexName)>,
     /// The CUDA major of the locked frameworks.
     pub major: Option<u8>,
@@ -62,7 +62,7 @@ pub struct Keep {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum SolveMode {
     Real,
     /// Nobody has said what GPU there is, so needing a GPU package is an error.
     GpuUnknown,
@@ -72,7 +72,7 @@ pub enum Mode {
     AnyHardware,
 }
 
-impl Task {
+impl SolverTask {
     pub fn new(
         target: Target,
         policy: Policy,
@@ -86,36 +86,36 @@ impl Task {
             target,
             policy,
             roots,
-            keep: Keep::default(),
+            keep: Preferences::default(),
             variants: false,
-            mode: Mode::Real,
+            mode: SolveMode::Real,
         }
     }
 
     pub fn is_thrifty(&self) -> bool {
-        matches!(self.mode, Mode::WhatIf | Mode::AnyHardware)
+        matches!(self.mode, SolveMode::WhatIf | SolveMode::AnyHardware)
     }
 }
 
-/// Every method may be asked the same thing many times, and gives the same answer until it says [`Answer::Revised`].
-pub trait Source {
+/// Every method may be asked the same thing many times, and gives the same answer until it says [`MetadataResponse::Revised`].
+pub trait CandidateSource {
     /// A package's builds, the oldest first.
-    fn offers(&self, task: &Task, name: &PackageName) -> Poll<Result<Arc<[Offer]>>>;
+    fn offers(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>>;
     /// Without `commit` this is only a look ahead, which must not download a wheel or run a build.
     fn metadata(
         &self,
-        task: &Task,
-        offer: &Offer,
+        task: &SolverTask,
+        offer: &BuildInfo,
         file: &Arc<File>,
         commit: bool,
-    ) -> Poll<Result<Answer>>;
+    ) -> Poll<Result<MetadataResponse>>;
     /// Does the project name an address or a path for it?
     fn is_direct(&self, name: &PackageName) -> bool;
     /// Blocks until something that was pending may be ready.
     fn wait(&self);
 }
 
-pub enum Answer {
+pub enum MetadataResponse {
     Metadata(Arc<Metadata>),
     /// The package's metadata is malformed, so this build is passed over.
     Unreadable(Error),
@@ -127,7 +127,7 @@ pub enum Answer {
 
 pub type Outcome = std::result::Result<Solution, Refusal>;
 
-pub fn solve(task: &Task, book: &Rulebook, source: &dyn Source) -> Result<Outcome> {
+pub fn solve(task: &SolverTask, book: &Rules, source: &dyn CandidateSource) -> Result<Outcome> {
     let mut solver = Solver::new(task, book, source)?;
     loop {
         match pubgrub::resolve(&solver, Node::Root, 0_u32) {

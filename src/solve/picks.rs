@@ -5,9 +5,9 @@ use pubgrub::{Ranges, VersionSet};
 
 /// A set of places on a shelf. Every range is half open, so neighbours merge and equal sets compare equal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Picks(Ranges<u32>);
+pub struct CandidateSet(Ranges<u32>);
 
-impl Picks {
+impl CandidateSet {
     pub fn span(places: Range<u32>) -> Self {
         Self(Ranges::between(places.start, places.end))
     }
@@ -21,7 +21,7 @@ impl Picks {
     }
 }
 
-impl FromIterator<u32> for Picks {
+impl FromIterator<u32> for CandidateSet {
     /// `places` must rise.
     fn from_iter<I: IntoIterator<Item = u32>>(places: I) -> Self {
         let mut runs: Vec<Range<u32>> = Vec::new();
@@ -39,7 +39,7 @@ impl FromIterator<u32> for Picks {
     }
 }
 
-impl VersionSet for Picks {
+impl VersionSet for CandidateSet {
     type V = u32;
 
     fn empty() -> Self {
@@ -75,7 +75,7 @@ impl VersionSet for Picks {
     }
 }
 
-impl fmt::Display for Picks {
+impl fmt::Display for CandidateSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

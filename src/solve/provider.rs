@@ -13,11 +13,11 @@ use uv_platform_tags::Tags;
 
 use super::agreement::Topic;
 use super::edges::Edge;
-use super::picks::Picks;
-use super::scout::Scout;
-use super::{Shelf, Solution, Source, Task};
+use super::picks::CandidateSet;
+use super::scout::Prefetcher;
+use super::{CandidateList, CandidateSource, Solution, SolverTask};
 use crate::error::{Error, Result};
-use crate::model::{ExtraName, PackageName, Role, Rulebook};
+use crate::model::{ExtraName, PackageName, Role, Rules};
 
 /// A package that has given way this often is probably stuck behind an earlier choice, and is moved ahead of it.
 const PATIENCE: usize = 5;
@@ -85,29 +85,29 @@ pub enum Turn {
 }
 
 pub struct Solver<'a> {
-    pub task: &'a Task,
-    pub book: &'a Rulebook,
-    pub source: &'a dyn Source,
+    pub task: &'a SolverTask,
+    pub book: &'a Rules,
+    pub source: &'a dyn CandidateSource,
     pub markers: MarkerEnvironment,
     tags: Tags,
     /// Packages for which a stand-in is installed.
     pub replaced: BTreeMap<PackageName, PackageName>,
     pub state: RefCell<State>,
-    pub scout: RefCell<Scout>,
+    pub scout: RefCell<Prefetcher>,
 }
 
 #[derive(Default)]
 pub struct State {
-    pub shelves: HashMap<Name, Rc<Shelf>>,
+    pub shelves: HashMap<Name, Rc<CandidateList>>,
     pub edges: HashMap<(Node, u32), Vec<Edge>>,
     /// The `==` pins of frameworks.
-    pub framework_pins: HashMap<PackageName, HashSet<Picks>>,
+    pub framework_pins: HashMap<PackageName, HashSet<CandidateSet>>,
     pub unreadable: BTreeMap<String, Error>,
     /// Packages in the order met. Those that were moved ahead are negative.
     order: HashMap<PackageName, i64>,
     attempts: HashMap<Name, BTreeSet<u32>>,
     /// What each package could still be, when it was last chosen.
-    open: HashMap<Name, Picks>,
+    open: HashMap<Name, CandidateSet>,
 }
 
 impl State {
@@ -122,7 +122,11 @@ impl State {
 }
 
 impl<'a> Solver<'a> {
-    pub fn new(task: &'a Task, book: &'a Rulebook, source: &'a dyn Source) -> Result<Self> {
+    pub fn new(
+        task: &'a SolverTask,
+        book: &'a Rules,
+        source: &'a dyn CandidateSource,
+    ) -> Result<Self> {
         let (markers, tags) = (task.target.markers()?, task.target.tags()?);
         Ok(Self {
             task,
@@ -165,11 +169,11 @@ impl<'a> Solver<'a> {
         }
     }
 
-    pub fn shelf(&self, name: &Name) -> Result<Rc<Shelf>> {
+    pub fn shelf(&self, name: &Name) -> Result<Rc<CandidateList>> {
         self.until_ready(|| self.poll_shelf(name))
     }
 
-    pub fn poll_shelf(&self, name: &Name) -> Poll<Result<Rc<Shelf>>> {
+    pub fn poll_shelf(&self, name: &Name) -> Poll<Result<Rc<CandidateList>>> {
         if let Some(shelf) = self.state.borrow().shelves.get(name) {
             return Poll::Ready(Ok(shelf.clone()));
         }
@@ -195,7 +199,7 @@ impl<'a> Solver<'a> {
                     .iter()
                     .position(|member| member.package == name.package)
                     .map(|index| &*members[index]);
-                Shelf::of_family(
+                CandidateList::of_family(
                     self.task,
                     family,
                     &members.iter().map(|shelf| &**shelf).collect::<Vec<_>>(),
@@ -204,7 +208,7 @@ impl<'a> Solver<'a> {
             }
             None => {
                 let offers = ready!(self.source.offers(self.task, &name.package))?;
-                Shelf::of_package(self.task, self.book, &self.tags, &name.package, &offers)
+                CandidateList::of_package(self.task, self.book, &self.tags, &name.package, &offers)
             }
         };
         Poll::Ready(Ok(self
@@ -217,7 +221,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Is all of `picks` within one of a framework's pins? Such a library only ever warns.
-    pub fn is_framework_pin(&self, name: &Name, picks: &Picks) -> bool {
+    pub fn is_framework_pin(&self, name: &Name, picks: &CandidateSet) -> bool {
         self.state
             .borrow()
             .framework_pins
@@ -225,7 +229,7 @@ impl<'a> Solver<'a> {
             .is_some_and(|pins| pins.iter().any(|pin| picks.subset_of(pin)))
     }
 
-    pub fn best(&self, name: &Name, shelf: &Shelf, picks: &Picks) -> Option<u32> {
+    pub fn best(&self, name: &Name, shelf: &CandidateList, picks: &CandidateSet) -> Option<u32> {
         let mut usable = shelf
             .usable(picks, self.is_framework_pin(name, picks))
             .peekable();
@@ -292,7 +296,7 @@ impl<'a> Solver<'a> {
 impl DependencyProvider for Solver<'_> {
     type P = Node;
     type V = u32;
-    type VS = Picks;
+    type VS = CandidateSet;
     type M = String;
     type Err = Stop;
     /// The node itself comes last, so that no tie is left to a hash table.
@@ -301,7 +305,7 @@ impl DependencyProvider for Solver<'_> {
     fn prioritize(
         &self,
         node: &Node,
-        picks: &Picks,
+        picks: &CandidateSet,
         _: &PackageResolutionStatistics,
     ) -> Self::Priority {
         let turn = match node {
@@ -315,7 +319,7 @@ impl DependencyProvider for Solver<'_> {
         (turn, Reverse(order.unwrap_or(i64::MAX)), node.clone())
     }
 
-    fn choose_version(&self, node: &Node, picks: &Picks) -> Result<Option<u32>, Stop> {
+    fn choose_version(&self, node: &Node, picks: &CandidateSet) -> Result<Option<u32>, Stop> {
         let Node::Choice(name, extra) = node else {
             return Ok(picks.places().next());
         };
@@ -332,7 +336,7 @@ impl DependencyProvider for Solver<'_> {
         &self,
         node: &Node,
         place: &u32,
-    ) -> Result<Dependencies<Node, Picks, String>, Stop> {
+    ) -> Result<Dependencies<Node, CandidateSet, String>, Stop> {
         let mut edges = match self.edges_of(node, *place)? {
             Ok(edges) => edges,
             Err(predicate) => return Ok(Dependencies::Unavailable(predicate)),

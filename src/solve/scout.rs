@@ -8,12 +8,12 @@ use std::task::{Poll, ready};
 
 use pubgrub::VersionSet;
 
-use super::Answer;
+use super::MetadataResponse;
 use super::provider::{Name, Solver, Stop};
 use crate::model::{ExtraName, PackageName, Requirement, Role, specifiers};
 
 #[derive(Default)]
-pub struct Scout {
+pub struct Prefetcher {
     leads: Vec<Lead>,
     followed: HashSet<(Name, u32, Option<ExtraName>, bool)>,
     parents: HashMap<PackageName, HashSet<PackageName>>,
@@ -26,7 +26,7 @@ struct Lead {
     urgent: bool,
 }
 
-impl Scout {
+impl Prefetcher {
     pub fn leads_to_framework(&self, name: &PackageName) -> bool {
         self.above.contains(name)
     }
@@ -131,7 +131,7 @@ impl Solver<'_> {
             .iter()
             .map(|(_, root)| root)
             .filter(|root| root.name == *package && root.marker.is_true());
-        let narrow = |picks: super::picks::Picks, other: &Requirement| {
+        let narrow = |picks: super::picks::CandidateSet, other: &Requirement| {
             picks.intersection(&shelf.matching(&specifiers(other)))
         };
         let picks = roots
@@ -157,9 +157,9 @@ impl Solver<'_> {
             self.source
                 .metadata(self.task, &candidate.offer, file, false)
         ) {
-            Ok(Answer::Metadata(metadata)) => metadata,
+            Ok(MetadataResponse::Metadata(metadata)) => metadata,
             // Most packages that must be built to be known are a paper's code or a CUDA extension.
-            Ok(Answer::Costly) if lead.urgent && file.wheel.is_none() => {
+            Ok(MetadataResponse::Costly) if lead.urgent && file.wheel.is_none() => {
                 self.scout.borrow_mut().mark(name);
                 return Poll::Ready(());
             }

@@ -7,31 +7,31 @@ use jiff::Timestamp;
 use pubgrub::VersionSet;
 use uv_platform_tags::{TagCompatibility, Tags};
 
-use super::picks::Picks;
-use super::{Mode, Task};
-use crate::cuda::{Code, Driver, Toolkit};
+use super::picks::CandidateSet;
+use super::{SolveMode, SolverTask};
+use crate::cuda::{Driver, GpuCode, Toolkit};
 use crate::model::{
-    Family, File, Glibc, IndexName, Judge, Offer, PackageName, Role, Rulebook, Rules, Unfit,
-    Verdict, Version, VersionSpecifiers, is_pinned, specifiers,
+    BuildCheck, BuildInfo, Family, File, Glibc, IncompatibleBuild, IndexName, PackageName,
+    PackageRules, Role, Rules, Verdict, Version, VersionSpecifiers, is_pinned, specifiers,
 };
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
-    pub offer: Offer,
+    pub offer: BuildInfo,
     pub release: Version,
     /// The file for the target. With a flaw, it may be one that nearly suits.
     pub file: Option<Arc<File>>,
     pub verdict: Verdict,
-    pub flaw: Option<Reason>,
-    pub merit: Merit,
+    pub flaw: Option<Rejection>,
+    pub merit: Rank,
     /// On a family's shelf: which member it is, and its place on that package's own shelf.
     pub(super) member: Option<(usize, u32)>,
 }
 
 /// Why a build is passed over.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reason {
-    Unfit(Unfit),
+pub enum Rejection {
+    Incompatible(IncompatibleBuild),
     /// A library that could decide is corrupt.
     Corrupt,
     NoWheelForPython,
@@ -46,7 +46,7 @@ pub enum Reason {
     NoGpuBuild,
 }
 
-impl Reason {
+impl Rejection {
     pub fn is_cured_by_patch(&self, python: crate::model::PythonVersion) -> bool {
         matches!(self, Self::RequiresPython(range) if crate::model::PythonVersion { patch: Some(u8::MAX), ..python }.meets(range))
     }
@@ -54,7 +54,7 @@ impl Reason {
 
 /// What ranks the builds of one release, the weightiest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Merit {
+pub struct Rank {
     is_wheel: bool,
     /// A CPU build for a CPU target, or any other for a GPU.
     right_kind: bool,
@@ -67,31 +67,31 @@ pub struct Merit {
     toolkit: Option<Toolkit>,
 }
 
-impl Merit {
+impl Rank {
     /// Could no other variant of the release rank above it?
     pub fn is_ideal(self) -> bool {
         self.right_kind && self.native && self.no_advisory && self.knows_gpu && self.driver_supports
     }
 }
 
-pub struct Shelf {
+pub struct CandidateList {
     pub candidates: Vec<Candidate>,
     /// Places, the most wanted first.
     order: Vec<u32>,
     any_hardware: bool,
 }
 
-impl Shelf {
+impl CandidateList {
     pub fn of_package(
-        task: &Task,
-        book: &Rulebook,
+        task: &SolverTask,
+        book: &Rules,
         tags: &Tags,
         name: &PackageName,
-        offers: &[Offer],
+        offers: &[BuildInfo],
     ) -> Self {
         let rules = book.rules(name);
         let platform = task.target.hardware.platform;
-        let is_gpu_wheel = |offer: &Offer| {
+        let is_gpu_wheel = |offer: &BuildInfo| {
             offer.facts.uses_cuda() && offer.build.files.iter().any(|file| file.is_for(platform))
         };
         let pinned = task
@@ -113,8 +113,9 @@ impl Shelf {
                 .collect(),
         };
         let candidates = offers.iter().map(|offer| judge.candidate(offer)).collect();
-        let cpu_first =
-            task.target.hardware.is_cpu() && book.is_host(name) && task.mode != Mode::AnyHardware;
+        let cpu_first = task.target.hardware.is_cpu()
+            && book.is_host(name)
+            && task.mode != SolveMode::AnyHardware;
         let takes_prereleases = task.policy.prerelease || (task.policy.nightly && rules.nightly);
         Self::sorted(task, candidates, |candidate| {
             let build = &candidate.offer.build;
@@ -134,17 +135,17 @@ impl Shelf {
 
     /// The releases of each member side by side. `own` is the shelf of the package that has the family's name.
     pub fn of_family(
-        task: &Task,
+        task: &SolverTask,
         family: &Family,
-        members: &[&Shelf],
-        own: Option<&Shelf>,
+        members: &[&CandidateList],
+        own: Option<&CandidateList>,
     ) -> Self {
         let hardware = &task.target.hardware;
         let mut candidates = Vec::new();
         for (index, (member, shelf)) in family.members.iter().zip(members).enumerate() {
-            let bare = Code {
+            let bare = GpuCode {
                 toolkit: member.cuda,
-                ..Code::default()
+                ..GpuCode::default()
             };
             let misfit = hardware
                 .capabilities()
@@ -165,8 +166,8 @@ impl Shelf {
                 if candidate.flaw.is_none() {
                     candidate.flaw = misfit
                         .clone()
-                        .map(|misfit| Reason::Unfit(Unfit::Code(misfit)))
-                        .or(other_cuda.then_some(Reason::NotPinnedCuda));
+                        .map(|misfit| Rejection::Incompatible(IncompatibleBuild::Code(misfit)))
+                        .or(other_cuda.then_some(Rejection::NotPinnedCuda));
                 }
                 candidates.push(candidate);
             }
@@ -178,7 +179,7 @@ impl Shelf {
                 .any(|member| member.releases.contains(&it.release))
         });
         candidates.extend(uncovered.map(|it| Candidate {
-            flaw: Some(Reason::NoGpuBuild),
+            flaw: Some(Rejection::NoGpuBuild),
             ..it.clone()
         }));
         candidates.sort_by(|a, b| a.release.cmp(&b.release));
@@ -199,7 +200,7 @@ impl Shelf {
     }
 
     fn sorted<K: Ord>(
-        task: &Task,
+        task: &SolverTask,
         candidates: Vec<Candidate>,
         rank: impl Fn(&Candidate) -> K,
     ) -> Self {
@@ -208,7 +209,7 @@ impl Shelf {
         Self {
             candidates,
             order,
-            any_hardware: task.mode == Mode::AnyHardware,
+            any_hardware: task.mode == SolveMode::AnyHardware,
         }
     }
 
@@ -216,7 +217,7 @@ impl Shelf {
         &self.candidates[place as usize]
     }
 
-    pub(super) fn matching(&self, specifiers: &VersionSpecifiers) -> Picks {
+    pub(super) fn matching(&self, specifiers: &VersionSpecifiers) -> CandidateSet {
         // uv's ranges, because they get local versions right: `==1.9.0` holds `1.9.0+cu111`.
         let range = version_ranges::Ranges::<Version>::from(specifiers.clone());
         let is_unknown = |candidate: &Candidate| candidate.offer.build.is_provisional();
@@ -230,21 +231,23 @@ impl Shelf {
     /// The places in `picks` that can serve, the most wanted first. With `lenient`, a build need not suit the GPU.
     pub(super) fn usable<'a>(
         &'a self,
-        picks: &'a Picks,
+        picks: &'a CandidateSet,
         lenient: bool,
     ) -> impl Iterator<Item = u32> + 'a {
         self.order.iter().copied().filter(move |place| {
             picks.contains(place)
                 && match &self.at(*place).flaw {
-                    Some(Reason::Unfit(Unfit::Glibc { .. })) => self.any_hardware,
-                    Some(Reason::Unfit(_)) => lenient || self.any_hardware,
+                    Some(Rejection::Incompatible(IncompatibleBuild::Glibc { .. })) => {
+                        self.any_hardware
+                    }
+                    Some(Rejection::Incompatible(_)) => lenient || self.any_hardware,
                     flaw => flaw.is_none(),
                 }
         })
     }
 }
 
-fn is_locked(task: &Task, candidate: &Candidate) -> (bool, bool) {
+fn is_locked(task: &SolverTask, candidate: &Candidate) -> (bool, bool) {
     let build = &candidate.offer.build;
     // A target that moves to another GPU keeps its release, if not its variant.
     task.keep
@@ -259,18 +262,18 @@ fn is_locked(task: &Task, candidate: &Candidate) -> (bool, bool) {
 }
 
 struct Judging<'a> {
-    task: &'a Task,
-    book: &'a Rulebook,
-    rules: &'a Rules,
+    task: &'a SolverTask,
+    book: &'a Rules,
+    rules: &'a PackageRules,
     tags: &'a Tags,
-    offers: &'a [Offer],
+    offers: &'a [BuildInfo],
     ships_gpu_wheels: bool,
     /// The manifest's `==` pins, which may take a yanked file.
     pinned: Vec<VersionSpecifiers>,
 }
 
 impl Judging<'_> {
-    fn candidate(&self, offer: &Offer) -> Candidate {
+    fn candidate(&self, offer: &BuildInfo) -> Candidate {
         let (hardware, build, facts) = (&self.task.target.hardware, &offer.build, &offer.facts);
         let (file, flaw) = self.file(offer);
         let is_wheel = file.as_ref().is_some_and(|file| file.wheel.is_some());
@@ -278,11 +281,11 @@ impl Judging<'_> {
             && !hardware.is_cpu()
             && (self.rules.role.is_some() || facts.built_for.is_some())
         {
-            Verdict::No(Unfit::CpuBuild)
+            Verdict::No(IncompatibleBuild::CpuBuild)
         } else if file.is_some() && !is_wheel {
             Verdict::Cpu
         } else {
-            Judge {
+            BuildCheck {
                 facts,
                 rules: self.rules,
                 version: &build.version,
@@ -290,15 +293,15 @@ impl Judging<'_> {
             .verdict(hardware, self.task.policy.allow_jit)
         };
         let flaw = flaw.or_else(|| match &verdict {
-            _ if self.is_other_cuda(offer) => Some(Reason::NotPinnedCuda),
-            Verdict::No(unfit) => Some(Reason::Unfit(unfit.clone())),
+            _ if self.is_other_cuda(offer) => Some(Rejection::NotPinnedCuda),
+            Verdict::No(unfit) => Some(Rejection::Incompatible(unfit.clone())),
             Verdict::Unreadable if self.book.looks_like_gpu(&build.name, [].iter()) => {
-                Some(Reason::Corrupt)
+                Some(Rejection::Corrupt)
             }
             _ => None,
         });
         let toolkit = facts.toolkit.filter(|_| !hardware.is_cpu());
-        let merit = Merit {
+        let merit = Rank {
             is_wheel,
             right_kind: if hardware.is_cpu() {
                 !facts.uses_cuda()
@@ -334,7 +337,7 @@ impl Judging<'_> {
         }
     }
 
-    fn is_other_cuda(&self, offer: &Offer) -> bool {
+    fn is_other_cuda(&self, offer: &BuildInfo) -> bool {
         let Some((pin, toolkit)) = self.task.policy.cuda.zip(offer.facts.toolkit) else {
             return false;
         };
@@ -347,7 +350,7 @@ impl Judging<'_> {
     }
 
     /// The best file, or the reason why none will do.
-    fn file(&self, offer: &Offer) -> (Option<Arc<File>>, Option<Reason>) {
+    fn file(&self, offer: &BuildInfo) -> (Option<Arc<File>>, Option<Rejection>) {
         let (build, policy, target) = (&offer.build, &self.task.policy, &self.task.target);
         let is_direct = build.index == IndexName::Direct;
         let may_be_yanked = is_locked_version(self.task, offer)
@@ -357,14 +360,14 @@ impl Judging<'_> {
                 self.date(offer, file).is_some_and(|date| date > cutoff.0)
             }) =>
             {
-                Some(Reason::TooNew)
+                Some(Rejection::TooNew)
             }
             Some(range) if !target.python.meets(range) => {
-                Some(Reason::RequiresPython(range.clone()))
+                Some(Rejection::RequiresPython(range.clone()))
             }
-            _ => (file.yanked && !may_be_yanked).then_some(Reason::Yanked),
+            _ => (file.yanked && !may_be_yanked).then_some(Rejection::Yanked),
         };
-        let no_binary = policy.no_binary.has(&build.name) && !is_direct;
+        let no_binary = policy.no_binary.contains(&build.name) && !is_direct;
         let wheels = || {
             build
                 .files
@@ -392,7 +395,7 @@ impl Judging<'_> {
         if let Some((needs, file)) = too_new.min_by_key(|(needs, _)| *needs) {
             return (
                 Some(file.clone()),
-                Some(Reason::Unfit(Unfit::Glibc {
+                Some(Rejection::Incompatible(IncompatibleBuild::Glibc {
                     needs,
                     has: target.hardware.glibc,
                 })),
@@ -406,28 +409,28 @@ impl Judging<'_> {
         let reason = match (wheel, source) {
             (_, Some(file)) if is_direct || no_binary || !self.ships_gpu_wheels => {
                 // A folder of the user's own with static metadata can be locked without running anything.
-                let forbidden = policy.no_build.has(&build.name) && !is_direct;
+                let forbidden = policy.no_build.contains(&build.name) && !is_direct;
                 return (
                     Some(file.clone()),
-                    objection(file).or(forbidden.then_some(Reason::NoBuild)),
+                    objection(file).or(forbidden.then_some(Rejection::NoBuild)),
                 );
             }
             (Some(file), _) => objection(file),
-            _ if no_binary => Some(Reason::NoSource),
+            _ if no_binary => Some(Rejection::NoSource),
             _ if build
                 .files
                 .iter()
                 .any(|file| file.is_for(target.hardware.platform)) =>
             {
-                Some(Reason::NoWheelForPython)
+                Some(Rejection::NoWheelForPython)
             }
-            _ => Some(Reason::NoWheelForPlatform),
+            _ => Some(Rejection::NoWheelForPlatform),
         };
-        let is_late = |file: &Arc<File>| objection(file) == Some(Reason::TooNew);
+        let is_late = |file: &Arc<File>| objection(file) == Some(Rejection::TooNew);
         (
             None,
             if build.files.iter().all(is_late) {
-                Some(Reason::TooNew)
+                Some(Rejection::TooNew)
             } else {
                 reason
             },
@@ -449,7 +452,7 @@ impl Judging<'_> {
     }
 
     /// A variant is as old as its release on the default index, and a nightly carries its date in its version.
-    fn date(&self, offer: &Offer, file: &File) -> Option<Timestamp> {
+    fn date(&self, offer: &BuildInfo, file: &File) -> Option<Timestamp> {
         let build = &offer.build;
         if !build.index.is_pytorch() {
             return file.uploaded;
@@ -472,7 +475,7 @@ impl Judging<'_> {
     }
 }
 
-fn is_locked_version(task: &Task, offer: &Offer) -> bool {
+fn is_locked_version(task: &SolverTask, offer: &BuildInfo) -> bool {
     task.keep
         .locked
         .get(&offer.build.name)

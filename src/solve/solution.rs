@@ -7,8 +7,11 @@ use pubgrub::SelectedDependencies;
 
 use super::edges::Edge;
 use super::provider::{Node, Solver, Turn};
-use super::{Candidate, Reason};
-use crate::model::{Build, File, PackageName, Part, Role, Unfit, Verdict, Warning, is_pinned};
+use super::{Candidate, Rejection};
+use crate::model::{
+    Build, ExtraOrGroup, File, IncompatibleBuild, PackageName, Role, Verdict, Warning, WarningCode,
+    is_pinned,
+};
 
 #[derive(Debug, Clone)]
 pub struct Solution {
@@ -25,7 +28,7 @@ pub struct Pin {
     pub file: Arc<File>,
     pub dependencies: BTreeSet<PackageName>,
     /// The parts that need it. Empty if the project itself does.
-    pub only: BTreeSet<Part>,
+    pub only: BTreeSet<ExtraOrGroup>,
     /// The names by which the manifest asks for it.
     pub asked_as: BTreeSet<PackageName>,
     /// A framework pins it with `==`, so it only ever warns.
@@ -36,7 +39,7 @@ pub struct Pin {
     pub has_newer: bool,
     pub newer_is_unfit: bool,
     /// Why its family's build of this release cannot run, if it cannot.
-    family_flaw: Option<Reason>,
+    family_flaw: Option<Rejection>,
 }
 
 impl Pin {
@@ -48,11 +51,11 @@ impl Pin {
         &self.build().name
     }
 
-    pub fn unfit(&self) -> Option<&Unfit> {
+    pub fn unfit(&self) -> Option<&IncompatibleBuild> {
         [&self.candidate.flaw, &self.family_flaw]
             .into_iter()
             .find_map(|flaw| match flaw {
-                Some(Reason::Unfit(unfit)) => Some(unfit),
+                Some(Rejection::Incompatible(unfit)) => Some(unfit),
                 _ => None,
             })
     }
@@ -104,7 +107,7 @@ impl Solution {
         };
         let root_of = |edge: &Edge| solver.task.roots.get(edge.root?);
         let parts: BTreeSet<_> = solver.task.roots.iter().map(|(part, _)| part).collect();
-        let from = |part: &Option<Part>| {
+        let from = |part: &Option<ExtraOrGroup>| {
             edges(&Node::Root)
                 .iter()
                 .filter(|edge| root_of(edge).is_some_and(|root| root.0 == *part))
@@ -188,7 +191,7 @@ impl Solution {
             let is_newer = |other: &Candidate| {
                 other.release > candidate.release
                     && other.release.is_stable()
-                    && matches!(other.flaw, None | Some(Reason::Unfit(_)))
+                    && matches!(other.flaw, None | Some(Rejection::Incompatible(_)))
             };
             for newer in state
                 .shelves
@@ -216,9 +219,9 @@ impl Solution {
                     .families
                     .get(&name.package)
                     .and_then(|family| family.members.get(index)?.warning.as_ref());
-                warnings.extend(
-                    note.map(|note| Warning::new("advisory", format!("{} {note}", pin.build()))),
-                );
+                warnings.extend(note.map(|note| {
+                    Warning::new(WarningCode::Advisory, format!("{} {note}", pin.build()))
+                }));
             }
         }
         let mut solution = Self {
@@ -248,8 +251,9 @@ impl Solution {
                 )),
                 _ => None,
             };
-            self.warnings
-                .extend(warning.map(|(code, message)| Warning::new(code, message)));
+            self.warnings.extend(
+                warning.map(|(code, message)| Warning::new(WarningCode::from_name(code), message)),
+            );
             let advisories = solver.book.advisories_for(
                 &build.name,
                 &build.version,
@@ -260,20 +264,20 @@ impl Solution {
                 .extend(advisories.map(|advisory| advisory.warning(&build.version)));
             if pin.file.yanked {
                 self.warnings.push(Warning::new(
-                    "yanked",
+                    WarningCode::Yanked,
                     format!("{build} has been yanked from its index"),
                 ));
             }
         }
         for (name, stand_in) in &solver.replaced {
             self.warnings.push(Warning::new(
-                "stand-in",
+                WarningCode::StandIn,
                 format!("{stand_in} is installed for {name} too, since they own the same files"),
             ));
         }
         for error in solver.state.borrow().unreadable.values() {
             self.warnings.push(Warning::new(
-                "unreadable",
+                WarningCode::Unreadable,
                 format!(
                     "passed over {}",
                     error.message.lines().next().unwrap_or_default()

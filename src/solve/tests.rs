@@ -8,9 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use varisat::{ExtendFormula, Lit};
 
-use super::{Answer, Source, Task, solve};
-use crate::catalog::{Catalog, Files};
-use crate::cuda::{Code, Toolkit};
+use super::{CandidateSource, MetadataResponse, SolverTask, solve};
+use crate::catalog::{Catalog, CatalogFiles};
+use crate::cuda::{GpuCode, Toolkit};
 use crate::error::Result;
 use crate::model::*;
 
@@ -93,8 +93,8 @@ impl Registry {
 
     /// The chosen release of each package.
     fn solve(&self, roots: &[Bound]) -> Option<BTreeMap<usize, u64>> {
-        static BOOK: std::sync::LazyLock<Rulebook> = std::sync::LazyLock::new(|| {
-            Catalog::of(Files::BuiltIn, "".as_ref())
+        static BOOK: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(|| {
+            Catalog::of(CatalogFiles::BuiltIn, "".as_ref())
                 .rulebook()
                 .unwrap()
                 .clone()
@@ -112,7 +112,7 @@ impl Registry {
             python: PythonVersion::minor(12),
         };
         let outcome = solve(
-            &Task::new(target, Policy::default(), roots.iter().map(requirement)),
+            &SolverTask::new(target, Policy::default(), roots.iter().map(requirement)),
             &BOOK,
             self,
         )
@@ -190,8 +190,8 @@ fn position(name: &PackageName) -> usize {
         .unwrap()
 }
 
-impl Source for Registry {
-    fn offers(&self, _: &Task, name: &PackageName) -> Poll<Result<Arc<[Offer]>>> {
+impl CandidateSource for Registry {
+    fn offers(&self, _: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
         let package = position(name);
         let offer = |(number, release): (u64, &Release)| {
             let version = version(package, number);
@@ -205,9 +205,9 @@ impl Source for Registry {
                 index: IndexName::Default,
                 files: vec![Arc::new(file)],
             };
-            let code = Code {
+            let code = GpuCode {
                 sass: if release.runs { "8.0" } else { "7.0" }.parse().unwrap(),
-                ..Code::default()
+                ..GpuCode::default()
             };
             let libraries = vec![Library {
                 code,
@@ -219,7 +219,7 @@ impl Source for Registry {
                 libraries,
                 ..Facts::default()
             };
-            Offer {
+            BuildInfo {
                 build: Arc::new(build),
                 facts: Arc::new(if package < GPU_PACKAGES {
                     facts
@@ -232,12 +232,18 @@ impl Source for Registry {
         Poll::Ready(Ok(self.releases(package).map(offer).collect()))
     }
 
-    fn metadata(&self, _: &Task, offer: &Offer, _: &Arc<File>, _: bool) -> Poll<Result<Answer>> {
+    fn metadata(
+        &self,
+        _: &SolverTask,
+        offer: &BuildInfo,
+        _: &Arc<File>,
+        _: bool,
+    ) -> Poll<Result<MetadataResponse>> {
         let release = self.0[position(&offer.build.name)]
             [offer.build.version.release()[2] as usize - 1]
             .as_ref()
             .unwrap();
-        Poll::Ready(Ok(Answer::Metadata(Arc::new(Metadata {
+        Poll::Ready(Ok(MetadataResponse::Metadata(Arc::new(Metadata {
             requires: release.needs.iter().map(requirement).collect(),
             requires_python: None,
         }))))

@@ -11,17 +11,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::Result;
-use crate::model::{Rules, Sha256};
+use crate::model::{PackageRules, Sha256};
 use crate::wheel::{self, Binary, Directory, Scan};
 
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub folder: PathBuf,
-    pub contents: Contents,
+    pub contents: WheelContents,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Contents {
+pub struct WheelContents {
     pub file: String,
     pub sha256: Sha256,
     pub size: u64,
@@ -82,7 +82,7 @@ impl Stored {
     }
 }
 
-impl Contents {
+impl WheelContents {
     pub const FILE: &str = "contents.json";
 
     pub fn read(path: &Path) -> Option<Self> {
@@ -162,7 +162,7 @@ impl Entry {
     pub(super) fn read(folder: &Path) -> Option<Self> {
         Some(Self {
             folder: folder.to_owned(),
-            contents: Contents::read(&folder.join(Contents::FILE))?,
+            contents: WheelContents::read(&folder.join(WheelContents::FILE))?,
         })
     }
 
@@ -199,7 +199,7 @@ impl Entry {
         )?)
     }
 
-    pub fn scan(&self, rules: &Rules) -> Scan {
+    pub fn scan(&self, rules: &PackageRules) -> Scan {
         Scan::of_folder(&self.files(), self.contents.binaries.clone(), rules)
     }
 }

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
 use super::incoming::Incoming;
-use super::{Contents, Entry, Found, Store, Wanted};
-use crate::disk::{self, Lease, Scratch};
+use super::{DownloadRequest, Entry, Store, StoreLookup, WheelContents};
+use crate::disk::{self, Lease, TempPath};
 use crate::error::Result;
-use crate::model::{Rules, Sha256};
+use crate::model::{PackageRules, Sha256};
 use crate::net::Client;
 use crate::progress::Progress;
 use crate::wheel::Scan;
@@ -19,7 +19,7 @@ impl Store {
     pub fn fetch(
         &self,
         client: &Client,
-        wanted: &[Wanted],
+        wanted: &[DownloadRequest],
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<Entry>> {
         self.sweep();
@@ -31,7 +31,7 @@ impl Store {
             let mut mine = Vec::new();
             for &index in &order {
                 let found = || match self.find(wanted[index].sha256?) {
-                    Found::Whole(entry) => Some(entry),
+                    StoreLookup::Whole(entry) => Some(entry),
                     _ => None,
                 };
                 // Looking after taking the lease catches a wheel that its last holder finished.
@@ -67,7 +67,7 @@ impl Store {
     fn fetch_leased(
         &self,
         client: &Client,
-        wanted: &[Wanted],
+        wanted: &[DownloadRequest],
         mine: Vec<(usize, Lease)>,
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<(usize, Entry)>> {
@@ -106,7 +106,7 @@ impl Store {
             }
         };
         // This thread drives the network while the others inflate. Without any, it does both in turn.
-        disk::run_crew(
+        disk::with_workers(
             disk::workers().min(files.len()),
             work,
             |started| match started {
@@ -130,21 +130,21 @@ impl Store {
         let (wheels, name) = (Self::wheels(&self.root), &incoming.wanted.name);
         let ((scratch, mut contents), sha256) =
             incoming.read(client, progress, |directory, source| {
-                let scratch = Scratch::folder(&wheels)?;
+                let scratch = TempPath::folder(&wheels)?;
                 let contents =
-                    Contents::unpack(name, source, directory, &scratch.path().join("files"))?;
+                    WheelContents::unpack(name, source, directory, &scratch.path().join("files"))?;
                 Ok((scratch, contents))
             })?;
         contents.sha256 = sha256;
         progress.detail(&format!("Stored {name}"));
         fs_err::write(
-            scratch.path().join(Contents::FILE),
+            scratch.path().join(WheelContents::FILE),
             serde_json::to_vec(&contents).map_err(std::io::Error::from)?,
         )?;
         let folder = wheels.join(sha256.to_string());
         if fs_err::rename(scratch.path(), &folder).is_err() {
             // Another process was quicker, or the hash was not known before.
-            if let Found::Whole(entry) = self.find(sha256) {
+            if let StoreLookup::Whole(entry) = self.find(sha256) {
                 return Ok(entry);
             }
             fs_err::rename(scratch.path(), &folder)?;
@@ -156,11 +156,11 @@ impl Store {
     pub fn scan(
         &self,
         client: &Client,
-        wanted: &Wanted,
-        rules: &Rules,
+        wanted: &DownloadRequest,
+        rules: &PackageRules,
         progress: &Arc<dyn Progress>,
     ) -> Result<(Scan, Sha256)> {
-        let scratch = Scratch::folder(&self.partial())?;
+        let scratch = TempPath::folder(&self.partial())?;
         progress.begin(1, wanted.size.unwrap_or(0));
         let incoming = Incoming::start(client, &[wanted], scratch.path(), progress)?.remove(0);
         let scanned = incoming.read(client, progress, |directory, source| {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::incoming::check_hash;
-use super::{Store, Wanted};
+use super::{DownloadRequest, Store};
 use crate::disk::{self, Lease};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
 use crate::net::{self, Client, Http};
 use crate::progress::Progress;
@@ -24,7 +24,7 @@ pub fn hash_file(path: &Path) -> Result<Sha256> {
 /// Fetches a file to `partial`, going on from what is there, and checks its hash. Wrong bytes are not kept.
 pub async fn download(
     http: &Http,
-    wanted: &Wanted,
+    wanted: &DownloadRequest,
     partial: &Path,
     progress: &Arc<dyn Progress>,
 ) -> Result<Sha256> {
@@ -32,7 +32,7 @@ pub async fn download(
         match net::local_path(&wanted.url) {
             Some(path) if !path.exists() => {
                 return Err(Error::system(
-                    "not-found",
+                    ErrorCode::NotFound,
                     format!("{} does not exist", path.display()),
                 ));
             }
@@ -61,7 +61,7 @@ pub async fn download(
     }
     let is_resumed = partial.exists();
     let outcome = match attempt().await {
-        Err(error) if is_resumed && error.code == "hash-mismatch" => attempt().await,
+        Err(error) if is_resumed && error.code == ErrorCode::HashMismatch => attempt().await,
         outcome => outcome,
     };
     outcome.map_err(|error| error.about(&wanted.name))
@@ -81,7 +81,7 @@ impl Store {
     pub fn fetch_file(
         &self,
         client: &Client,
-        wanted: &Wanted,
+        wanted: &DownloadRequest,
         progress: &Arc<dyn Progress>,
     ) -> Result<(PathBuf, Sha256)> {
         let partial = self.partial().join(format!("{}.whole", wanted.key()));

@@ -8,9 +8,9 @@ use futures_util::future::join_all;
 use url::Url;
 
 use crate::disk;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::model::{File, Sha256};
-use crate::net::{self, Batch, Client, Meter, Task, Transfer};
+use crate::net::{self, Batch, Client, Meter, TaskHandle, Transfer};
 use crate::progress::Progress;
 use crate::wheel::{Directory, Hashing, RemoteWheel};
 
@@ -19,14 +19,14 @@ use crate::wheel::{Directory, Hashing, RemoteWheel};
 const LARGE: u64 = 8 << 20;
 
 #[derive(Debug, Clone)]
-pub struct Wanted {
+pub struct DownloadRequest {
     pub name: String,
     pub url: Url,
     pub sha256: Option<Sha256>,
     pub size: Option<u64>,
 }
 
-impl Wanted {
+impl DownloadRequest {
     pub fn of(file: &File) -> Self {
         Self {
             name: file.name.clone(),
@@ -48,17 +48,17 @@ impl Wanted {
 }
 
 pub(super) struct Incoming<'a> {
-    pub wanted: &'a Wanted,
-    road: Road,
+    pub wanted: &'a DownloadRequest,
+    road: FetchStrategy,
     /// Where unfinished bytes lie.
     partial: PathBuf,
     /// Whether its bytes may come from more than one response, and so from more than one state of the file.
     pieced: bool,
 }
 
-enum Road {
+enum FetchStrategy {
     Local(PathBuf),
-    Whole(Task<Result<()>>),
+    Whole(TaskHandle<Result<()>>),
     Stream(Transfer, Directory),
 }
 
@@ -66,12 +66,12 @@ impl<'a> Incoming<'a> {
     /// Starts on all of `wanted`, which will be read in this order.
     pub fn start(
         client: &Client,
-        wanted: &[&'a Wanted],
+        wanted: &[&'a DownloadRequest],
         folder: &Path,
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<Self>> {
         fs_err::create_dir_all(folder)?;
-        let is_large = |wanted: &Wanted| {
+        let is_large = |wanted: &DownloadRequest| {
             wanted.size.is_none_or(|size| size >= LARGE) && net::local_path(&wanted.url).is_none()
         };
         let small: Vec<_> = wanted
@@ -89,7 +89,7 @@ impl<'a> Incoming<'a> {
         })));
         let mut batch = Batch::new();
         let choose = |((&wanted, small), table): (
-            (&&'a Wanted, Option<Self>),
+            (&&'a DownloadRequest, Option<Self>),
             Result<Option<RemoteWheel>>,
         )| match (small, table) {
             (Some(small), _) => Ok(small),
@@ -104,20 +104,20 @@ impl<'a> Incoming<'a> {
                 );
                 Ok(Self {
                     wanted,
-                    road: Road::Stream(transfer, directory),
+                    road: FetchStrategy::Stream(transfer, directory),
                     partial,
                     pieced: true,
                 })
             }
             (_, Ok(None)) => Ok(Self::whole(client, wanted, folder, progress)),
-            (_, Err(error)) => Err(error.about(&wanted.name)),
+            (_, Err(error)) => Err(error.about_file(&wanted.name)),
         };
         wanted.iter().zip(small).zip(tables).map(choose).collect()
     }
 
     fn whole(
         client: &Client,
-        wanted: &'a Wanted,
+        wanted: &'a DownloadRequest,
         folder: &Path,
         progress: &Arc<dyn Progress>,
     ) -> Self {
@@ -135,12 +135,12 @@ impl<'a> Incoming<'a> {
                     partial.clone(),
                     wanted.meter(progress),
                 );
-                Road::Whole(client.spawn(async move {
+                FetchStrategy::Whole(client.spawn(async move {
                     http.download(&url, &path, Directory::LARGEST_WHEEL, meter)
                         .await
                 }))
             },
-            Road::Local,
+            FetchStrategy::Local,
         );
         Self {
             wanted,
@@ -155,13 +155,13 @@ impl<'a> Incoming<'a> {
         let of =
             |directory: &Directory| (directory.inflated_size(), directory.members.len() as u64);
         let known = match &self.road {
-            Road::Stream(_, directory) => Some(of(directory)),
-            Road::Local(path) => fs_err::File::open(path)
+            FetchStrategy::Stream(_, directory) => Some(of(directory)),
+            FetchStrategy::Local(path) => fs_err::File::open(path)
                 .ok()
                 .and_then(|file| Directory::read_file(&file).ok())
                 .as_ref()
                 .map(of),
-            Road::Whole(_) => None,
+            FetchStrategy::Whole(_) => None,
         };
         known.unwrap_or((self.wanted.size.unwrap_or(0), 1))
     }
@@ -186,7 +186,7 @@ impl<'a> Incoming<'a> {
             wanted.size.unwrap_or(0),
             wanted.size.unwrap_or(0),
         );
-        outcome.map_err(|error| error.about(&wanted.name))
+        outcome.map_err(|error| error.about_file(&wanted.name))
     }
 
     fn read_once<T>(
@@ -197,7 +197,7 @@ impl<'a> Incoming<'a> {
         let mut verified = |directory: Result<Directory>, source: &mut dyn BufRead| {
             let mut source = Hashing::new(source);
             match directory.and_then(|directory| consume(&directory, &mut source)) {
-                Err(error) if error.code != "bad-wheel" => Err(error),
+                Err(error) if error.code != ErrorCode::BadWheel => Err(error),
                 // A flipped byte usually breaks the inflater first, but the hash is the better explanation.
                 outcome => {
                     let found = source.finish()?;
@@ -214,18 +214,20 @@ impl<'a> Incoming<'a> {
             )
         };
         let outcome = match self.road {
-            Road::Local(path) => from_file(&path),
-            Road::Whole(mut task) => client
+            FetchStrategy::Local(path) => from_file(&path),
+            FetchStrategy::Whole(mut task) => client
                 .block_on(task.finish())
                 .flatten()
                 .and_then(|()| from_file(&self.partial)),
-            Road::Stream(transfer, directory) => {
+            FetchStrategy::Stream(transfer, directory) => {
                 verified(Ok(directory), &mut transfer.open(client))
             }
         };
         // What the network cut short is kept for the next run.
         if outcome.as_ref().err().is_none_or(|error| {
-            is_about_the_bytes(error) || error.kind == Kind::Input || error.code == "disk-full"
+            is_about_the_bytes(error)
+                || error.kind == ErrorKind::Input
+                || error.code == ErrorCode::DiskFull
         }) {
             let _ = disk::remove(&self.partial);
         }
@@ -234,13 +236,16 @@ impl<'a> Incoming<'a> {
 }
 
 fn is_about_the_bytes(error: &Error) -> bool {
-    matches!(error.code, "hash-mismatch" | "bad-wheel" | "changed")
+    matches!(
+        error.code,
+        ErrorCode::HashMismatch | ErrorCode::BadWheel | ErrorCode::Changed
+    )
 }
 
 pub fn check_hash(expected: Option<Sha256>, found: Sha256) -> Result<()> {
     match expected {
         Some(expected) if expected != found => {
-            Err(Error::system("hash-mismatch", format!("its sha256 is not the expected one\n\nexpected {expected}\nfound    {found}"))
+            Err(Error::system(ErrorCode::HashMismatch, format!("its sha256 is not the expected one\n\nexpected {expected}\nfound    {found}"))
                 .hint("nothing of it was kept, so run the command again; if that fails too, the index serves another file under this name"))
         }
         _ => Ok(()),

@@ -9,9 +9,9 @@ mod upkeep;
 
 use std::path::{Path, PathBuf};
 
-pub use entry::{Contents, Entry};
+pub use entry::{Entry, WheelContents};
 pub use files::{download, hash_file};
-pub use incoming::Wanted;
+pub use incoming::DownloadRequest;
 
 use crate::model::Sha256;
 
@@ -22,7 +22,7 @@ pub struct Store {
 }
 
 /// What a look for a wheel found.
-pub enum Found {
+pub enum StoreLookup {
     Whole(Entry),
     /// This member was changed or lost, and the entry has been thrown out.
     Damaged(String),
@@ -51,7 +51,7 @@ impl Store {
     }
 
     /// Looks for a wheel, and checks that each of its files is as it was stored.
-    pub fn find(&self, sha256: Sha256) -> Found {
+    pub fn find(&self, sha256: Sha256) -> StoreLookup {
         let at = |root: &Path| Self::wheels(root).join(sha256.to_string());
         let shared = self
             .shared
@@ -59,27 +59,27 @@ impl Store {
             .filter_map(|root| Entry::read(&at(root)))
             .find(|entry| entry.damage().is_none());
         if let Some(entry) = shared {
-            return Found::Whole(entry);
+            return StoreLookup::Whole(entry);
         }
         let folder = at(&self.root);
         // `cache prune` spares what was just used.
         crate::disk::touch(&folder);
         if !folder.exists() {
-            return Found::Absent;
+            return StoreLookup::Absent;
         }
         let damage = match Entry::read(&folder) {
             Some(entry) => match entry.damage() {
                 Some(path) => path.to_owned(),
-                None => return Found::Whole(entry),
+                None => return StoreLookup::Whole(entry),
             },
-            None => Contents::FILE.to_owned(),
+            None => WheelContents::FILE.to_owned(),
         };
         let _ = crate::disk::discard(&folder);
-        Found::Damaged(damage)
+        StoreLookup::Damaged(damage)
     }
 
     /// What a stored wheel holds, unchecked.
-    pub fn peek(&self, sha256: Sha256) -> Option<Contents> {
+    pub fn peek(&self, sha256: Sha256) -> Option<WheelContents> {
         self.shared
             .iter()
             .chain([&self.root])

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Entry, Store};
-use crate::disk::{self, Lease, Scratch};
+use crate::disk::{self, Lease, TempPath};
 use crate::error::{Error, Result};
 
 #[derive(Default, serde::Serialize)]
@@ -25,15 +25,15 @@ pub struct Verified {
 
 impl Store {
     /// Says that this process is about to link from the store, until the result is dropped.
-    pub fn busy(&self) -> Option<Scratch> {
-        Scratch::folder(&self.root.join("busy")).ok()
+    pub fn busy(&self) -> Option<TempPath> {
+        TempPath::folder(&self.root.join("busy")).ok()
     }
 
     /// Clears what killed processes left, apart from downloads that can be resumed.
     pub fn sweep(&self) {
         ["", "busy", "partial-v1", "wheels-v1", "builds-v1"]
             .iter()
-            .for_each(|folder| disk::sweep(&self.root.join(folder)));
+            .for_each(|folder| disk::remove_stale_temp_files(&self.root.join(folder)));
     }
 
     fn entries(&self) -> Vec<PathBuf> {
@@ -55,7 +55,7 @@ impl Store {
         self.sweep();
         ["pages-v1", "metadata-v1"]
             .iter()
-            .for_each(|folder| disk::sweep(&self.root.join(folder)));
+            .for_each(|folder| disk::remove_stale_temp_files(&self.root.join(folder)));
         for folder in self.entries() {
             let (freed, is_linked) = freed_by(&folder);
             // An install touches an entry before it reads it, so one older than every running install is not in use.

@@ -6,7 +6,7 @@ use std::io;
 use rawzip::{ReaderAt, ZipArchive, ZipLocator};
 
 use super::malformed;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::net::Span;
 use crate::text;
 
@@ -171,7 +171,7 @@ fn open(tail: &Span) -> Result<ZipArchive<Tail<'_>>> {
 
 fn past_limit(what: String) -> Error {
     Error::input(
-        "too-large",
+        ErrorCode::TooLarge,
         format!("the wheel is past gpuenv's limits: it has {what}"),
     )
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 
-use super::{Binary, Directory, Sieve, walk};
-use crate::cuda::{Arch, ArchSet, Capability, Code, Suffix, Toolkit};
+use super::{Binary, Directory, ElfStream, walk};
+use crate::cuda::{Arch, ArchSet, Capability, GpuCode, Suffix, Toolkit};
 use crate::error::Result;
-use crate::model::{Facts, Library, Provenance, Rulebook, Rules};
+use crate::model::{Facts, Library, PackageRules, Provenance, Rules};
 
 const LARGEST_RECORD: u64 = 1 << 20;
 
@@ -28,11 +28,15 @@ pub struct Scan {
 
 impl Scan {
     /// Scans a wheel as it passes, and keeps none of it.
-    pub fn of_stream(source: impl BufRead, directory: &Directory, rules: &Rules) -> Result<Self> {
+    pub fn of_stream(
+        source: impl BufRead,
+        directory: &Directory,
+        rules: &PackageRules,
+    ) -> Result<Self> {
         let mut scan = Self::default();
         walk(source, directory, |member, content| {
             if is_library(&member.path) {
-                let mut sieve = Sieve::new();
+                let mut sieve = ElfStream::new();
                 while let Some(chunk) = content.next_chunk()? {
                     sieve.feed(chunk);
                 }
@@ -51,7 +55,7 @@ impl Scan {
     }
 
     /// For a package that is unpacked under `root`, and whose libraries have been read.
-    pub fn of_folder(root: &std::path::Path, binaries: Vec<Binary>, rules: &Rules) -> Self {
+    pub fn of_folder(root: &std::path::Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
         let read = |path: &str| {
             Some((
                 path.to_owned(),
@@ -65,7 +69,7 @@ impl Scan {
     }
 
     /// `declared` is what the build's names say. It fills in only what the bytes leave open.
-    pub fn facts(&self, declared: &Facts, rules: &Rules, book: &Rulebook) -> Facts {
+    pub fn facts(&self, declared: &Facts, rules: &PackageRules, book: &Rules) -> Facts {
         let record = record_facts(&self.records, rules);
         let own: BTreeSet<_> = self.binaries.iter().map(Binary::file_name).collect();
         let needed = || self.binaries.iter().flat_map(|binary| &binary.needed);
@@ -148,13 +152,13 @@ fn runtime_toolkit(name: &str) -> Option<Toolkit> {
 }
 
 /// What a build's own records say. It counts as probed when they list its architectures, or say that it has none.
-pub fn record_facts(records: &BTreeMap<String, String>, rules: &Rules) -> Facts {
+pub fn record_facts(records: &BTreeMap<String, String>, rules: &PackageRules) -> Facts {
     let file = |path: &Option<String>| records.get(path.as_ref()?).map(String::as_str);
     let cuda = file(&rules.record.version).and_then(|text| assigned(text, "cuda"));
     let toolkit = cuda.and_then(|cuda| cuda.parse().ok());
     let code = file(&rules.record.flags)
         .map(compiler_flags)
-        .filter(Code::has_kernels);
+        .filter(GpuCode::has_kernels);
     let built_for = file(&rules.record.built_for)
         .and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok());
     let built_for = built_for.as_ref().map(|info| &info["version"]);
@@ -200,7 +204,7 @@ fn assigned<'a>(source: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// Reads `-gencode;arch=compute_90a,code=sm_90a`, and `code=compute_120` for PTX.
-fn compiler_flags(text: &str) -> Code {
+fn compiler_flags(text: &str) -> GpuCode {
     let (mut sass, mut ptx) = (ArchSet::default(), ArchSet::default());
     for value in text.split("code=").skip(1) {
         let value = value.split([';', ' ', '\n']).next().unwrap_or_default();
@@ -220,9 +224,9 @@ fn compiler_flags(text: &str) -> Code {
             if kind == "sm" { &mut sass } else { &mut ptx }.insert(Arch { capability, suffix });
         }
     }
-    Code {
+    GpuCode {
         sass,
         ptx,
-        ..Code::default()
+        ..GpuCode::default()
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::elf::{Flaw, ReadAt};
 use super::fatbin::{self, Fatbin, Kind};
 use super::{Elf, cubin};
-use crate::cuda::{ArchSet, Code};
+use crate::cuda::{ArchSet, GpuCode};
 use crate::model::{Glibc, Library};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Binary {
 /// The union of a library's architectures overstates it, since NVIDIA's static libraries bring their own, and the
 /// intersection is empty. So: group the fatbins by their targets, set aside the groups for a single GPU generation
 /// (specialisations, picked at run time) unless there are no others, and take the group with the most bytes.
-fn main_code(elf: &Elf, fatbins: &[Fatbin]) -> Option<Code> {
+fn main_code(elf: &Elf, fatbins: &[Fatbin]) -> Option<GpuCode> {
     let mut groups: BTreeMap<(ArchSet, ArchSet), Vec<&Fatbin>> = BTreeMap::new();
     let with_kernels = || {
         fatbins.iter().filter(|fatbin| {
@@ -141,7 +141,7 @@ fn main_code(elf: &Elf, fatbins: &[Fatbin]) -> Option<Code> {
         .copied()
         .find_map(compiler)
         .or_else(|| fatbins.iter().find_map(compiler));
-    Some(Code {
+    Some(GpuCode {
         toolkit: toolkit.or(ptx_version.map(|version| version.toolkit())),
         sass,
         ptx,

@@ -1,7 +1,7 @@
 use uv_pypi_types::ResolutionMetadata;
 
 use super::malformed;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Metadata, PackageName};
 
 pub const METADATA_LIMIT: u64 = 16 << 20;
@@ -36,7 +36,7 @@ pub fn metadata_of(wheel: &std::path::Path) -> Result<Vec<u8>> {
 }
 
 pub fn parse_metadata(bytes: &[u8], name: &PackageName) -> Result<Metadata> {
-    let bad = |cause: String| Error::input("bad-metadata", format!("its METADATA {cause}"));
+    let bad = |cause: String| Error::input(ErrorCode::BadMetadata, format!("its METADATA {cause}"));
     let parsed = ResolutionMetadata::parse_metadata(bytes)
         .map_err(|error| bad(format!("cannot be read: {error}")))?;
     if parsed.name != *name {

@@ -22,10 +22,10 @@ pub use hashing::Hashing;
 pub use library::Binary;
 pub use metadata::{METADATA_LIMIT, dist_info, metadata_of, parse_metadata};
 pub use remote::RemoteWheel;
-pub use sieve::Sieve;
+pub use sieve::ElfStream;
 pub use unpack::{Content, walk};
 
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 
 /// Gives any bytes to every parser here, as a wheel and as a library. Returns what a file and a stream make of the library.
 #[cfg(any(test, fuzzing))]
@@ -49,7 +49,7 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
     if let Ok(Some(elf)) = Elf::open(&Memory(bytes), bytes.len() as u64) {
         let _ = elf.symbols(|_, _| ());
     }
-    let mut sieve = sieve::Sieve::new();
+    let mut sieve = sieve::ElfStream::new();
     bytes.chunks(1000).for_each(|chunk| sieve.feed(chunk));
     [
         Binary::read("x.so", &Memory(bytes), bytes.len() as u64),
@@ -58,5 +58,5 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
-    Error::input("bad-wheel", format!("not a sound wheel: {cause}"))
+    Error::input(ErrorCode::BadWheel, format!("not a sound wheel: {cause}"))
 }

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{Content, Directory, METADATA_LIMIT, malformed};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::net::{self, Http, Reply, Span};
 
 pub struct RemoteWheel {
@@ -72,8 +72,8 @@ impl RemoteWheel {
             let end = next.min(member.offset + member.compressed + (132 << 10));
             let Reply::Span(span) = http.range(&self.url, member.offset..end).await? else {
                 return Err(Error::system(
-                    "network",
-                    format!("{} stopped serving ranges", net::shown(&self.url)),
+                    ErrorCode::Network,
+                    format!("{} stopped serving ranges", net::display_url(&self.url)),
                 ));
             };
             fetched = span;

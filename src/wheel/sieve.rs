@@ -29,7 +29,7 @@ const SIGHTS: [(&[u8], u64); 4] = [
     (&[11, 0, 0, 0, 0, 0, 0, 0, 24, 0, 0, 0, 0, 0, 0, 0], BEHIND),
 ];
 
-pub struct Sieve {
+pub struct ElfStream {
     finders: Vec<(Finder<'static>, u64)>,
     magic: Finder<'static>,
     window: Vec<u8>,
@@ -49,7 +49,7 @@ struct Inside {
     seen_ptx: bool,
 }
 
-impl Sieve {
+impl ElfStream {
     pub fn new() -> Self {
         Self {
             finders: SIGHTS
@@ -193,7 +193,7 @@ impl Sieve {
     }
 }
 
-impl ReadAt for Sieve {
+impl ReadAt for ElfStream {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         buffer.fill(0);
         let end = offset + buffer.len() as u64;
