@@ -52,7 +52,7 @@ impl Context {
         Manifest::find(&self.folder)
     }
 
-    pub fn home(&self, project: &Path) -> Environments {
+    pub fn environments(&self, project: &Path) -> Environments {
         Environments::new(project, self.settings.env_root.as_deref())
     }
 
@@ -118,8 +118,8 @@ impl Context {
         })
     }
 
-    pub fn rulebook(&self) -> Result<&Rules> {
-        self.catalog()?.rulebook()
+    pub fn rules(&self) -> Result<&Rules> {
+        self.catalog()?.rules()
     }
 
     pub fn client(&self) -> Result<&Client> {

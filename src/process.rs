@@ -28,7 +28,7 @@ impl Finished {
     }
 
     /// The last lines of its errors, or failing that of its output.
-    pub fn last_words(&self, lines: usize) -> String {
+    pub fn last_lines(&self, lines: usize) -> String {
         let said = if self.stderr.trim().is_empty() {
             &self.stdout
         } else {

@@ -35,7 +35,7 @@ impl Session<'_> {
     }
 
     pub fn builds_against_host(&self, name: &PackageName, tree: &SourceTree) -> bool {
-        self.book.host.as_ref().is_some_and(|host| {
+        self.book.primary_framework.as_ref().is_some_and(|host| {
             host != name
                 && (tree.imports(host)
                     || self
@@ -59,12 +59,12 @@ impl Session<'_> {
         );
         if let Some(host) = self
             .book
-            .host
+            .primary_framework
             .as_ref()
             .filter(|_| self.builds_against_host(name, tree))
         {
             requires.push(Dependency::bare(host));
-            requires.extend(self.book.host_build_requires.iter().cloned());
+            requires.extend(self.book.framework_build_requires.iter().cloned());
         }
         requires
     }
@@ -110,7 +110,7 @@ impl Session<'_> {
         // Whatever release its files ask for, an extension works only with the one that it was compiled against.
         let host = self
             .book
-            .host
+            .primary_framework
             .as_ref()
             .and_then(|host| order.keep.locked.get_key_value(host))
             .filter(|_| wanted.platform == here);
@@ -122,7 +122,7 @@ impl Session<'_> {
             policy,
             requires.iter().map(|need| need.requirement.clone()),
         );
-        task.keep = order.keep.clone();
+        task.preferences = order.keep.clone();
         let candidates = Candidates::new(
             self,
             &task.target,
@@ -195,7 +195,7 @@ impl Session<'_> {
         if is_cuda {
             let host = packages
                 .iter()
-                .find(|package| self.book.is_host(&package.name))
+                .find(|package| self.book.is_primary_framework(&package.name))
                 .and_then(|host| host.gpu.as_ref()?.cuda);
             let cuda = CudaBuild {
                 name,
@@ -298,7 +298,7 @@ impl Session<'_> {
         let (recipe, hardware) = (self.recipe(order.name), &order.target.hardware);
         let host = self
             .book
-            .host
+            .primary_framework
             .as_ref()
             .and_then(|host| order.keep.locked.get(host));
         let requires = crate::text::join(recipe.requires.iter().map(|bound| &bound.0), ",");
@@ -371,7 +371,7 @@ impl Session<'_> {
             let packed = Scan::of_stream(
                 std::io::BufReader::new(file),
                 &directory,
-                self.book.rules(order.name),
+                self.book.for_package(order.name),
             )?
             .binaries;
             if !packed

@@ -59,7 +59,7 @@ impl Repository {
                 format!(
                     "git failed for {}: {}",
                     self.shown,
-                    text::without_credentials(&output.last_words(3))
+                    text::without_credentials(&output.last_lines(3))
                 ),
             )),
         }

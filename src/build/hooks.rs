@@ -118,7 +118,7 @@ impl Backend<'_> {
             ErrorCode::BuildFailed,
             format!(
                 "the build of {name} failed. The end of its log:\n\n{}",
-                output.last_words(20)
+                output.last_lines(20)
             ),
         );
         let was_killed = output.status.is_some_and(|status| status.code().is_none());

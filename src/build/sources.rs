@@ -78,7 +78,7 @@ impl Session<'_> {
 
     /// An origin as a file. For a checkout or a folder, it only stands in for one.
     pub fn file_at(&self, origin: &Origin) -> Result<File> {
-        let (written, hash) = match &origin.place {
+        let (written, hash) = match &origin.location {
             Location::Url(written) | Location::Path(written) => written
                 .split_once("#sha256=")
                 .map_or((written.as_str(), None), |(written, hash)| {
@@ -129,7 +129,7 @@ impl Session<'_> {
     /// What an origin holds now, or for git at `commit`.
     pub fn code_at(&self, origin: &Origin, commit: Option<&str>) -> Result<SourceRevision> {
         let kind = match (
-            &origin.place,
+            &origin.location,
             crate::settings::local_path(origin, self.root()).filter(|path| path.is_dir()),
         ) {
             (
@@ -231,7 +231,7 @@ impl Session<'_> {
         host_origin: Option<Dependency>,
     ) -> Result<Knowledge> {
         let host_build = host
-            .zip(self.book.host.as_ref())
+            .zip(self.book.primary_framework.as_ref())
             .and_then(|(keep, host)| keep.locked.get(host));
         let recipe = self.recipe(name);
         let cached = |with_host: bool| {
@@ -253,7 +253,7 @@ impl Session<'_> {
         if let Some(described) = recall(cached(false)?).or(recall(cached(true)?)) {
             return Ok(Knowledge::Known(described));
         }
-        if task.is_thrifty()
+        if task.is_speculative()
             && matches!(&code.kind, SourceKind::Archive(file) if file.size.is_none_or(|size| size > 8 << 20))
         {
             return Ok(Knowledge::NeedsBuild);
@@ -264,13 +264,13 @@ impl Session<'_> {
             None if host.is_none() && self.builds_against_host(name, &tree) => {
                 return Ok(Knowledge::NeedsHost);
             }
-            None if task.is_thrifty() => return Ok(Knowledge::NeedsBuild),
+            None if task.is_speculative() => return Ok(Knowledge::NeedsBuild),
             None => {
                 let order = BuildRequest {
                     name,
                     target: &task.target,
                     policy: &task.policy,
-                    keep: host.unwrap_or(&task.keep),
+                    keep: host.unwrap_or(&task.preferences),
                     host_origin,
                 };
                 (

@@ -73,7 +73,7 @@ impl Catalog {
         )
     }
 
-    pub fn rulebook(&self) -> Result<&Rules> {
+    pub fn rules(&self) -> Result<&Rules> {
         let read = || {
             let mut book = self.table::<Rules>("packages.toml")?.split_keys();
             book.advisories = self.table::<Advisories>("advisories.toml")?.advisories;
@@ -118,7 +118,7 @@ impl Catalog {
 
     /// Parses every file.
     pub fn check(&self) -> Result<()> {
-        self.rulebook()?;
+        self.rules()?;
         self.gpus()?;
         self.files
             .packages()
@@ -127,7 +127,7 @@ impl Catalog {
     }
 
     /// Joins builds of one package with the best that is known of each.
-    pub fn offers(
+    pub fn build_infos(
         &self,
         name: &PackageName,
         builds: &[Arc<Build>],
@@ -135,7 +135,7 @@ impl Catalog {
     ) -> Result<Vec<BuildInfo>> {
         let shipped = self.builds(name)?;
         let learned = self.learned(name);
-        let by_version = self.rulebook()?.rules(name).toolkit_is_version;
+        let by_version = self.rules()?.for_package(name).toolkit_is_version;
         let offer = |build: &Arc<Build>| {
             let shipped = shipped.facts(build, platform);
             let in_catalog = shipped.as_ref().is_some_and(Facts::is_measured);

@@ -185,8 +185,8 @@ impl Survey<'_> {
     fn run(&mut self, releases: &[Release], platform: Platform) -> Result<()> {
         let can_probe = self
             .context
-            .rulebook()?
-            .rules(&self.known.package)
+            .rules()?
+            .for_package(&self.known.package)
             .can_probe();
         let mut measured = Vec::new();
         for (index, &(build, file)) in releases.iter().enumerate() {
@@ -227,7 +227,7 @@ impl Survey<'_> {
 
     /// What must be the same at both ends of a stretch.
     fn support(&self, build: &Build, facts: &Facts) -> Result<(ArchSet, ArchSet, Option<u8>)> {
-        let rules = self.context.rulebook()?.rules(&build.name);
+        let rules = self.context.rules()?.for_package(&build.name);
         let code = BuildCheck {
             facts,
             rules,
@@ -253,12 +253,12 @@ impl Survey<'_> {
         if let Some(facts) = self.recall(build, platform) {
             return Ok(facts);
         }
-        let (context, book) = (self.context, self.context.rulebook()?);
-        let rules = book.rules(&build.name);
+        let (context, book) = (self.context, self.context.rules()?);
+        let rules = book.for_package(&build.name);
         let peeked = match rules.can_probe() {
             true => self
                 .registry
-                .until_ready(|| self.registry.poll_peek(build, file, true))?,
+                .until_ready(|| self.registry.poll_metadata(build, file, true))?,
             false => None,
         };
         let (facts, sha256) = match peeked

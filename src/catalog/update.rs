@@ -79,7 +79,7 @@ pub fn update(context: &Context, source: &str) -> Result<semver::Version> {
     }
     let (version, kept) = (
         CatalogFiles::at(new.path())?.version()?,
-        parent.join(disk::ProcessId::me().to_string()),
+        parent.join(disk::ProcessId::current().to_string()),
     );
     fs_err::rename(new.path(), &kept)?;
     let old = Catalog::update_folder(cache).canonicalize().ok();

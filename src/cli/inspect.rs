@@ -78,7 +78,7 @@ pub fn inspect(context: &Context, output: Output, arguments: Inspect) -> Result<
         facts
             .built_for
             .as_ref()
-            .zip(context.rulebook()?.host.as_ref())
+            .zip(context.rules()?.primary_framework.as_ref())
             .map(|(release, host)| format!("{host} {release}")),
     );
     row(

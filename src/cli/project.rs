@@ -129,7 +129,7 @@ fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
     old.filter(|before| lock.get(&before.name.0).is_none())
         .for_each(|before| output.say(format!("{} is no longer a target", before.name)));
     let warnings: Vec<_> = manifest
-        .notes
+        .warnings
         .iter()
         .cloned()
         .chain(
@@ -143,7 +143,7 @@ fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
 }
 
 fn warnings_of(resolved: &Resolved, target: &LockedTarget) -> Vec<Warning> {
-    let prefix = if resolved.lock.firsts().count() > 1 {
+    let prefix = if resolved.lock.distinct_targets().count() > 1 {
         format!("target {}: ", target.name)
     } else {
         String::new()
@@ -200,7 +200,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     // Beside the environment, so that its files can be linked and need not be copied.
     let passing_cache = arguments
         .no_cache
-        .then(|| TempPath::folder(&context.home(manifest.root()).folder))
+        .then(|| TempPath::folder(&context.environments(manifest.root()).folder))
         .transpose()?;
     if let Some(cache) = &passing_cache {
         context.replace_cache(cache.path());
@@ -228,7 +228,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
     if resolved.has_changed() && !dry_run {
         output.tell("Wrote gpuenv.lock");
     }
-    let (mut warnings, mut targets) = (manifest.notes.clone(), Vec::new());
+    let (mut warnings, mut targets) = (manifest.warnings.clone(), Vec::new());
     for report in &reports {
         let target = resolved.lock.named(&report.target)?;
         show_report(output, target, report);

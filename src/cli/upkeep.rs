@@ -125,7 +125,7 @@ pub fn python(context: &Context, output: Output, command: Python) -> Result<()> 
             if versions.is_empty() {
                 let lock = crate::resolver::why::read_lock(&context.manifest()?)?;
                 versions = lock
-                    .firsts()
+                    .distinct_targets()
                     .map(|target| PythonRequest::Version(target.python.without_patch()))
                     .collect();
             }

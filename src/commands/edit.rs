@@ -19,7 +19,7 @@ fn read_need(
     root: &std::path::Path,
 ) -> Result<(Dependency, String)> {
     let flag = if editable { "-e " } else { "" };
-    if !Origin::is_meant(typed) {
+    if !Origin::is_location(typed) {
         let need: Dependency = format!("{flag}{typed}").parse().map_err(Error::usage)?;
         let written = if need.origin.is_some() {
             need.written()
@@ -37,7 +37,7 @@ fn read_need(
                 .hint(format!("or name it: \"NAME @ {origin}\""))
         })?;
     let need = Dependency {
-        origin: Some(origin.seen_from(context.folder.strip_prefix(root).unwrap_or("".as_ref()))),
+        origin: Some(origin.rebased(context.folder.strip_prefix(root).unwrap_or("".as_ref()))),
         ..Dependency::bare(&name)
     };
     Ok((need.clone(), need.written()))
@@ -71,26 +71,27 @@ pub fn init(
         ));
     }
     let rules: ImportRules = context.catalog()?.table("import.toml")?;
-    let name_of =
-        |origin: &Origin| match (Session::new(context, None)?.name_at(origin), &origin.place) {
-            // `resolve` checks the name, and says what it should be.
-            (Err(error), Location::Git { .. })
-                if error.kind == crate::error::ErrorKind::System
-                    || error.code == ErrorCode::NoName =>
-            {
-                context.progress.note(&format!(
-                    "Named {origin} after its repository, since its own name could not be read: {}",
-                    error.message
-                ));
-                origin
-                    .file_name()
-                    .trim_end_matches(".git")
-                    .parse()
-                    .map_err(|_| error)
-            }
-            (name, _) => name,
-        };
-    let mut draft = ManifestDraft::new(folder, &rules, context.rulebook()?, &name_of);
+    let name_of = |origin: &Origin| match (
+        Session::new(context, None)?.name_at(origin),
+        &origin.location,
+    ) {
+        // `resolve` checks the name, and says what it should be.
+        (Err(error), Location::Git { .. })
+            if error.kind == crate::error::ErrorKind::System || error.code == ErrorCode::NoName =>
+        {
+            context.progress.note(&format!(
+                "Named {origin} after its repository, since its own name could not be read: {}",
+                error.message
+            ));
+            origin
+                .file_name()
+                .trim_end_matches(".git")
+                .parse()
+                .map_err(|_| error)
+        }
+        (name, _) => name,
+    };
+    let mut draft = ManifestDraft::new(folder, &rules, context.rules()?, &name_of);
     imports.iter().try_for_each(|file| draft.read(file))?;
     draft.drop_brought_along();
     draft.notes.extend(
@@ -102,9 +103,12 @@ pub fn init(
             .dependencies
             .push(read_need(context, typed, false, folder)?.0);
     }
-    draft
-        .notes
-        .extend(draft.dependencies.iter().filter_map(Dependency::login_note));
+    draft.notes.extend(
+        draft
+            .dependencies
+            .iter()
+            .filter_map(Dependency::credentials_note),
+    );
     let last_change = imports
         .iter()
         .filter_map(|file| Repository::last_change(&std::path::absolute(file).ok()?))
@@ -167,11 +171,11 @@ pub fn add(
     let mut manifest = editor.manifest()?;
     for (typed, note) in needs
         .iter()
-        .filter_map(|need| Some((need, need.login_note()?)))
+        .filter_map(|need| Some((need, need.credentials_note()?)))
     {
         context.progress.note(&note);
         manifest
-            .needs
+            .dependencies
             .iter_mut()
             .filter(|(_, need)| need.name() == typed.name())
             .for_each(|(_, need)| *need = typed.clone());
@@ -190,7 +194,7 @@ pub fn remove(
     for name in names {
         if !editor.remove(part, name)? {
             let elsewhere = manifest
-                .needs
+                .dependencies
                 .iter()
                 .find(|(_, need)| need.name() == name)
                 .map(|(part, _)| part.as_ref());
@@ -234,5 +238,5 @@ pub fn remove_target(context: &Context, name: &str) -> Result<()> {
         lock.targets.retain(|target| target.name.0 != name);
         lock.save(manifest.root())?;
     }
-    context.home(manifest.root()).forget(name)
+    context.environments(manifest.root()).remove_target(name)
 }

@@ -23,7 +23,7 @@ pub fn export(
     parts: &ExtraAndGroupFlags,
 ) -> Result<String> {
     let (lock, parts) = (read_lock(manifest)?, parts.of(manifest)?);
-    let target = lock.with_parts(&one_target(context, &lock, asked)?.name, &parts)?;
+    let target = lock.entry_with(&one_target(context, &lock, asked)?.name, &parts)?;
     let wishes = wishes(
         context,
         manifest,

@@ -68,10 +68,10 @@ pub fn inspect(
     flags: &TargetFlags,
     must_scan: bool,
 ) -> Result<Inspection> {
-    let (manifest, book) = (context.manifest().ok(), context.rulebook()?);
+    let (manifest, book) = (context.manifest().ok(), context.rules()?);
     let session = Session::new(context, manifest.as_ref())?;
     let stream = |build: &Build, file: &File| {
-        let rules = book.rules(&build.name);
+        let rules = book.for_package(&build.name);
         let (scan, sha256) = context.store()?.scan(
             context.client()?,
             &DownloadRequest::of(file),
@@ -133,7 +133,7 @@ pub fn inspect(
                 scan.binaries,
             ),
         )
-    } else if Origin::is_meant(subject) {
+    } else if Origin::is_location(subject) {
         let place = if subject.contains("://") {
             subject.to_owned()
         } else {
@@ -153,13 +153,14 @@ pub fn inspect(
             .map_err(Error::usage)?
             .requirement;
         let (offer, file) = find_build(&session, &requirement, flags)?;
-        let can_probe =
-            book.rules(&requirement.name).can_probe() && !must_scan && !offer.facts.is_measured();
+        let can_probe = book.for_package(&requirement.name).can_probe()
+            && !must_scan
+            && !offer.facts.is_measured();
         let peeked = can_probe
             .then(|| {
                 session
                     .registry
-                    .until_ready(|| session.registry.poll_peek(&offer.build, &file, true))
+                    .until_ready(|| session.registry.poll_metadata(&offer.build, &file, true))
             })
             .transpose()?
             .flatten();
@@ -176,7 +177,7 @@ pub fn inspect(
     let (judge, hardware) = (
         BuildCheck {
             facts: &facts,
-            rules: book.rules(&build.name),
+            rules: book.for_package(&build.name),
             version: &build.version,
         },
         flags.hardware(context)?,
@@ -253,8 +254,8 @@ fn find_build(
             .max_by_key(|file| crate::catalog::scan::rank(file))
             .cloned()
     };
-    let has_variants =
-        session.book.rules(name).pytorch_index && session.registry.indexes().pytorch.is_some();
+    let has_variants = session.book.for_package(name).pytorch_index
+        && session.registry.indexes().pytorch.is_some();
     let nightly = range.iter().any(|part| part.version().is_dev());
     for scope in [Scope::Ordinary]
         .into_iter()

@@ -53,7 +53,7 @@ pub fn matrix(
 ) -> Result<(Vec<Row>, Option<Hardware>)> {
     let (manifest, book, catalog, platform) = (
         context.manifest().ok(),
-        context.rulebook()?,
+        context.rules()?,
         context.catalog()?,
         flags.platform(),
     );
@@ -72,7 +72,7 @@ pub fn matrix(
     names.extend(catalog.files().packages().into_iter().filter(|other| {
         book.families.contains_key(name) && other.as_str().starts_with(&format!("{name}-cuda"))
     }));
-    names.retain(|name| book.rules(name).role.is_some());
+    names.retain(|name| book.for_package(name).role.is_some());
     names.extend(names.is_empty().then(|| name.clone()));
     let mut rows: Vec<Row> = Vec::new();
     for name in names.iter().rev() {
@@ -126,7 +126,7 @@ pub fn matrix(
         {
             let judge = BuildCheck {
                 facts: &facts,
-                rules: book.rules(name),
+                rules: book.for_package(name),
                 version: &version,
             };
             let word = |hardware: &Hardware| {

@@ -32,11 +32,11 @@ pub fn prepare(
             String::new(),
         )
     })?;
-    let home = context.home(root);
+    let home = context.environments(root);
     let target = select::select(context, &lock, asked, &|target| {
         home.link(&target.name.0).exists()
     })?;
-    let how = if lock.firsts().count() > 1 {
+    let how = if lock.distinct_targets().count() > 1 {
         format!(" --target {}", target.name)
     } else {
         String::new()
@@ -55,8 +55,8 @@ pub fn prepare(
     })?;
 
     let mut warnings = Vec::new();
-    let parts: BTreeSet<_> = generation.state.parts.iter().cloned().collect();
-    let locked = lock.with_parts(&target.name, &parts).unwrap_or(target);
+    let parts: BTreeSet<_> = generation.state.extras_and_groups.iter().cloned().collect();
+    let locked = lock.entry_with(&target.name, &parts).unwrap_or(target);
     if generation.state.locked != digest(locked.python.minor, locked.selected(&parts)) {
         warnings.push(Warning::new(WarningCode::StaleEnvironment,
             format!("the lock has moved on since this environment was made; `gpuenv install{how}` updates it"),

@@ -17,7 +17,7 @@ pub struct ProcessId {
 }
 
 impl ProcessId {
-    pub fn me() -> &'static Self {
+    pub fn current() -> &'static Self {
         static ME: LazyLock<ProcessId> = LazyLock::new(|| {
             let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
             let host = format!(
@@ -38,7 +38,7 @@ impl ProcessId {
 
     /// Whether it lives. `None` when it is on another host, where nobody can ask.
     pub fn is_alive(&self) -> Option<bool> {
-        (self.host == Self::me().host).then(|| match status(self.pid) {
+        (self.host == Self::current().host).then(|| match status(self.pid) {
             Some((state, started)) => state != 'Z' && started == self.started,
             // /proc may hide other users' processes.
             None => rustix::process::Pid::from_raw(self.pid).is_some_and(|pid| {

@@ -25,7 +25,7 @@ impl Lease {
                 .open(path)
             {
                 Ok(mut file) => {
-                    file.write_all(ProcessId::me().to_string().as_bytes())
+                    file.write_all(ProcessId::current().to_string().as_bytes())
                         .inspect_err(|_| drop(super::remove(path)))?;
                     return Ok(Some(Self {
                         path: path.to_owned(),
@@ -79,7 +79,7 @@ fn has_lapsed(path: &Path) -> bool {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if holder(&self.path).as_ref() == Some(ProcessId::me()) {
+        if holder(&self.path).as_ref() == Some(ProcessId::current()) {
             let _ = std::fs::remove_file(&self.path);
         }
     }

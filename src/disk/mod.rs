@@ -24,7 +24,7 @@ pub fn temp_name(folder: &Path) -> PathBuf {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     folder.join(format!(
         "{LITTER}{}.{}",
-        ProcessId::me(),
+        ProcessId::current(),
         NEXT.fetch_add(1, Ordering::Relaxed)
     ))
 }

@@ -13,7 +13,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             names.contains(&package.name)
                 && names
                     .iter()
-                    .any(|name| book.rules(name).is(Role::Framework))
+                    .any(|name| book.for_package(name).is(Role::Framework))
         })
     };
     let (mut owners, mut pairs) = (HashMap::new(), BTreeMap::new());
@@ -26,7 +26,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         let counts = |name: &str| {
             wheel::is_library(name)
                 && (is_stand_in(package)
-                    || book.rules(&package.name).is(Role::Library)
+                    || book.for_package(&package.name).is(Role::Library)
                     || book.is_vendor(&package.name) && book.is_cuda_library(name))
         };
         for file in package
@@ -53,7 +53,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             (
                 patient.is_framework_pin(&package.name),
                 named == major,
-                book.rules(&package.name).role.is_some(),
+                book.for_package(&package.name).role.is_some(),
                 named,
             )
         };

@@ -15,7 +15,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         };
         for (bound, other) in patient
             .book
-            .rules(&package.name)
+            .for_package(&package.name)
             .constraints(&package.version)
             .filter_map(|bound| Some((bound, unmet(bound)?)))
         {
@@ -42,10 +42,10 @@ fn mismatch(
     package: &InstalledPackage,
     host: &InstalledPackage,
 ) -> Option<(Severity, String)> {
-    let (rules, facts) = (patient.book.rules(&package.name), &package.facts);
+    let (rules, facts) = (patient.book.for_package(&package.name), &package.facts);
     if !(matches!(rules.role, Some(Role::Companion | Role::Extension))
         || facts.built_for.is_some()
-        || patient.book.links_host(facts))
+        || patient.book.links_framework(facts))
         || rules.per_toolkit
     {
         return None;

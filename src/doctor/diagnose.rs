@@ -78,7 +78,7 @@ pub fn quick(context: &Context) -> Result<Vec<Warning>> {
 
 /// Libraries from elsewhere that would be loaded in place of a new environment's own.
 pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
-    let book = context.rulebook()?;
+    let book = context.rules()?;
     let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     if !std::env::split_paths(&folders)
         .flat_map(|folder| disk::children(&folder))
@@ -119,7 +119,7 @@ pub fn find_environment(context: &Context, given: Option<&Path>) -> Result<Envir
     let project = Manifest::locate(&context.folder).and_then(|manifest| {
         let root = manifest.parent()?;
         let lock = crate::project::Lock::read(root).ok().flatten();
-        let home = context.home(root);
+        let home = context.environments(root);
         let suits = lock.as_ref().and_then(|lock| {
             crate::target::select::select(context, lock, None, &|target| {
                 home.link(&target.name.0).exists()
@@ -160,7 +160,7 @@ pub fn find_environment(context: &Context, given: Option<&Path>) -> Result<Envir
 }
 
 pub fn diagnose(context: &Context, consultation: &DoctorOptions) -> Result<Diagnosis> {
-    let (book, flags) = (context.rulebook()?, &consultation.flags);
+    let (book, flags) = (context.rules()?, &consultation.flags);
     let report = consultation
         .from
         .as_deref()
@@ -262,12 +262,12 @@ pub fn diagnose(context: &Context, consultation: &DoctorOptions) -> Result<Diagn
     );
     let is_shown = |package: &&InstalledPackage| {
         !package.is_hidden
-            && (package.facts.uses_cuda() || book.rules(&package.name).role.is_some())
+            && (package.facts.uses_cuda() || book.for_package(&package.name).role.is_some())
     };
     let summary = |package: &InstalledPackage| {
         let judge = BuildCheck {
             facts: &package.facts,
-            rules: book.rules(&package.name),
+            rules: book.for_package(&package.name),
             version: &package.version,
         };
         let is_known = package.facts.is_measured() || !package.facts.libraries.is_empty();
@@ -299,19 +299,22 @@ pub fn diagnose(context: &Context, consultation: &DoctorOptions) -> Result<Diagn
 fn reported_packages(context: &Context, report: &PastedReport) -> Result<Vec<InstalledPackage>> {
     let (catalog, book, mut listed) = (
         context.catalog()?,
-        context.rulebook()?,
+        context.rules()?,
         report.packages.clone(),
     );
-    let told = report.host_version.clone().or(report
-        .host_archs
+    let told = report.framework_version.clone().or(report
+        .framework_archs
         .as_ref()
         .map(|_| crate::model::Version::new([0])));
-    listed.extend(book.host.clone().zip(told));
+    listed.extend(book.primary_framework.clone().zip(told));
     let mut packages = Vec::new();
     for (name, version) in listed {
-        let is_host = book.is_host(&name);
+        let is_host = book.is_primary_framework(&name);
         // Without a local version, a companion may be conda's build, of which the catalog knows nothing.
-        let variant = report.host_toolkit.filter(|_| is_host).map(Variant::Cuda);
+        let variant = report
+            .framework_toolkit
+            .filter(|_| is_host)
+            .map(Variant::Cuda);
         let build = Build {
             name: name.clone(),
             version: version.clone(),
@@ -327,7 +330,7 @@ fn reported_packages(context: &Context, report: &PastedReport) -> Result<Vec<Ins
         let mut facts: Facts = known
             .and_then(|known| known.facts(&build, report.machine.platform.unwrap_or_default()))
             .unwrap_or_else(|| build.declared());
-        if let Some(sass) = report.host_archs.clone().filter(|_| is_host) {
+        if let Some(sass) = report.framework_archs.clone().filter(|_| is_host) {
             facts.libraries = vec![Library {
                 code: crate::cuda::GpuCode {
                     sass,

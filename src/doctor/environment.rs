@@ -215,7 +215,7 @@ impl Environment {
             .iter_mut()
             .filter(|package| !package.is_hidden && !package.files.is_empty())
         {
-            let rules = book.rules(&package.name);
+            let rules = book.for_package(&package.name);
             package.facts = Scan::of_folder(&package.site, package.binaries.clone(), rules).facts(
                 &package.facts,
                 rules,

@@ -34,7 +34,7 @@ pub fn prescribe(
         .filter_map(|finding| finding.replace.clone())
         .collect();
     let is_core = |package: &&InstalledPackage| {
-        let role = book.rules(&package.name).role;
+        let role = book.for_package(&package.name).role;
         matches!(role, Some(Role::Framework | Role::Companion))
             || (blamed.contains(&package.name)
                 && (role.is_some() || book.families.contains_key(&package.name)))
@@ -44,7 +44,11 @@ pub fn prescribe(
         .iter()
         .filter(is_core)
         .map(|package| family_of(&package.name))
-        .chain(book.host.clone().filter(|host| blamed.contains(host)))
+        .chain(
+            book.primary_framework
+                .clone()
+                .filter(|host| blamed.contains(host)),
+        )
         .collect();
     names.sort();
     names.dedup();
@@ -160,7 +164,7 @@ fn cure(
     };
     let mut solution = attempt(&|_| true)?.1.ok().filter(is_new);
     if solution.is_none() {
-        solution = attempt(&|name| patient.book.is_host(name))?
+        solution = attempt(&|name| patient.book.is_primary_framework(name))?
             .1
             .ok()
             .filter(is_new);
@@ -197,7 +201,7 @@ fn cure(
     let book = patient.book;
     let is_needed = |pin: &&crate::solve::Pin| {
         !pin.asked_as.is_empty()
-            || (book.rules(pin.name()).role.is_some()
+            || (book.for_package(pin.name()).role.is_some()
                 && !pin.framework_pin
                 && names.iter().any(|name| book.families.contains_key(name)))
     };
@@ -221,7 +225,10 @@ fn cure(
         });
     let bounds = pins
         .iter()
-        .flat_map(|pin| book.rules(pin.name()).constraints(&pin.build().version))
+        .flat_map(|pin| {
+            book.for_package(pin.name())
+                .constraints(&pin.build().version)
+        })
         .filter(|bound| installed(&bound.name).is_some() || solution.get(&bound.name).is_some())
         .map(|bound| text::shell_quote(&bound.to_string()));
     // pip would take `1.9.0+cpu` for `==1.9.0`, and change nothing.

@@ -33,7 +33,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
     let has_framework = patient
         .packages
         .iter()
-        .any(|package| patient.book.rules(&package.name).is(Role::Framework));
+        .any(|package| patient.book.for_package(&package.name).is(Role::Framework));
     if patient.hardware.is_some_and(|hardware| !hardware.is_cpu()) && !has_framework {
         let plain = patient.packages.iter().filter(|package| {
             patient
@@ -57,7 +57,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
 
 fn unreadable(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> {
     let cause = package.flaw.as_ref().or(package.facts.unreadable.first())?;
-    let severity = if patient.book.rules(&package.name).role.is_some() {
+    let severity = if patient.book.for_package(&package.name).role.is_some() {
         Severity::Error
     } else {
         Severity::Warning
@@ -88,8 +88,8 @@ fn glibc(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> 
         .filter(|binary| binary.glibc > Some(has))
         .collect();
     let worst = too_new.iter().max_by_key(|binary| binary.glibc)?;
-    let is_avoidable =
-        patient.book.rules(&package.name).per_toolkit && too_new.len() < package.binaries.len();
+    let is_avoidable = patient.book.for_package(&package.name).per_toolkit
+        && too_new.len() < package.binaries.len();
     let message = format!(
         "{package} needs GLIBC_{} in {}, and the machine has {has}",
         worst.glibc?,
@@ -101,7 +101,7 @@ fn glibc(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> 
     );
     let replace = patient
         .book
-        .rules(&package.name)
+        .for_package(&package.name)
         .role
         .map(|_| package.name.clone());
     Some(Finding {
@@ -124,7 +124,10 @@ fn on_gpus(
     package: &InstalledPackage,
     hardware: &Hardware,
 ) -> Vec<Finding> {
-    let (judge, rules) = (patient.judge(package), patient.book.rules(&package.name));
+    let (judge, rules) = (
+        patient.judge(package),
+        patient.book.for_package(&package.name),
+    );
     if patient.is_framework_pin(&package.name) {
         return Vec::new();
     }
@@ -145,7 +148,7 @@ fn on_gpus(
     let is_for_gpus = patient
         .book
         .looks_like_gpu(&package.name, package.requires.iter().map(|it| &it.name))
-        || patient.book.links_host(&package.facts);
+        || patient.book.links_framework(&package.facts);
     let grave = if is_for_gpus {
         Severity::Error
     } else {

@@ -44,7 +44,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         .map(|host| search.import(host, BTreeMap::new()))
         .unwrap_or_default();
     let is_user = |package: &&InstalledPackage| {
-        let rules = patient.book.rules(&package.name);
+        let rules = patient.book.for_package(&package.name);
         !package.is_hidden
             && !rules.per_toolkit
             && (rules.is(Role::Framework)
@@ -52,8 +52,8 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
     };
     let (mut findings, mut told) = (Vec::new(), HashSet::new());
     for package in patient.packages.iter().filter(is_user) {
-        let after_host =
-            patient.book.is_host(&package.name) || patient.book.links_host(&package.facts);
+        let after_host = patient.book.is_primary_framework(&package.name)
+            || patient.book.links_framework(&package.facts);
         let loaded = search.import(
             package,
             if after_host {
@@ -78,7 +78,7 @@ impl Search<'_> {
         !name.starts_with("libcuda.")
             && (book.is_cuda_library(name)
                 || book
-                    .host_libraries
+                    .framework_libraries
                     .iter()
                     .any(|prefix| name.starts_with(prefix))
                 || name.starts_with("libcaffe2")
@@ -90,7 +90,7 @@ impl Search<'_> {
         package: &InstalledPackage,
         mut loaded: BTreeMap<String, Load>,
     ) -> BTreeMap<String, Load> {
-        let rules = self.patient.book.rules(&package.name);
+        let rules = self.patient.book.for_package(&package.name);
         let mut binaries: Vec<_> = package
             .binaries
             .iter()
@@ -121,7 +121,10 @@ impl Search<'_> {
             .environment
             .is_some_and(|environment| environment.path.iter().any(|site| real.starts_with(site)));
         let is_same = own.canonicalize().is_ok_and(|own| own == real) || is_copy(own, &real);
-        if *way == Way::Own || is_ours || is_same || self.patient.book.rules(&package.name).preloads
+        if *way == Way::Own
+            || is_ours
+            || is_same
+            || self.patient.book.for_package(&package.name).preloads
         {
             return None;
         }
@@ -187,7 +190,10 @@ impl Search<'_> {
         package: &InstalledPackage,
         loaded: &BTreeMap<String, Load>,
     ) -> Option<Finding> {
-        let (book, rules) = (self.patient.book, self.patient.book.rules(&package.name));
+        let (book, rules) = (
+            self.patient.book,
+            self.patient.book.for_package(&package.name),
+        );
         let lacks = |name: &str| {
             self.follows(name)
                 && book.is_cuda_library(name)

@@ -116,13 +116,13 @@ impl CheckContext<'_> {
     fn host(&self) -> Option<&InstalledPackage> {
         self.packages
             .iter()
-            .find(|package| self.book.is_host(&package.name))
+            .find(|package| self.book.is_primary_framework(&package.name))
     }
 
     fn judge<'p>(&'p self, package: &'p InstalledPackage) -> BuildCheck<'p> {
         BuildCheck {
             facts: &package.facts,
-            rules: self.book.rules(&package.name),
+            rules: self.book.for_package(&package.name),
             version: &package.version,
         }
     }
@@ -140,11 +140,11 @@ impl CheckContext<'_> {
     fn is_framework_pin(&self, name: &PackageName) -> bool {
         let pinners = self.packages.iter().filter(|package| {
             matches!(
-                self.book.rules(&package.name).role,
+                self.book.for_package(&package.name).role,
                 Some(Role::Framework | Role::Bundle)
             )
         });
-        !self.book.rules(name).is(Role::Framework)
+        !self.book.for_package(name).is(Role::Framework)
             && pinners
                 .flat_map(|package| &package.requires)
                 .any(|it| it.name == *name && is_pinned(it))

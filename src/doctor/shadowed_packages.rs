@@ -16,7 +16,14 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             .find(|entry| entry.join(&top).join("__init__.py").is_file());
         let version_in = |site: &std::path::Path| {
             let source = text::read(
-                &site.join(patient.book.rules(&package.name).record.version.as_ref()?),
+                &site.join(
+                    patient
+                        .book
+                        .for_package(&package.name)
+                        .record
+                        .version
+                        .as_ref()?,
+                ),
                 1 << 20,
             )
             .ok()?;
@@ -76,7 +83,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
     patient
         .packages
         .iter()
-        .filter(|package| patient.book.rules(&package.name).role.is_some())
+        .filter(|package| patient.book.for_package(&package.name).role.is_some())
         .filter_map(finding)
         .collect()
 }

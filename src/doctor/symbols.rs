@@ -20,13 +20,13 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             .unwrap_or(symbol);
         patient
             .book
-            .host_symbols
+            .framework_symbols
             .iter()
             .any(|prefix| name.starts_with(prefix.as_bytes()))
     };
     let uses_host = |package: &&InstalledPackage| {
         package.name != host.name
-            && (patient.book.links_host(&package.facts)
+            && (patient.book.links_framework(&package.facts)
                 || package.requires.iter().any(|it| it.name == host.name))
     };
     // By symbol, and by the package that needs it: the library that does.

@@ -102,7 +102,11 @@ impl CheckContext<'_> {
             if !findings.iter().any(|known| {
                 known.severity == super::Severity::Error && (known.code == code || is_vague)
             }) {
-                let replace = self.book.host.clone().filter(|_| fix.is_empty());
+                let replace = self
+                    .book
+                    .primary_framework
+                    .clone()
+                    .filter(|_| fix.is_empty());
                 findings.push(Finding {
                     replace,
                     ..Finding::error(code, format!("{seen} {meaning}"), fix)

@@ -35,7 +35,7 @@ pub fn trials(
         .packages
         .iter()
         .filter(|it| !it.is_hidden)
-        .filter_map(|it| Some((it, patient.book.rules(&it.name).trial.as_ref()?)))
+        .filter_map(|it| Some((it, patient.book.for_package(&it.name).trial.as_ref()?)))
     {
         for (number, device) in patient
             .machine
@@ -94,7 +94,7 @@ fn diagnose(
     findings: &mut Vec<Finding>,
 ) {
     let symptoms: Vec<_> = Symptom::all_in(&output.stderr).into_iter().collect();
-    let last = output.last_words(1);
+    let last = output.last_lines(1);
     let finding = match output.status.map(|status| status.signal()) {
         None => Finding::error(
             "jit-stall",

@@ -23,7 +23,7 @@ use crate::text;
 pub struct PreparedPackage {
     pub identity: PackageIdentity,
     pub contents: WheelContents,
-    pub from: PackageFiles,
+    pub files: PackageFiles,
     /// The text of `direct_url.json`, for a package that no index served.
     pub direct_url: Option<String>,
 }
@@ -64,7 +64,7 @@ pub fn assemble(
         .collect::<Result<Vec<_>>>()?;
     let mut clashes = clash::find(packages, &layouts, book)?;
     let copied = packages.iter().filter(|package| {
-        mode == LinkMode::Copy || !disk::same_device(package.from.folder(), folder)
+        mode == LinkMode::Copy || !disk::same_device(package.files.folder(), folder)
     });
     let (bytes, files) = copied.fold((0, 0), |(bytes, files), package| {
         (
@@ -85,7 +85,7 @@ pub fn assemble(
     );
     let used = disk::in_parallel(&work, |(index, members)| {
         let (package, layout) = (&packages[*index], &layouts[*index]);
-        let origin = package.from.folder().parent();
+        let origin = package.files.folder().parent();
         let known = modes.lock().ok().and_then(|modes| {
             modes
                 .iter()
@@ -94,7 +94,7 @@ pub fn assemble(
                 .max()
         });
         let mut mode = known.unwrap_or(mode);
-        let source = match &package.from {
+        let source = match &package.files {
             PackageFiles::Store(entry) => Ok(disk::open_folder(&entry.join("files"))?),
             PackageFiles::Generation(old) => Err(Handles::open(old, python.version)?),
         };

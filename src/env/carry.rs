@@ -20,7 +20,7 @@ impl Generation {
     ) -> Result<()> {
         let relative = |path: PathBuf| Some(path.strip_prefix(&self.path).ok()?.to_owned());
         let (mut added, mut ours) = (HashSet::new(), HashSet::<PathBuf>::new());
-        for foreign in self.foreign() {
+        for foreign in self.user_packages() {
             let is_locked = next
                 .packages
                 .iter()

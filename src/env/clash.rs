@@ -55,7 +55,7 @@ pub fn find(packages: &[PreparedPackage], layouts: &[Layout], book: &Rules) -> R
         );
         let are_libraries = [winner, loser]
             .iter()
-            .all(|name| book.rules(name).is(Role::Library));
+            .all(|name| book.for_package(name).is(Role::Library));
         let library = paths.iter().find(|path| {
             crate::wheel::is_library(path) && (are_libraries || book.is_cuda_library(path))
         });

@@ -18,7 +18,7 @@ pub struct GenerationState {
     pub path: PathBuf,
     pub python: Interpreter,
     #[serde(rename = "parts")]
-    pub parts: Vec<ExtraOrGroup>,
+    pub extras_and_groups: Vec<ExtraOrGroup>,
     /// A hash of the locked packages that it was made from.
     pub locked: Sha256,
     pub compiled: bool,
@@ -85,13 +85,13 @@ impl Generation {
     pub fn hold(&self) {
         let _ = std::fs::create_dir(Self::users(&self.path));
         let _ = std::fs::write(
-            Self::users(&self.path).join(ProcessId::me().to_string()),
+            Self::users(&self.path).join(ProcessId::current().to_string()),
             "",
         );
     }
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?
-    pub fn stands(&self) -> bool {
+    pub fn is_in_place(&self) -> bool {
         self.state.path == self.path
             && super::skeleton::FILES
                 .iter()
@@ -165,7 +165,7 @@ impl Generation {
         lists
     }
 
-    pub fn foreign(&self) -> Vec<UserPackage> {
+    pub fn user_packages(&self) -> Vec<UserPackage> {
         let is_ours = |file: &str| {
             self.state
                 .packages

@@ -77,7 +77,7 @@ impl Environments {
     }
 
     /// A path for a new generation. Its name says who is building it.
-    pub fn fresh(&self, target: &str) -> Result<PathBuf> {
+    pub fn new_generation_path(&self, target: &str) -> Result<PathBuf> {
         let folder = self.folder.join(target);
         fs_err::create_dir_all(&folder)?;
         let last = disk::children(&folder)
@@ -88,12 +88,12 @@ impl Environments {
         Ok(folder.canonicalize()?.join(format!(
             "gen-{}-{}",
             last.unwrap_or(0) + 1,
-            ProcessId::me()
+            ProcessId::current()
         )))
     }
 
     /// Makes `generation` live. It may be another target's, if the two have one solution.
-    pub fn go_live(&self, target: &str, generation: &Path) -> Result<()> {
+    pub fn make_current(&self, target: &str, generation: &Path) -> Result<()> {
         let link = self.link(target);
         fs_err::create_dir_all(self.folder.join(target))?;
         let owner = generation.parent().map_or("", disk::file_name);
@@ -133,15 +133,15 @@ impl Environments {
         ))
     }
 
-    pub fn forget(&self, target: &str) -> Result<()> {
+    pub fn remove_target(&self, target: &str) -> Result<()> {
         disk::remove(&self.link(target))?;
         disk::remove(&self.link(target).with_file_name("previous"))?;
-        self.clean();
+        self.remove_unused_generations();
         Ok(())
     }
 
     /// Clears all generations but the live ones, those before them, and those in use or being built.
-    pub fn clean(&self) {
+    pub fn remove_unused_generations(&self) {
         [&self.project, &self.folder]
             .into_iter()
             .for_each(|folder| disk::remove_stale_temp_files(folder));
@@ -169,7 +169,7 @@ impl Environments {
                     disk::file_name(marker)
                         .parse::<ProcessId>()
                         .is_ok_and(|user| {
-                            user == *ProcessId::me() || user.is_gone(marker, LONGEST_JOB)
+                            user == *ProcessId::current() || user.is_gone(marker, LONGEST_JOB)
                         })
                 };
                 let (gone, users): (Vec<_>, Vec<_>) = disk::children(&Generation::users(&path))
@@ -183,7 +183,7 @@ impl Environments {
                 });
                 // The links are read last: a builder that has ended may just have set one.
                 if users.is_empty()
-                    && (builder == *ProcessId::me() || builder.is_gone(&path, patience))
+                    && (builder == *ProcessId::current() || builder.is_gone(&path, patience))
                     && !linked().contains(&path)
                 {
                     let _ = disk::discard(&path);

@@ -35,7 +35,7 @@ impl Session<'_> {
             || !disk::same_device(store.root(), home);
         let (mut absent, mut unpacked) = (Vec::new(), Vec::new());
         for &package in packages {
-            match package.sha256.and_then(|sha256| store.peek(sha256)) {
+            match package.sha256.and_then(|sha256| store.contents(sha256)) {
                 Some(contents) => {
                     unpacked.push((contents.inflated_size(), contents.members.len() as u64))
                 }

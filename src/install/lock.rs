@@ -39,12 +39,12 @@ impl ExtraAndGroupFlags {
         if let Some(part) = self
             .named
             .iter()
-            .find(|part| !manifest.parts.contains(part))
+            .find(|part| !manifest.extras_and_groups.contains(part))
         {
-            let known = if manifest.parts.is_empty() {
+            let known = if manifest.extras_and_groups.is_empty() {
                 "no groups or extras".to_owned()
             } else {
-                text::list(&manifest.parts)
+                text::list(&manifest.extras_and_groups)
             };
             return Err(
                 Error::usage(format!("the project has no {part}")).hint(format!("it has {known}"))
@@ -57,7 +57,7 @@ impl ExtraAndGroupFlags {
                 .any(|set| set.contains(part) && set.iter().any(|other| self.named.contains(other)))
         };
         let dev = manifest
-            .parts
+            .extras_and_groups
             .iter()
             .filter(|part| !self.no_dev && part.to_string() == "group dev" && !is_rival(part));
         Ok(self.named.iter().chain(dev).cloned().collect())
@@ -141,7 +141,7 @@ fn install_lock(
         .or(request.resolve.flags.any().then_some(Target::LOCAL));
     let chosen = match request.all_targets {
         true => lock
-            .firsts()
+            .distinct_targets()
             .filter(|target| target.platform == machine::platform())
             .collect(),
         false => vec![select::select(context, lock, asked, &|_| false)?],
@@ -161,12 +161,12 @@ fn install_lock(
         .hint("`gpuenv export` writes it in a form that other installers read"));
     }
     let (home, session) = (
-        context.home(manifest.root()),
+        context.environments(manifest.root()),
         Session::new(context, Some(manifest))?,
     );
     let mut reports = Vec::new();
     for target in chosen {
-        let target = lock.with_parts(&target.name, parts)?;
+        let target = lock.entry_with(&target.name, parts)?;
         let started = std::time::Instant::now();
         let report = Job {
             session: &session,
@@ -194,8 +194,8 @@ fn install_lock(
             .max_by_key(|report| suits.is_some_and(|target| target.name.0 == report.target));
         last.into_iter()
             .for_each(|report| report.warnings.extend(home.link_venv(&report.target)));
-        home.clean();
-        context.store()?.sweep();
+        home.remove_unused_generations();
+        context.store()?.remove_stale_temp_files();
     }
     Ok(reports)
 }

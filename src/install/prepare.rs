@@ -22,7 +22,7 @@ impl Session<'_> {
     pub fn with_login(&self, origin: &Origin) -> Origin {
         let written = self.manifest.into_iter().flat_map(|manifest| {
             manifest
-                .needs
+                .dependencies
                 .iter()
                 .chain(&manifest.sources)
                 .map(|(_, need)| need)
@@ -61,7 +61,7 @@ impl Session<'_> {
             ) {
                 (
                     Some(Origin {
-                        place: Location::Url(_),
+                        location: Location::Url(_),
                         ..
                     }),
                     Some((mirror, sha256)),
@@ -262,7 +262,7 @@ impl Session<'_> {
     ) -> PreparedPackage {
         PreparedPackage {
             identity,
-            from: PackageFiles::Store(entry.folder),
+            files: PackageFiles::Store(entry.folder),
             contents: entry.contents,
             direct_url: direct_url(package, self.root()),
         }
@@ -275,7 +275,7 @@ impl Session<'_> {
         entry: &Entry,
         warnings: &mut Vec<Warning>,
     ) -> Result<()> {
-        let (hardware, rules) = (&order.target.hardware, self.book.rules(&package.name));
+        let (hardware, rules) = (&order.target.hardware, self.book.for_package(&package.name));
         let file = File::at(&self.registry.indexes().default, &entry.contents.file);
         if let Some(wheel) = file
             .wheel
@@ -364,7 +364,7 @@ pub fn identity(package: &LockedPackage, id: crate::model::Sha256) -> PackageIde
 pub fn direct_url(package: &LockedPackage, root: &std::path::Path) -> Option<String> {
     let origin = package.source.as_ref()?;
     let archive = || serde_json::json!({ "hashes": { "sha256": package.sha256 } });
-    let (url, key, details) = match &origin.place {
+    let (url, key, details) = match &origin.location {
         Location::Git { repository, .. } => (
             repository.clone(),
             "vcs_info",

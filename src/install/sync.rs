@@ -91,7 +91,7 @@ impl Checked {
         Some(PreparedPackage {
             identity: identity.clone(),
             contents,
-            from,
+            files: from,
             direct_url,
         })
     }
@@ -127,7 +127,7 @@ impl Job<'_> {
         let host = self
             .session
             .book
-            .host
+            .primary_framework
             .as_ref()
             .and_then(|host| self.target.get(host));
         let host_origin = host.and_then(|host| {
@@ -190,7 +190,7 @@ impl Job<'_> {
         } else if report.kept.is_empty()
             && let Some((other, twin)) = self.twin(&wanted)
         {
-            self.home.go_live(name, &twin.path)?;
+            self.home.make_current(name, &twin.path)?;
             return Ok(InstallReport {
                 shares: Some(other),
                 ..report
@@ -224,7 +224,7 @@ impl Job<'_> {
             }
         }
         stocked.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
-        let folder = self.home.fresh(name)?;
+        let folder = self.home.new_generation_path(name)?;
         let built = self.build(
             &folder,
             python,
@@ -233,7 +233,7 @@ impl Job<'_> {
             &mut report,
         );
         built
-            .and_then(|()| self.home.go_live(name, &folder))
+            .and_then(|()| self.home.make_current(name, &folder))
             .inspect_err(|_| drop(disk::discard(&folder)))?;
         Ok(report)
     }
@@ -253,7 +253,7 @@ impl Job<'_> {
         let renewal = context
             .client()?
             .spawn(Lease::keep_alive(vec![lease.path().to_owned()]));
-        self.home.clean();
+        self.home.remove_unused_generations();
         Ok((lease, renewal))
     }
 
@@ -292,7 +292,7 @@ impl Job<'_> {
             .extend(dropped.map(|(old, _)| (old.name.clone(), Some(old.label.clone()), None)));
         let foreign: Vec<_> = old
             .iter()
-            .flat_map(|old| old.generation.foreign())
+            .flat_map(|old| old.generation.user_packages())
             .filter(|it| !is_wanted(&it.name))
             .collect();
         let listed = foreign
@@ -327,11 +327,11 @@ impl Job<'_> {
 
     /// Is a generation all that is wanted?
     fn is_done(&self, Checked { generation, lists }: &Checked, wanted: &[PackageIdentity]) -> bool {
-        let (state, foreign) = (&generation.state, generation.foreign());
+        let (state, foreign) = (&generation.state, generation.user_packages());
         let is_replaced_seed = |identity: &PackageIdentity| {
             identity.seed && foreign.iter().any(|foreign| foreign.name == identity.name)
         };
-        generation.stands()
+        generation.is_in_place()
             && self.accepts(state.python.version)
             && (state.compiled || !self.session.context.settings.compile_bytecode)
             && (foreign.is_empty() || !self.request.exact)
@@ -401,7 +401,7 @@ impl Job<'_> {
                 };
                 PreparedPackage {
                     identity,
-                    from: PackageFiles::Store(entry.folder),
+                    files: PackageFiles::Store(entry.folder),
                     contents: entry.contents,
                     direct_url: None,
                 }
@@ -462,7 +462,7 @@ impl Job<'_> {
         let state = GenerationState {
             path: folder.to_owned(),
             python,
-            parts: self.parts.iter().cloned().collect(),
+            extras_and_groups: self.parts.iter().cloned().collect(),
             locked: digest(self.target.python.minor, self.target.selected(self.parts)),
             compiled: context.settings.compile_bytecode,
             packages: assembled.packages,

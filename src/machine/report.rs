@@ -51,9 +51,9 @@ pub struct PastedReport {
     pub python: Option<PythonVersion>,
     pub packages: BTreeMap<PackageName, Version>,
     /// What the text says of the host framework's build.
-    pub host_version: Option<Version>,
-    pub host_toolkit: Option<Toolkit>,
-    pub host_archs: Option<ArchSet>,
+    pub framework_version: Option<Version>,
+    pub framework_toolkit: Option<Toolkit>,
+    pub framework_archs: Option<ArchSet>,
     pub symptoms: BTreeSet<Symptom>,
     /// The version of the driver's library, as far as the text gives it.
     pub library_version: Option<String>,
@@ -125,17 +125,17 @@ impl PastedReport {
                 .packages
                 .extend(entry[1].parse().ok().zip(entry[2].parse().ok()));
         }
-        report.host_version = first(regex!(
+        report.framework_version = first(regex!(
             r"(?i)(?:PyTorch version ?: ?|Your installed torch==)(\d[\w.+]*\w)"
         ))
         .and_then(|version| version.parse().ok());
         let built_with = first(regex!(
             r"(?i)CUDA used to build PyTorch ?: ?(\d+\.\d+|None)"
         ));
-        report.host_toolkit = built_with.as_ref().and_then(|version| version.parse().ok());
+        report.framework_toolkit = built_with.as_ref().and_then(|version| version.parse().ok());
         report.symptoms.extend(
             built_with
-                .filter(|it| it.eq_ignore_ascii_case("none") && report.host_version.is_some())
+                .filter(|it| it.eq_ignore_ascii_case("none") && report.framework_version.is_some())
                 .map(|_| Symptom::NoCuda),
         );
         let listed = first(regex!(
@@ -153,7 +153,7 @@ impl PastedReport {
             .chain(bulleted)
             .filter_map(|arch| arch.parse().ok())
             .collect::<ArchSet>();
-        report.host_archs = Some(archs).filter(|archs| !archs.is_empty());
+        report.framework_archs = Some(archs).filter(|archs| !archs.is_empty());
         report
     }
 

@@ -61,7 +61,7 @@ pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
     })?;
     if !output.succeeded() {
         let cause = if output.status.is_some() {
-            output.last_words(2)
+            output.last_lines(2)
         } else {
             "no answer for a minute".to_owned()
         };
@@ -192,7 +192,7 @@ pub fn probe(types: &[GpuType], probe: &Probe) -> Result<Vec<Result<Machine>>> {
                 .ok()
         });
         let answer = json.ok_or_else(|| {
-            failed(format!("failed: {}", output.last_words(2))).hint(
+            failed(format!("failed: {}", output.last_lines(2))).hint(
                 "give --account and --partition as for any job, and keep gpuenv on a file system that the nodes share",
             )
         })?;

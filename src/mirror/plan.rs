@@ -107,7 +107,7 @@ pub fn mirror(
                 && !matches!(
                     it.source,
                     Some(Origin {
-                        place: Location::Path(_),
+                        location: Location::Path(_),
                         ..
                     })
                 )

@@ -13,7 +13,7 @@ use crate::text;
 /// Where a package comes from, as it was written. `Display` leaves out any login.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
-    pub place: Location,
+    pub location: Location,
     pub subdirectory: Option<String>,
     pub editable: bool,
 }
@@ -33,14 +33,14 @@ pub enum Location {
 impl Origin {
     pub fn folder(path: &str, editable: bool) -> Self {
         Self {
-            place: Location::Path(path.to_owned()),
+            location: Location::Path(path.to_owned()),
             subdirectory: None,
             editable,
         }
     }
 
     /// Does the text name a place, and not a package?
-    pub fn is_meant(text: &str) -> bool {
+    pub fn is_location(text: &str) -> bool {
         let word = text.split(['@', ';', ' ']).next().unwrap_or_default();
         word.starts_with(['.', '/', '~'])
             || word.contains('/')
@@ -56,7 +56,7 @@ impl Origin {
         | Location::Git {
             repository: text, ..
         }
-        | Location::Path(text)) = &self.place;
+        | Location::Path(text)) = &self.location;
         let path = text
             .split(['#', '?'])
             .next()
@@ -68,8 +68,8 @@ impl Origin {
     }
 
     /// The same origin, for a reader who stands where `folder` starts.
-    pub fn seen_from(mut self, folder: &Path) -> Self {
-        if let Location::Path(path) = &mut self.place
+    pub fn rebased(mut self, folder: &Path) -> Self {
+        if let Location::Path(path) = &mut self.location
             && !path.starts_with(['/', '~'])
         {
             let joined: std::path::PathBuf = Path::new(".")
@@ -176,7 +176,7 @@ impl FromStr for Origin {
         // A checkout lives in the cache, where nobody would edit it.
         Ok(Self {
             editable: editable && matches!(place, Location::Path(_)),
-            place,
+            location: place,
             subdirectory,
         })
     }
@@ -185,7 +185,7 @@ impl FromStr for Origin {
 /// `{:#}` keeps the login.
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = match &self.place {
+        let mut text = match &self.location {
             Location::Url(text) | Location::Path(text) => text.clone(),
             Location::Git {
                 repository,
@@ -243,7 +243,7 @@ impl Dependency {
     }
 
     /// What to tell a user whose login will not be written down.
-    pub fn login_note(&self) -> Option<String> {
+    pub fn credentials_note(&self) -> Option<String> {
         (self.written() != format!("{self:#}"))
             .then(|| format!("Left the login out of {self}: put it in ~/.netrc, or write ${{VARIABLE}} in its place"))
     }
@@ -295,7 +295,7 @@ impl FromStr for Dependency {
             .trim()
             .strip_prefix("-e ")
             .map_or(("", text.trim()), |rest| ("-e ", rest.trim()));
-        if Origin::is_meant(rest) {
+        if Origin::is_location(rest) {
             return Err(format!(
                 "`{}` needs its package's name first: write `{flag}NAME @ {}`",
                 shown(),

@@ -158,13 +158,13 @@ pub struct Member {
 pub struct Rules {
     /// The framework that companions and extensions are compiled against.
     #[serde(rename = "host")]
-    pub host: Option<PackageName>,
+    pub primary_framework: Option<PackageName>,
     #[serde(rename = "host-libraries")]
-    pub host_libraries: Vec<String>,
+    pub framework_libraries: Vec<String>,
     #[serde(rename = "host-symbols")]
-    pub host_symbols: Vec<String>,
+    pub framework_symbols: Vec<String>,
     #[serde(rename = "host-build-requires")]
-    pub host_build_requires: Vec<super::Dependency>,
+    pub framework_build_requires: Vec<super::Dependency>,
     pub cuda_libraries: Vec<String>,
     pub gpu_words: Vec<String>,
     pub vendor_prefix: String,
@@ -206,17 +206,17 @@ impl Rules {
         self
     }
 
-    pub fn rules(&self, name: &PackageName) -> &PackageRules {
+    pub fn for_package(&self, name: &PackageName) -> &PackageRules {
         self.packages.get(name.as_str()).unwrap_or(&self.none)
     }
 
-    pub fn is_host(&self, name: &PackageName) -> bool {
-        self.host.as_ref() == Some(name)
+    pub fn is_primary_framework(&self, name: &PackageName) -> bool {
+        self.primary_framework.as_ref() == Some(name)
     }
 
     /// Is this one of NVIDIA's own libraries?
     pub fn is_vendor(&self, name: &PackageName) -> bool {
-        self.rules(name).is(Role::Library)
+        self.for_package(name).is(Role::Library)
             || (!self.vendor_prefix.is_empty() && name.as_str().starts_with(&self.vendor_prefix))
     }
 
@@ -229,9 +229,9 @@ impl Rules {
         })
     }
 
-    pub fn links_host(&self, facts: &Facts) -> bool {
+    pub fn links_framework(&self, facts: &Facts) -> bool {
         facts.links.iter().any(|link| {
-            self.host_libraries
+            self.framework_libraries
                 .iter()
                 .any(|prefix| link.starts_with(prefix))
         })
@@ -251,9 +251,9 @@ impl Rules {
                 .iter()
                 .any(|word| word == part || word == stem)
         };
-        self.rules(name).role.is_some()
+        self.for_package(name).role.is_some()
             || name.as_str().split('-').any(is_word)
-            || needs.any(|other| self.is_host(other) || self.is_vendor(other))
+            || needs.any(|other| self.is_primary_framework(other) || self.is_vendor(other))
     }
 
     pub fn advisories_for<'a>(

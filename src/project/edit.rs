@@ -146,7 +146,7 @@ impl ManifestEditor {
     ) -> Result<()> {
         let mut lists = self.lists(part)?;
         let is_dynamic = part.is_none()
-            && self.manifest()?.needs.iter().any(|(_, need)| {
+            && self.manifest()?.dependencies.iter().any(|(_, need)| {
                 need.origin
                     .as_ref()
                     .is_some_and(|origin| origin.file_name() == ".")

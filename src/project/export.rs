@@ -58,7 +58,7 @@ fn pylock_package((package, url): &Located) -> Table {
     let key = match package
         .source
         .as_ref()
-        .map(|origin| (&origin.place, origin))
+        .map(|origin| (&origin.location, origin))
     {
         None => {
             set("name", package.file.as_ref());
@@ -128,7 +128,7 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
             (
                 Some(
                     origin @ Origin {
-                        place: Location::Git { repository, .. },
+                        location: Location::Git { repository, .. },
                         ..
                     },
                 ),
@@ -141,7 +141,7 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
                 format!(
                     "{name} @ {}",
                     Origin {
-                        place,
+                        location: place,
                         ..origin.clone()
                     }
                 )
@@ -149,7 +149,7 @@ pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
             (
                 Some(
                     origin @ Origin {
-                        place: Location::Path(_),
+                        location: Location::Path(_),
                         ..
                     },
                 ),

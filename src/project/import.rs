@@ -146,7 +146,7 @@ impl<'a> ManifestDraft<'a> {
         let address = match address.contains("://") {
             true => text::fit_to_write(address),
             false => Origin::folder(address, false)
-                .seen_from(&relative(self.root, folder))
+                .rebased(&relative(self.root, folder))
                 .to_string(),
         };
         let (name, value) = match option {
@@ -183,9 +183,9 @@ impl<'a> ManifestDraft<'a> {
         }
         if let Some(origin) = need.origin.clone() {
             let wheel = crate::model::parse_wheel_name(&origin.file_name());
-            match (&origin.place, wheel) {
+            match (&origin.location, wheel) {
                 (Location::Url(address), Some(wheel))
-                    if self.book.rules(&wheel.name).pytorch_index
+                    if self.book.for_package(&wheel.name).pytorch_index
                         && is_pytorch_address(address) =>
                 {
                     let pin = VersionSpecifier::equals_version(wheel.version.without_local());
@@ -268,14 +268,14 @@ impl<'a> ManifestDraft<'a> {
             self.book.families.contains_key(need.name())
                 || self
                     .book
-                    .rules(need.name())
+                    .for_package(need.name())
                     .role
                     .is_some_and(|role| role != crate::model::Role::Library)
         };
         let is_brought = |need: &Dependency| {
             let name = need.name();
             crate::model::is_pinned(&need.requirement)
-                && (self.book.rules(name).is(crate::model::Role::Library)
+                && (self.book.for_package(name).is(crate::model::Role::Library)
                     || matches_any(&self.rules.brought_by_framework, name.as_str()))
         };
         if !self

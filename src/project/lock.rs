@@ -165,7 +165,7 @@ impl Lock {
     }
 
     /// Each target's first entry.
-    pub fn firsts(&self) -> impl Iterator<Item = &LockedTarget> {
+    pub fn distinct_targets(&self) -> impl Iterator<Item = &LockedTarget> {
         self.targets
             .chunk_by(|a, b| a.name == b.name)
             .filter_map(<[_]>::first)
@@ -183,13 +183,13 @@ impl Lock {
             )
             .hint(format!(
                 "the lock has {}",
-                text::list(self.firsts().map(|target| &target.name))
+                text::list(self.distinct_targets().map(|target| &target.name))
             ))
         })
     }
 
     /// The entry of a target that has all of `parts`.
-    pub fn with_parts(
+    pub fn entry_with(
         &self,
         name: &TargetName,
         parts: &BTreeSet<ExtraOrGroup>,
@@ -359,7 +359,7 @@ impl LockedPackage {
         let is_git = matches!(
             self.source,
             Some(Origin {
-                place: crate::model::Location::Git { .. },
+                location: crate::model::Location::Git { .. },
                 ..
             })
         );

@@ -23,14 +23,14 @@ pub struct Manifest {
     pub version: Option<Version>,
     /// Whether it has a build system, and so is installed itself.
     pub installable: bool,
-    pub needs: Vec<(Option<ExtraOrGroup>, Dependency)>,
+    pub dependencies: Vec<(Option<ExtraOrGroup>, Dependency)>,
     /// Where packages come from if they turn out to be needed. An origin may hold for one part only.
     pub sources: Vec<(Option<ExtraOrGroup>, Dependency)>,
-    pub parts: BTreeSet<ExtraOrGroup>,
+    pub extras_and_groups: BTreeSet<ExtraOrGroup>,
     /// Sets of parts of which only one can be installed at a time.
     pub conflicts: Vec<Vec<ExtraOrGroup>>,
     /// What was read and is not followed.
-    pub notes: Vec<Warning>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Manifest {
@@ -91,11 +91,13 @@ impl Manifest {
         manifest.source = source;
         let table = &manifest.table;
         manifest
-            .needs
+            .dependencies
             .extend(table.dependencies.iter().map(|need| (None, need.clone())));
         for (name, needs) in &table.groups {
-            manifest.parts.insert(ExtraOrGroup::Group(name.clone()));
-            manifest.needs.extend(
+            manifest
+                .extras_and_groups
+                .insert(ExtraOrGroup::Group(name.clone()));
+            manifest.dependencies.extend(
                 needs
                     .iter()
                     .map(|need| (Some(ExtraOrGroup::Group(name.clone())), need.clone())),
@@ -187,11 +189,12 @@ impl Manifest {
             .iter()
             .for_each(|declared| declared.apply(&mut policy));
         // Whatever depends on the project has it already.
-        policy.exclude.extend(
-            self.name
-                .clone()
-                .filter(|name| !self.needs.iter().any(|(_, need)| need.name() == name)),
-        );
+        policy.exclude.extend(self.name.clone().filter(|name| {
+            !self
+                .dependencies
+                .iter()
+                .any(|(_, need)| need.name() == name)
+        }));
         policy
     }
 
@@ -207,7 +210,7 @@ impl Manifest {
             .flat_map(|declared| &declared.overrides)
             .chain(&self.table.overrides);
         let others = self
-            .needs
+            .dependencies
             .iter()
             .chain(&self.sources)
             .filter(|(part, _)| part.as_ref().is_none_or(|part| !without.contains(part)));
@@ -258,7 +261,7 @@ impl Manifest {
             items.into_iter().map(|item| item.to_string()).collect()
         }
         say("python", words(self.python(target)));
-        for (part, need) in &self.needs {
+        for (part, need) in &self.dependencies {
             say(
                 &part
                     .as_ref()
@@ -270,7 +273,7 @@ impl Manifest {
             "source",
             words(
                 self.origins(target, &[])
-                    .filter(|need| !self.needs.iter().any(|(_, other)| other == *need)),
+                    .filter(|need| !self.dependencies.iter().any(|(_, other)| other == *need)),
             ),
         );
         let folders = self.origins(target, &[]).filter_map(|need| {

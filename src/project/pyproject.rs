@@ -169,8 +169,8 @@ impl PyProject {
             manifest.installable = false;
         }
         for (part, needs) in needs {
-            manifest.parts.extend(part.clone());
-            manifest.needs.extend(
+            manifest.extras_and_groups.extend(part.clone());
+            manifest.dependencies.extend(
                 self.expand(&needs, &mut Vec::new())
                     .into_iter()
                     .map(|need| (part.clone(), need)),

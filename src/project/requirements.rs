@@ -213,7 +213,7 @@ impl ManifestDraft<'_> {
         role: Role,
     ) -> Result<()> {
         let flag = if editable { "-e " } else { "" };
-        if !Origin::is_meant(written) && (!editable || written.contains('@')) {
+        if !Origin::is_location(written) && (!editable || written.contains('@')) {
             let need = format!("{flag}{written}")
                 .parse()
                 .map_err(|cause: String| line.error(&cause))?;
@@ -233,7 +233,7 @@ impl ManifestDraft<'_> {
             .parse()
             .map_err(|cause: String| line.error(&cause))?;
         // pip takes a path from where it is run, which is the project's root.
-        let origin = origin.seen_from(Path::new(""));
+        let origin = origin.rebased(Path::new(""));
         let egg = place
             .split(['#', '&'])
             .find_map(|part| part.strip_prefix("egg="))

@@ -126,7 +126,7 @@ impl PyProject {
             .filter(|_| cutoff.is_none())
             .map(|_| "exclude-newer");
         for key in uv.others.keys().map(String::as_str).chain(unread) {
-            manifest.notes.push(Warning::new(
+            manifest.warnings.push(Warning::new(
                 WarningCode::NotFollowed,
                 format!("gpuenv does not follow `{key}` in [tool.uv]"),
             ));
@@ -199,7 +199,7 @@ impl PyProject {
                     Source {
                         path: Some(path), ..
                     } => Ok(Origin::folder(path, source.editable == Some(true))
-                        .seen_from(&relative(manifest.root(), folder))),
+                        .rebased(&relative(manifest.root(), folder))),
                     Source {
                         workspace: true, ..
                     } => {
@@ -207,7 +207,7 @@ impl PyProject {
                             .get(name)
                             .ok_or_else(|| bad(&"it is no member of a workspace"))?;
                         Ok(Origin::folder(".", source.editable != Some(false))
-                            .seen_from(&relative(manifest.root(), member)))
+                            .rebased(&relative(manifest.root(), member)))
                     }
                     Source {
                         index: Some(index), ..
@@ -255,7 +255,7 @@ impl PyProject {
                     "the index `{name}` in [tool.uv] is one variant of the PyTorch index, and gpuenv chooses the variant for each target"
                 );
                 manifest
-                    .notes
+                    .warnings
                     .push(Warning::new(WarningCode::NotFollowed, message));
             } else if !index.explicit || !packages.is_empty() {
                 let (address, flat) = (

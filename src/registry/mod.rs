@@ -98,7 +98,7 @@ impl<'a> Registry<'a> {
         &self.lister.indexes
     }
 
-    pub fn is_tied(&self, name: &PackageName) -> bool {
+    pub fn is_pinned_to_index(&self, name: &PackageName) -> bool {
         self.lister.tied_to(name).is_some()
     }
 
@@ -144,7 +144,7 @@ impl<'a> Registry<'a> {
     /// The variants that the catalog has heard of.
     fn known_variants(&self) -> Result<BTreeSet<Variant>> {
         let mut known = BTreeSet::from([Variant::Cpu]);
-        if let Some(host) = &self.catalog.rulebook()?.host {
+        if let Some(host) = &self.catalog.rules()?.primary_framework {
             known.extend(
                 self.catalog
                     .builds(host)?
@@ -158,13 +158,13 @@ impl<'a> Registry<'a> {
     }
 
     /// Reads the metadata, and with `probe` the build's record. `None` when only a download can tell.
-    pub fn poll_peek(
+    pub fn poll_metadata(
         &self,
         build: &Build,
         file: &Arc<File>,
         probe: bool,
     ) -> Poll<Result<Option<FetchedMetadata>>> {
-        let rules = self.catalog.rulebook()?.rules(&build.name);
+        let rules = self.catalog.rules()?.for_package(&build.name);
         let fetch = || {
             let (peeker, file, name, rules) = (
                 self.peeker.clone(),
@@ -291,11 +291,11 @@ impl<'a> Registry<'a> {
         entry: &Entry,
         platform: Platform,
     ) -> Result<Facts> {
-        let book = self.catalog.rulebook()?;
+        let book = self.catalog.rules()?;
         let Some(wheel) = &file.wheel else {
             return Ok(declared.clone());
         };
-        let rules = book.rules(&wheel.name);
+        let rules = book.for_package(&wheel.name);
         let facts = entry.scan(rules).facts(declared, rules, book);
         if file.is_platform_wheel() || facts.uses_cuda() || rules.role.is_some() {
             self.catalog

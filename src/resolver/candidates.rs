@@ -100,7 +100,7 @@ impl<'a> Candidates<'a> {
         let host = self
             .session
             .book
-            .host
+            .primary_framework
             .as_ref()
             .filter(|_| self.found_no_variants.get())?;
         let message = format!(
@@ -136,9 +136,10 @@ impl<'a> Candidates<'a> {
     }
 
     fn poll_listed(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Vec<Arc<Build>>>> {
-        let (registry, rules) = (&self.session.registry, self.session.book.rules(name));
+        let (registry, rules) = (&self.session.registry, self.session.book.for_package(name));
         let nightly = task.policy.nightly && rules.nightly;
-        let has_variants = task.variants && rules.pytorch_index && !registry.is_tied(name);
+        let has_variants =
+            task.uses_pytorch_index && rules.pytorch_index && !registry.is_pinned_to_index(name);
         let ordinary = registry.poll_builds(name, Scope::Ordinary);
         let variants = has_variants.then(|| registry.poll_builds(name, Scope::Pytorch { nightly }));
         let mut builds = ready!(ordinary)?.to_vec();
@@ -146,7 +147,7 @@ impl<'a> Candidates<'a> {
             let variants = ready!(variants)?;
             if variants.is_empty()
                 && !nightly
-                && self.session.book.is_host(name)
+                && self.session.book.is_primary_framework(name)
                 && registry.indexes().mirror.is_none()
             {
                 self.found_no_variants.set(true);
@@ -212,7 +213,7 @@ impl<'a> Candidates<'a> {
             host.as_ref(),
             self.session
                 .book
-                .host
+                .primary_framework
                 .as_ref()
                 .and_then(|host| self.origins.borrow().get(host).cloned()),
         )? {
@@ -221,7 +222,7 @@ impl<'a> Candidates<'a> {
             }
             Knowledge::NeedsHost => {
                 self.awaits_host
-                    .set(self.awaits_host.get() || !task.is_thrifty());
+                    .set(self.awaits_host.get() || !task.is_speculative());
                 Ok(None)
             }
             Knowledge::NeedsBuild => Ok(None),
@@ -254,7 +255,7 @@ impl<'a> Candidates<'a> {
                     self.origins.borrow_mut().insert(
                         need.name().clone(),
                         Dependency {
-                            origin: Some(inner.seen_from(&folder)),
+                            origin: Some(inner.rebased(&folder)),
                             ..need.clone()
                         },
                     );
@@ -306,7 +307,7 @@ impl<'a> Candidates<'a> {
         let host = self
             .session
             .book
-            .host
+            .primary_framework
             .iter()
             .map(|host| Dependency::bare(host).requirement);
         let is_waiting = commit && (self.awaits_host() || build.index == IndexName::Direct);
@@ -329,7 +330,7 @@ impl<'a> Candidates<'a> {
     ) -> Poll<Result<MetadataResponse>> {
         let (session, build, platform) =
             (self.session, &offer.build, task.target.hardware.platform);
-        let probe = session.book.rules(&build.name).can_probe()
+        let probe = session.book.for_package(&build.name).can_probe()
             && !offer.facts.is_measured()
             && platform.is_linux()
             && !build.is_labelled_cpu();
@@ -339,7 +340,7 @@ impl<'a> Candidates<'a> {
                 .retain(|(name, ..), _| *name != build.name);
             Poll::Ready(Ok(MetadataResponse::Revised))
         };
-        let metadata = match ready!(session.registry.poll_peek(build, file, probe)) {
+        let metadata = match ready!(session.registry.poll_metadata(build, file, probe)) {
             Err(error) if error.code == ErrorCode::BadMetadata => {
                 return Poll::Ready(Ok(MetadataResponse::Unreadable(error)));
             }
@@ -351,7 +352,7 @@ impl<'a> Candidates<'a> {
                 }
                 None => peeked.metadata,
             },
-            Ok(None) if !commit || task.is_thrifty() => {
+            Ok(None) if !commit || task.is_speculative() => {
                 return Poll::Ready(Ok(MetadataResponse::Costly));
             }
             // The server has neither metadata files nor ranges.
@@ -424,7 +425,7 @@ fn check_name(wanted: &PackageName, found: &PackageName) -> Result<()> {
 
 impl CandidateSource for Candidates<'_> {
     fn offers(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
-        let key = (name.clone(), task.variants, task.policy.nightly);
+        let key = (name.clone(), task.uses_pytorch_index, task.policy.nightly);
         if let Some(offers) = self.offers.borrow().get(&key) {
             return Poll::Ready(Ok(offers.clone()));
         }

@@ -79,7 +79,7 @@ impl Search<'_> {
         let is_unknown = |pin: &Pin| {
             self.refusal.involved.contains(pin.name())
                 && self.session.needs_scan(pin, &task)
-                && pin.candidate.offer.facts.libraries.is_empty()
+                && pin.candidate.info.facts.libraries.is_empty()
         };
         (!solution.pins.iter().any(is_unknown)).then_some(solution)
     }
@@ -88,7 +88,7 @@ impl Search<'_> {
         self.refusal
             .passed_over
             .iter()
-            .filter_map(|candidate| match &candidate.flaw {
+            .filter_map(|candidate| match &candidate.rejection {
                 Some(Rejection::Incompatible(unfit)) => Some((candidate, unfit)),
                 _ => None,
             })
@@ -100,19 +100,19 @@ impl Search<'_> {
             self.refusal
                 .passed_over
                 .iter()
-                .any(|candidate| candidate.offer.build.name == *pin.name())
+                .any(|candidate| candidate.info.build.name == *pin.name())
         };
         let pin = solution.pins.iter().filter(blamed).max_by_key(|pin| {
             (
-                self.session.book.is_host(pin.name()),
-                pin.candidate.offer.facts.uses_cuda(),
+                self.session.book.is_primary_framework(pin.name()),
+                pin.candidate.info.facts.uses_cuda(),
             )
         });
         match pin.map(|pin| {
             (
                 pin.build(),
                 pin.candidate
-                    .offer
+                    .info
                     .facts
                     .toolkit
                     .filter(|_| !self.task.target.hardware.is_cpu()),
@@ -143,14 +143,14 @@ impl Search<'_> {
     /// The catalog knows the PyTorch index's builds even when that index is off.
     fn variant_while_off(&self) -> Option<String> {
         let (book, target) = (self.session.book, &self.task.target);
-        let host = book.host.as_ref().filter(|host| {
+        let host = book.primary_framework.as_ref().filter(|host| {
             self.session.registry.indexes().pytorch.is_none()
                 && self.refusal.involved.contains(*host)
         })?;
         let known = self.session.context.catalog().ok()?.builds(host).ok()?;
         let rejected = |version: &crate::model::Version| {
             self.unfits().any(|(candidate, _)| {
-                candidate.offer.build.name == *host && candidate.release == *version
+                candidate.info.build.name == *host && candidate.release == *version
             })
         };
         let named = |record: &&crate::catalog::BuildRecord| {
@@ -175,7 +175,7 @@ impl Search<'_> {
         let runs = records.filter(|record| {
             BuildCheck {
                 facts: &record.facts,
-                rules: book.rules(host),
+                rules: book.for_package(host),
                 version: &record.version,
             }
             .verdict(&target.hardware, false)
@@ -214,12 +214,12 @@ impl Search<'_> {
                 task.policy.cuda = None
             }),
             (
-                refusal.has_flaw(|flaw| *flaw == Rejection::TooNew),
+                refusal.has_rejection(|flaw| *flaw == Rejection::TooNew),
                 "without `exclude-newer`",
                 |task| task.policy.exclude_newer = None,
             ),
             (
-                refusal.has_flaw(|flaw| *flaw == Rejection::NoBuild),
+                refusal.has_rejection(|flaw| *flaw == Rejection::NoBuild),
                 "without no-build",
                 |task| task.policy.no_build = PackageSelection::None,
             ),
@@ -254,7 +254,7 @@ impl Search<'_> {
             .iter()
             .filter(|name| is_bound(name))
             .collect();
-        let is_gpu_package = |name: &PackageName| self.session.book.rules(name).pytorch_index;
+        let is_gpu_package = |name: &PackageName| self.session.book.for_package(name).pytorch_index;
         let family: BTreeSet<_> = self
             .task
             .roots
@@ -300,14 +300,16 @@ impl Search<'_> {
     ) -> Option<Solution> {
         let (asked, _) = self
             .unfits()
-            .filter(|(candidate, _)| names.contains(&candidate.offer.build.name))
+            .filter(|(candidate, _)| names.contains(&candidate.info.build.name))
             .max_by_key(|(candidate, _)| {
                 (
-                    self.session.book.is_host(&candidate.offer.build.name),
+                    self.session
+                        .book
+                        .is_primary_framework(&candidate.info.build.name),
                     &candidate.release,
                 )
             })?;
-        let name = &asked.offer.build.name;
+        let name = &asked.info.build.name;
         let offers = self
             .session
             .registry
@@ -323,7 +325,9 @@ impl Search<'_> {
         let later: BTreeSet<_> = shelf
             .candidates
             .iter()
-            .filter(|it| it.flaw.is_none() && it.release > asked.release && it.release.is_stable())
+            .filter(|it| {
+                it.rejection.is_none() && it.release > asked.release && it.release.is_stable()
+            })
             .map(|it| &it.release)
             .collect();
         later.into_iter().take(3).find_map(|release| {
@@ -374,7 +378,7 @@ impl Search<'_> {
         };
         if !self.task.policy.nightly
             && self.unfits().next().is_none()
-            && !self.refusal.has_flaw(is_about_python)
+            && !self.refusal.has_rejection(is_about_python)
             && !self.refusal.body().contains("Python")
         {
             return None;
@@ -396,7 +400,7 @@ impl Search<'_> {
             })
             .filter(|later| *later > now)
             .find(|later| {
-                self.refusal.has_flaw(
+                self.refusal.has_rejection(
                     |flaw| matches!(flaw, Rejection::RequiresPython(range) if later.meets(range)),
                 )
             });

@@ -88,7 +88,10 @@ pub fn resolve(
     if let (PackageSelection::Only(names), Some(lock)) = (&request.upgrade, &old) {
         let is_known = |name: &&PackageName| {
             lock.targets.iter().any(|target| target.get(name).is_some())
-                || manifest.needs.iter().any(|(_, need)| need.name() == *name)
+                || manifest
+                    .dependencies
+                    .iter()
+                    .any(|(_, need)| need.name() == *name)
         };
         if let Some(name) = names.iter().find(|name| !is_known(name)) {
             return Err(Error::usage(format!(
@@ -158,7 +161,7 @@ fn check_fresh(manifest: &Manifest, lock: &Lock, wishes: &[TargetSpec]) -> Resul
             .map(|change| format!("target {} {change}", wish.name))
     });
     let dropped = lock
-        .firsts()
+        .distinct_targets()
         .filter(|target| !wishes.iter().any(|wish| wish.name == target.name));
     let mut lines: Vec<_> = changed
         .chain(dropped.map(|target| format!("target {} is no longer in the manifest", target.name)))
@@ -196,7 +199,7 @@ pub fn task_for<'a>(
         policy.no_build = PackageSelection::All;
     }
     let needs = manifest
-        .needs
+        .dependencies
         .iter()
         .filter(|(part, _)| part.as_ref().is_none_or(|part| !without.contains(part)));
     Ok((
@@ -237,7 +240,7 @@ pub fn kept(
             })
             .collect(),
         major: packages()
-            .filter(|package| session.book.rules(&package.name).is(Role::Framework))
+            .filter(|package| session.book.for_package(&package.name).is(Role::Framework))
             .find_map(|package| Some(package.gpu.as_ref()?.cuda?.major)),
         shared: BTreeMap::new(),
     };
@@ -363,7 +366,7 @@ impl<'a> Job<'a> {
         };
         let (mut task, candidates) =
             task_for(self.session, self.manifest, target, self.without, commits)?;
-        (task.keep, task.mode) = (
+        (task.preferences, task.mode) = (
             keep,
             if self.wish.gpus_known {
                 SolveMode::Real
@@ -374,7 +377,7 @@ impl<'a> Job<'a> {
         let outcome = self.session.solve(&mut task, &candidates)?;
         // `3.9` stands for 3.9.0. When the user left it to the interpreter at hand, that one's patch release counts.
         let wants_patch = outcome.as_ref().map_or_else(
-            |refusal| refusal.has_flaw(|flaw| flaw.is_cured_by_patch(python)),
+            |refusal| refusal.has_rejection(|flaw| flaw.is_fixed_by_python_patch(python)),
             |solution| solution.wants_patch,
         );
         let is_open = python.patch.is_none()
@@ -493,7 +496,9 @@ impl<'a> Job<'a> {
             .pins
             .iter()
             .filter(|pin| {
-                !pin.asked_as.is_empty() && pin.has_newer && (pin.near_gpu || pin.newer_is_unfit)
+                !pin.asked_as.is_empty()
+                    && pin.has_newer
+                    && (pin.near_gpu || pin.newer_is_incompatible)
             })
             .collect();
         let is_pinned = |name: &PackageName| {
@@ -515,18 +520,18 @@ impl<'a> Job<'a> {
                 other.asked_as == pin.asked_as && other.candidate.release > pin.candidate.release
             })?;
             let cause = match (
-                newer.unfit(),
+                newer.incompatibility(),
                 free.below(newer)
                     .into_iter()
-                    .find(|other| other.unfit().is_some() && !other.framework_pin),
+                    .find(|other| other.incompatibility().is_some() && !other.framework_pin),
             ) {
                 (Some(unfit), _) => unfit.predicate(false),
                 (_, Some(other)) => format!(
                     "needs {}, which {}",
                     other.build(),
-                    other.unfit()?.predicate(false)
+                    other.incompatibility()?.predicate(false)
                 ),
-                _ if task.keep.locked.contains_key(pin.name()) => return None,
+                _ if task.preferences.locked.contains_key(pin.name()) => return None,
                 _ => "has no build that goes with the other GPU packages that run here".to_owned(),
             };
             let name = text::join(&pin.asked_as, " and ");

@@ -37,7 +37,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(context: &'a Context, manifest: Option<&'a Manifest>) -> Result<Self> {
-        let (registry, book) = (context.registry(manifest)?, context.rulebook()?);
+        let (registry, book) = (context.registry(manifest)?, context.rules()?);
         Ok(Self {
             context,
             manifest,
@@ -56,7 +56,10 @@ impl<'a> Session<'a> {
         builds: &[Arc<Build>],
         platform: Platform,
     ) -> Result<Vec<BuildInfo>> {
-        let mut offers = self.context.catalog()?.offers(name, builds, platform)?;
+        let mut offers = self
+            .context
+            .catalog()?
+            .build_infos(name, builds, platform)?;
         for (build, facts) in self
             .measured
             .borrow()
@@ -115,7 +118,7 @@ impl<'a> Session<'a> {
         if self.registry.digest(file)?.0.is_some_and(|sha256| {
             self.context
                 .store()
-                .is_ok_and(|store| store.peek(sha256).is_some())
+                .is_ok_and(|store| store.contents(sha256).is_some())
         }) {
             return Ok(());
         }
@@ -131,8 +134,8 @@ impl<'a> Session<'a> {
     /// Must this wheel be read before it is locked?
     pub fn needs_scan(&self, pin: &Pin, task: &SolverTask) -> bool {
         let (facts, rules, hardware) = (
-            &pin.candidate.offer.facts,
-            self.book.rules(pin.name()),
+            &pin.candidate.info.facts,
+            self.book.for_package(pin.name()),
             &task.target.hardware,
         );
         let may_have_kernels = pin.file.wheel.is_some()
@@ -141,7 +144,7 @@ impl<'a> Session<'a> {
         // On a CPU target, all that matters is that a companion goes with its host.
         let matters = match hardware.is_cpu() {
             true => {
-                (rules.is(Role::Companion) || self.book.is_host(pin.name()))
+                (rules.is(Role::Companion) || self.book.is_primary_framework(pin.name()))
                     && !pin.build().is_labelled_cpu()
                     && facts.toolkit.is_none()
             }
@@ -169,13 +172,13 @@ impl<'a> Session<'a> {
         let wants_cpu_builds =
             hardware.is_cpu() && hardware.platform.is_linux() && task.mode != SolveMode::GpuUnknown;
         let is_locked_there = task
-            .keep
+            .preferences
             .locked
             .values()
             .any(|(_, index)| index.is_pytorch());
-        task.variants = task.policy.nightly
+        task.uses_pytorch_index = task.policy.nightly
             || (is_on && (wants_cpu_builds || is_locked_there || task.policy.cuda.is_some()));
-        if is_on && !task.variants {
+        if is_on && !task.uses_pytorch_index {
             let outcome = self.settle(task, candidates, &|solution| {
                 self.could_do_better(task, solution, candidates)
             })?;
@@ -184,12 +187,12 @@ impl<'a> Session<'a> {
                 Err(refusal) => !refusal
                     .involved
                     .iter()
-                    .any(|name| self.book.rules(name).pytorch_index),
+                    .any(|name| self.book.for_package(name).pytorch_index),
             };
             if is_settled {
                 return Ok(outcome);
             }
-            task.variants = true;
+            task.uses_pytorch_index = true;
         }
         self.settle(task, candidates, &|_| Ok(false))
     }
@@ -202,16 +205,16 @@ impl<'a> Session<'a> {
         candidates: &Candidates,
     ) -> Result<bool> {
         let has_variants = |pin: &&Pin| {
-            self.book.rules(pin.name()).pytorch_index
-                && self.book.rules(pin.name()).role.is_some()
+            self.book.for_package(pin.name()).pytorch_index
+                && self.book.for_package(pin.name()).role.is_some()
                 && pin.build().index == IndexName::Default
         };
         let is_kept = |pin: &&Pin| {
-            task.keep
+            task.preferences
                 .locked
                 .get(pin.name())
                 .is_some_and(|(version, _)| *version == pin.build().version)
-                && pin.candidate.merit.is_ideal()
+                && pin.candidate.rank.is_ideal()
         };
         let open: Vec<_> = solution
             .pins
@@ -222,7 +225,7 @@ impl<'a> Session<'a> {
         if !task.target.hardware.platform.is_linux()
             || open
                 .iter()
-                .all(|pin| pin.candidate.merit.is_ideal() && !pin.has_newer)
+                .all(|pin| pin.candidate.rank.is_ideal() && !pin.has_newer)
         {
             return Ok(false);
         }
@@ -232,7 +235,7 @@ impl<'a> Session<'a> {
                     .is_some_and(|free| free.candidate.release > pin.candidate.release)
             })
         };
-        Ok(open.iter().any(|pin| !pin.candidate.merit.is_ideal())
+        Ok(open.iter().any(|pin| !pin.candidate.rank.is_ideal())
             || self
                 .on_any_hardware(task, candidates)?
                 .as_ref()
@@ -247,7 +250,7 @@ impl<'a> Session<'a> {
     ) -> Result<Option<Solution>> {
         let task = SolverTask {
             mode: SolveMode::AnyHardware,
-            keep: solve::Preferences::default(),
+            preferences: solve::Preferences::default(),
             ..task.clone()
         };
         Ok(solve::solve(&task, self.book, candidates)?.ok())
@@ -261,13 +264,17 @@ impl<'a> Session<'a> {
         give_up: &dyn Fn(&Solution) -> Result<bool>,
     ) -> Result<Outcome> {
         loop {
-            let indexes = if task.variants { "with" } else { "without" };
+            let indexes = if task.uses_pytorch_index {
+                "with"
+            } else {
+                "without"
+            };
             self.context.progress.detail(&format!(
                 "Solving for {} and Python {}, {indexes} the PyTorch index",
                 task.target.hardware, task.target.python
             ));
             let solution = match solve::solve(task, self.book, candidates)? {
-                Ok(solution) if !task.is_thrifty() => solution,
+                Ok(solution) if !task.is_speculative() => solution,
                 outcome => return Ok(outcome),
             };
             let unconfirmed: Vec<_> = solution
@@ -291,7 +298,7 @@ impl<'a> Session<'a> {
             self.scan(
                 &unconfirmed
                     .iter()
-                    .map(|pin| (&pin.candidate.offer.build, &*pin.file))
+                    .map(|pin| (&pin.candidate.info.build, &*pin.file))
                     .collect::<Vec<_>>(),
                 task.target.hardware.platform,
             )?;
@@ -360,7 +367,7 @@ impl<'a> Session<'a> {
 
     /// Only what every machine that resolves would know, so that the lock is the same on all of them.
     fn where_it_runs(&self, pin: &Pin, task: &SolverTask) -> Option<LockedGpu> {
-        let (offer, rules) = (&pin.candidate.offer, self.book.rules(pin.name()));
+        let (offer, rules) = (&pin.candidate.info, self.book.for_package(pin.name()));
         let is_sure = offer.in_catalog
             || rules.toolkit_is_version
             || (offer.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu());

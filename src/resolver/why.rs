@@ -38,7 +38,7 @@ pub fn one_target<'l>(
     lock: &'l Lock,
     asked: Option<&str>,
 ) -> Result<&'l LockedTarget> {
-    match lock.firsts().collect::<Vec<_>>()[..] {
+    match lock.distinct_targets().collect::<Vec<_>>()[..] {
         [only] if asked.is_none() && context.settings.target.is_none() => Ok(only),
         _ => select::select(context, lock, asked, &|_| false),
     }
@@ -143,7 +143,7 @@ fn explain(
     {
         return Ok(why("It is the newest release.".into(), Vec::new()));
     }
-    (task.keep, task.mode) = (keep, SolveMode::WhatIf);
+    (task.preferences, task.mode) = (keep, SolveMode::WhatIf);
     task.roots.extend(
         format!("{asked}>{release}")
             .parse()

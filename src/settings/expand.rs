@@ -46,7 +46,7 @@ pub fn expand(written: &str) -> Result<String> {
 
 /// Where a path dependency lies on this machine, for a project at `root`.
 pub fn local_path(origin: &Origin, root: &Path) -> Option<PathBuf> {
-    let Location::Path(path) = &origin.place else {
+    let Location::Path(path) = &origin.location else {
         return None;
     };
     Some(root.join(expand(path).ok()?).components().collect())

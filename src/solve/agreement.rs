@@ -45,8 +45,11 @@ pub fn demands(
     book: &Rules,
     hardware: &Hardware,
 ) -> Vec<(Topic, CandidateSet)> {
-    let (build, facts) = (&candidate.offer.build, &candidate.offer.facts);
-    let (rules, is_host) = (book.rules(&build.name), book.is_host(&build.name));
+    let (build, facts) = (&candidate.info.build, &candidate.info.facts);
+    let (rules, is_host) = (
+        book.for_package(&build.name),
+        book.is_primary_framework(&build.name),
+    );
     if candidate
         .file
         .as_ref()
@@ -56,7 +59,7 @@ pub fn demands(
     }
     let is_companion = rules.is(Role::Companion);
     let is_extension =
-        rules.is(Role::Extension) || facts.built_for.is_some() || book.links_host(facts);
+        rules.is(Role::Extension) || facts.built_for.is_some() || book.links_framework(facts);
     let is_loose = rules
         .any_minor
         .as_ref()
@@ -103,7 +106,7 @@ pub fn constraints(
     book: &Rules,
     policy: &Policy,
 ) -> Vec<(Topic, CandidateSet)> {
-    let build = &candidate.offer.build;
+    let build = &candidate.info.build;
     let in_force = book
         .constraints
         .iter()
@@ -111,7 +114,7 @@ pub fn constraints(
         .filter(|(_, constraint)| !policy.overrides.iter().any(|it| it.name == constraint.name));
     let stance = |(index, constraint): (usize, &Requirement)| {
         let relies = book
-            .rules(&build.name)
+            .for_package(&build.name)
             .constraints(&build.version)
             .any(|own| own == constraint);
         let breaks =

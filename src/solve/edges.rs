@@ -94,15 +94,19 @@ impl Solver<'_> {
 
     /// What the catalog says of a build, which needs no request about the build itself.
     fn known_edges(&self, candidate: &Candidate) -> Result<Vec<Edge>, Stop> {
-        let (build, facts) = (&candidate.offer.build, &candidate.offer.facts);
-        let rules = self.book.rules(&build.name);
+        let (build, facts) = (&candidate.info.build, &candidate.info.facts);
+        let rules = self.book.for_package(&build.name);
         if matches!(
             rules.role,
             Some(Role::Framework | Role::Companion | Role::Extension)
         ) {
             self.check_gpu_is_known(&build.name)?;
         }
-        let host = self.book.host.as_ref().zip(facts.built_for.as_ref());
+        let host = self
+            .book
+            .primary_framework
+            .as_ref()
+            .zip(facts.built_for.as_ref());
         // A label gives only the minor, as in `torch2.4`.
         let built_for = host.and_then(|(host, release)| {
             format!(
@@ -230,7 +234,7 @@ impl Solver<'_> {
 
     /// What a framework needs has no bearing on what the hardware holds back.
     pub(super) fn skips_metadata(&self, name: &PackageName) -> bool {
-        self.task.mode == SolveMode::AnyHardware && self.book.rules(name).is(Role::Framework)
+        self.task.mode == SolveMode::AnyHardware && self.book.for_package(name).is(Role::Framework)
     }
 
     fn read_metadata(
@@ -244,10 +248,9 @@ impl Solver<'_> {
         };
         self.note_attempt(name, place)?;
         Ok(
-            match self.until_ready(|| {
-                self.source
-                    .metadata(self.task, &candidate.offer, file, true)
-            })? {
+            match self
+                .until_ready(|| self.source.metadata(self.task, &candidate.info, file, true))?
+            {
                 MetadataResponse::Metadata(metadata) => Ok(metadata),
                 MetadataResponse::Costly => {
                     Err("could only be judged by a download or a build".into())
@@ -261,7 +264,7 @@ impl Solver<'_> {
                 }
                 MetadataResponse::Revised => {
                     // A package from an address may have named the origins of others.
-                    let is_direct = candidate.offer.build.index == crate::model::IndexName::Direct;
+                    let is_direct = candidate.info.build.index == crate::model::IndexName::Direct;
                     self.state
                         .borrow_mut()
                         .shelves
@@ -363,7 +366,7 @@ impl Solver<'_> {
     ) -> Result<Vec<Edge>, Stop> {
         let pins_count = parent.is_some_and(|parent| {
             matches!(
-                self.book.rules(parent).role,
+                self.book.for_package(parent).role,
                 Some(Role::Framework | Role::Bundle)
             )
         });
@@ -379,7 +382,7 @@ impl Solver<'_> {
             state.meet(&name.package);
             if pins_count
                 && is_pinned(requirement)
-                && !self.book.rules(&name.package).is(Role::Framework)
+                && !self.book.for_package(&name.package).is(Role::Framework)
             {
                 state
                     .framework_pins

@@ -205,16 +205,16 @@ impl Refusal {
             let flawed: Vec<_> = picks
                 .places()
                 .map(|place| shelf.at(place))
-                .filter(|it| it.flaw.is_some())
+                .filter(|it| it.rejection.is_some())
                 .collect();
             if flawed
                 .iter()
-                .any(|it| matches!(it.flaw, Some(Rejection::Incompatible(_))))
-                && culprit.is_none_or(|_| solver.book.is_host(&name.package))
+                .any(|it| matches!(it.rejection, Some(Rejection::Incompatible(_))))
+                && culprit.is_none_or(|_| solver.book.is_primary_framework(&name.package))
             {
                 culprit = Some(&name.package);
             }
-            involved.extend(flawed.iter().map(|it| it.offer.build.name.clone()));
+            involved.extend(flawed.iter().map(|it| it.info.build.name.clone()));
             // Where sound releases were on offer, nobody was hoping for a yanked one or a pre-release.
             let asked = leaves
                 .needs
@@ -223,9 +223,9 @@ impl Refusal {
                 .flat_map(|(_, need)| need.of.places());
             let had_choice = asked
                 .map(|place| shelf.at(place))
-                .any(|it| it.flaw.is_none() && it.release.is_stable());
+                .any(|it| it.rejection.is_none() && it.release.is_stable());
             let is_news = |it: &&Candidate| {
-                !had_choice || (it.release.is_stable() && it.flaw != Some(Rejection::Yanked))
+                !had_choice || (it.release.is_stable() && it.rejection != Some(Rejection::Yanked))
             };
             flaws.extend(flaw_lines(
                 solver,
@@ -247,7 +247,7 @@ impl Refusal {
         let hardware = &target.hardware;
         let blames_driver = passed_over.iter().any(|it| {
             matches!(
-                it.flaw,
+                it.rejection,
                 Some(Rejection::Incompatible(IncompatibleBuild::Code(
                     IncompatibleCode::DriverTooOld { .. } | IncompatibleCode::PtxTooNew { .. }
                 )))
@@ -314,10 +314,10 @@ impl Refusal {
         )
     }
 
-    pub fn has_flaw(&self, test: impl Fn(&Rejection) -> bool) -> bool {
+    pub fn has_rejection(&self, test: impl Fn(&Rejection) -> bool) -> bool {
         self.passed_over
             .iter()
-            .filter_map(|candidate| candidate.flaw.as_ref())
+            .filter_map(|candidate| candidate.rejection.as_ref())
             .any(test)
     }
 }
@@ -329,16 +329,16 @@ fn flaw_lines(
     shelf: &CandidateList,
     flawed: &[&Candidate],
 ) -> Vec<(String, String)> {
-    let is_unfit = |it: &Candidate| matches!(it.flaw, Some(Rejection::Incompatible(_)));
+    let is_unfit = |it: &Candidate| matches!(it.rejection, Some(Rejection::Incompatible(_)));
     // Where the hardware is the cause, a build that lacks a wheel and would not run anyway is no news.
     let is_noise = |it: &Candidate| {
-        !is_unfit(it) && (matches!(it.verdict, Verdict::No(_)) || it.offer.build.is_labelled_cpu())
+        !is_unfit(it) && (matches!(it.verdict, Verdict::No(_)) || it.info.build.is_labelled_cpu())
     };
     let is_cpu_twin = |it: &Candidate| {
-        it.offer.build.is_labelled_cpu()
+        it.info.build.is_labelled_cpu()
             && flawed
                 .iter()
-                .any(|other| !other.offer.build.is_labelled_cpu())
+                .any(|other| !other.info.build.is_labelled_cpu())
     };
     let about_hardware = flawed.iter().any(|it| is_unfit(it));
     let told: Vec<_> = flawed
@@ -348,7 +348,7 @@ fn flaw_lines(
         .collect();
     let mut groups: Vec<(Rejection, Vec<&Candidate>)> = Vec::new();
     for candidate in told.iter().rev() {
-        let Some(flaw) = &candidate.flaw else {
+        let Some(flaw) = &candidate.rejection else {
             continue;
         };
         match groups
@@ -370,7 +370,7 @@ fn flaw_lines(
         });
         let toolkits: BTreeSet<_> = group
             .iter()
-            .filter_map(|it| it.offer.facts.toolkit)
+            .filter_map(|it| it.info.facts.toolkit)
             .collect();
         match (toolkits.first(), toolkits.last()) {
             (Some(first), Some(last)) if shares_a_release && first == last => {
@@ -486,7 +486,7 @@ fn subject(name: &Name, shelf: &CandidateList, picks: &CandidateSet) -> (String,
     let releases = shelf
         .candidates
         .iter()
-        .filter(|it| it.flaw.is_none() && it.release.is_stable())
+        .filter(|it| it.rejection.is_none() && it.release.is_stable())
         .chain(group.iter().copied());
     runs(
         &name.package,
@@ -504,7 +504,7 @@ fn runs(
     group: &[&Candidate],
 ) -> (String, bool) {
     if let [only] = group {
-        return (only.offer.build.to_string(), false);
+        return (only.info.build.to_string(), false);
     }
     let mine: BTreeSet<_> = group.iter().map(|it| &it.release).collect();
     let releases: Vec<_> = releases.iter().copied().collect();

@@ -45,9 +45,9 @@ pub struct SolverTask {
     pub target: Target,
     pub policy: Policy,
     pub roots: Vec<(Option<ExtraOrGroup>, Requirement)>,
-    pub keep: Preferences,
+    pub preferences: Preferences,
     /// Whether the PyTorch index's builds are candidates.
-    pub variants: bool,
+    pub uses_pytorch_index: bool,
     pub mode: SolveMode,
 }
 
@@ -86,13 +86,13 @@ impl SolverTask {
             target,
             policy,
             roots,
-            keep: Preferences::default(),
-            variants: false,
+            preferences: Preferences::default(),
+            uses_pytorch_index: false,
             mode: SolveMode::Real,
         }
     }
 
-    pub fn is_thrifty(&self) -> bool {
+    pub fn is_speculative(&self) -> bool {
         matches!(self.mode, SolveMode::WhatIf | SolveMode::AnyHardware)
     }
 }

@@ -235,22 +235,20 @@ impl<'a> Solver<'a> {
             .peekable();
         let first = *usable.peek()?;
         let is_untouched = self.turn(name) == Turn::Other && !self.book.is_vendor(&name.package);
-        let shared = self
-            .task
-            .keep
-            .shared
-            .get(&name.package)
-            .filter(|_| is_untouched && !self.task.keep.locked.contains_key(&name.package));
+        let shared =
+            self.task.preferences.shared.get(&name.package).filter(|_| {
+                is_untouched && !self.task.preferences.locked.contains_key(&name.package)
+            });
         shared
             .and_then(|version| {
-                usable.find(|&place| shelf.at(place).offer.build.version == *version)
+                usable.find(|&place| shelf.at(place).info.build.version == *version)
             })
             .or(Some(first))
     }
 
     pub fn turn(&self, name: &Name) -> Turn {
-        match self.book.rules(&name.package).role {
-            _ if self.book.is_host(&name.package) => Turn::Host,
+        match self.book.for_package(&name.package).role {
+            _ if self.book.is_primary_framework(&name.package) => Turn::Host,
             _ if self.book.families.contains_key(&name.package) => Turn::Framework,
             Some(Role::Framework) => Turn::Framework,
             Some(Role::Companion) => Turn::Companion,
@@ -275,12 +273,12 @@ impl<'a> Solver<'a> {
             let alike = shelf
                 .usable(&open, false)
                 .map(|next| shelf.at(next))
-                .filter(|next| next.offer.build.index == shelf.at(place).offer.build.index);
+                .filter(|next| next.info.build.index == shelf.at(place).info.build.index);
             for next in alike.take((attempts * 2).min(16)) {
                 let _ = next
                     .file
                     .as_ref()
-                    .map(|file| self.source.metadata(self.task, &next.offer, file, false));
+                    .map(|file| self.source.metadata(self.task, &next.info, file, false));
             }
         }
         if attempts == PATIENCE && matches!(self.turn(name), Turn::Other | Turn::Above) {

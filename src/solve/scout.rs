@@ -68,7 +68,7 @@ impl Solver<'_> {
 
     fn ends_the_search(&self, name: &PackageName) -> bool {
         self.book
-            .rules(name)
+            .for_package(name)
             .role
             .is_some_and(|role| role != Role::Extension)
             || self.book.families.contains_key(name)
@@ -76,7 +76,7 @@ impl Solver<'_> {
 
     fn add_lead(&self, parent: Option<&PackageName>, requirement: &Requirement, urgent: bool) {
         let name = self.route(parent, requirement);
-        let role = self.book.rules(&name.package).role;
+        let role = self.book.for_package(&name.package).role;
         let is_gpu_package = name.is_family
             || matches!(
                 role,
@@ -147,7 +147,7 @@ impl Solver<'_> {
             return Poll::Ready(());
         };
         let candidate = shelf.at(place);
-        let (Some(file), name) = (&candidate.file, &candidate.offer.build.name) else {
+        let (Some(file), name) = (&candidate.file, &candidate.info.build.name) else {
             return Poll::Ready(());
         };
         if self.skips_metadata(name) {
@@ -155,7 +155,7 @@ impl Solver<'_> {
         }
         let metadata = match ready!(
             self.source
-                .metadata(self.task, &candidate.offer, file, false)
+                .metadata(self.task, &candidate.info, file, false)
         ) {
             Ok(MetadataResponse::Metadata(metadata)) => metadata,
             // Most packages that must be built to be known are a paper's code or a CUDA extension.

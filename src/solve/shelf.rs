@@ -17,13 +17,13 @@ use crate::model::{
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
-    pub offer: BuildInfo,
+    pub info: BuildInfo,
     pub release: Version,
     /// The file for the target. With a flaw, it may be one that nearly suits.
     pub file: Option<Arc<File>>,
     pub verdict: Verdict,
-    pub flaw: Option<Rejection>,
-    pub merit: Rank,
+    pub rejection: Option<Rejection>,
+    pub rank: Rank,
     /// On a family's shelf: which member it is, and its place on that package's own shelf.
     pub(super) member: Option<(usize, u32)>,
 }
@@ -47,7 +47,7 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    pub fn is_cured_by_patch(&self, python: crate::model::PythonVersion) -> bool {
+    pub fn is_fixed_by_python_patch(&self, python: crate::model::PythonVersion) -> bool {
         matches!(self, Self::RequiresPython(range) if crate::model::PythonVersion { patch: Some(u8::MAX), ..python }.meets(range))
     }
 }
@@ -89,7 +89,7 @@ impl CandidateList {
         name: &PackageName,
         offers: &[BuildInfo],
     ) -> Self {
-        let rules = book.rules(name);
+        let rules = book.for_package(name);
         let platform = task.target.hardware.platform;
         let is_gpu_wheel = |offer: &BuildInfo| {
             offer.facts.uses_cuda() && offer.build.files.iter().any(|file| file.is_for(platform))
@@ -114,11 +114,11 @@ impl CandidateList {
         };
         let candidates = offers.iter().map(|offer| judge.candidate(offer)).collect();
         let cpu_first = task.target.hardware.is_cpu()
-            && book.is_host(name)
+            && book.is_primary_framework(name)
             && task.mode != SolveMode::AnyHardware;
         let takes_prereleases = task.policy.prerelease || (task.policy.nightly && rules.nightly);
         Self::sorted(task, candidates, |candidate| {
-            let build = &candidate.offer.build;
+            let build = &candidate.info.build;
             let stable = takes_prereleases || candidate.release.is_stable();
             let cpu = cpu_first && build.is_labelled_cpu();
             (
@@ -126,8 +126,8 @@ impl CandidateList {
                 stable,
                 cpu,
                 candidate.release.clone(),
-                candidate.flaw.is_none(),
-                candidate.merit,
+                candidate.rejection.is_none(),
+                candidate.rank,
                 build.version.clone(),
             )
         })
@@ -163,8 +163,8 @@ impl CandidateList {
                     member: Some((index, place)),
                     ..candidate.clone()
                 };
-                if candidate.flaw.is_none() {
-                    candidate.flaw = misfit
+                if candidate.rejection.is_none() {
+                    candidate.rejection = misfit
                         .clone()
                         .map(|misfit| Rejection::Incompatible(IncompatibleBuild::Code(misfit)))
                         .or(other_cuda.then_some(Rejection::NotPinnedCuda));
@@ -179,7 +179,7 @@ impl CandidateList {
                 .any(|member| member.releases.contains(&it.release))
         });
         candidates.extend(uncovered.map(|it| Candidate {
-            flaw: Some(Rejection::NoGpuBuild),
+            rejection: Some(Rejection::NoGpuBuild),
             ..it.clone()
         }));
         candidates.sort_by(|a, b| a.release.cmp(&b.release));
@@ -190,10 +190,10 @@ impl CandidateList {
             let stable = task.policy.prerelease || candidate.release.is_stable();
             (
                 locked,
-                locked.0 && major == task.keep.major,
+                locked.0 && major == task.preferences.major,
                 stable,
                 candidate.release.clone(),
-                candidate.flaw.is_none(),
+                candidate.rejection.is_none(),
                 Reverse(index),
             )
         })
@@ -220,10 +220,10 @@ impl CandidateList {
     pub(super) fn matching(&self, specifiers: &VersionSpecifiers) -> CandidateSet {
         // uv's ranges, because they get local versions right: `==1.9.0` holds `1.9.0+cu111`.
         let range = version_ranges::Ranges::<Version>::from(specifiers.clone());
-        let is_unknown = |candidate: &Candidate| candidate.offer.build.is_provisional();
+        let is_unknown = |candidate: &Candidate| candidate.info.build.is_provisional();
         (0..)
             .zip(&self.candidates)
-            .filter(|(_, it)| range.contains(&it.offer.build.version) || is_unknown(it))
+            .filter(|(_, it)| range.contains(&it.info.build.version) || is_unknown(it))
             .map(|(place, _)| place)
             .collect()
     }
@@ -236,7 +236,7 @@ impl CandidateList {
     ) -> impl Iterator<Item = u32> + 'a {
         self.order.iter().copied().filter(move |place| {
             picks.contains(place)
-                && match &self.at(*place).flaw {
+                && match &self.at(*place).rejection {
                     Some(Rejection::Incompatible(IncompatibleBuild::Glibc { .. })) => {
                         self.any_hardware
                     }
@@ -248,9 +248,9 @@ impl CandidateList {
 }
 
 fn is_locked(task: &SolverTask, candidate: &Candidate) -> (bool, bool) {
-    let build = &candidate.offer.build;
+    let build = &candidate.info.build;
     // A target that moves to another GPU keeps its release, if not its variant.
-    task.keep
+    task.preferences
         .locked
         .get(&build.name)
         .map_or((false, false), |(version, index)| {
@@ -327,12 +327,12 @@ impl Judging<'_> {
             toolkit,
         };
         Candidate {
-            offer: offer.clone(),
+            info: offer.clone(),
             release: build.release(),
             file,
             verdict,
-            flaw,
-            merit,
+            rejection: flaw,
+            rank: merit,
             member: None,
         }
     }
@@ -341,7 +341,7 @@ impl Judging<'_> {
         let Some((pin, toolkit)) = self.task.policy.cuda.zip(offer.facts.toolkit) else {
             return false;
         };
-        let differs = if self.book.is_host(&offer.build.name) {
+        let differs = if self.book.is_primary_framework(&offer.build.name) {
             !pin.matches(toolkit)
         } else {
             pin.major != toolkit.major
@@ -476,7 +476,7 @@ impl Judging<'_> {
 }
 
 fn is_locked_version(task: &SolverTask, offer: &BuildInfo) -> bool {
-    task.keep
+    task.preferences
         .locked
         .get(&offer.build.name)
         .is_some_and(|(version, _)| *version == offer.build.version)

@@ -37,22 +37,22 @@ pub struct Pin {
     pub near_gpu: bool,
     /// Whether a later release has files for this Python.
     pub has_newer: bool,
-    pub newer_is_unfit: bool,
+    pub newer_is_incompatible: bool,
     /// Why its family's build of this release cannot run, if it cannot.
     family_flaw: Option<Rejection>,
 }
 
 impl Pin {
     pub fn build(&self) -> &Build {
-        &self.candidate.offer.build
+        &self.candidate.info.build
     }
 
     pub fn name(&self) -> &PackageName {
         &self.build().name
     }
 
-    pub fn unfit(&self) -> Option<&IncompatibleBuild> {
-        [&self.candidate.flaw, &self.family_flaw]
+    pub fn incompatibility(&self) -> Option<&IncompatibleBuild> {
+        [&self.candidate.rejection, &self.family_flaw]
             .into_iter()
             .find_map(|flaw| match flaw {
                 Some(Rejection::Incompatible(unfit)) => Some(unfit),
@@ -93,7 +93,7 @@ impl Solution {
         // For a family, this is its member's build.
         let candidate = |node: &Node| Some(state.shelves.get(node.name()?)?.at(*chosen.get(node)?));
         let package =
-            |node: &Node| candidate(node).map(|candidate| candidate.offer.build.name.clone());
+            |node: &Node| candidate(node).map(|candidate| candidate.info.build.name.clone());
         let reach = |start: Vec<&Edge>| {
             let (mut seen, mut pending) = (HashSet::new(), start);
             while let Some(edge) = pending.pop() {
@@ -147,7 +147,7 @@ impl Solution {
                 framework_pin: false,
                 near_gpu: solver.turn(name) != Turn::Other,
                 has_newer: false,
-                newer_is_unfit: false,
+                newer_is_incompatible: false,
                 family_flaw: None,
             };
             pins.insert(name.package.clone(), pin);
@@ -166,12 +166,12 @@ impl Solution {
                     .extend(root_of(edge).map(|(_, root)| root.name.clone()));
                 let by_framework = parent.as_ref().is_some_and(|parent| {
                     matches!(
-                        solver.book.rules(parent).role,
+                        solver.book.for_package(parent).role,
                         Some(Role::Framework | Role::Bundle)
                     )
                 });
                 pin.framework_pin |= by_framework
-                    && !solver.book.rules(&child).is(Role::Framework)
+                    && !solver.book.for_package(&child).is(Role::Framework)
                     && asked.parse().is_ok_and(|it| is_pinned(&it));
                 if let Some(pin) = parent
                     .as_ref()
@@ -191,7 +191,7 @@ impl Solution {
             let is_newer = |other: &Candidate| {
                 other.release > candidate.release
                     && other.release.is_stable()
-                    && matches!(other.flaw, None | Some(Rejection::Incompatible(_)))
+                    && matches!(other.rejection, None | Some(Rejection::Incompatible(_)))
             };
             for newer in state
                 .shelves
@@ -200,8 +200,8 @@ impl Solution {
                 .flat_map(|shelf| &shelf.candidates)
                 .filter(|other| is_newer(other))
             {
-                (pin.has_newer, pin.newer_is_unfit) =
-                    (true, pin.newer_is_unfit || newer.flaw.is_some());
+                (pin.has_newer, pin.newer_is_incompatible) =
+                    (true, pin.newer_is_incompatible || newer.rejection.is_some());
             }
             let newer = state
                 .shelves
@@ -210,10 +210,10 @@ impl Solution {
                 .flat_map(|shelf| &shelf.candidates)
                 .filter(|other| other.release > candidate.release);
             wants_patch |= newer
-                .filter_map(|other| other.flaw.as_ref())
-                .any(|flaw| flaw.is_cured_by_patch(solver.task.target.python));
+                .filter_map(|other| other.rejection.as_ref())
+                .any(|flaw| flaw.is_fixed_by_python_patch(solver.task.target.python));
             if let (Some((index, _)), Node::Choice(_, None)) = (candidate.member, node) {
-                pin.family_flaw.clone_from(&candidate.flaw);
+                pin.family_flaw.clone_from(&candidate.rejection);
                 let note = solver
                     .book
                     .families
@@ -238,7 +238,7 @@ impl Solution {
         for pin in &self.pins {
             let (build, verdict) = (pin.build(), &pin.candidate.verdict);
             // What is known of a pinned library depends on what this machine has installed, and a lock must not.
-            let is_common_knowledge = !pin.framework_pin || pin.candidate.offer.in_catalog;
+            let is_common_knowledge = !pin.framework_pin || pin.candidate.info.in_catalog;
             let warning = match verdict {
                 _ if !is_common_knowledge => None,
                 Verdict::Jit { .. } => Some(("jit", format!("{build} {verdict}"))),
@@ -257,7 +257,7 @@ impl Solution {
             let advisories = solver.book.advisories_for(
                 &build.name,
                 &build.version,
-                pin.candidate.offer.facts.toolkit,
+                pin.candidate.info.facts.toolkit,
                 hardware,
             );
             self.warnings

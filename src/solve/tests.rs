@@ -95,7 +95,7 @@ impl Registry {
     fn solve(&self, roots: &[Bound]) -> Option<BTreeMap<usize, u64>> {
         static BOOK: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(|| {
             Catalog::of(CatalogFiles::BuiltIn, "".as_ref())
-                .rulebook()
+                .rules()
                 .unwrap()
                 .clone()
         });

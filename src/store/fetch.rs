@@ -22,7 +22,7 @@ impl Store {
         wanted: &[DownloadRequest],
         progress: &Arc<dyn Progress>,
     ) -> Result<Vec<Entry>> {
-        self.sweep();
+        self.remove_stale_temp_files();
         let mut entries: Vec<Option<Entry>> = vec![None; wanted.len()];
         let mut order: Vec<usize> = (0..wanted.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(wanted[index].size));

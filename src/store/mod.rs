@@ -79,7 +79,7 @@ impl Store {
     }
 
     /// What a stored wheel holds, unchecked.
-    pub fn peek(&self, sha256: Sha256) -> Option<WheelContents> {
+    pub fn contents(&self, sha256: Sha256) -> Option<WheelContents> {
         self.shared
             .iter()
             .chain([&self.root])

@@ -30,7 +30,7 @@ impl Store {
     }
 
     /// Clears what killed processes left, apart from downloads that can be resumed.
-    pub fn sweep(&self) {
+    pub fn remove_stale_temp_files(&self) {
         ["", "busy", "partial-v1", "wheels-v1", "builds-v1"]
             .iter()
             .for_each(|folder| disk::remove_stale_temp_files(&self.root.join(folder)));
@@ -52,7 +52,7 @@ impl Store {
     /// copies, so none can break.
     pub fn prune(&self, all: bool) -> Result<Pruned> {
         let mut pruned = Pruned::default();
-        self.sweep();
+        self.remove_stale_temp_files();
         ["pages-v1", "metadata-v1"]
             .iter()
             .for_each(|folder| disk::remove_stale_temp_files(&self.root.join(folder)));

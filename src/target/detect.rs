@@ -21,7 +21,7 @@ pub fn read_report(context: &Context, path: &Path, for_doctor: bool) -> Result<P
     };
     let report = PastedReport::parse(&pasted, context.catalog()?.gpus()?);
     if report.has_machine()
-        || (for_doctor && (!report.symptoms.is_empty() || report.host_version.is_some()))
+        || (for_doctor && (!report.symptoms.is_empty() || report.framework_version.is_some()))
     {
         return Ok(report);
     }

@@ -29,16 +29,20 @@ pub fn select<'l>(
     if let Some(name) = asked.or(context.settings.target.as_deref()) {
         return lock.named(name);
     }
-    if let [only] = lock.firsts().collect::<Vec<_>>()[..]
+    if let [only] = lock.distinct_targets().collect::<Vec<_>>()[..]
         && only.gpus.is_none()
         && only.platform == machine::platform()
     {
         return Ok(only);
     }
     let here = here(context)?;
-    if here.is_cpu() && lock.firsts().any(|target| target.platform == here.platform) {
+    if here.is_cpu()
+        && lock
+            .distinct_targets()
+            .any(|target| target.platform == here.platform)
+    {
         let for_platform = || {
-            lock.firsts()
+            lock.distinct_targets()
                 .filter(|target| target.platform == here.platform)
         };
         return match (
@@ -61,7 +65,7 @@ pub fn select<'l>(
             .is_cpu()
             .then(|| "it has CPU builds, which are only taken with --target".to_owned()))
     };
-    let host = context.rulebook()?.host.as_ref();
+    let host = context.rules()?.primary_framework.as_ref();
     let rank = |target: &&'l LockedTarget| {
         let own = target.hardware().gpus;
         let product = |name: &str| {
@@ -99,7 +103,7 @@ pub fn select<'l>(
         )
     };
     let runnable: Vec<_> = lock
-        .firsts()
+        .distinct_targets()
         .filter(|target| objection(target).is_none())
         .collect();
     let best = if let [only] = runnable[..] {
@@ -108,7 +112,7 @@ pub fn select<'l>(
         runnable.into_iter().max_by_key(rank)
     };
     best.ok_or_else(|| {
-        let lines = lock.firsts().map(|target| format!("{}: {}", target.name, objection(target).unwrap_or_default()));
+        let lines = lock.distinct_targets().map(|target| format!("{}: {}", target.name, objection(target).unwrap_or_default()));
         Error::refusal(ErrorCode::NoTarget, format!("none of the lock's targets runs on {here}\n\n{}", text::join(lines, "\n")))
             .hint("add this machine as a target, and install: gpuenv detect --save NAME && gpuenv install")
     })

@@ -76,7 +76,7 @@ impl Scan {
         let is_notable = |name: &str| {
             book.cuda_libraries
                 .iter()
-                .chain(&book.host_libraries)
+                .chain(&book.framework_libraries)
                 .any(|prefix| name.starts_with(prefix))
         };
         let mut facts = Facts {
