@@ -24,7 +24,7 @@ use crate::model::{
 };
 use crate::net::{Client, Freshness};
 use crate::progress::Progress;
-use crate::store::{DownloadRequest, Entry, Store};
+use crate::store::{DownloadRequest, Store, StoreEntry};
 use crate::wheel;
 
 /// Which pages a listing comes from.
@@ -42,6 +42,27 @@ pub enum Scope {
 pub struct FetchedMetadata {
     pub metadata: Arc<Metadata>,
     pub probed: Option<Arc<Facts>>,
+}
+
+/// Whether to read the files in which a build records its own compiler flags, beside its metadata.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Probe {
+    Skip,
+    ReadRecord,
+}
+
+/// The hash and size of a file, as far as they are known without a download.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FileDigest {
+    pub sha256: Option<Sha256>,
+    pub size: Option<u64>,
+}
+
+/// Whether a cached index page may say where a locked file is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lookup {
+    CacheFirst,
+    Refresh,
 }
 
 /// A file as a lock names it.
@@ -157,13 +178,41 @@ impl<'a> Registry<'a> {
         Ok(known)
     }
 
-    /// Reads the metadata, and with `probe` the build's record. `None` when only a download can tell.
+    #[deprecated(note = "use poll_wheel_metadata")]
     pub fn poll_metadata(
         &self,
         build: &Build,
         file: &Arc<File>,
         probe: bool,
     ) -> Poll<Result<Option<FetchedMetadata>>> {
+        self.poll_wheel_metadata(
+            build,
+            file,
+            if probe {
+                Probe::ReadRecord
+            } else {
+                Probe::Skip
+            },
+        )
+    }
+
+    pub fn wheel_metadata(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: Probe,
+    ) -> Result<Option<FetchedMetadata>> {
+        self.until_ready(|| self.poll_wheel_metadata(build, file, probe))
+    }
+
+    /// `None` when only a download can tell.
+    pub fn poll_wheel_metadata(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: Probe,
+    ) -> Poll<Result<Option<FetchedMetadata>>> {
+        let probe = probe == Probe::ReadRecord;
         let rules = self.catalog.rules()?.for_package(&build.name);
         let fetch = || {
             let (peeker, file, name, rules) = (
@@ -199,11 +248,27 @@ impl<'a> Registry<'a> {
             .map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// The hash and size of a file, if they are known without a download.
+    pub fn file_digest(&self, file: &File) -> Result<FileDigest> {
+        let (sha256, size) = self.client.block_on(self.digest_of(file))?;
+        Ok(FileDigest { sha256, size })
+    }
+
+    pub fn file_digests(&self, files: &[&File]) -> Result<Vec<FileDigest>> {
+        let digests = self
+            .client
+            .block_on(join_all(files.iter().map(|file| self.digest_of(file))));
+        digests
+            .into_iter()
+            .map(|digest| digest.map(|(sha256, size)| FileDigest { sha256, size }))
+            .collect()
+    }
+
+    #[deprecated(note = "use file_digest")]
     pub fn digest(&self, file: &File) -> Result<(Option<Sha256>, Option<u64>)> {
         self.client.block_on(self.digest_of(file))
     }
 
+    #[deprecated(note = "use file_digests")]
     pub fn digests(&self, files: &[&File]) -> Result<Vec<(Option<Sha256>, Option<u64>)>> {
         self.client
             .block_on(join_all(files.iter().map(|file| self.digest_of(file))))
@@ -249,18 +314,17 @@ impl<'a> Registry<'a> {
     }
 
     /// Downloads wheels into the store, which the install needs anyway, and remembers all that this shows.
-    pub fn download(&self, files: &[&File]) -> Result<Vec<Entry>> {
+    pub fn download(&self, files: &[&File]) -> Result<Vec<StoreEntry>> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        let wanted = files
-            .iter()
-            .zip(self.digests(files)?)
-            .map(|(file, (sha256, size))| DownloadRequest {
+        let wanted = files.iter().zip(self.file_digests(files)?).map(
+            |(file, FileDigest { sha256, size })| DownloadRequest {
                 sha256,
                 size,
-                ..DownloadRequest::of(file)
-            });
+                ..DownloadRequest::for_file(file)
+            },
+        );
         let entries = self
             .store
             .fetch(self.client, &wanted.collect::<Vec<_>>(), self.progress)?;
@@ -288,7 +352,7 @@ impl<'a> Registry<'a> {
         &self,
         declared: &Facts,
         file: &File,
-        entry: &Entry,
+        entry: &StoreEntry,
         platform: Platform,
     ) -> Result<Facts> {
         let book = self.catalog.rules()?;
@@ -304,8 +368,24 @@ impl<'a> Registry<'a> {
         Ok(facts)
     }
 
-    /// Finds where locked files are now. Cached pages are tried first, unless `refresh`.
+    #[deprecated(note = "use locate_files")]
     pub fn locate(&self, locked: &[LockedFile], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
+        self.locate_files(
+            locked,
+            if refresh {
+                Lookup::Refresh
+            } else {
+                Lookup::CacheFirst
+            },
+        )
+    }
+
+    /// Finds where locked files are now.
+    pub fn locate_files(
+        &self,
+        locked: &[LockedFile],
+        lookup: Lookup,
+    ) -> Vec<Result<Option<Arc<File>>>> {
         let find = |locked: &'_ LockedFile<'_>, builds: Builds| {
             let named = || {
                 builds
@@ -320,7 +400,7 @@ impl<'a> Registry<'a> {
         };
         self.client
             .block_on(join_all(locked.iter().map(|locked| async move {
-                if !refresh
+                if lookup == Lookup::CacheFirst
                     && let Some(file) = find(
                         locked,
                         self.lister

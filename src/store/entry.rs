@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::disk;
 use crate::error::Result;
 use crate::model::{PackageRules, Sha256};
-use crate::wheel::{self, Binary, Directory, Scan};
+use crate::wheel::{self, Binary, CentralDirectory, Scan};
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct StoreEntry {
     pub folder: PathBuf,
     pub contents: WheelContents,
 }
@@ -89,6 +89,11 @@ impl WheelContents {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 
+    /// The bytes of [`Self::FILE`].
+    pub fn to_json(&self) -> std::io::Result<Vec<u8>> {
+        Ok(serde_json::to_vec(self)?)
+    }
+
     pub fn dist_info(&self) -> Result<&str> {
         wheel::dist_info(self.members.iter().map(|member| member.path.as_str()))
             .map_err(|error| error.about(&self.file))
@@ -107,7 +112,7 @@ impl WheelContents {
     pub(super) fn unpack(
         file: &str,
         source: impl BufRead,
-        directory: &Directory,
+        directory: &CentralDirectory,
         files: &Path,
     ) -> Result<Self> {
         wheel::dist_info(directory.paths())?;
@@ -158,7 +163,7 @@ impl WheelContents {
     }
 }
 
-impl Entry {
+impl StoreEntry {
     pub(super) fn read(folder: &Path) -> Option<Self> {
         Some(Self {
             folder: folder.to_owned(),
@@ -200,6 +205,6 @@ impl Entry {
     }
 
     pub fn scan(&self, rules: &PackageRules) -> Scan {
-        Scan::of_folder(&self.files(), self.contents.binaries.clone(), rules)
+        Scan::from_folder(&self.files(), self.contents.binaries.clone(), rules)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
 use super::incoming::Incoming;
-use super::{DownloadRequest, Entry, Store, StoreLookup, WheelContents};
+use super::{DownloadRequest, Store, StoreEntry, StoreLookup, WheelContents};
 use crate::disk::{self, Lease, TempPath};
 use crate::error::Result;
 use crate::model::{PackageRules, Sha256};
@@ -21,9 +21,9 @@ impl Store {
         client: &Client,
         wanted: &[DownloadRequest],
         progress: &Arc<dyn Progress>,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<StoreEntry>> {
         self.remove_stale_temp_files();
-        let mut entries: Vec<Option<Entry>> = vec![None; wanted.len()];
+        let mut entries: Vec<Option<StoreEntry>> = vec![None; wanted.len()];
         let mut order: Vec<usize> = (0..wanted.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(wanted[index].size));
         let mut told = false;
@@ -70,7 +70,7 @@ impl Store {
         wanted: &[DownloadRequest],
         mine: Vec<(usize, Lease)>,
         progress: &Arc<dyn Progress>,
-    ) -> Result<Vec<(usize, Entry)>> {
+    ) -> Result<Vec<(usize, StoreEntry)>> {
         let leases: Vec<_> = mine
             .iter()
             .map(|(_, lease)| lease.path().to_owned())
@@ -126,7 +126,7 @@ impl Store {
         client: &Client,
         incoming: Incoming,
         progress: &Arc<dyn Progress>,
-    ) -> Result<Entry> {
+    ) -> Result<StoreEntry> {
         let (wheels, name) = (Self::wheels(&self.root), &incoming.wanted.name);
         let ((scratch, mut contents), sha256) =
             incoming.read(client, progress, |directory, source| {
@@ -149,7 +149,7 @@ impl Store {
             }
             fs_err::rename(scratch.path(), &folder)?;
         }
-        Ok(Entry { folder, contents })
+        Ok(StoreEntry { folder, contents })
     }
 
     /// Scans a wheel as it streams by, and stores nothing.
@@ -164,7 +164,7 @@ impl Store {
         progress.begin(1, wanted.size.unwrap_or(0));
         let incoming = Incoming::start(client, &[wanted], scratch.path(), progress)?.remove(0);
         let scanned = incoming.read(client, progress, |directory, source| {
-            Scan::of_stream(source, directory, rules)
+            Scan::from_stream(source, directory, rules)
         });
         progress.end();
         scanned

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
 use crate::net::{self, Client, Http};
 use crate::progress::Progress;
-use crate::wheel::{Directory, Hashing};
+use crate::wheel::{CentralDirectory, Hashing};
 
 pub fn hash_file(path: &Path) -> Result<Sha256> {
     Ok(Hashing::new(BufReader::with_capacity(
@@ -44,7 +44,7 @@ pub async fn download(
                 http.download(
                     &wanted.url,
                     partial,
-                    Directory::LARGEST_WHEEL,
+                    CentralDirectory::LARGEST_WHEEL,
                     wanted.meter(progress),
                 )
                 .await?

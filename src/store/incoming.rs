@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::model::{File, Sha256};
 use crate::net::{self, Batch, Client, Meter, TaskHandle, Transfer};
 use crate::progress::Progress;
-use crate::wheel::{Directory, Hashing, RemoteWheel};
+use crate::wheel::{CentralDirectory, Hashing, RemoteWheel};
 
 /// A smaller wheel is fetched whole before it is opened. For a larger one, asking for its table of contents first
 /// pays: it can then be unpacked as it arrives.
@@ -27,7 +27,12 @@ pub struct DownloadRequest {
 }
 
 impl DownloadRequest {
+    #[deprecated(note = "use for_file")]
     pub fn of(file: &File) -> Self {
+        Self::for_file(file)
+    }
+
+    pub fn for_file(file: &File) -> Self {
         Self {
             name: file.name.clone(),
             url: file.url(),
@@ -59,7 +64,7 @@ pub(super) struct Incoming<'a> {
 enum FetchStrategy {
     Local(PathBuf),
     Whole(TaskHandle<Result<()>>),
-    Stream(Transfer, Directory),
+    Stream(Transfer, CentralDirectory),
 }
 
 impl<'a> Incoming<'a> {
@@ -136,7 +141,7 @@ impl<'a> Incoming<'a> {
                     wanted.meter(progress),
                 );
                 FetchStrategy::Whole(client.spawn(async move {
-                    http.download(&url, &path, Directory::LARGEST_WHEEL, meter)
+                    http.download(&url, &path, CentralDirectory::LARGEST_WHEEL, meter)
                         .await
                 }))
             },
@@ -152,13 +157,14 @@ impl<'a> Incoming<'a> {
 
     /// The bytes and the files that it unpacks to, as far as they can be known now.
     pub fn footprint(&self) -> (u64, u64) {
-        let of =
-            |directory: &Directory| (directory.inflated_size(), directory.members.len() as u64);
+        let of = |directory: &CentralDirectory| {
+            (directory.inflated_size(), directory.members.len() as u64)
+        };
         let known = match &self.road {
             FetchStrategy::Stream(_, directory) => Some(of(directory)),
             FetchStrategy::Local(path) => fs_err::File::open(path)
                 .ok()
-                .and_then(|file| Directory::read_file(&file).ok())
+                .and_then(|file| CentralDirectory::read_file(&file).ok())
                 .as_ref()
                 .map(of),
             FetchStrategy::Whole(_) => None,
@@ -172,7 +178,7 @@ impl<'a> Incoming<'a> {
         self,
         client: &Client,
         progress: &Arc<dyn Progress>,
-        mut consume: impl FnMut(&Directory, &mut dyn BufRead) -> Result<T>,
+        mut consume: impl FnMut(&CentralDirectory, &mut dyn BufRead) -> Result<T>,
     ) -> Result<(T, Sha256)> {
         let (wanted, pieced, folder) = (self.wanted, self.pieced, self.partial.with_file_name(""));
         let outcome = match self.read_once(client, &mut consume) {
@@ -192,9 +198,9 @@ impl<'a> Incoming<'a> {
     fn read_once<T>(
         self,
         client: &Client,
-        consume: &mut impl FnMut(&Directory, &mut dyn BufRead) -> Result<T>,
+        consume: &mut impl FnMut(&CentralDirectory, &mut dyn BufRead) -> Result<T>,
     ) -> Result<(T, Sha256)> {
-        let mut verified = |directory: Result<Directory>, source: &mut dyn BufRead| {
+        let mut verified = |directory: Result<CentralDirectory>, source: &mut dyn BufRead| {
             let mut source = Hashing::new(source);
             match directory.and_then(|directory| consume(&directory, &mut source)) {
                 Err(error) if error.code != ErrorCode::BadWheel => Err(error),
@@ -209,7 +215,7 @@ impl<'a> Incoming<'a> {
         let mut from_file = |path: &Path| {
             let file = fs_err::File::open(path)?;
             verified(
-                Directory::read_file(&file),
+                CentralDirectory::read_file(&file),
                 &mut BufReader::with_capacity(256 << 10, file),
             )
         };

@@ -9,9 +9,10 @@ mod upkeep;
 
 use std::path::{Path, PathBuf};
 
-pub use entry::{Entry, WheelContents};
+pub use entry::{StoreEntry, WheelContents};
 pub use files::{download, hash_file};
 pub use incoming::DownloadRequest;
+pub use upkeep::PruneScope;
 
 use crate::model::Sha256;
 
@@ -23,7 +24,7 @@ pub struct Store {
 
 /// What a look for a wheel found.
 pub enum StoreLookup {
-    Whole(Entry),
+    Whole(StoreEntry),
     /// This member was changed or lost, and the entry has been thrown out.
     Damaged(String),
     Absent,
@@ -56,7 +57,7 @@ impl Store {
         let shared = self
             .shared
             .iter()
-            .filter_map(|root| Entry::read(&at(root)))
+            .filter_map(|root| StoreEntry::read(&at(root)))
             .find(|entry| entry.damage().is_none());
         if let Some(entry) = shared {
             return StoreLookup::Whole(entry);
@@ -67,7 +68,7 @@ impl Store {
         if !folder.exists() {
             return StoreLookup::Absent;
         }
-        let damage = match Entry::read(&folder) {
+        let damage = match StoreEntry::read(&folder) {
             Some(entry) => match entry.damage() {
                 Some(path) => path.to_owned(),
                 None => return StoreLookup::Whole(entry),
@@ -83,7 +84,10 @@ impl Store {
         self.shared
             .iter()
             .chain([&self.root])
-            .find_map(|root| Entry::read(&Self::wheels(root).join(sha256.to_string())))
+            .find_map(|root| StoreEntry::read(&Self::wheels(root).join(sha256.to_string())))
             .map(|entry| entry.contents)
     }
 }
+
+#[deprecated(note = "use StoreEntry")]
+pub type Entry = StoreEntry;

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Entry, Store};
+use super::{Store, StoreEntry};
 use crate::disk::{self, Lease, TempPath};
 use crate::error::{Error, Result};
 
@@ -23,9 +23,31 @@ pub struct Verified {
     pub damaged: Vec<String>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PruneScope {
+    /// Wheels that no environment links to, and unfinished downloads.
+    Unused,
+    /// All that no running install uses.
+    All,
+}
+
 impl Store {
-    /// Says that this process is about to link from the store, until the result is dropped.
+    #[deprecated(note = "use prune_cache")]
+    pub fn prune(&self, all: bool) -> Result<Pruned> {
+        self.prune_cache(if all {
+            PruneScope::All
+        } else {
+            PruneScope::Unused
+        })
+    }
+
+    #[deprecated(note = "use mark_busy")]
     pub fn busy(&self) -> Option<TempPath> {
+        self.mark_busy()
+    }
+
+    /// Says that this process is about to link from the store, until the result is dropped.
+    pub fn mark_busy(&self) -> Option<TempPath> {
         TempPath::folder(&self.root.join("busy")).ok()
     }
 
@@ -50,7 +72,8 @@ impl Store {
 
     /// Removes litter, and the wheels that no environment links to, or `all`. An environment holds its own links or
     /// copies, so none can break.
-    pub fn prune(&self, all: bool) -> Result<Pruned> {
+    pub fn prune_cache(&self, scope: PruneScope) -> Result<Pruned> {
+        let all = scope == PruneScope::All;
         let mut pruned = Pruned::default();
         self.remove_stale_temp_files();
         ["pages-v1", "metadata-v1"]
@@ -107,7 +130,7 @@ impl Store {
     pub fn verify(&self) -> Result<Verified> {
         let entries = self.entries();
         let damaged = disk::in_parallel(&entries, |folder| {
-            let damage = match Entry::read(folder) {
+            let damage = match StoreEntry::read(folder) {
                 Some(entry) => {
                     let changed = entry.first_that_fails(|member, files| {
                         member.has_its_bytes_at(files, &member.path)

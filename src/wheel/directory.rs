@@ -10,8 +10,8 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::net::Span;
 use crate::text;
 
-pub const MOST_MEMBERS: u64 = 500_000;
-pub const MOST_BYTES: u64 = 32 << 30;
+pub const MAX_MEMBERS: u64 = 500_000;
+pub const MAX_UNPACKED_BYTES: u64 = 32 << 30;
 const LARGEST_DIRECTORY: u64 = 128 << 20;
 
 #[derive(Debug, Clone)]
@@ -27,7 +27,7 @@ pub struct Member {
     pub executable: bool,
 }
 
-pub struct Directory {
+pub struct CentralDirectory {
     /// Files, not folders, in the order of the archive.
     pub members: Vec<Member>,
     /// Where the table starts, and the CRC of all from there on. A stream is checked against it.
@@ -52,9 +52,9 @@ impl ReaderAt for Tail<'_> {
     }
 }
 
-impl Directory {
+impl CentralDirectory {
     /// The largest wheel: its members' limit, stored, with room for headers.
-    pub const LARGEST_WHEEL: u64 = MOST_BYTES + (1 << 30);
+    pub const LARGEST_WHEEL: u64 = MAX_UNPACKED_BYTES + (1 << 30);
 
     /// How much of the end of a file to read first. It holds the whole table of most wheels, and their metadata too.
     pub fn tail_start(size: u64) -> u64 {
@@ -65,10 +65,10 @@ impl Directory {
     pub fn locate(tail: &Span) -> Result<u64> {
         let archive = open(tail)?;
         let start = archive.directory_offset();
-        if archive.entries_hint() > MOST_MEMBERS
+        if archive.entries_hint() > MAX_MEMBERS
             || tail.size.saturating_sub(start) > LARGEST_DIRECTORY
         {
-            return Err(past_limit(format!("more than {MOST_MEMBERS} members")));
+            return Err(past_limit(format!("more than {MAX_MEMBERS} members")));
         }
         Ok(start)
     }
@@ -105,13 +105,13 @@ impl Directory {
             let path = safe_path(&name)?;
             seen += 1;
             total = total.saturating_add(entry.uncompressed_size_hint());
-            if total > MOST_BYTES {
+            if total > MAX_UNPACKED_BYTES {
                 return Err(past_limit(format!(
                     "more than {} inflated",
-                    text::size(MOST_BYTES)
+                    text::size(MAX_UNPACKED_BYTES)
                 )));
-            } else if seen > MOST_MEMBERS {
-                return Err(past_limit(format!("more than {MOST_MEMBERS} members")));
+            } else if seen > MAX_MEMBERS {
+                return Err(past_limit(format!("more than {MAX_MEMBERS} members")));
             } else if entry.is_dir() || path.is_empty() {
                 continue;
             }

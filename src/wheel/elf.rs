@@ -40,6 +40,14 @@ struct Section {
     span: Range<u64>,
 }
 
+/// What a dynamic symbol is to the file that lists it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SymbolKind {
+    Exported,
+    /// Undefined and not weak: the file cannot load without it.
+    Required,
+}
+
 /// What the loader reads.
 #[derive(Debug, Clone, Default)]
 pub struct Dynamic {
@@ -204,8 +212,12 @@ impl<'a> Elf<'a> {
         Ok(newest)
     }
 
-    /// Calls `see` with each symbol that the file exports (`true`) or cannot load without (`false`).
+    #[deprecated(note = "use for_each_symbol")]
     pub fn symbols(&self, mut see: impl FnMut(&[u8], bool)) -> Result<(), Flaw> {
+        self.for_each_symbol(|name, kind| see(name, kind == SymbolKind::Exported))
+    }
+
+    pub fn for_each_symbol(&self, mut see: impl FnMut(&[u8], SymbolKind)) -> Result<(), Flaw> {
         let Some((span, strings)) = self.with_strings(elf::SHT_DYNSYM.0) else {
             return Ok(());
         };
@@ -217,7 +229,14 @@ impl<'a> Elf<'a> {
             let name = &rest[..memchr::memchr(0, rest).unwrap_or(0)];
             let defined = symbol.st_shndx.get(LE) != elf::SHN_UNDEF;
             if !name.is_empty() && (defined || symbol.st_bind() != elf::STB_WEAK) {
-                see(name, defined);
+                see(
+                    name,
+                    if defined {
+                        SymbolKind::Exported
+                    } else {
+                        SymbolKind::Required
+                    },
+                );
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 
-use super::{Binary, Directory, ElfStream, walk};
+use super::{Binary, CentralDirectory, ElfStream, walk};
 use crate::cuda::{Arch, ArchSet, Capability, GpuCode, Suffix, Toolkit};
 use crate::error::Result;
 use crate::model::{Facts, Library, PackageRules, Provenance, Rules};
@@ -27,10 +27,24 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Scans a wheel as it passes, and keeps none of it.
+    #[deprecated(note = "use from_stream")]
     pub fn of_stream(
         source: impl BufRead,
-        directory: &Directory,
+        directory: &CentralDirectory,
+        rules: &PackageRules,
+    ) -> Result<Self> {
+        Self::from_stream(source, directory, rules)
+    }
+
+    #[deprecated(note = "use from_folder")]
+    pub fn of_folder(root: &std::path::Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+        Self::from_folder(root, binaries, rules)
+    }
+
+    /// Scans a wheel as it passes, and keeps none of it.
+    pub fn from_stream(
+        source: impl BufRead,
+        directory: &CentralDirectory,
         rules: &PackageRules,
     ) -> Result<Self> {
         let mut scan = Self::default();
@@ -55,7 +69,11 @@ impl Scan {
     }
 
     /// For a package that is unpacked under `root`, and whose libraries have been read.
-    pub fn of_folder(root: &std::path::Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+    pub fn from_folder(
+        root: &std::path::Path,
+        binaries: Vec<Binary>,
+        rules: &PackageRules,
+    ) -> Self {
         let read = |path: &str| {
             Some((
                 path.to_owned(),

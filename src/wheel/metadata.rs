@@ -19,9 +19,9 @@ pub fn dist_info<'a>(paths: impl Iterator<Item = &'a str>) -> Result<&'a str> {
 }
 
 /// The `METADATA` of a wheel on this machine.
-pub fn metadata_of(wheel: &std::path::Path) -> Result<Vec<u8>> {
+pub fn read_metadata(wheel: &std::path::Path) -> Result<Vec<u8>> {
     let file = fs_err::File::open(wheel)?;
-    let directory = super::Directory::read_file(&file)?;
+    let directory = super::CentralDirectory::read_file(&file)?;
     let path = format!("{}/METADATA", dist_info(directory.paths())?);
     let member = directory
         .members

@@ -15,12 +15,12 @@ mod unpack;
 #[cfg(test)]
 mod tests;
 
-pub use directory::{Directory, MOST_BYTES, MOST_MEMBERS, Member};
-pub use elf::{Dynamic, Elf};
+pub use directory::{CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES, Member};
+pub use elf::{Dynamic, Elf, SymbolKind};
 pub use facts::{Scan, is_library, record_facts};
 pub use hashing::Hashing;
 pub use library::Binary;
-pub use metadata::{METADATA_LIMIT, dist_info, metadata_of, parse_metadata};
+pub use metadata::{METADATA_LIMIT, dist_info, parse_metadata, read_metadata};
 pub use remote::RemoteWheel;
 pub use sieve::ElfStream;
 pub use unpack::{Content, walk};
@@ -39,15 +39,15 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
             )
         }
     }
-    if let Ok(directory) = Directory::parse(&crate::net::Span {
+    if let Ok(directory) = CentralDirectory::parse(&crate::net::Span {
         start: 0,
         size: bytes.len() as u64,
         bytes: bytes.to_vec(),
     }) {
-        let _ = Scan::of_stream(bytes, &directory, &Default::default());
+        let _ = Scan::from_stream(bytes, &directory, &Default::default());
     }
     if let Ok(Some(elf)) = Elf::open(&Memory(bytes), bytes.len() as u64) {
-        let _ = elf.symbols(|_, _| ());
+        let _ = elf.for_each_symbol(|_, _| ());
     }
     let mut sieve = sieve::ElfStream::new();
     bytes.chunks(1000).for_each(|chunk| sieve.feed(chunk));
@@ -59,4 +59,15 @@ pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::input(ErrorCode::BadWheel, format!("not a sound wheel: {cause}"))
+}
+
+#[deprecated(note = "use CentralDirectory")]
+pub type Directory = CentralDirectory;
+#[deprecated(note = "use MAX_UNPACKED_BYTES")]
+pub const MOST_BYTES: u64 = MAX_UNPACKED_BYTES;
+#[deprecated(note = "use MAX_MEMBERS")]
+pub const MOST_MEMBERS: u64 = MAX_MEMBERS;
+#[deprecated(note = "use read_metadata")]
+pub fn metadata_of(wheel: &std::path::Path) -> crate::error::Result<Vec<u8>> {
+    read_metadata(wheel)
 }

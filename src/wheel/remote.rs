@@ -2,14 +2,14 @@
 
 use url::Url;
 
-use super::{Content, Directory, METADATA_LIMIT, malformed};
+use super::{CentralDirectory, Content, METADATA_LIMIT, malformed};
 use crate::error::{Error, ErrorCode, Result};
 use crate::net::{self, Http, Reply, Span};
 
 pub struct RemoteWheel {
     url: Url,
     tail: Span,
-    pub directory: Directory,
+    pub directory: CentralDirectory,
 }
 
 impl RemoteWheel {
@@ -22,7 +22,9 @@ impl RemoteWheel {
         }) else {
             return Ok(None);
         };
-        let Reply::Span(mut tail) = http.range(url, Directory::tail_start(size)..size).await?
+        let Reply::Span(mut tail) = http
+            .range(url, CentralDirectory::tail_start(size)..size)
+            .await?
         else {
             return Ok(None);
         };
@@ -30,7 +32,7 @@ impl RemoteWheel {
             // It is not the size that the index said. The download will show what it is.
             return Ok(None);
         }
-        let start = Directory::locate(&tail)?;
+        let start = CentralDirectory::locate(&tail)?;
         if start < tail.start {
             // The `.dist-info` folder usually lies just before the table, so take a little more.
             let Reply::Span(mut more) = http
@@ -44,7 +46,7 @@ impl RemoteWheel {
         }
         Ok(Some(Self {
             url: url.clone(),
-            directory: Directory::parse(&tail)?,
+            directory: CentralDirectory::parse(&tail)?,
             tail,
         }))
     }

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-use super::{Directory, Member, malformed};
+use super::{CentralDirectory, Member, malformed};
 use crate::error::{Error, Result};
 
 const LOCAL_HEADER: usize = 30;
@@ -15,7 +15,7 @@ const LOCAL_HEADER: usize = 30;
 /// of the stream vouches for both.
 pub fn walk<R: BufRead>(
     source: R,
-    directory: &Directory,
+    directory: &CentralDirectory,
     mut visit: impl FnMut(&Member, &mut Content<R>) -> Result<()>,
 ) -> Result<()> {
     let mut content = Content::new(source, 0, 512 << 10);
