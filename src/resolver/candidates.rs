@@ -16,7 +16,9 @@ use crate::model::{
 };
 use crate::registry::Scope;
 use crate::resolver::session::Session;
-use crate::solve::{CandidateSource, MetadataResponse, Preferences, Solution, SolverTask};
+use crate::solve::{
+    CandidateSource, MetadataPurpose, MetadataResponse, Preferences, Solution, SolverTask,
+};
 use crate::wheel;
 
 /// A package, whether with variants, and whether with nightlies.
@@ -424,7 +426,7 @@ fn check_name(wanted: &PackageName, found: &PackageName) -> Result<()> {
 }
 
 impl CandidateSource for Candidates<'_> {
-    fn offers(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
+    fn builds(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
         let key = (name.clone(), task.uses_pytorch_index, task.policy.nightly);
         if let Some(offers) = self.offers.borrow().get(&key) {
             return Poll::Ready(Ok(offers.clone()));
@@ -449,8 +451,9 @@ impl CandidateSource for Candidates<'_> {
         task: &SolverTask,
         offer: &BuildInfo,
         file: &Arc<File>,
-        commit: bool,
+        purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
+        let commit = purpose == MetadataPurpose::Decide;
         let known = (file.wheel.is_none() || !self.metadata.borrow().is_empty()).then(|| {
             self.metadata
                 .borrow()

@@ -313,7 +313,7 @@ impl Search<'_> {
         let offers = self
             .session
             .registry
-            .until_ready(|| crate::solve::CandidateSource::offers(self.candidates, self.task, name))
+            .until_ready(|| crate::solve::CandidateSource::builds(self.candidates, self.task, name))
             .ok()?;
         let shelf = crate::solve::CandidateList::of_package(
             self.task,

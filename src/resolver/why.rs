@@ -134,7 +134,7 @@ fn explain(
         task_for(session, manifest, target.target(), &target.without, commits)?;
     let offers = session
         .registry
-        .until_ready(|| crate::solve::CandidateSource::offers(&candidates, &task, name))?;
+        .until_ready(|| crate::solve::CandidateSource::builds(&candidates, &task, name))?;
     if !task.policy.nightly
         && asked == name
         && !offers

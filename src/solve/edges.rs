@@ -248,9 +248,14 @@ impl Solver<'_> {
         };
         self.note_attempt(name, place)?;
         Ok(
-            match self
-                .until_ready(|| self.source.metadata(self.task, &candidate.info, file, true))?
-            {
+            match self.until_ready(|| {
+                self.source.metadata(
+                    self.task,
+                    &candidate.info,
+                    file,
+                    super::MetadataPurpose::Decide,
+                )
+            })? {
                 MetadataResponse::Metadata(metadata) => Ok(metadata),
                 MetadataResponse::Costly => {
                     Err("could only be judged by a download or a build".into())

@@ -12,12 +12,21 @@ use super::provider::{Name, Node, Solver};
 use super::{Candidate, CandidateList, Rejection};
 use crate::cuda::IncompatibleCode;
 use crate::error::Result;
-use crate::model::{IncompatibleBuild, PackageName, Verdict, Version};
+use crate::model::{IncompatibleBuild, PackageName, Requirement, Verdict, Version};
 use crate::text;
 
 const MOST_LINES: usize = 12;
 
 type Proof = DerivationTree<Node, CandidateSet, String>;
+
+/// One fact that a refusal rests on, in words.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ExplanationLine {
+    /// `torch 1.4.0 to 2.4.1`.
+    pub subject: String,
+    /// `have no kernels for 3.5`.
+    pub predicate: String,
+}
 
 #[derive(Debug, Clone)]
 pub struct Refusal {
@@ -295,6 +304,32 @@ impl Refusal {
             passed_over,
             involved,
         })
+    }
+
+    pub fn lines(&self) -> Vec<ExplanationLine> {
+        let line = |(subject, predicate)| ExplanationLine { subject, predicate };
+        self.lines.iter().cloned().map(line).collect()
+    }
+
+    /// The lines, as if the project had not asked for `root`.
+    pub fn lines_without(&self, root: &Requirement) -> Vec<ExplanationLine> {
+        let mut lines = self.lines();
+        lines.retain(|line| {
+            !line.predicate.starts_with(&format!("needs {root}"))
+                || line.predicate.contains(" and ")
+        });
+        for line in &mut lines {
+            line.predicate = line
+                .predicate
+                .replace(&format!(" and {root}"), "")
+                .replace(&format!("{root} and "), "");
+        }
+        lines
+    }
+
+    /// Does any line blame the version of Python?
+    pub fn mentions_python(&self) -> bool {
+        self.body().contains("Python")
     }
 
     /// The lines as a table.

@@ -29,7 +29,7 @@ use std::task::Poll;
 
 use pubgrub::PubGrubError;
 
-pub use explain::Refusal;
+pub use explain::{ExplanationLine, Refusal};
 use provider::{Node, Solver, Stop};
 pub use shelf::{Candidate, CandidateList, Rejection};
 pub use solution::{Pin, Solution};
@@ -100,19 +100,27 @@ impl SolverTask {
 /// Every method may be asked the same thing many times, and gives the same answer until it says [`MetadataResponse::Revised`].
 pub trait CandidateSource {
     /// A package's builds, the oldest first.
-    fn offers(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>>;
-    /// Without `commit` this is only a look ahead, which must not download a wheel or run a build.
+    fn builds(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>>;
     fn metadata(
         &self,
         task: &SolverTask,
-        offer: &BuildInfo,
+        info: &BuildInfo,
         file: &Arc<File>,
-        commit: bool,
+        purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>>;
     /// Does the project name an address or a path for it?
     fn is_direct(&self, name: &PackageName) -> bool;
     /// Blocks until something that was pending may be ready.
     fn wait(&self);
+}
+
+/// Why the solver asks for a build's metadata.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MetadataPurpose {
+    /// It may need the answer later. The source must not download a wheel or run a build.
+    Prefetch,
+    /// It has chosen the build, and cannot go on without the answer.
+    Decide,
 }
 
 pub enum MetadataResponse {

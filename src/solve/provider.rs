@@ -207,7 +207,7 @@ impl<'a> Solver<'a> {
                 )
             }
             None => {
-                let offers = ready!(self.source.offers(self.task, &name.package))?;
+                let offers = ready!(self.source.builds(self.task, &name.package))?;
                 CandidateList::of_package(self.task, self.book, &self.tags, &name.package, &offers)
             }
         };
@@ -275,10 +275,14 @@ impl<'a> Solver<'a> {
                 .map(|next| shelf.at(next))
                 .filter(|next| next.info.build.index == shelf.at(place).info.build.index);
             for next in alike.take((attempts * 2).min(16)) {
-                let _ = next
-                    .file
-                    .as_ref()
-                    .map(|file| self.source.metadata(self.task, &next.info, file, false));
+                let _ = next.file.as_ref().map(|file| {
+                    self.source.metadata(
+                        self.task,
+                        &next.info,
+                        file,
+                        super::MetadataPurpose::Prefetch,
+                    )
+                });
             }
         }
         if attempts == PATIENCE && matches!(self.turn(name), Turn::Other | Turn::Above) {

@@ -153,10 +153,12 @@ impl Solver<'_> {
         if self.skips_metadata(name) {
             return Poll::Ready(());
         }
-        let metadata = match ready!(
-            self.source
-                .metadata(self.task, &candidate.info, file, false)
-        ) {
+        let metadata = match ready!(self.source.metadata(
+            self.task,
+            &candidate.info,
+            file,
+            super::MetadataPurpose::Prefetch
+        )) {
             Ok(MetadataResponse::Metadata(metadata)) => metadata,
             // Most packages that must be built to be known are a paper's code or a CUDA extension.
             Ok(MetadataResponse::Costly) if lead.urgent && file.wheel.is_none() => {

@@ -38,6 +38,8 @@ pub struct Pin {
     /// Whether a later release has files for this Python.
     pub has_newer: bool,
     pub newer_is_incompatible: bool,
+    /// The catalog's warnings about this build, as a family's member or from an advisory.
+    pub advisories: Vec<Warning>,
     /// Why its family's build of this release cannot run, if it cannot.
     family_flaw: Option<Rejection>,
 }
@@ -148,6 +150,7 @@ impl Solution {
                 near_gpu: solver.turn(name) != Turn::Other,
                 has_newer: false,
                 newer_is_incompatible: false,
+                advisories: Vec::new(),
                 family_flaw: None,
             };
             pins.insert(name.package.clone(), pin);
@@ -219,9 +222,12 @@ impl Solution {
                     .families
                     .get(&name.package)
                     .and_then(|family| family.members.get(index)?.warning.as_ref());
-                warnings.extend(note.map(|note| {
-                    Warning::new(WarningCode::Advisory, format!("{} {note}", pin.build()))
-                }));
+                if let Some(note) = note {
+                    let message = format!("{} {note}", pin.build());
+                    let warning = Warning::new(WarningCode::Advisory, message);
+                    pin.advisories.push(warning.clone());
+                    warnings.push(warning);
+                }
             }
         }
         let mut solution = Self {
@@ -235,8 +241,8 @@ impl Solution {
 
     fn warn(&mut self, solver: &Solver) {
         let hardware = &solver.task.target.hardware;
-        for pin in &self.pins {
-            let (build, verdict) = (pin.build(), &pin.candidate.verdict);
+        for pin in &mut self.pins {
+            let (build, verdict) = (&pin.candidate.info.build, &pin.candidate.verdict);
             // What is known of a pinned library depends on what this machine has installed, and a lock must not.
             let is_common_knowledge = !pin.framework_pin || pin.candidate.info.in_catalog;
             let warning = match verdict {
@@ -260,8 +266,11 @@ impl Solution {
                 pin.candidate.info.facts.toolkit,
                 hardware,
             );
-            self.warnings
-                .extend(advisories.map(|advisory| advisory.warning(&build.version)));
+            for advisory in advisories {
+                let warning = advisory.warning(&build.version);
+                pin.advisories.push(warning.clone());
+                self.warnings.push(warning);
+            }
             if pin.file.yanked {
                 self.warnings.push(Warning::new(
                     WarningCode::Yanked,

@@ -118,7 +118,9 @@ impl Registry {
         )
         .unwrap();
         let solution = outcome
-            .inspect_err(|refusal| assert!((1..=12).contains(&refusal.lines.len()), "{refusal:?}"))
+            .inspect_err(|refusal| {
+                assert!((1..=12).contains(&refusal.lines().len()), "{refusal:?}")
+            })
             .ok()?;
         Some(
             solution
@@ -191,7 +193,7 @@ fn position(name: &PackageName) -> usize {
 }
 
 impl CandidateSource for Registry {
-    fn offers(&self, _: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
+    fn builds(&self, _: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
         let package = position(name);
         let offer = |(number, release): (u64, &Release)| {
             let version = version(package, number);
@@ -237,7 +239,7 @@ impl CandidateSource for Registry {
         _: &SolverTask,
         offer: &BuildInfo,
         _: &Arc<File>,
-        _: bool,
+        _: super::MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
         let release = self.0[position(&offer.build.name)]
             [offer.build.version.release()[2] as usize - 1]
