@@ -40,7 +40,12 @@ pub fn detect(context: &Context, output: Output, arguments: Detect) -> Result<Ex
         output.tell(format!("Saved in {}. Next: gpuenv install", path.display()));
     }
     output.warn(&warnings);
-    output.object(|| with(machine_json(&machine), json!({ "warnings": warnings })));
+    output.object(|| {
+        with(
+            machine_json(&machine),
+            json!({ "warnings": super::json::warnings(&warnings) }),
+        )
+    });
     Ok(ExitCode::SUCCESS)
 }
 
@@ -199,7 +204,7 @@ fn cluster(
             with(machine_json(node.machine.as_ref().unwrap_or(&Machine::default())), about)
         };
         let all = Machine { devices: known.iter().flat_map(|(_, machine)| machine.gpus()).map(Device::from).collect(), ..Machine::default() };
-        let object = with(machine_json(&all), json!({ "types": nodes.iter().map(one).collect::<Vec<_>>(), "warnings": warnings }));
+        let object = with(machine_json(&all), json!({ "types": nodes.iter().map(one).collect::<Vec<_>>(), "warnings": super::json::warnings(&warnings) }));
         with(object, failure.map_or(Value::Null, |error| json!({ "error": error_json(error) })))
     });
     Ok(failure.map_or(ExitCode::SUCCESS, |error| exit_code(error)))

@@ -145,7 +145,7 @@ pub fn inspect(context: &Context, output: Output, arguments: Inspect) -> Result<
         let entries: std::collections::BTreeMap<_, _> = binaries.iter().filter(|binary| binary.unreadable.is_none()).map(|binary| (&binary.path, &binary.entries)).collect();
         let more = json!({
             "name": build.name, "version": build.version, "file": file, "sha256": sha256, "glibc": facts.glibc, "links": facts.links,
-            "libraries": facts.libraries, "unreadable": facts.unreadable, "entries": entries, "warnings": warnings,
+            "libraries": facts.libraries, "unreadable": facts.unreadable, "entries": entries, "warnings": super::json::warnings(&warnings),
         });
         let mut object = with(json!(code), more);
         verdict.iter().for_each(|verdict| (object["verdict"], object["reason"]) = (verdict.word().into(), verdict.to_string().into()));

@@ -71,7 +71,9 @@ pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
                 .collect::<Vec<_>>(),
         ));
     }
-    output.object(|| json!({ "targets": answers }));
+    output.object(
+        || json!({ "targets": answers.iter().map(super::json::Why::new).collect::<Vec<_>>() }),
+    );
     Ok(())
 }
 
@@ -103,7 +105,7 @@ pub fn tree(context: &Context, output: Output, arguments: Tree) -> Result<()> {
             &mut HashSet::new(),
         );
     }
-    output.object(|| json!({ "targets": targets.iter().map(|target| json!({ "name": target.name, "packages": target.packages })).collect::<Vec<_>>() }));
+    output.object(|| json!({ "targets": targets.iter().map(|target| super::json::Tree::new(target)).collect::<Vec<_>>() }));
     Ok(())
 }
 

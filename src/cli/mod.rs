@@ -4,6 +4,7 @@ mod arguments;
 mod detect;
 mod doctor;
 mod inspect;
+mod json;
 mod lock;
 mod output;
 mod project;

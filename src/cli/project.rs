@@ -139,7 +139,7 @@ fn show_resolved(output: Output, manifest: &Manifest, resolved: &Resolved) {
         )
         .collect();
     output.warn(&warnings);
-    output.object(|| json!({ "targets": lock.targets.iter().map(|target| target_json(target, &target.packages)).collect::<Vec<_>>(), "warnings": warnings }));
+    output.object(|| json!({ "targets": lock.targets.iter().map(|target| target_json(target, &target.packages)).collect::<Vec<_>>(), "warnings": super::json::warnings(&warnings) }));
 }
 
 fn warnings_of(resolved: &Resolved, target: &LockedTarget) -> Vec<Warning> {
@@ -185,13 +185,7 @@ fn change(name: &PackageName, old: Option<&String>, new: Option<&String>) -> Lin
 }
 
 fn target_json(target: &LockedTarget, packages: &[LockedPackage]) -> Value {
-    let package = |package: &LockedPackage| {
-        let mut object = json!(package);
-        (object["file"], object["sha256"]) = (json!(package.file), json!(package.sha256));
-        object
-    };
-    let packages: Vec<_> = packages.iter().map(package).collect();
-    json!({ "name": target.name, "python": target.python, "platform": target.platform, "driver": target.driver, "gpus": target.gpus, "without": target.without, "packages": packages })
+    json!(super::json::LockedTarget::new(target, packages))
 }
 
 pub fn install(mut context: Context, output: Output, arguments: Install) -> Result<()> {
@@ -247,7 +241,7 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
         targets.push(with(target_json(target, &report.packages), json!(report)));
     }
     output.warn(&warnings);
-    output.object(|| json!({ "targets": targets, "warnings": warnings }));
+    output.object(|| json!({ "targets": targets, "warnings": super::json::warnings(&warnings) }));
     Ok(())
 }
 

@@ -42,7 +42,7 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
         "To use it: export GPUENV_MIRROR={}",
         text::shell_quote(&folder)
     ));
-    output.object(|| json!({ "mirror": folder, "copied": mirrored.copied, "bytes": mirrored.bytes, "verified": mirrored.verified, "warnings": warnings }));
+    output.object(|| json!({ "mirror": folder, "copied": mirrored.copied, "bytes": mirrored.bytes, "verified": mirrored.verified, "warnings": super::json::warnings(&warnings) }));
     Ok(())
 }
 
