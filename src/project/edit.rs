@@ -17,6 +17,15 @@ pub struct ManifestEditor {
     had_crlf: bool,
 }
 
+/// The hardware to write into a target's table. A key whose value is `None` is left as it is.
+#[derive(Debug, Clone, Default)]
+pub struct DeclaredHardware {
+    pub gpus: Vec<String>,
+    pub driver: Option<Driver>,
+    pub glibc: Option<Glibc>,
+    pub platform: Option<Platform>,
+}
+
 impl ManifestEditor {
     /// An absent file starts empty.
     pub fn open(path: &Path) -> Result<Self> {
@@ -264,7 +273,7 @@ impl ManifestEditor {
         Ok(removed)
     }
 
-    /// Adds a target, or updates its hardware and keeps its other keys.
+    #[deprecated(note = "use declare_target")]
     pub fn set_target(
         &mut self,
         name: &TargetName,
@@ -273,6 +282,25 @@ impl ManifestEditor {
         glibc: Option<Glibc>,
         platform: Option<Platform>,
     ) -> Result<()> {
+        self.declare_target(
+            name,
+            &DeclaredHardware {
+                gpus: gpus.to_vec(),
+                driver,
+                glibc,
+                platform,
+            },
+        )
+    }
+
+    /// Adds a target, or updates its hardware and keeps its other keys.
+    pub fn declare_target(&mut self, name: &TargetName, hardware: &DeclaredHardware) -> Result<()> {
+        let DeclaredHardware {
+            gpus,
+            driver,
+            glibc,
+            platform,
+        } = hardware;
         let keys = self.ours(&["targets", &name.0]);
         let table = self.table(&keys, true).ok_or_else(|| {
             Error::input(

@@ -10,6 +10,31 @@ use crate::text;
 /// A package, and the address of its file if an index lists it.
 pub type Located<'a> = (&'a LockedPackage, Option<Url>);
 
+/// A package to export.
+#[derive(Debug, Clone)]
+pub struct ExportedPackage<'a> {
+    pub package: &'a LockedPackage,
+    /// The URL of its file, if an index lists it and the format calls for it.
+    pub url: Option<Url>,
+}
+
+fn located<'a>(packages: &[ExportedPackage<'a>]) -> Vec<Located<'a>> {
+    packages
+        .iter()
+        .map(|exported| (exported.package, exported.url.clone()))
+        .collect()
+}
+
+#[allow(deprecated)]
+pub fn to_pylock(target: &LockedTarget, packages: &[ExportedPackage]) -> String {
+    pylock(target, &located(packages))
+}
+
+#[allow(deprecated)]
+pub fn to_requirements_txt(target: &LockedTarget, packages: &[ExportedPackage]) -> String {
+    requirements_txt(target, &located(packages))
+}
+
 fn heading(target: &LockedTarget) -> String {
     let machine = target.hardware().to_string().replace(char::is_control, " ");
     format!(
@@ -19,6 +44,7 @@ fn heading(target: &LockedTarget) -> String {
 }
 
 /// PEP 751.
+#[deprecated(note = "use to_pylock, with ExportedPackage")]
 pub fn pylock(target: &LockedTarget, packages: &[Located]) -> String {
     let mut document = DocumentMut::new();
     document["lock-version"] = value("1.0");
@@ -119,6 +145,7 @@ fn pylock_package((package, url): &Located) -> Table {
 }
 
 /// For `pip install --no-deps -r`. Only what the default index serves goes by version: variants share versions.
+#[deprecated(note = "use to_requirements_txt, with ExportedPackage")]
 pub fn requirements_txt(target: &LockedTarget, packages: &[Located]) -> String {
     // pip wants a hash on every line or on none, and a checkout or a folder has none.
     let hashed = packages.iter().all(|(package, _)| package.sha256.is_some());

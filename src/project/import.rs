@@ -262,8 +262,13 @@ impl<'a> ManifestDraft<'a> {
         }
     }
 
-    /// Drops the frozen libraries that a framework in the list brings by itself.
+    #[deprecated(note = "use drop_framework_libraries")]
     pub fn drop_brought_along(&mut self) {
+        self.drop_framework_libraries();
+    }
+
+    /// Drops the frozen libraries that a framework in the list brings by itself.
+    pub fn drop_framework_libraries(&mut self) {
         let is_framework = |need: &Dependency| {
             self.book.families.contains_key(need.name())
                 || self

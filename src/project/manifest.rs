@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::PyProject;
 use super::schema::{Table, TargetName, TargetTable};
+use super::{Asked, PyProject};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Dependency, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest, Sha256,
     Version, Warning,
 };
+use crate::settings::ProjectIndexes;
 use crate::{disk, text};
 
 #[derive(Debug, Clone, Default)]
@@ -172,6 +173,14 @@ impl Manifest {
         })
     }
 
+    /// Its `[indexes]` table.
+    pub fn indexes(&self) -> ProjectIndexes<'_> {
+        ProjectIndexes {
+            entries: &self.table.indexes,
+            folder: self.root(),
+        }
+    }
+
     pub fn declared(&self, target: &str) -> Option<&TargetTable> {
         self.table.targets.get(&TargetName(target.to_owned()))
     }
@@ -251,7 +260,7 @@ impl Manifest {
 
     /// All that the manifest asks of one target apart from its hardware, in a form that ignores order and spelling. A
     /// lock is out of date when this differs from what it recorded. It holds no index's address.
-    pub fn asked(&self, target: &str) -> Vec<String> {
+    pub fn asked(&self, target: &str) -> Asked {
         let policy = self.policy(target);
         let mut lines = BTreeSet::new();
         let mut say = |key: &str, values: Vec<String>| {
@@ -317,7 +326,7 @@ impl Manifest {
         for (name, index) in &self.table.indexes {
             say(&format!("index {name}"), words(&index.packages));
         }
-        lines.into_iter().collect()
+        Asked::from_lines(lines.into_iter().collect())
     }
 }
 

@@ -11,10 +11,15 @@ mod requirements;
 mod schema;
 mod uv_table;
 
-pub use edit::ManifestEditor;
-pub use export::{Located, pylock, requirements_txt};
+pub use edit::{DeclaredHardware, ManifestEditor};
+pub use export::{
+    ExportedPackage, Located, pylock, requirements_txt, to_pylock, to_requirements_txt,
+};
 pub use import::{ImportRules, ManifestDraft};
-pub use lock::{Lock, LockedGpu, LockedPackage, LockedTarget};
+pub use lock::{
+    Asked, AskedEntry, IncompatibleTarget, Lock, LockedGpu, LockedPackage, LockedTarget,
+    MissingDependency,
+};
 pub use manifest::{Manifest, fingerprint};
 pub use pyproject::PyProject;
 pub use schema::{BuildSettings, IndexEntry, TargetName};

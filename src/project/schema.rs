@@ -126,6 +126,12 @@ impl FromStr for Bound {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TargetName(pub String);
 
+impl TargetName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl FromStr for TargetName {
     type Err = String;
 

@@ -273,13 +273,12 @@ impl<'a> Job<'a> {
     fn pythons(&self) -> Result<Vec<PythonVersion>> {
         let (name, finder) = (&self.wish.name.0, self.session.context.finder()?);
         let in_manifest = self.manifest.python(name);
-        let is_python = |line: &&String| line.starts_with("python: ");
         let asked = self.manifest.asked(name);
         // The lock also remembers a `--python` that overrode the manifest, until the manifest changes.
         let remembered = self.before.filter(|before| match &self.wish.python {
             Some(flag) => flag.accepts(before.python),
             None => {
-                before.asked.iter().find(is_python) == asked.iter().find(is_python)
+                before.asked.python() == asked.python()
                     || in_manifest.is_none_or(|request| request.accepts(before.python))
             }
         });

@@ -19,6 +19,14 @@ use crate::text;
 
 const PYTORCH: &str = "https://download.pytorch.org/whl";
 
+/// A manifest's `[indexes]` table.
+#[derive(Debug, Clone, Copy)]
+pub struct ProjectIndexes<'a> {
+    pub entries: &'a BTreeMap<String, IndexEntry>,
+    /// Where its relative paths start.
+    pub folder: &'a Path,
+}
+
 /// What the command line sets.
 #[derive(Debug, Clone, Default)]
 pub struct SettingsFlags {
@@ -198,10 +206,45 @@ impl Settings {
         })
     }
 
-    /// Every index's address. Their logins go into `credentials`.
+    /// The defaults, offline, with `cache` as the cache and the folder `index` as the only index.
+    /// It reads no variable and no config file.
+    #[cfg(test)]
+    pub fn for_tests(cache: &Path, index: &Path) -> Self {
+        Self {
+            cache: Some(cache.to_owned()),
+            shared_caches: Vec::new(),
+            env_root: None,
+            target: None,
+            offline: true,
+            catalog: None,
+            python_dir: None,
+            python_mirror: None,
+            python_downloads: false,
+            compile_bytecode: false,
+            link_mode: LinkMode::Reflink,
+            http_timeout: Duration::from_secs(30),
+            http_retries: 5,
+            connections: 24,
+            mirror: None,
+            index_url: Some(index.display().to_string()),
+            pytorch_url: Some("off".to_owned()),
+            indexes: BTreeMap::new(),
+        }
+    }
+
+    #[deprecated(note = "use choose_indexes(manifest.map(Manifest::indexes), credentials)")]
     pub fn indexes(
         &self,
         manifest: Option<&Manifest>,
+        credentials: &Credentials,
+    ) -> Result<Indexes> {
+        self.choose_indexes(manifest.map(Manifest::indexes), credentials)
+    }
+
+    /// Every index's URL. The user names and passwords for them go into `credentials`.
+    pub fn choose_indexes(
+        &self,
+        project: Option<ProjectIndexes>,
         credentials: &Credentials,
     ) -> Result<Indexes> {
         let here = Path::new(".");
@@ -210,13 +253,11 @@ impl Settings {
             .iter()
             .map(|(name, entry)| (name.as_str(), (entry, here)))
             .collect();
-        entries.extend(manifest.iter().flat_map(|manifest| {
-            manifest
-                .table
-                .indexes
-                .iter()
-                .map(|(name, entry)| (name.as_str(), (entry, manifest.root())))
-        }));
+        if let Some(project) = project {
+            for (name, entry) in project.entries {
+                entries.insert(name, (entry, project.folder));
+            }
+        }
         let locate = |name: &str, written: &str, base: &Path| -> Result<Url> {
             let url = credentials.take_from(
                 &parse_url(written, base)

@@ -246,19 +246,12 @@ impl TargetSpec {
             &self.hardware,
         );
         let mut changes = Vec::new();
-        changes.extend(
-            asked
-                .iter()
-                .filter(|line| !locked.asked.contains(line))
-                .map(|line| format!("now has {line}")),
-        );
-        changes.extend(
-            locked
-                .asked
-                .iter()
-                .filter(|line| !asked.contains(line))
-                .map(|line| format!("no longer has {line}")),
-        );
+        for entry in asked.added_since(&locked.asked) {
+            changes.push(format!("now has {entry}"));
+        }
+        for entry in asked.removed_since(&locked.asked) {
+            changes.push(format!("no longer has {entry}"));
+        }
         if !old.capabilities().eq(new.capabilities())
             || old.driver != new.driver
             || old.platform != new.platform

@@ -1,12 +1,17 @@
 //! `gpuenv.lock`. It names files by index name, file name and hash, so it works unchanged behind any mirror.
 
+mod asked;
+
+pub use asked::{Asked, AskedEntry};
+
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::TargetName;
-use crate::cuda::{ArchSet, Driver, GpuCode, Toolkit};
+use crate::cuda::{ArchSet, Capability, Driver, GpuCode, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     ExtraOrGroup, File, Glibc, Gpu, Hardware, IncompatibleBuild, IndexName, Origin, PackageName,
@@ -37,7 +42,7 @@ pub struct LockedTarget {
     /// Absent when nobody said and no package cared. Empty for CPU builds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<Vec<Gpu>>,
-    pub asked: Vec<String>,
+    pub asked: Asked,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -244,66 +249,125 @@ impl LockedTarget {
         })
     }
 
-    /// A package that another needs and that is not there, as after a bad merge.
-    pub fn gap(&self) -> Option<String> {
+    /// A package that another depends on and that is not there, as after a bad merge.
+    pub fn missing_dependency(&self) -> Option<MissingDependency> {
         let names: BTreeSet<_> = self.packages.iter().map(|package| &package.name).collect();
-        let lacks = |package: &LockedPackage| {
-            Some(format!(
-                "lacks {}, which {} needs",
-                package
-                    .dependencies
-                    .iter()
-                    .find(|name| !names.contains(name))?,
-                package.name
-            ))
-        };
-        self.packages.iter().find_map(lacks)
+        self.packages.iter().find_map(|package| {
+            let missing = package
+                .dependencies
+                .iter()
+                .find(|name| !names.contains(name))?;
+            Some(MissingDependency {
+                name: missing.clone(),
+                dependent: package.name.clone(),
+            })
+        })
+    }
+
+    #[deprecated(note = "use missing_dependency")]
+    pub fn gap(&self) -> Option<String> {
+        self.missing_dependency().as_ref().map(ToString::to_string)
     }
 
     /// Why its builds do not run on `machine`, if they do not.
-    pub fn objection(&self, machine: &Hardware) -> Option<String> {
+    pub fn incompatibility(&self, machine: &Hardware) -> Option<IncompatibleTarget> {
         if self.platform != machine.platform {
-            return Some(format!("it is for {}", self.platform));
+            return Some(IncompatibleTarget::Platform(self.platform));
         }
         self.packages.iter().find_map(|package| {
-            let glibc = package
-                .wheel()
-                .and_then(|file| file.glibc())
-                .filter(|&needs| needs > machine.glibc);
-            let gpu = package
-                .gpu
-                .as_ref()
-                .filter(|_| !package.framework_pin && !self.is_cpu());
-            let code = gpu.map(|gpu| GpuCode {
-                toolkit: gpu.cuda,
-                sass: gpu.sass.clone(),
-                ptx: gpu.ptx.clone(),
-                ptx_version: None,
-            });
-            // The solver has already accepted these GPUs, from more facts than the lock holds.
-            let is_served = |gpu| {
-                self.hardware().capabilities().any(|own| own == gpu)
-                    && machine.driver >= self.driver
-            };
-            let misfit = code.and_then(|code| {
-                machine
-                    .capabilities()
-                    .filter(|&gpu| !is_served(gpu))
-                    .find_map(|gpu| code.runs_on(gpu, machine.driver).err())
-            });
-            let unfit = misfit.map(IncompatibleBuild::Code).or(glibc.map(|needs| {
-                IncompatibleBuild::Glibc {
-                    needs,
-                    has: machine.glibc,
-                }
-            }))?;
-            Some(format!(
-                "{} {} {}",
-                package.name,
-                package.version,
-                unfit.predicate(false)
-            ))
+            let reason = self
+                .incompatible_code(package, machine)
+                .or_else(|| incompatible_glibc(package, machine))?;
+            Some(IncompatibleTarget::Package {
+                name: package.name.clone(),
+                version: package.version.clone(),
+                reason,
+            })
         })
+    }
+
+    #[deprecated(note = "use incompatibility")]
+    pub fn objection(&self, machine: &Hardware) -> Option<String> {
+        self.incompatibility(machine)
+            .as_ref()
+            .map(ToString::to_string)
+    }
+
+    fn incompatible_code(
+        &self,
+        package: &LockedPackage,
+        machine: &Hardware,
+    ) -> Option<IncompatibleBuild> {
+        if package.framework_pin || self.is_cpu() {
+            return None;
+        }
+        let gpu = package.gpu.as_ref()?;
+        let code = GpuCode {
+            toolkit: gpu.cuda,
+            sass: gpu.sass.clone(),
+            ptx: gpu.ptx.clone(),
+            ptx_version: None,
+        };
+        machine
+            .capabilities()
+            .filter(|&capability| !self.was_solved_for(capability, machine.driver))
+            .find_map(|capability| code.runs_on(capability, machine.driver).err())
+            .map(IncompatibleBuild::Code)
+    }
+
+    /// The solver has already accepted such a GPU, from more facts than the lock holds.
+    fn was_solved_for(&self, capability: Capability, driver: Option<Driver>) -> bool {
+        let mut gpus = self.gpus.iter().flatten();
+        gpus.any(|gpu| gpu.capability == capability) && driver >= self.driver
+    }
+}
+
+fn incompatible_glibc(package: &LockedPackage, machine: &Hardware) -> Option<IncompatibleBuild> {
+    let needs = package.wheel()?.glibc()?;
+    let has = machine.glibc;
+    (needs > has).then_some(IncompatibleBuild::Glibc { needs, has })
+}
+
+/// Why a locked target does not run on a machine.
+#[derive(Debug, Clone, PartialEq)]
+pub enum IncompatibleTarget {
+    /// The target is for this platform, and the machine has another.
+    Platform(Platform),
+    /// The first of its packages that does not run there.
+    Package {
+        name: PackageName,
+        version: Version,
+        reason: IncompatibleBuild,
+    },
+}
+
+impl fmt::Display for IncompatibleTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Platform(platform) => write!(f, "it is for {platform}"),
+            Self::Package {
+                name,
+                version,
+                reason,
+            } => {
+                write!(f, "{name} {version} {}", reason.predicate(false))
+            }
+        }
+    }
+}
+
+/// A package that a locked target should hold and does not.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MissingDependency {
+    pub name: PackageName,
+    /// The package that depends on it.
+    pub dependent: PackageName,
+}
+
+/// Continues a sentence whose subject is the target.
+impl fmt::Display for MissingDependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lacks {}, which {} needs", self.name, self.dependent)
     }
 }
 
