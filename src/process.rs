@@ -1,18 +1,113 @@
-//! Other programs, run with a time limit. Their output goes to files, so that no thread is needed to drain it.
+//! Runs other programs with a time limit, and captures their output.
+//!
+//! The output goes to files and not to pipes, so that no thread is needed to drain it.
 
-use std::io::{self, Read, Seek};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The most output that is read back, from its end.
-const KEPT: u64 = 16 << 20;
+/// How much of an output is read back, from its end.
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+/// How long a program has to exit after `SIGTERM`, before it is killed.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(1);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Where a program's standard error goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stderr {
+    Separate,
+    /// Into standard output, in the order in which the two were written.
+    Merged,
+}
+
+/// Runs a program until it exits, or until `limit` has passed.
+pub fn run(command: &mut Command, limit: Duration) -> io::Result<Finished> {
+    spawn(command, Stderr::Separate)?.finish(limit)
+}
+
+/// Starts a program with nothing on its standard input.
+pub fn spawn(command: &mut Command, stderr_mode: Stderr) -> io::Result<Running> {
+    let stdout = capture_file()?;
+    let stderr = capture_file()?;
+    let stderr_destination = match stderr_mode {
+        Stderr::Separate => &stderr,
+        Stderr::Merged => &stdout,
+    };
+    command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr_destination.try_clone()?);
+    let child = command.spawn().map_err(|error| {
+        let program = command.get_program().display();
+        io::Error::new(error.kind(), format!("cannot start {program}: {error}"))
+    })?;
+    Ok(Running {
+        child,
+        stdout,
+        stderr,
+        started: Instant::now(),
+    })
+}
+
+#[deprecated(note = "use spawn, with Stderr::Merged or Stderr::Separate")]
+pub fn start(command: &mut Command, merge: bool) -> io::Result<Running> {
+    spawn(
+        command,
+        if merge {
+            Stderr::Merged
+        } else {
+            Stderr::Separate
+        },
+    )
+}
 
 pub struct Running {
     child: Child,
-    outputs: [std::fs::File; 2],
+    stdout: File,
+    stderr: File,
     started: Instant,
+}
+
+impl Running {
+    /// Waits for the program, and stops it once `limit` has passed since it started.
+    pub fn finish(mut self, limit: Duration) -> io::Result<Finished> {
+        let status = self.wait(self.started, limit)?;
+        if status.is_none() {
+            self.stop()?;
+        }
+        Ok(Finished {
+            status,
+            stdout: read_tail(&mut self.stdout)?,
+            stderr: read_tail(&mut self.stderr)?,
+        })
+    }
+
+    fn stop(&mut self) -> io::Result<()> {
+        // `srun` withdraws its job on `SIGTERM`, which it cannot do on `SIGKILL`.
+        let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+        if self.wait(Instant::now(), GRACE_PERIOD)?.is_none() {
+            // A process that is stuck in a driver may never die, so it is not waited for.
+            let _ = self.child.kill();
+        }
+        Ok(())
+    }
+
+    /// The exit status, or `None` if the program still runs `limit` after `since`.
+    fn wait(&mut self, since: Instant, limit: Duration) -> io::Result<Option<ExitStatus>> {
+        loop {
+            let status = self.child.try_wait()?;
+            if status.is_some() || since.elapsed() >= limit {
+                return Ok(status);
+            }
+            // Sleeping for a twentieth of the time so far delays the answer by about 5% at most.
+            let interval = since.elapsed() / 20;
+            std::thread::sleep(interval.clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL));
+        }
+    }
 }
 
 pub struct Finished {
@@ -27,19 +122,20 @@ impl Finished {
         self.status.is_some_and(|status| status.success())
     }
 
-    /// The last lines of its errors, or failing that of its output.
-    pub fn last_lines(&self, lines: usize) -> String {
-        let said = if self.stderr.trim().is_empty() {
+    /// The last lines of its standard error, or of its standard output if it wrote no errors.
+    pub fn last_lines(&self, count: usize) -> String {
+        let output = if self.stderr.trim().is_empty() {
             &self.stdout
         } else {
             &self.stderr
         };
-        let all: Vec<_> = said.trim().lines().collect();
-        all[all.len().saturating_sub(lines)..].join("\n")
+        let lines: Vec<_> = output.trim().lines().collect();
+        lines[lines.len().saturating_sub(count)..].join("\n")
     }
 }
 
-fn sink() -> io::Result<std::fs::File> {
+/// A file without a name. It is in memory where possible, so that it needs no writable disk.
+fn capture_file() -> io::Result<File> {
     #[cfg(target_os = "linux")]
     if let Ok(memory) = rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC) {
         return Ok(memory.into());
@@ -47,69 +143,50 @@ fn sink() -> io::Result<std::fs::File> {
     tempfile::tempfile()
 }
 
-/// With `merge`, errors go to the same place as output, in order.
-pub fn start(command: &mut Command, merge: bool) -> io::Result<Running> {
-    let outputs = [sink()?, sink()?];
-    command
-        .stdin(Stdio::null())
-        .stdout(outputs[0].try_clone()?)
-        .stderr(outputs[usize::from(!merge)].try_clone()?);
-    match command.spawn() {
-        Ok(child) => Ok(Running {
-            child,
-            outputs,
-            started: Instant::now(),
-        }),
-        Err(error) => Err(io::Error::new(
-            error.kind(),
-            format!("cannot start {}: {error}", command.get_program().display()),
-        )),
-    }
+fn read_tail(file: &mut File) -> io::Result<String> {
+    let start = file.metadata()?.len().saturating_sub(MAX_OUTPUT_BYTES);
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::new();
+    file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-pub fn run(command: &mut Command, limit: Duration) -> io::Result<Finished> {
-    start(command, false)?.finish(limit)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Running {
-    pub fn finish(mut self, limit: Duration) -> io::Result<Finished> {
-        let status = self.wait_until(self.started, limit)?;
-        if status.is_none() {
-            // `srun` withdraws its job when it is asked to stop, and not when it is killed.
-            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
-            if self
-                .wait_until(Instant::now(), Duration::from_secs(2))?
-                .is_none()
-            {
-                // A process that is stuck in a driver may never die, so it is not waited for.
-                let _ = self.child.kill();
-            }
-        }
-        let read = |file: &mut std::fs::File| {
-            let mut bytes = Vec::new();
-            file.seek(io::SeekFrom::Start(
-                file.metadata()?.len().saturating_sub(KEPT),
-            ))?;
-            file.take(KEPT).read_to_end(&mut bytes)?;
-            Ok::<_, io::Error>(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let [stdout, stderr] = &mut self.outputs;
-        Ok(Finished {
-            status,
-            stdout: read(stdout)?,
-            stderr: read(stderr)?,
-        })
+    fn shell(script: &str, stderr: Stderr) -> Finished {
+        let running = spawn(Command::new("sh").args(["-c", script]), stderr).unwrap();
+        running.finish(Duration::MAX).unwrap()
     }
 
-    fn wait_until(&mut self, since: Instant, limit: Duration) -> io::Result<Option<ExitStatus>> {
-        loop {
-            let status = self.child.try_wait()?;
-            if status.is_some() || since.elapsed() >= limit {
-                return Ok(status);
-            }
-            std::thread::sleep(
-                (since.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(50)),
-            );
-        }
+    #[test]
+    fn merged_errors_keep_their_place_in_the_output() {
+        let finished = shell("echo 1; echo 2 >&2; echo 3", Stderr::Merged);
+        assert_eq!(finished.stdout, "1\n2\n3\n");
+    }
+
+    #[test]
+    fn the_last_lines_are_those_of_the_errors() {
+        let finished = shell("printf '1\n2\n3\n' >&2; echo 4", Stderr::Separate);
+        assert_eq!(finished.last_lines(2), "2\n3");
+    }
+
+    #[test]
+    fn without_errors_the_last_lines_are_those_of_the_output() {
+        assert_eq!(shell("echo 1", Stderr::Separate).last_lines(2), "1");
+    }
+
+    #[test]
+    fn a_program_that_is_stopped_at_the_limit_has_no_status() {
+        let finished = run(Command::new("sleep").arg("600"), Duration::ZERO).unwrap();
+        assert_eq!(finished.status, None);
+    }
+
+    #[test]
+    fn a_program_that_cannot_start_is_named() {
+        let error = run(&mut Command::new("/no/such/program"), Duration::MAX).err();
+        let message = error.unwrap().to_string();
+        assert!(message.starts_with("cannot start /no/such/program: "));
     }
 }

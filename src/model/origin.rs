@@ -1,16 +1,44 @@
-//! Requirements that name a place in place of an index.
+//! Where a package comes from when no index serves it: a URL, a git repository or a path.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use url::Url;
-use uv_pep508::VersionOrUrl;
+use percent_encoding::percent_decode_str;
 
-use super::{PackageName, Requirement};
-use crate::text;
+use super::Location;
+use crate::text::{self, serde_as_text};
 
-/// Where a package comes from, as it was written. `Display` leaves out any login.
+/// What stands before an editable requirement.
+const EDITABLE_FLAG: &str = "-e ";
+const ARCHIVE_SUFFIXES: [&str; 4] = [".whl", ".tar.gz", ".tgz", ".zip"];
+
+/// Whether a folder is installed so that changes to it take effect at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EditableMode {
+    Editable,
+    NonEditable,
+}
+
+impl EditableMode {
+    /// Splits any `-e` off the start of `text`, and trims the rest.
+    pub(super) fn split_flag(text: &str) -> (Self, &str) {
+        match text.trim().strip_prefix(EDITABLE_FLAG) {
+            Some(rest) => (Self::Editable, rest.trim()),
+            None => (Self::NonEditable, text.trim()),
+        }
+    }
+
+    /// What to write before a requirement: `-e `, or nothing.
+    pub(super) fn flag(self) -> &'static str {
+        match self {
+            Self::Editable => EDITABLE_FLAG,
+            Self::NonEditable => "",
+        }
+    }
+}
+
+/// Where a package comes from, as it was written. `Display` and serde leave out any credentials.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     pub location: Location,
@@ -18,367 +46,162 @@ pub struct Origin {
     pub editable: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Location {
-    /// A wheel or a source archive.
-    Url(String),
-    Git {
-        repository: String,
-        revision: Option<String>,
-    },
-    /// A wheel, a source archive or a folder. A relative one starts at the project.
-    Path(String),
-}
-
 impl Origin {
-    pub fn folder(path: &str, editable: bool) -> Self {
+    pub fn from_path(path: &str, mode: EditableMode) -> Self {
         Self {
             location: Location::Path(path.to_owned()),
             subdirectory: None,
-            editable,
+            editable: mode == EditableMode::Editable,
         }
     }
 
-    /// Does the text name a place, and not a package?
+    #[deprecated(note = "use from_path, with an EditableMode")]
+    pub fn folder(path: &str, editable: bool) -> Self {
+        Self::from_path(
+            path,
+            if editable {
+                EditableMode::Editable
+            } else {
+                EditableMode::NonEditable
+            },
+        )
+    }
+
+    /// Does the text start with a URL or a path, and not with a package's name?
     pub fn is_location(text: &str) -> bool {
         let word = text.split(['@', ';', ' ']).next().unwrap_or_default();
         word.starts_with(['.', '/', '~'])
             || word.contains('/')
             || word.starts_with("git+")
-            || [".whl", ".tar.gz", ".tgz", ".zip"]
-                .iter()
-                .any(|end| word.ends_with(end))
+            || ARCHIVE_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
     }
 
-    /// The last part of its path.
+    /// The last segment of its path, percent-decoded.
     pub fn file_name(&self) -> String {
-        let (Location::Url(text)
-        | Location::Git {
-            repository: text, ..
-        }
-        | Location::Path(text)) = &self.location;
-        let path = text
-            .split(['#', '?'])
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches('/');
-        percent_encoding::percent_decode_str(path.rsplit('/').next().unwrap_or_default())
-            .decode_utf8_lossy()
-            .into_owned()
+        let text = match &self.location {
+            Location::Url(url) => url,
+            Location::Git { repository, .. } => repository,
+            Location::Path(path) => path,
+        };
+        let path = text.split(['#', '?']).next().unwrap_or_default();
+        let mut segments = path.trim_end_matches('/').rsplit('/');
+        let name = segments.next().unwrap_or_default();
+        percent_decode_str(name).decode_utf8_lossy().into_owned()
     }
 
-    /// The same origin, for a reader who stands where `folder` starts.
+    /// Puts `folder` before a relative path: `./lib`, written in `sub`, becomes `./sub/lib`.
     pub fn rebased(mut self, folder: &Path) -> Self {
         if let Location::Path(path) = &mut self.location
             && !path.starts_with(['/', '~'])
         {
-            let joined: std::path::PathBuf = Path::new(".")
-                .join(folder)
-                .join(&*path)
-                .components()
-                .collect();
-            *path = joined.display().to_string();
+            let joined = Path::new(".").join(folder).join(&*path);
+            let normalized: PathBuf = joined.components().collect();
+            *path = normalized.display().to_string();
         }
         self
     }
+
+    /// Does it hold credentials, which `Display` leaves out?
+    pub fn has_credentials(&self) -> bool {
+        let url = self.url_with_credentials();
+        !is_git_over_ssh(&url) && text::has_credentials(&url)
+    }
+
+    /// As `Display` has it, but with any credentials. This is not for showing or storing.
+    pub fn with_credentials(&self) -> String {
+        format!("{}{}", self.mode().flag(), self.url_with_credentials())
+    }
+
+    pub(super) fn mode(&self) -> EditableMode {
+        if self.editable {
+            EditableMode::Editable
+        } else {
+            EditableMode::NonEditable
+        }
+    }
+
+    /// The URL or path with its subdirectory, as it stands after the `@` of a requirement.
+    pub(super) fn url_with_credentials(&self) -> String {
+        let url = self.location.with_credentials();
+        let Some(subdirectory) = &self.subdirectory else {
+            return url;
+        };
+        let separator = if url.contains('#') { '&' } else { '#' };
+        format!("{url}{separator}subdirectory={subdirectory}")
+    }
+
+    pub(super) fn url_without_credentials(&self) -> String {
+        let url = self.url_with_credentials();
+        if is_git_over_ssh(&url) {
+            url
+        } else {
+            text::strip_credentials(&url)
+        }
+    }
 }
 
-fn git(address: &str) -> Result<Location, String> {
-    // scp's form, `git@host:path`, as old requirement files have it.
-    let address = match address.split_once(':') {
-        Some((host, path)) if !address.contains("://") && host.contains('@') => {
-            format!("ssh://{host}/{path}")
-        }
-        _ => address.to_owned(),
-    };
-    let path_start = address
-        .find("://")
-        .and_then(|at| Some(at + 3 + address[at + 3..].find('/')?));
-    let (repository, revision) =
-        match path_start.and_then(|start| Some(start + address[start..].rfind('@')?)) {
-            Some(at) => (&address[..at], Some(&address[at + 1..])),
-            None => (address.as_str(), None),
-        };
-    let url = Url::parse(repository)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file"));
-    let option_like = |url: &Url| {
-        url.host_str().unwrap_or_default().starts_with('-') || url.username().starts_with('-')
-    };
-    if repository.starts_with('-')
-        || url.as_ref().is_some_and(option_like)
-        || revision.is_some_and(|it| it.starts_with('-'))
-    {
-        return Err(format!(
-            "the git address `{}` looks like an option",
-            text::without_credentials(&address)
-        ));
+/// The user of an ssh URL is no secret, and the URL does not work without it.
+fn is_git_over_ssh(url: &str) -> bool {
+    url.starts_with("git+ssh")
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}{}",
+            self.mode().flag(),
+            self.url_without_credentials()
+        )
     }
-    if url.is_none() || revision.is_some_and(|it| it.is_empty() || it.contains([':', '*', ' '])) {
-        return Err(format!(
-            "`{}` is not a git address such as git+https://host/repo@tag",
-            text::without_credentials(&address)
-        ));
-    }
-    Ok(Location::Git {
-        repository: repository.to_owned(),
-        revision: revision.map(str::to_owned),
-    })
 }
 
 impl FromStr for Origin {
     type Err = String;
 
+    /// Reads `[-e] URL-OR-PATH[#subdirectory=FOLDER][&sha256=HASH]`.
     fn from_str(text: &str) -> Result<Self, String> {
-        let (editable, text) = text
-            .trim()
-            .strip_prefix("-e ")
-            .map_or((false, text.trim()), |rest| (true, rest.trim()));
-        let (address, fragment) = text.split_once('#').unwrap_or((text, ""));
-        let value = |key: &str| {
-            fragment
-                .split('&')
-                .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
-        };
-        let subdirectory = value("subdirectory").map(str::to_owned);
-        if subdirectory
-            .as_ref()
-            .is_some_and(|path| path.starts_with('/') || path.split('/').any(|part| part == ".."))
-        {
-            return Err(format!(
-                "the subdirectory in `{}` leaves its folder",
-                text::without_credentials(text)
-            ));
+        let (mode, text) = EditableMode::split_flag(text);
+        let (url, fragment) = text.split_once('#').unwrap_or((text, ""));
+        let subdirectory = fragment_value(fragment, "subdirectory");
+        if subdirectory.is_some_and(leaves_folder) {
+            let shown = text::redact_credentials(text);
+            return Err(format!("the subdirectory in `{shown}` leaves its folder"));
         }
-        let place = match address.split_once("://") {
-            _ if address.starts_with("git+") => git(&address[4..])?,
-            Some(("git", _)) => git(address)?,
-            Some(("http" | "https", _)) => {
-                Location::Url(value("sha256").map_or(address.to_owned(), |hash| {
-                    format!("{address}#sha256={hash}")
-                }))
-            }
-            Some(("file", path)) => {
-                let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-                Location::Path(
-                    path.replace("/${PROJECT_ROOT}", ".")
-                        .replace("${PROJECT_ROOT}", "."),
-                )
-            }
-            Some((scheme, _)) => {
-                return Err(format!(
-                    "`{scheme}://` is not one of https://, git+https://, git+ssh:// and file://"
-                ));
-            }
-            None if address.is_empty() => return Err("an address or a path is missing".into()),
-            None => Location::Path(address.trim_start_matches("file:").to_owned()),
-        };
-        // A checkout lives in the cache, where nobody would edit it.
+        let location = Location::parse(url, fragment_value(fragment, "sha256"))?;
+        // Only a path can be editable: a checkout lives in the cache, where nobody would edit it.
+        let editable = mode == EditableMode::Editable && matches!(location, Location::Path(_));
         Ok(Self {
-            editable: editable && matches!(place, Location::Path(_)),
-            location: place,
-            subdirectory,
+            location,
+            subdirectory: subdirectory.map(str::to_owned),
+            editable,
         })
     }
 }
 
-/// `{:#}` keeps the login.
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = match &self.location {
-            Location::Url(text) | Location::Path(text) => text.clone(),
-            Location::Git {
-                repository,
-                revision: None,
-            } => format!("git+{repository}"),
-            Location::Git {
-                repository,
-                revision: Some(revision),
-            } => format!("git+{repository}@{revision}"),
-        };
-        if let Some(subdirectory) = &self.subdirectory {
-            text += &format!(
-                "{}subdirectory={subdirectory}",
-                if text.contains('#') { '&' } else { '#' }
-            );
-        }
-        // For ssh, the user's name is part of the address and no secret.
-        if !f.alternate() && !text.starts_with("git+ssh") {
-            text = text::without_credentials(&text).replace("://***@", "://");
-        }
-        write!(f, "{}{text}", if self.editable { "-e " } else { "" })
-    }
+serde_as_text!(Origin);
+
+/// The value of `key` in a fragment such as `egg=a&subdirectory=py`.
+fn fragment_value<'a>(fragment: &'a str, key: &str) -> Option<&'a str> {
+    fragment
+        .split('&')
+        .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
 }
 
-/// A line of `dependencies`: a requirement, and its origin unless an index serves it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Dependency {
-    /// Never with an address.
-    pub requirement: Requirement,
-    pub origin: Option<Origin>,
+fn leaves_folder(path: &str) -> bool {
+    path.starts_with('/') || path.split('/').any(|segment| segment == "..")
 }
-
-impl Dependency {
-    pub fn bare(name: &PackageName) -> Self {
-        let (extras, marker) = (Box::default(), Default::default());
-        Self {
-            requirement: Requirement {
-                name: name.clone(),
-                extras,
-                version_or_url: None,
-                marker,
-                origin: None,
-            },
-            origin: None,
-        }
-    }
-
-    pub fn name(&self) -> &PackageName {
-        &self.requirement.name
-    }
-
-    /// As a manifest should have it.
-    pub fn written(&self) -> String {
-        text::fit_to_write(&format!("{self:#}"))
-    }
-
-    /// What to tell a user whose login will not be written down.
-    pub fn credentials_note(&self) -> Option<String> {
-        (self.written() != format!("{self:#}"))
-            .then(|| format!("Left the login out of {self}: put it in ~/.netrc, or write ${{VARIABLE}} in its place"))
-    }
-
-    pub fn only_if(mut self, marker: uv_pep508::MarkerTree) -> Self {
-        self.requirement.marker = self.requirement.marker.and(marker);
-        self
-    }
-
-    /// From a package's metadata.
-    pub fn of(requirement: &Requirement) -> Result<Self, String> {
-        let Some(VersionOrUrl::Url(url)) = &requirement.version_or_url else {
-            return Ok(Self {
-                requirement: requirement.clone(),
-                origin: None,
-            });
-        };
-        let origin = url
-            .verbatim
-            .given()
-            .map_or_else(|| url.verbatim.to_string(), str::to_owned)
-            .parse()?;
-        Ok(Self {
-            requirement: Requirement {
-                version_or_url: None,
-                ..requirement.clone()
-            },
-            origin: Some(origin),
-        })
-    }
-}
-
-impl FromStr for Dependency {
-    type Err = String;
-
-    /// Reads PEP 508, with relative paths, and `-e` before an editable one: `-e mylib @ ./mylib`.
-    fn from_str(text: &str) -> Result<Self, String> {
-        let shown = || text::without_credentials(text.trim());
-        let parse = |text: &str| {
-            text.parse::<Requirement>().map_err(|error| {
-                format!(
-                    "`{}` is not a requirement: {}",
-                    shown(),
-                    error.to_string().lines().next().unwrap_or_default()
-                )
-            })
-        };
-        let (flag, rest) = text
-            .trim()
-            .strip_prefix("-e ")
-            .map_or(("", text.trim()), |rest| ("-e ", rest.trim()));
-        if Origin::is_location(rest) {
-            return Err(format!(
-                "`{}` needs its package's name first: write `{flag}NAME @ {}`",
-                shown(),
-                text::without_credentials(rest)
-            ));
-        }
-        let Some((name, place)) = rest.split_once('@').filter(|(name, _)| !name.contains(';'))
-        else {
-            return match flag {
-                "" => Ok(Self {
-                    requirement: parse(rest)?,
-                    origin: None,
-                }),
-                _ => Err(format!(
-                    "`{}` needs a path: write `-e {rest} @ ./PATH`",
-                    shown()
-                )),
-            };
-        };
-        let (place, marker) = place
-            .split_once(" ;")
-            .or_else(|| place.split_once("; "))
-            .unwrap_or((place, ""));
-        let requirement = parse(&if marker.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{name}; {marker}")
-        })?;
-        Ok(Self {
-            requirement,
-            origin: Some(format!("{flag}{}", place.trim()).parse()?),
-        })
-    }
-}
-
-/// `{:#}` keeps the login.
-impl fmt::Display for Dependency {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(origin) = &self.origin else {
-            return self.requirement.fmt(f);
-        };
-        let name = Requirement {
-            marker: Default::default(),
-            ..self.requirement.clone()
-        };
-        write!(f, "{}{name} @ ", if origin.editable { "-e " } else { "" })?;
-        Origin {
-            editable: false,
-            ..origin.clone()
-        }
-        .fmt(f)?;
-        self.requirement
-            .marker
-            .contents()
-            .map_or(Ok(()), |marker| write!(f, " ; {marker}"))
-    }
-}
-
-crate::text::serde_as_text!(Origin, Dependency);
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_need_is_shown_as_written_but_without_its_login() {
-        for text in [
-            "clip @ git+https://example.org/a/CLIP.git@v1#subdirectory=py",
-            "a @ git+ssh://git@example.org/a.git",
-            "-e lib[x] @ ./lib ; sys_platform == 'linux'",
-            "a @ https://example.org/a-1-py3-none-any.whl",
-        ] {
-            assert_eq!(text.parse::<Dependency>().unwrap().to_string(), text);
-        }
-        let need: Dependency = "a @ git+https://me:secret@example.org/a@main"
-            .parse()
-            .unwrap();
-        assert_eq!(need.to_string(), "a @ git+https://example.org/a@main");
-        assert!(format!("{need:#}").contains("me:secret@"));
+    fn origin(text: &str) -> Origin {
+        text.parse().unwrap()
     }
 
     #[test]
-    fn a_git_address_that_could_be_an_option_or_a_command_is_refused() {
+    fn a_git_url_that_could_be_an_option_or_a_command_is_refused() {
         for text in [
             "git+--upload-pack=x",
             "git+ssh://-oProxyCommand=x/a",
@@ -387,5 +210,52 @@ mod tests {
         ] {
             assert!(text.parse::<Origin>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_subdirectory_that_leaves_its_folder_is_refused() {
+        for text in ["./a#subdirectory=/b", "./a#subdirectory=b/../.."] {
+            assert!(text.parse::<Origin>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_path_is_editable() {
+        assert!(origin("-e ./lib").editable);
+        assert!(!origin("-e git+https://example.org/a").editable);
+    }
+
+    #[test]
+    fn a_fragment_keeps_only_its_hash_and_subdirectory() {
+        assert_eq!(
+            origin("https://example.org/a.zip#egg=a&subdirectory=py&sha256=00").to_string(),
+            "https://example.org/a.zip#sha256=00&subdirectory=py"
+        );
+    }
+
+    #[test]
+    fn an_ssh_user_is_not_credentials() {
+        assert!(!origin("git+ssh://me@example.org/a").has_credentials());
+        assert!(origin("git+https://me@example.org/a").has_credentials());
+    }
+
+    #[test]
+    fn credentials_are_given_only_when_asked_for() {
+        let text = "https://me:secret@example.org/a.zip";
+        assert_eq!(origin(text).to_string(), "https://example.org/a.zip");
+        assert_eq!(origin(text).with_credentials(), text);
+    }
+
+    #[test]
+    fn a_file_name_is_decoded_and_has_no_query() {
+        let origin = origin("https://example.org/a-1%2Bcpu.zip?from=b/c");
+        assert_eq!(origin.file_name(), "a-1+cpu.zip");
+    }
+
+    #[test]
+    fn only_a_relative_path_is_rebased() {
+        let rebased = |text| origin(text).rebased(Path::new("sub")).to_string();
+        assert_eq!(rebased("./lib"), "./sub/lib");
+        assert_eq!(rebased("~/lib"), "~/lib");
     }
 }

@@ -57,6 +57,13 @@ pub struct Glibc(pub u16);
 impl Glibc {
     /// What a declared target is taken to have: RHEL 8's.
     pub const DEFAULT: Self = Self(28);
+    /// Newer than any real release, for listing wheel tags: the list has entries for each minor up
+    /// to the target's, so it needs a small bound.
+    pub const TAG_CEILING: Self = Self(60);
+    /// The newest version that parses. It stands for the glibc of a machine that reports none.
+    pub const NEWEST_VALID: Self = Self(199);
+    /// Meets every need, so that a verdict rests on the GPU code alone.
+    pub const UNLIMITED: Self = Self(u16::MAX);
 }
 
 impl fmt::Display for Glibc {

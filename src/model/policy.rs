@@ -24,6 +24,24 @@ pub struct Policy {
     pub no_binary: PackageSelection,
 }
 
+impl Policy {
+    pub fn jit(&self) -> JitPolicy {
+        if self.allow_jit {
+            JitPolicy::Allow
+        } else {
+            JitPolicy::Deny
+        }
+    }
+}
+
+/// Whether to accept a build whose PTX the driver would take minutes to compile. A small build's
+/// PTX is accepted either way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JitPolicy {
+    Allow,
+    Deny,
+}
+
 /// The packages to which a setting applies. A manifest writes `true`, `false` or a list.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WrittenSelection")]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     Advisory, ExtraName, Facts, Hardware, Library, PackageName, Requirement, Version,
-    VersionSpecifiers,
+    VersionSpecifiers, is_pinned,
 };
 use crate::cuda::Toolkit;
 
@@ -212,6 +212,29 @@ impl Rules {
 
     pub fn is_primary_framework(&self, name: &PackageName) -> bool {
         self.primary_framework.as_ref() == Some(name)
+    }
+
+    /// Is `requirement`, of `parent`, a framework's pin: the one release of a library with which
+    /// the framework was built and tested?
+    ///
+    /// Such a library is not judged by its own kernels. A bundle's pins count as its framework's.
+    /// A pin on another framework does not count, since that one must run in its own right.
+    pub fn is_framework_pin(&self, parent: &PackageName, requirement: &Requirement) -> bool {
+        self.is_framework_pin_on(parent, requirement, &requirement.name)
+    }
+
+    /// Like [`Self::is_framework_pin`], where `package` is what meets the requirement. In a solve
+    /// that may be a stand-in for the package that the requirement names.
+    pub fn is_framework_pin_on(
+        &self,
+        parent: &PackageName,
+        requirement: &Requirement,
+        package: &PackageName,
+    ) -> bool {
+        let parent = self.for_package(parent);
+        (parent.is(Role::Framework) || parent.is(Role::Bundle))
+            && is_pinned(requirement)
+            && !self.for_package(package).is(Role::Framework)
     }
 
     /// Is this one of NVIDIA's own libraries?

@@ -1,0 +1,246 @@
+//! Judges whether a whole build runs on a machine.
+//!
+//! `cuda::GpuCode` answers for one library on one GPU. This adds up those answers over a build's
+//! libraries and a machine's GPUs, by the catalog's rules for the package, and checks glibc.
+
+use uv_pep440::Version;
+
+use super::{Facts, Hardware, IncompatibleBuild, JitPolicy, Library, PackageRules, Role, Verdict};
+use crate::cuda::{Capability, GpuCode, IncompatibleCode, Runs, Toolkit};
+
+/// From this many bytes of fatbins, compiling PTX takes minutes and must be asked for.
+const HEAVY_JIT_BYTES: u64 = 100_000_000;
+
+/// A build's facts, with the rules by which they are read.
+#[derive(Clone, Copy)]
+pub struct BuildCheck<'a> {
+    pub facts: &'a Facts,
+    pub rules: &'a PackageRules,
+    pub version: &'a Version,
+}
+
+impl BuildCheck<'_> {
+    pub fn verdict_on(&self, hardware: &Hardware, jit: JitPolicy) -> Verdict {
+        let verdict = self.gpu_verdict(hardware, jit);
+        if let Some(needs) = self.facts.glibc
+            && needs > hardware.glibc
+            && !matches!(verdict, Verdict::No(_))
+        {
+            let has = hardware.glibc;
+            return Verdict::No(IncompatibleBuild::Glibc { needs, has });
+        }
+        verdict
+    }
+
+    #[deprecated(note = "use verdict_on, with a JitPolicy such as Policy::jit()")]
+    pub fn verdict(&self, hardware: &Hardware, allow_jit: bool) -> Verdict {
+        self.verdict_on(
+            hardware,
+            if allow_jit {
+                JitPolicy::Allow
+            } else {
+                JitPolicy::Deny
+            },
+        )
+    }
+
+    /// Is a build of this release useless without GPU code?
+    pub fn is_wanted_for_gpu_code(&self) -> bool {
+        self.rules
+            .gpu_code
+            .as_ref()
+            .is_some_and(|releases| releases.contains(self.version))
+    }
+
+    /// Would the driver take minutes to compile its PTX?
+    pub fn is_heavy(&self) -> bool {
+        self.judged_libraries().libraries.into_iter().any(is_heavy)
+    }
+
+    /// Does the catalog say that this release's PTX is of no use?
+    pub fn jit_is_broken(&self) -> bool {
+        self.rules
+            .no_jit
+            .as_ref()
+            .is_some_and(|releases| releases.contains(self.version))
+    }
+
+    /// The build's code as if it were one library: the architectures on which the build would run.
+    pub fn summary(&self) -> GpuCode {
+        let judged = self.judged_libraries();
+        let mut summary = GpuCode {
+            toolkit: self.summary_toolkit(&judged),
+            sass: judged
+                .codes()
+                .flat_map(|code| code.sass.iter())
+                .filter(|arch| judged.serves(arch.capability, Runs::Native))
+                .collect(),
+            ..GpuCode::default()
+        };
+        let lacks_ptx = judged.all_must_run && judged.codes().any(|code| code.ptx.is_empty());
+        if !lacks_ptx {
+            summary.ptx = judged
+                .codes()
+                .flat_map(|code| code.ptx.iter())
+                .filter(|arch| judged.serves(arch.capability, Runs::Jit))
+                .collect();
+            summary.ptx_version = judged.codes().filter_map(|code| code.ptx_version).max();
+        }
+        summary
+    }
+
+    fn summary_toolkit(&self, judged: &JudgedLibraries) -> Option<Toolkit> {
+        let oldest = judged.codes().filter_map(|code| code.toolkit).min();
+        let mut toolkit = self.facts.toolkit.or(oldest)?;
+        // NVIDIA compiles its libraries with an older minor than the one that it ships them in.
+        if self.rules.is(Role::Library) && !self.rules.toolkit_is_version {
+            toolkit.minor = None;
+        }
+        Some(toolkit)
+    }
+
+    fn gpu_verdict(&self, hardware: &Hardware, jit: JitPolicy) -> Verdict {
+        if hardware.is_cpu() {
+            Verdict::Cpu
+        } else if !self.facts.unreadable.is_empty() && self.rules.deciding(self.facts).is_empty() {
+            Verdict::Unreadable
+        } else if self.facts.uses_cuda() {
+            self.check_kernels_then_driver(hardware, jit)
+                .unwrap_or_else(Verdict::No)
+        } else if self.facts.is_measured() && self.is_wanted_for_gpu_code() {
+            Verdict::No(IncompatibleBuild::CpuBuild)
+        } else {
+            Verdict::Cpu
+        }
+    }
+
+    /// No new driver or setting makes up for a missing kernel, so that reason is looked for first.
+    fn check_kernels_then_driver(
+        &self,
+        hardware: &Hardware,
+        jit: JitPolicy,
+    ) -> Result<Verdict, IncompatibleBuild> {
+        let with_any_driver = Hardware {
+            driver: None,
+            ..hardware.clone()
+        };
+        self.check_libraries(&with_any_driver, JitPolicy::Allow)?;
+        self.check_libraries(hardware, jit)
+    }
+
+    fn check_libraries(
+        &self,
+        hardware: &Hardware,
+        jit: JitPolicy,
+    ) -> Result<Verdict, IncompatibleBuild> {
+        let judged = self.judged_libraries();
+        if judged.libraries.is_empty() || self.rules.compiler {
+            self.check_toolkit(hardware)?;
+            return Ok(Verdict::Native);
+        }
+        let mut jit_gpu = None;
+        let mut failed = Vec::new();
+        let mut first_reason = None;
+        for library in &judged.libraries {
+            match self.check_library(library, hardware, jit) {
+                Ok(gpu) => jit_gpu = jit_gpu.or(gpu),
+                Err(reason) if judged.all_must_run => return Err(reason),
+                Err(reason) => {
+                    failed.push(library.file_name().to_owned());
+                    first_reason.get_or_insert(reason);
+                }
+            }
+        }
+        match first_reason {
+            Some(reason) if failed.len() == judged.libraries.len() => Err(reason),
+            // It loads just one of its libraries, so the others are not missed.
+            _ if self.rules.per_toolkit => Ok(Verdict::Native),
+            Some(_) => Ok(Verdict::Partial { libraries: failed }),
+            None => Ok(jit_gpu.map_or(Verdict::Native, |gpu| Verdict::Jit { gpu })),
+        }
+    }
+
+    /// Checks a build by its toolkit alone: it has no kernels, or compiles them at run time.
+    fn check_toolkit(&self, hardware: &Hardware) -> Result<(), IncompatibleCode> {
+        let code = GpuCode {
+            toolkit: self.facts.toolkit,
+            ..GpuCode::default()
+        };
+        for gpu in hardware.capabilities() {
+            code.runs_on(gpu, hardware.driver)?;
+            if self.rules.compiler
+                && let Some(toolkit) = code.toolkit
+                && !toolkit.knows(gpu)
+            {
+                return Err(IncompatibleCode::WrongToolkit { gpu, toolkit });
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks one library on every GPU. Returns the last GPU for which it has only PTX, if any.
+    fn check_library(
+        &self,
+        library: &Library,
+        hardware: &Hardware,
+        jit: JitPolicy,
+    ) -> Result<Option<Capability>, IncompatibleBuild> {
+        let code = GpuCode {
+            toolkit: library.code.toolkit.or(self.facts.toolkit),
+            ..library.code.clone()
+        };
+        let mut jit_gpu = None;
+        for gpu in hardware.capabilities() {
+            if code.runs_on(gpu, hardware.driver)? == Runs::Native {
+                continue;
+            }
+            if self.jit_is_broken() {
+                return Err(IncompatibleBuild::BrokenJit { gpu });
+            }
+            if jit == JitPolicy::Deny && is_heavy(library) {
+                return Err(IncompatibleBuild::HeavyJit { gpu });
+            }
+            jit_gpu = Some(gpu);
+        }
+        Ok(jit_gpu)
+    }
+
+    fn judged_libraries(&self) -> JudgedLibraries<'_> {
+        let deciding = self.rules.deciding(self.facts);
+        if deciding.is_empty() {
+            JudgedLibraries {
+                libraries: self.facts.libraries.iter().collect(),
+                all_must_run: false,
+            }
+        } else {
+            JudgedLibraries {
+                libraries: deciding,
+                all_must_run: true,
+            }
+        }
+    }
+}
+
+/// The libraries on which a verdict rests: the deciding ones, or else all that the build has.
+struct JudgedLibraries<'a> {
+    libraries: Vec<&'a Library>,
+    /// Deciding libraries must all run. Of others, one is enough.
+    all_must_run: bool,
+}
+
+impl JudgedLibraries<'_> {
+    fn codes(&self) -> impl Iterator<Item = &GpuCode> {
+        self.libraries.iter().map(|library| &library.code)
+    }
+
+    /// Does every library that must run do so on `gpu`, in no slower way than `slowest`?
+    fn serves(&self, gpu: Capability, slowest: Runs) -> bool {
+        let runs = |code: &GpuCode| code.runs_on(gpu, None).is_ok_and(|runs| runs <= slowest);
+        !self.all_must_run || self.codes().all(runs)
+    }
+}
+
+/// A library of unknown size is heavy: only a probe gives no size, and only frameworks are probed.
+fn is_heavy(library: &Library) -> bool {
+    library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT_BYTES)
+}

@@ -1,0 +1,52 @@
+//! Questions about a PEP 508 requirement.
+
+use uv_pep440::{Operator, VersionSpecifier, VersionSpecifiers};
+use uv_pep508::VersionOrUrl;
+use uv_pypi_types::VerbatimParsedUrl;
+
+pub type Requirement = uv_pep508::Requirement<VerbatimParsedUrl>;
+
+/// The versions that a requirement accepts. A bare name or a URL accepts all.
+pub fn specifiers(requirement: &Requirement) -> VersionSpecifiers {
+    match &requirement.version_or_url {
+        Some(VersionOrUrl::VersionSpecifier(specifiers)) => specifiers.clone(),
+        Some(VersionOrUrl::Url(_)) | None => VersionSpecifiers::empty(),
+    }
+}
+
+/// Does the requirement name one release, with `==`?
+pub fn is_pinned(requirement: &Requirement) -> bool {
+    specifiers(requirement).iter().any(names_one_release)
+}
+
+fn names_one_release(specifier: &VersionSpecifier) -> bool {
+    match specifier.operator() {
+        Operator::Equal | Operator::ExactEqual => true,
+        // NVIDIA's meta-package writes its pins as `==13.1.0.3.*`.
+        Operator::EqualStar => specifier.version().release().len() >= 3,
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pins(requirement: &str) -> bool {
+        is_pinned(&requirement.parse().unwrap())
+    }
+
+    #[test]
+    fn only_equality_pins() {
+        assert!(pins("a==1.0"));
+        assert!(pins("a===1.0"));
+        assert!(!pins("a>=1.0"));
+        assert!(!pins("a"));
+    }
+
+    #[test]
+    fn a_wildcard_pins_only_after_three_numbers() {
+        assert!(pins("a==13.1.0.*"));
+        assert!(!pins("a==13.1.*"));
+    }
+}

@@ -1,0 +1,28 @@
+//! Text on its way in and out: read as people save it, and worded, quoted and redacted for showing.
+
+mod credentials;
+mod encoding;
+mod excerpt;
+mod pattern;
+mod read;
+mod serde_text;
+mod shell;
+mod terminal;
+mod toml_format;
+mod wording;
+
+#[allow(deprecated)]
+pub use credentials::{fit_to_write, without_credentials};
+pub use credentials::{
+    has_credentials, redact_credentials, strip_credentials, strip_literal_credentials,
+    strip_url_credentials, url_has_credentials,
+};
+pub use encoding::decode;
+pub use excerpt::at_line;
+pub(crate) use pattern::regex;
+pub use read::{LIMIT, read, read_from};
+pub(crate) use serde_text::{FromStrVisitor, deserialize_as_text, serde_as_text};
+pub use shell::shell_quote;
+pub use terminal::printable;
+pub use toml_format::{parse_toml, write_toml};
+pub use wording::{Number, count, join, list, nearest, size};
