@@ -214,7 +214,7 @@ fn report(diagnosis: &Diagnosis) -> String {
             diagnosis
                 .environment
                 .as_ref()
-                .map_or("pasted report", |it| it.kind())
+                .map_or("pasted report", |it| it.kind().as_str())
         ),
         "| Package | Build | For | Installed |\n|---|---|---|---|".to_owned(),
     ];

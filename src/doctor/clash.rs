@@ -67,7 +67,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             file.strip_prefix(&a.site).unwrap_or(file).display()
         );
         Finding::error(
-            "nvidia-wheel-clash",
+            super::FindingCode::NvidiaWheelClash,
             message,
             format!(
                 "pip uninstall -y {} {} && pip install --no-deps {}=={}",

@@ -21,7 +21,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         {
             let message = format!("{package} is compiled for {bound}, and {other} is installed");
             findings.push(Finding::error(
-                "numpy-abi",
+                super::FindingCode::NumpyAbi,
                 message,
                 format!("pip install '{bound}'"),
             ));
@@ -31,7 +31,12 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
             .filter(|host| host.name != package.name)
             .and_then(|host| mismatch(patient, package, host));
         findings.extend(mismatch.map(|(severity, message)| {
-            Finding::replacing(severity, "companion-mismatch", message, package)
+            Finding::replacing(
+                severity,
+                super::FindingCode::CompanionMismatch,
+                message,
+                package,
+            )
         }));
     }
     findings

@@ -57,7 +57,7 @@ fn halves(patient: &CheckContext) -> Option<Finding> {
         .filter(|real| real.iter().any(|part| part == "stubs"))
     {
         return Some(Finding::error(
-            "library-shadowed",
+            super::FindingCode::LibraryShadowed,
             format!(
                 "{} would be loaded in place of the driver's library, and it is only for linking",
                 stub.display()
@@ -99,7 +99,11 @@ fn halves(patient: &CheckContext) -> Option<Finding> {
                 shell_quote(&folder?.to_string_lossy())
             )
         };
-        return Some(Finding::error("driver-library-mismatch", message, fix));
+        return Some(Finding::error(
+            super::FindingCode::DriverLibraryMismatch,
+            message,
+            fix,
+        ));
     }
     if differs.is_none() && !machine.driver_mismatch {
         return None;
@@ -122,7 +126,7 @@ fn halves(patient: &CheckContext) -> Option<Finding> {
         "On this machine {facts}, so CUDA cannot start. The driver was probably updated without a restart. Could you restart the machine, or reload the module?"
     );
     Some(Finding::error(
-        "driver-library-mismatch",
+        super::FindingCode::DriverLibraryMismatch,
         facts,
         ask_administrator(&words),
     ))
@@ -138,7 +142,7 @@ fn hidden(patient: &CheckContext) -> Option<Finding> {
         .any(|name| variable(name).is_some());
     if sees_none && variable("SLURM_JOB_ID").is_some() && !has_asked {
         return Some(Finding::error(
-            "device-hidden",
+            super::FindingCode::DeviceHidden,
             "this Slurm job asked for no GPU, so it was given none",
             "add --gres=gpu:1 to srun or sbatch",
         ));
@@ -156,13 +160,13 @@ fn hidden(patient: &CheckContext) -> Option<Finding> {
             } else {
                 Severity::Warning
             },
-            "device-hidden",
+            super::FindingCode::DeviceHidden,
             format!("CUDA_VISIBLE_DEVICES{list}: {fault}"),
             fix,
         )),
         None => sees_none.then(|| {
             Finding::error(
-                "device-hidden",
+                super::FindingCode::DeviceHidden,
                 "CUDA_VISIBLE_DEVICES is empty, which hides every GPU",
                 fix,
             )
@@ -188,9 +192,9 @@ fn no_driver(patient: &CheckContext) -> Option<Finding> {
         return Some(Finding::new(
             Severity::Warning,
             if machine.driver.is_some() {
-                "device-hidden"
+                super::FindingCode::DeviceHidden
             } else {
-                "no-driver"
+                super::FindingCode::NoDriver
             },
             cause,
             fix,
@@ -204,7 +208,7 @@ fn no_driver(patient: &CheckContext) -> Option<Finding> {
             format!(" (branch {last} is the last for this GPU)")
         });
     Some(Finding::error(
-        "no-driver",
+        super::FindingCode::NoDriver,
         format!("{name} is on the PCI bus, and no NVIDIA driver is loaded"),
         ask_administrator(&format!(
             "This machine has {name} and no working NVIDIA driver. Could you install one{branch}?"

@@ -30,26 +30,26 @@ pub struct Diagnosis {
     pub environment: Option<Environment>,
     pub python: Option<PythonVersion>,
     pub machine: Machine,
-    pub packages: Vec<Summary>,
+    pub packages: Vec<PackageSummary>,
     pub findings: Vec<Finding>,
     pub trials: Vec<Trial>,
 }
 
 /// One GPU package, and where it runs.
 #[derive(serde::Serialize)]
-pub struct Summary {
+pub struct PackageSummary {
     pub name: PackageName,
     pub version: String,
     pub installer: Option<String>,
     #[serde(flatten)]
-    pub code: crate::commands::inspect::CodeSummary,
+    pub code: super::CodeSummary,
     pub verdict: Option<&'static str>,
     #[serde(skip)]
     pub is_library: bool,
 }
 
 /// The checks of this machine alone, for an environment that is known to use CUDA.
-pub fn quick(context: &Context) -> Result<Vec<Warning>> {
+pub fn machine_warnings(context: &Context) -> Result<Vec<Warning>> {
     let (machine, book) = (context.machine()?, Rules::default());
     if machine.devices.is_empty()
         && !machine.driver_mismatch
@@ -77,7 +77,7 @@ pub fn quick(context: &Context) -> Result<Vec<Warning>> {
 }
 
 /// Libraries from elsewhere that would be loaded in place of a new environment's own.
-pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
+pub fn shadowed_library_warnings(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
     let book = context.rules()?;
     let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     if !std::env::split_paths(&folders)
@@ -102,14 +102,27 @@ pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
     Ok(patient
         .examine()
         .iter()
-        .filter(|finding| finding.code == "library-shadowed")
+        .filter(|finding| finding.code == super::FindingCode::LibraryShadowed)
         .map(as_warning)
         .collect())
 }
 
+#[deprecated(note = "use doctor::PackageSummary")]
+pub type Summary = PackageSummary;
+
+#[deprecated(note = "use doctor::machine_warnings")]
+pub fn quick(context: &Context) -> Result<Vec<Warning>> {
+    machine_warnings(context)
+}
+
+#[deprecated(note = "use doctor::shadowed_library_warnings")]
+pub fn shadowing(context: &Context, folder: &Path) -> Result<Vec<Warning>> {
+    shadowed_library_warnings(context, folder)
+}
+
 fn as_warning(finding: &Finding) -> Warning {
     Warning::new(
-        WarningCode::from_name(finding.code),
+        WarningCode::from_name(finding.code.as_str()),
         format!("{}; `gpuenv doctor` has the fix", finding.message),
     )
 }
@@ -275,7 +288,7 @@ pub fn diagnose(context: &Context, consultation: &DoctorOptions) -> Result<Diagn
             .as_ref()
             .filter(|_| is_known)
             .map(|hardware| judge.verdict(hardware, false).word());
-        Summary {
+        PackageSummary {
             name: package.name.clone(),
             version: package.version.to_string(),
             installer: package.installer.clone(),

@@ -55,6 +55,33 @@ impl fmt::Display for InstalledPackage {
     }
 }
 
+/// The tool that made an environment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EnvironmentKind {
+    Gpuenv,
+    Venv,
+    Conda,
+    System,
+}
+
+impl EnvironmentKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Gpuenv => "gpuenv",
+            Self::Venv => "venv",
+            Self::Conda => "conda",
+            Self::System => "system",
+        }
+    }
+}
+
+impl fmt::Display for EnvironmentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
 #[derive(Deserialize)]
 struct CondaRecord {
     name: String,
@@ -151,12 +178,12 @@ impl Environment {
         })
     }
 
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> EnvironmentKind {
         match std::fs::read_to_string(self.prefix.join("pyvenv.cfg")) {
-            Ok(config) if config.contains("\ngpuenv = ") => "gpuenv",
-            Ok(_) => "venv",
-            Err(_) if self.prefix.join("conda-meta").is_dir() => "conda",
-            Err(_) => "system",
+            Ok(config) if config.contains("\ngpuenv = ") => EnvironmentKind::Gpuenv,
+            Ok(_) => EnvironmentKind::Venv,
+            Err(_) if self.prefix.join("conda-meta").is_dir() => EnvironmentKind::Conda,
+            Err(_) => EnvironmentKind::System,
         }
     }
 

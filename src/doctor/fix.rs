@@ -66,7 +66,10 @@ pub fn prescribe(
             .is_some_and(|name| names.contains(&family_of(name)));
         let found = match &cure {
             Some(Ok(Ok(cure)))
-                if is_covered && patient.environment.is_some_and(|it| it.kind() == "gpuenv") =>
+                if is_covered
+                    && patient
+                        .environment
+                        .is_some_and(|it| it.kind() == super::EnvironmentKind::Gpuenv) =>
             {
                 let words = ["gpuenv install".to_owned()]
                     .into_iter()

@@ -23,7 +23,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         findings.extend(advisories.map(|advisory| {
             Finding::replacing(
                 Severity::Warning,
-                "advisory",
+                super::FindingCode::Advisory,
                 advisory.warning(&package.version).message,
                 package,
             )
@@ -46,7 +46,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         findings.extend(plain.map(|package| {
             Finding::replacing(
                 Severity::Warning,
-                "cpu-build",
+                super::FindingCode::CpuBuild,
                 format!("{package} is installed without its GPU packages, so it uses only the CPU"),
                 package,
             )
@@ -68,7 +68,7 @@ fn unreadable(patient: &CheckContext, package: &InstalledPackage) -> Option<Find
     );
     Some(Finding::new(
         severity,
-        "unreadable",
+        super::FindingCode::Unreadable,
         format!(
             "{} {} cannot be read, so it was not judged: {cause}",
             package.name, package.version
@@ -112,7 +112,7 @@ fn glibc(patient: &CheckContext, package: &InstalledPackage) -> Option<Finding> 
             } else {
                 Severity::Error
             },
-            "glibc-too-old",
+            super::FindingCode::GlibcTooOld,
             message,
             fix,
         )
@@ -166,23 +166,31 @@ fn on_gpus(
         let (code, severity) = match &verdict {
             Verdict::No(IncompatibleBuild::Code(
                 IncompatibleCode::NoKernels { .. } | IncompatibleCode::WrongToolkit { .. },
-            )) => ("no-kernel-image", grave),
-            Verdict::No(IncompatibleBuild::Code(_)) => ("driver-too-old", grave),
-            Verdict::No(IncompatibleBuild::BrokenJit { .. }) => ("jit-stall", Severity::Error),
-            Verdict::No(IncompatibleBuild::HeavyJit { .. }) => ("jit-stall", Severity::Warning),
-            Verdict::No(IncompatibleBuild::CpuBuild) => ("cpu-build", Severity::Error),
-            Verdict::Jit { .. } => ("jit", Severity::Note),
-            Verdict::Partial { .. } => ("partial", Severity::Note),
+            )) => (super::FindingCode::NoKernelImage, grave),
+            Verdict::No(IncompatibleBuild::Code(_)) => (super::FindingCode::DriverTooOld, grave),
+            Verdict::No(IncompatibleBuild::BrokenJit { .. }) => {
+                (super::FindingCode::JitStall, Severity::Error)
+            }
+            Verdict::No(IncompatibleBuild::HeavyJit { .. }) => {
+                (super::FindingCode::JitStall, Severity::Warning)
+            }
+            Verdict::No(IncompatibleBuild::CpuBuild) => {
+                (super::FindingCode::CpuBuild, Severity::Error)
+            }
+            Verdict::Jit { .. } => (super::FindingCode::Jit, Severity::Note),
+            Verdict::Partial { .. } => (super::FindingCode::Partial, Severity::Note),
             _ => continue,
         };
         let code_of = judge.summary();
-        let evidence = if code == "no-kernel-image" && !code_of.sass.is_empty() {
+        let evidence = if code == super::FindingCode::NoKernelImage && !code_of.sass.is_empty() {
             format!(". It is compiled for {}", code_of.sass)
         } else {
             String::new()
         };
         let message = match code {
-            "cpu-build" => format!("{package} {verdict}, so it cannot use the GPU"),
+            super::FindingCode::CpuBuild => {
+                format!("{package} {verdict}, so it cannot use the GPU")
+            }
             _ => format!(
                 "on {gpu}, {package} {}{evidence}",
                 verdict.to_string().replace(" and needs allow-jit", "")

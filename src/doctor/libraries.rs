@@ -179,7 +179,7 @@ impl Search<'_> {
             } else {
                 Severity::Error
             },
-            "library-shadowed",
+            super::FindingCode::LibraryShadowed,
             message,
             fix,
         ))
@@ -275,7 +275,7 @@ impl Search<'_> {
         );
         Some(Finding::replacing(
             Severity::Error,
-            "library-missing",
+            super::FindingCode::LibraryMissing,
             message,
             package,
         ))

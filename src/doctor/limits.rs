@@ -38,7 +38,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         };
         findings.push(Finding::new(
             severity(limit.value < 2 * GIB),
-            "memory-limit",
+            super::FindingCode::MemoryLimit,
             message,
             fix,
         ));
@@ -55,7 +55,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         let words = "Could you lift my limit on address space (ulimit -v), and limit memory by cgroup instead? CUDA reserves address space that it never uses.";
         findings.push(Finding::new(
             severity(limit.value <= 32 * GIB),
-            "address-space-limit",
+            super::FindingCode::AddressSpaceLimit,
             message,
             format!(
                 "ulimit -v unlimited\nif that is refused, {}",
@@ -75,7 +75,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         );
         findings.push(Finding::new(
             Severity::Warning,
-            "process-limit",
+            super::FindingCode::ProcessLimit,
             message,
             "export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1",
         ));

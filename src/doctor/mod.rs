@@ -3,11 +3,14 @@
 //! The checks read files and import nothing, so they work when the import crashes or hangs. A false alarm is as bad as
 //! a miss: what is harmless, or cannot be known, is at most a note.
 
+mod anonymize;
 mod clash;
+mod code_summary;
 mod companions;
 mod devices;
 pub mod diagnose;
 mod environment;
+mod finding;
 mod fix;
 mod kernels;
 mod libraries;
@@ -20,23 +23,22 @@ mod trial;
 
 use serde::Serialize;
 
-pub use environment::{Environment, InstalledPackage};
+pub use anonymize::anonymize;
+pub use code_summary::CodeSummary;
+pub use diagnose::{
+    Diagnosis, DoctorOptions, PackageSummary, diagnose, find_environment, machine_warnings,
+    shadowed_library_warnings,
+};
+pub use environment::{Environment, EnvironmentKind, InstalledPackage};
+pub use finding::{FindingCode, Severity};
 pub use trial::{Trial, trials};
 
 use crate::machine::{Limits, Machine, Symptom};
 use crate::model::{BuildCheck, Hardware, PackageName, Role, Rules, is_pinned};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
-}
-
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
-    pub code: &'static str,
+    pub code: FindingCode,
     pub severity: Severity,
     pub message: String,
     pub fix: String,
@@ -48,7 +50,7 @@ pub struct Finding {
 impl Finding {
     fn new(
         severity: Severity,
-        code: &'static str,
+        code: FindingCode,
         message: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
@@ -61,13 +63,13 @@ impl Finding {
         }
     }
 
-    fn error(code: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn error(code: FindingCode, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::new(Severity::Error, code, message, fix)
     }
 
     fn replacing(
         severity: Severity,
-        code: &'static str,
+        code: FindingCode,
         message: impl Into<String>,
         package: &InstalledPackage,
     ) -> Self {

@@ -51,7 +51,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
                     earlier.display()
                 );
                 Some(Finding::error(
-                    "library-shadowed",
+                    super::FindingCode::LibraryShadowed,
                     message,
                     format!(
                         "unset PYTHONPATH; export PYTHONNOUSERSITE=1  # or move {} away",
@@ -70,7 +70,7 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
                     package.site.display()
                 );
                 Some(Finding::error(
-                    "library-shadowed",
+                    super::FindingCode::LibraryShadowed,
                     message,
                     format!(
                         "pip uninstall -y {0}; pip uninstall -y {0}; pip install {0}=={1}",

@@ -76,7 +76,12 @@ pub fn check(patient: &CheckContext) -> Vec<Finding> {
         );
         Some(Finding {
             fix,
-            ..Finding::replacing(Severity::Error, "companion-mismatch", message, package)
+            ..Finding::replacing(
+                Severity::Error,
+                super::FindingCode::CompanionMismatch,
+                message,
+                package,
+            )
         })
     };
     extensions.iter().enumerate().filter_map(finding).collect()

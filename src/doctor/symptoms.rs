@@ -21,18 +21,18 @@ impl CheckContext<'_> {
                         && self.limits.address_space.is_none() =>
                 {
                     (
-                        "memory-limit",
+                        super::FindingCode::MemoryLimit,
                         "CUDA error 2, out of memory, under a small memory limit",
                         "ask for 4 GiB of memory or more".to_owned(),
                     )
                 }
                 Symptom::Cuda(2) => (
-                    "address-space-limit",
+                    super::FindingCode::AddressSpaceLimit,
                     "CUDA error 2, out of memory. At CUDA's start, that means a limit on address space, or a GPU that others have filled",
                     "ulimit -v unlimited; nvidia-smi  # shows who uses the GPU".to_owned(),
                 ),
                 Symptom::Cuda(30) => (
-                    "driver-library-mismatch",
+                    super::FindingCode::DriverLibraryMismatch,
                     "CUDA's unknown error (30 or 999). Known causes are a driver that changed or slept since the machine started, another toolkit on LD_LIBRARY_PATH, and a device number that does not exist",
                     format!(
                         "unset LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES\nif that does not help, {}",
@@ -40,34 +40,34 @@ impl CheckContext<'_> {
                     ),
                 ),
                 Symptom::Cuda(35) => (
-                    "driver-too-old",
+                    super::FindingCode::DriverTooOld,
                     "CUDA error 35: the driver is older than the build's CUDA",
                     String::new(),
                 ),
                 Symptom::Cuda(100) => (
-                    "device-hidden",
+                    super::FindingCode::DeviceHidden,
                     "CUDA error 100: no GPU can be seen",
                     "unset CUDA_VISIBLE_DEVICES; in a Slurm job, add --gres=gpu:1".to_owned(),
                 ),
                 Symptom::Cuda(48 | 209) => (
-                    "no-kernel-image",
+                    super::FindingCode::NoKernelImage,
                     "CUDA error 209: the build has no kernel for this GPU",
                     String::new(),
                 ),
                 Symptom::Cuda(222) => (
-                    "driver-too-old",
+                    super::FindingCode::DriverTooOld,
                     "CUDA error 222: the driver does not know the version of the build's PTX",
                     String::new(),
                 ),
                 Symptom::Cuda(802) => (
-                    "no-driver",
+                    super::FindingCode::NoDriver,
                     "CUDA error 802: the system is not yet initialised, which on a machine with NVSwitch means that the fabric manager is not running",
                     ask_administrator(
                         "CUDA fails with error 802. Could you start nvidia-fabricmanager, of the same version as the driver?",
                     ),
                 ),
                 Symptom::Cuda(803 | 804) => (
-                    "driver-library-mismatch",
+                    super::FindingCode::DriverLibraryMismatch,
                     "CUDA error 803 or 804: the driver's library does not go with its kernel module, as when a container's compat/libcuda is loaded",
                     format!(
                         "take any /usr/local/cuda/compat out of LD_LIBRARY_PATH\nif there is none, {}",
@@ -75,12 +75,12 @@ impl CheckContext<'_> {
                     ),
                 ),
                 Symptom::NvmlMismatch => (
-                    "driver-library-mismatch",
+                    super::FindingCode::DriverLibraryMismatch,
                     "that the driver's library and its kernel module differ",
                     restart(),
                 ),
                 Symptom::NoDriver => (
-                    "no-driver",
+                    super::FindingCode::NoDriver,
                     "that no NVIDIA driver could be reached",
                     format!(
                         "in a Slurm job, add --gres=gpu:1; in a container, --gpus all\notherwise {}",
@@ -89,9 +89,13 @@ impl CheckContext<'_> {
                         )
                     ),
                 ),
-                Symptom::NoCuda => ("cpu-build", "a build without CUDA", String::new()),
+                Symptom::NoCuda => (
+                    super::FindingCode::CpuBuild,
+                    "a build without CUDA",
+                    String::new(),
+                ),
                 Symptom::NumpyAbi => (
-                    "numpy-abi",
+                    super::FindingCode::NumpyAbi,
                     "a module compiled for NumPy 1 beside NumPy 2",
                     "pip install 'numpy<2'".to_owned(),
                 ),

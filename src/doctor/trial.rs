@@ -97,7 +97,7 @@ fn diagnose(
     let last = output.last_lines(1);
     let finding = match output.status.map(|status| status.signal()) {
         None => Finding::error(
-            "jit-stall",
+            super::FindingCode::JitStall,
             format!(
                 "{who} hung for {} s. It may be compiling PTX, which can take many minutes",
                 limit.as_secs()
@@ -105,21 +105,25 @@ fn diagnose(
             "wait for longer: gpuenv doctor --run --timeout 1800",
         ),
         Some(Some(libc::SIGKILL)) => Finding::error(
-            "memory-limit",
+            super::FindingCode::MemoryLimit,
             format!("{who} was killed, most likely for lack of memory"),
             "ask for 4 GiB of memory or more; in Slurm, --mem=4G",
         ),
         Some(Some(signal)) => Finding::error(
-            "run-failed",
+            super::FindingCode::RunFailed,
             format!("{who} crashed with signal {signal}: {last}"),
             "post the output of: gpuenv doctor --run --report",
         ),
-        Some(None) if last.contains("cannot open shared object file") => {
-            Finding::error("library-missing", format!("{who} failed: {last}"), "")
-        }
-        Some(None) if last.contains("undefined symbol") => {
-            Finding::error("companion-mismatch", format!("{who} failed: {last}"), "")
-        }
+        Some(None) if last.contains("cannot open shared object file") => Finding::error(
+            super::FindingCode::LibraryMissing,
+            format!("{who} failed: {last}"),
+            "",
+        ),
+        Some(None) if last.contains("undefined symbol") => Finding::error(
+            super::FindingCode::CompanionMismatch,
+            format!("{who} failed: {last}"),
+            "",
+        ),
         Some(None) => {
             patient.explain(&symptoms, &format!("{who} gave"), findings);
             if !symptoms.is_empty()
@@ -130,7 +134,7 @@ fn diagnose(
                 return;
             }
             Finding::error(
-                "run-failed",
+                super::FindingCode::RunFailed,
                 format!("{who} failed: {last}"),
                 "post the output of: gpuenv doctor --run --report",
             )

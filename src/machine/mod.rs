@@ -17,6 +17,7 @@ pub use slurm::{GpuType, Probe, list_types, probe};
 
 use crate::catalog::GpuTable;
 use crate::cuda::{Capability, Driver, Toolkit};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Glibc, Gpu, Platform};
 
 /// What is known of a machine. `None` is what its source did not say.
@@ -80,6 +81,21 @@ impl Machine {
     /// The visible GPUs whose capability is known, each kind once.
     pub fn gpus(&self) -> Vec<Gpu> {
         crate::model::distinct(self.visible().filter_map(Device::gpu))
+    }
+
+    pub fn has_visible_device(&self) -> bool {
+        self.visible().next().is_some()
+    }
+
+    /// Like [`Self::gpus`], but a visible GPU whose capability is not known is an error.
+    pub fn known_gpus(&self) -> Result<Vec<Gpu>> {
+        let Some(unknown) = self.visible().find(|device| device.capability.is_none()) else {
+            return Ok(self.gpus());
+        };
+        let name = unknown.name.as_deref().unwrap_or("a GPU");
+        let message = format!("the compute capability of `{name}` is not known");
+        Err(Error::input(ErrorCode::UnknownGpu, message)
+            .hint("give the GPU's whole name or its capability: --gpu \"RTX 3090\", or --gpu 8.6"))
     }
 
     /// The driver, or where only its CUDA level is known, the oldest branch with that level.

@@ -1,5 +1,28 @@
 //! Flags, detection and the manifest become targets.
+//!
+//! The manifest's `[targets]` and the target `local` give the [`TargetSpec`]s that a lock must
+//! serve. `local` is this machine with the [`TargetFlags`] laid over it by [`FlagOverlay`]. A
+//! [`TargetChange`] says why a lock no longer serves a spec, and [`select()`] picks the locked target
+//! that runs here. The other files turn a pasted report or a Slurm cluster into machines, and save
+//! those as targets.
 
+mod change;
+mod cluster;
 pub mod detect;
+mod flags;
+mod overlay;
+mod report;
+mod save;
 pub mod select;
 pub mod spec;
+mod warnings;
+
+pub use change::TargetChange;
+pub use cluster::{ClusterNode, cluster_nodes};
+pub use flags::TargetFlags;
+pub use overlay::{FlagOverlay, MachineSource};
+pub use report::{ReportPurpose, read_report};
+pub use save::save_targets;
+pub use select::{select_installed, select_new as select, select_only_or_suitable, this_machine};
+pub use spec::{LocalTarget, TargetSpec, target_specs};
+pub use warnings::machine_warnings;

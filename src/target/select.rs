@@ -1,119 +1,214 @@
 //! Which of a lock's targets this machine takes.
 
+use std::cmp::Reverse;
+
 use crate::context::Context;
+use crate::env::Environments;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{Glibc, Hardware};
-use crate::project::{Lock, LockedTarget};
-use crate::target::spec::known_gpus;
+use crate::model::{Glibc, Gpu, Hardware, PackageName, Version};
+use crate::project::{Lock, LockedTarget, TargetName};
 use crate::text;
 
 /// This machine, with the GPUs that can be used.
-pub fn here(context: &Context) -> Result<Hardware> {
+pub fn this_machine(context: &Context) -> Result<Hardware> {
     let machine = context.machine()?;
     Ok(Hardware {
-        gpus: known_gpus(machine)?,
+        gpus: machine.known_gpus()?,
         driver: machine.driver,
         platform: machine::platform(),
         glibc: machine.glibc.unwrap_or(Glibc::DEFAULT),
     })
 }
 
-/// The target that was asked for, else the one that suits. Among those that do, `is_ready` ones come first.
+#[deprecated(note = "use target::this_machine")]
+pub fn here(context: &Context) -> Result<Hardware> {
+    this_machine(context)
+}
+
+#[deprecated(note = "use target::select or target::select_installed")]
 pub fn select<'l>(
     context: &Context,
     lock: &'l Lock,
-    asked: Option<&str>,
-    is_ready: &dyn Fn(&LockedTarget) -> bool,
+    name: Option<&str>,
+    is_installed: &dyn Fn(&LockedTarget) -> bool,
 ) -> Result<&'l LockedTarget> {
-    if let Some(name) = asked.or(context.settings.target.as_deref()) {
+    choose(context, lock, name, is_installed)
+}
+
+/// The target that `name` or the settings name, else the one that suits this machine best.
+pub fn select_new<'l>(
+    context: &Context,
+    lock: &'l Lock,
+    name: Option<&str>,
+) -> Result<&'l LockedTarget> {
+    choose(context, lock, name, &|_| false)
+}
+
+/// Like [`select`], but among the targets that run here, an installed one comes first.
+pub fn select_installed<'l>(
+    context: &Context,
+    lock: &'l Lock,
+    name: Option<&str>,
+    environments: &Environments,
+) -> Result<&'l LockedTarget> {
+    let is_installed = |target: &LockedTarget| environments.link(target.name.as_str()).exists();
+    choose(context, lock, name, &is_installed)
+}
+
+/// Like [`select`], but a lock's only target is taken even if it does not run here. This is for
+/// commands that only read the lock.
+pub fn select_only_or_suitable<'l>(
+    context: &Context,
+    lock: &'l Lock,
+    name: Option<&str>,
+) -> Result<&'l LockedTarget> {
+    let targets: Vec<_> = lock.distinct_targets().collect();
+    match targets[..] {
+        [only] if name.is_none() && context.settings.target.is_none() => Ok(only),
+        _ => select_new(context, lock, name),
+    }
+}
+
+fn choose<'l>(
+    context: &Context,
+    lock: &'l Lock,
+    name: Option<&str>,
+    is_installed: &dyn Fn(&LockedTarget) -> bool,
+) -> Result<&'l LockedTarget> {
+    if let Some(name) = name.or(context.settings.target.as_deref()) {
         return lock.named(name);
     }
-    if let [only] = lock.distinct_targets().collect::<Vec<_>>()[..]
+    let targets: Vec<_> = lock.distinct_targets().collect();
+    // A target that was locked without knowing any GPU needs no detection.
+    if let [only] = targets[..]
         && only.gpus.is_none()
         && only.platform == machine::platform()
     {
         return Ok(only);
     }
-    let here = here(context)?;
-    if here.is_cpu()
-        && lock
-            .distinct_targets()
-            .any(|target| target.platform == here.platform)
-    {
-        let for_platform = || {
-            lock.distinct_targets()
-                .filter(|target| target.platform == here.platform)
-        };
-        return match (
-            &for_platform().collect::<Vec<_>>()[..],
-            &for_platform().filter(|target| target.is_cpu()).collect::<Vec<_>>()[..],
-        ) {
-            ([only], _) | (_, [only]) => Ok(only),
-            _ => Err(Error::input(
-                ErrorCode::WhichTarget,
-                format!(
-                    "this machine has no GPU to choose by, and the lock has {}",
-                    text::list(for_platform().map(|target| &target.name))
-                ),
-            )
-            .hint("name one with --target NAME or GPUENV_TARGET; `gpuenv install --all-targets` installs them all")),
-        };
+    best_for(context, &targets, &this_machine(context)?, is_installed)
+}
+
+fn best_for<'l>(
+    context: &Context,
+    targets: &[&'l LockedTarget],
+    here: &Hardware,
+    is_installed: &dyn Fn(&LockedTarget) -> bool,
+) -> Result<&'l LockedTarget> {
+    if here.is_cpu() {
+        let mut for_platform = targets.to_vec();
+        for_platform.retain(|target| target.platform == here.platform);
+        if !for_platform.is_empty() {
+            return choose_without_gpu(&for_platform);
+        }
     }
-    let objection = |target: &LockedTarget| {
-        target.objection(&here).or(target
-            .is_cpu()
-            .then(|| "it has CPU builds, which are only taken with --target".to_owned()))
+    let framework = context.rules()?.primary_framework.as_ref();
+    let mut runnable = targets.to_vec();
+    runnable.retain(|target| target.incompatibility(here).is_none() && !target.is_cpu());
+    if let [only] = runnable[..] {
+        return Ok(only);
+    }
+    let best = runnable.into_iter().max_by_key(|target| Rank {
+        is_installed: is_installed(target),
+        gpu_match: gpu_match(context, target, here),
+        framework_release: framework_release(target, framework),
+        name: Reverse(target.name.clone()),
+    });
+    best.ok_or_else(|| none_runs(targets, here))
+}
+
+/// A machine without a GPU, such as a login node, takes the only target, or the only CPU target.
+fn choose_without_gpu<'l>(targets: &[&'l LockedTarget]) -> Result<&'l LockedTarget> {
+    let mut cpu_targets = targets.to_vec();
+    cpu_targets.retain(|target| target.is_cpu());
+    if let ([only], _) | (_, [only]) = (targets, &cpu_targets[..]) {
+        return Ok(only);
+    }
+    let names = text::list(targets.iter().map(|target| &target.name));
+    Err(Error::input(
+        ErrorCode::WhichTarget,
+        format!("this machine has no GPU to choose by, and the lock has {names}"),
+    )
+    .hint(
+        "name one with --target NAME or GPUENV_TARGET; \
+         `gpuenv install --all-targets` installs them all",
+    ))
+}
+
+/// Of the targets that run, the greatest is taken. The fields count in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_installed: bool,
+    gpu_match: GpuMatch,
+    framework_release: Option<Version>,
+    name: Reverse<TargetName>,
+}
+
+/// How closely a target lists all of this machine's GPUs.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum GpuMatch {
+    /// Its builds merely happen to run on them.
+    None,
+    Capability,
+    Product,
+}
+
+fn gpu_match(context: &Context, target: &LockedTarget, here: &Hardware) -> GpuMatch {
+    let locked = target.hardware().gpus;
+    let lists_capability = |gpu: &Gpu| locked.iter().any(|own| own.capability == gpu.capability);
+    let lists_product = |gpu: &Gpu| {
+        locked.iter().any(|own| {
+            own.capability == gpu.capability
+                && product_name(context, own) == product_name(context, gpu)
+        })
     };
-    let host = context.rules()?.primary_framework.as_ref();
-    let rank = |target: &&'l LockedTarget| {
-        let own = target.hardware().gpus;
-        let product = |name: &str| {
-            context
-                .catalog()
-                .and_then(|catalog| catalog.gpus())
-                .ok()
-                .and_then(|table| table.find(&name.to_lowercase()).ok())
-                .map(|gpu| gpu.name)
-        };
-        let names_it = |by_name: bool| {
-            here.gpus.iter().all(|gpu| {
-                own.iter().any(|it| {
-                    it.capability == gpu.capability
-                        && (!by_name || product(&it.name) == product(&gpu.name))
-                })
-            })
-        };
-        let frameworks = target
+    if !here.gpus.iter().all(lists_capability) {
+        GpuMatch::None
+    } else if here.gpus.iter().all(lists_product) {
+        GpuMatch::Product
+    } else {
+        GpuMatch::Capability
+    }
+}
+
+/// The catalog's name for a GPU, since the driver and the manifest spell one product differently.
+fn product_name(context: &Context, gpu: &Gpu) -> Option<String> {
+    let table = context.catalog().ok()?.gpus().ok()?;
+    let product = table.find(&gpu.name.to_lowercase()).ok()?;
+    Some(product.name)
+}
+
+/// The release of the primary framework, else of the first direct dependency with GPU code, else
+/// of the first package with any.
+fn framework_release(target: &LockedTarget, framework: Option<&PackageName>) -> Option<Version> {
+    let with_gpu_code = || {
+        target
             .packages
             .iter()
-            .filter(|package| package.direct && package.gpu.is_some())
-            .chain(&target.packages)
-            .find(|package| package.gpu.is_some());
-        let newest = host
-            .and_then(|host| target.get(host))
-            .or(frameworks)
-            .map(|package| package.version.clone().without_local());
-        (
-            is_ready(target),
-            names_it(false),
-            names_it(false) && names_it(true),
-            newest,
-            std::cmp::Reverse(target.name.clone()),
-        )
+            .filter(|package| package.gpu.is_some())
     };
-    let runnable: Vec<_> = lock
-        .distinct_targets()
-        .filter(|target| objection(target).is_none())
-        .collect();
-    let best = if let [only] = runnable[..] {
-        Some(only)
-    } else {
-        runnable.into_iter().max_by_key(rank)
-    };
-    best.ok_or_else(|| {
-        let lines = lock.distinct_targets().map(|target| format!("{}: {}", target.name, objection(target).unwrap_or_default()));
-        Error::refusal(ErrorCode::NoTarget, format!("none of the lock's targets runs on {here}\n\n{}", text::join(lines, "\n")))
-            .hint("add this machine as a target, and install: gpuenv detect --save NAME && gpuenv install")
-    })
+    let package = framework
+        .and_then(|name| target.get(name))
+        .or_else(|| with_gpu_code().find(|package| package.direct))
+        .or_else(|| with_gpu_code().next())?;
+    Some(package.version.clone().without_local())
+}
+
+fn none_runs(targets: &[&LockedTarget], here: &Hardware) -> Error {
+    let reasons = targets
+        .iter()
+        .map(|target| match target.incompatibility(here) {
+            Some(incompatibility) => format!("{}: {incompatibility}", target.name),
+            None => format!(
+                "{}: it has CPU builds, which are only taken with --target",
+                target.name
+            ),
+        });
+    let reasons = text::join(reasons, "\n");
+    Error::refusal(
+        ErrorCode::NoTarget,
+        format!("none of the lock's targets runs on {here}\n\n{reasons}"),
+    )
+    .hint("add this machine as a target, and install: gpuenv detect --save NAME && gpuenv install")
 }

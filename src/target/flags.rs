@@ -1,0 +1,91 @@
+//! The flags that describe a machine: `--gpu`, `--driver` and the rest.
+
+use std::fmt::Display;
+
+use super::overlay::FlagOverlay;
+use crate::context::Context;
+use crate::cuda::Driver;
+use crate::error::{Error, Result};
+use crate::machine;
+use crate::model::{Glibc, Gpu, Hardware, Platform, PythonRequest, distinct};
+use crate::text::shell_quote;
+
+/// The flags that describe a machine in place of detection.
+#[derive(Debug, Clone, Default)]
+pub struct TargetFlags {
+    pub gpus: Vec<String>,
+    pub driver: Option<Driver>,
+    pub python: Option<PythonRequest>,
+    pub glibc: Option<Glibc>,
+    pub platform: Option<Platform>,
+    pub cpu: bool,
+}
+
+impl TargetFlags {
+    /// Was any of them given?
+    pub fn any(&self) -> bool {
+        !self.words().is_empty()
+    }
+
+    /// The flags as they would be typed in a shell, each with its value: `--gpu 'RTX 3090'`.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        if let Some(python) = &self.python {
+            words.push(spell("python", python));
+        }
+        for gpu in &self.gpus {
+            words.push(spell("gpu", gpu));
+        }
+        if self.cpu {
+            words.push("--cpu".to_owned());
+        }
+        if let Some(driver) = self.driver {
+            words.push(spell("driver", driver));
+        }
+        if let Some(glibc) = self.glibc {
+            words.push(spell("glibc", glibc));
+        }
+        if let Some(platform) = self.platform {
+            words.push(spell("platform", platform));
+        }
+        words
+    }
+
+    /// The platform that was named, else this machine's.
+    pub fn platform(&self) -> Platform {
+        self.platform.unwrap_or_else(machine::platform)
+    }
+
+    /// The kinds of GPU that were named. `--cpu` and a platform without CUDA name an empty list,
+    /// and `None` means that the flags leave the GPUs open.
+    pub fn named_gpus(&self, context: &Context) -> Result<Option<Vec<Gpu>>> {
+        Ok(self.gpus_as_typed(context)?.map(distinct))
+    }
+
+    /// Like [`Self::named_gpus`], with one GPU for each `--gpu`, in their order.
+    pub(super) fn gpus_as_typed(&self, context: &Context) -> Result<Option<Vec<Gpu>>> {
+        let lacks_cuda = self.platform.is_some_and(|platform| !platform.is_linux());
+        if self.gpus.is_empty() {
+            return Ok((self.cpu || lacks_cuda).then(Vec::new));
+        }
+        if lacks_cuda {
+            return Err(Error::usage(
+                "macOS has no CUDA, so --gpu does not go with that platform",
+            ));
+        }
+        let table = context.catalog()?.gpus()?;
+        let gpus = self.gpus.iter().map(|name| table.find(name));
+        Ok(Some(gpus.collect::<Result<_>>()?))
+    }
+
+    #[deprecated(
+        note = "use target::FlagOverlay::new(context, flags)?.for_inspect(context.machine()?)"
+    )]
+    pub fn hardware(&self, context: &Context) -> Result<Option<Hardware>> {
+        Ok(FlagOverlay::new(context, self)?.for_inspect(context.machine()?))
+    }
+}
+
+fn spell(flag: &str, value: impl Display) -> String {
+    format!("--{flag} {}", shell_quote(&value.to_string()))
+}
