@@ -64,7 +64,7 @@ fn cells(package: &Summary) -> [String; 4] {
         _ => String::new(),
     };
     let kind = code.cuda.map_or(
-        if package.verdict == Some("cpu") {
+        if package.verdict == Some(crate::model::VerdictKind::Cpu) {
             "no GPU code".to_owned()
         } else {
             String::new()
@@ -118,6 +118,7 @@ fn show(output: Output, diagnosis: &Diagnosis, is_description: bool) {
         let verdict = package
             .verdict
             .filter(|_| !package.is_library)
+            .map(|verdict| verdict.as_str())
             .map(|verdict| {
                 Line::new(
                     style_of(verdict),

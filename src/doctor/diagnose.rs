@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{Device, Limits, Machine, PastedReport};
 use crate::model::{
     Build, BuildCheck, Facts, Glibc, Hardware, IndexName, Library, PackageName, PythonVersion,
-    Rules, Variant, Warning, WarningCode,
+    Rules, Variant, VerdictKind, Warning, WarningCode,
 };
 use crate::project::Manifest;
 use crate::target::detect;
@@ -43,7 +43,7 @@ pub struct PackageSummary {
     pub installer: Option<String>,
     #[serde(flatten)]
     pub code: super::CodeSummary,
-    pub verdict: Option<&'static str>,
+    pub verdict: Option<VerdictKind>,
     #[serde(skip)]
     pub is_library: bool,
 }
@@ -287,7 +287,7 @@ pub fn diagnose(context: &Context, consultation: &DoctorOptions) -> Result<Diagn
         let verdict = hardware
             .as_ref()
             .filter(|_| is_known)
-            .map(|hardware| judge.verdict(hardware, false).word());
+            .map(|hardware| judge.verdict(hardware, false).kind());
         PackageSummary {
             name: package.name.clone(),
             version: package.version.to_string(),
