@@ -16,6 +16,10 @@ use serde::de::DeserializeOwned;
 pub use builds::{BuildRecord, PackageBuilds};
 pub use files::CatalogFiles;
 pub use gpus::GpuTable;
+#[allow(deprecated)]
+pub use scan::Scanned;
+pub use scan::{ScanSummary, representative_rank, scan_index};
+pub use update::update;
 
 use crate::error::{ErrorCode, Result};
 use crate::model::{Advisory, Build, BuildInfo, Facts, File, PackageName, Platform, Rules, Sha256};

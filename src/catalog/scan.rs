@@ -40,8 +40,11 @@ fn only_x86_64() -> Vec<Platform> {
     vec![Platform::LinuxX86_64]
 }
 
+#[deprecated(note = "use catalog::ScanSummary")]
+pub type Scanned = ScanSummary;
+
 #[derive(Default, serde::Serialize)]
-pub struct Scanned {
+pub struct ScanSummary {
     pub probed: usize,
     pub scanned: usize,
     pub declared: usize,
@@ -54,7 +57,7 @@ pub fn scan_index(
     folder: &Path,
     names: &[PackageName],
     platforms: &[Platform],
-) -> Result<Scanned> {
+) -> Result<ScanSummary> {
     let plan: Plan = context.catalog()?.table("scan.toml")?;
     let mut work = Vec::new();
     for step in &plan.scan {
@@ -79,7 +82,7 @@ pub fn scan_index(
     );
 
     let registry = context.registry(None)?;
-    let mut total = Scanned::default();
+    let mut total = ScanSummary::default();
     for (name, releases, planned) in work {
         let path = folder.join(PackageBuilds::file_name(&name));
         let known = match path.exists() {
@@ -148,10 +151,16 @@ fn wheel_for(build: &Build, platform: Platform) -> Option<&Arc<File>> {
         .files
         .iter()
         .filter(|file| file.is_for(platform) && file.sha256.is_some() && !file.yanked);
-    wheels.max_by_key(|file| rank(file))
+    wheels.max_by_key(|file| representative_rank(file))
 }
 
+#[deprecated(note = "use catalog::representative_rank")]
 pub fn rank(file: &File) -> impl Ord + use<> {
+    representative_rank(file)
+}
+
+/// Of a release's files, the one with the highest rank is measured for all.
+pub fn representative_rank(file: &File) -> impl Ord + use<> {
     let wheel = file.wheel.as_ref();
     let plain = wheel.is_some_and(|wheel| {
         wheel
@@ -178,7 +187,7 @@ struct Survey<'a> {
     registry: &'a Registry<'a>,
     path: &'a Path,
     known: PackageBuilds,
-    total: &'a mut Scanned,
+    total: &'a mut ScanSummary,
 }
 
 impl Survey<'_> {

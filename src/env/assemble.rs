@@ -49,15 +49,41 @@ pub struct Assembled {
     pub warnings: Vec<Warning>,
 }
 
-/// Makes a venv at `folder`. `packages` are in order of name. It is known by the path and the prompt in `known_as`.
+/// The venv to make.
+pub struct VenvSpec<'a> {
+    pub folder: &'a Path,
+    pub python: &'a Interpreter,
+    /// The path that activation puts on `PATH`.
+    pub known_as: &'a Path,
+    pub prompt: &'a str,
+}
+
+#[deprecated(note = "use assemble_venv")]
 pub fn assemble(
     folder: &Path,
     python: &Interpreter,
-    known_as: (&Path, &str),
+    (known_as, prompt): (&Path, &str),
+    packages: &[PreparedPackage],
+    rules: &Rules,
+    mode: LinkMode,
+) -> Result<Assembled> {
+    let venv = VenvSpec {
+        folder,
+        python,
+        known_as,
+        prompt,
+    };
+    assemble_venv(&venv, packages, rules, mode)
+}
+
+/// Makes a venv that holds `packages`, which are in order of name.
+pub fn assemble_venv(
+    venv: &VenvSpec,
     packages: &[PreparedPackage],
     book: &Rules,
     mode: LinkMode,
 ) -> Result<Assembled> {
+    let VenvSpec { folder, python, .. } = *venv;
     let layouts = packages
         .iter()
         .map(|package| Layout::new(&package.identity.name, &package.contents, python.version))
@@ -73,7 +99,7 @@ pub fn assemble(
         )
     });
     disk::ensure_room(folder, bytes, files, "GPUENV_ENV_ROOT")?;
-    skeleton::create(folder, python, known_as.0, known_as.1)?;
+    skeleton::create(folder, python, venv.known_as, venv.prompt)?;
 
     let handles = Handles::open(folder, python.version)?;
     // What works depends on where a package comes from: another disk, or a site's cache that is not the user's.

@@ -9,9 +9,29 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::settings::LinkMode;
 
+/// What becomes of the packages and files that the user added.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UserFiles {
+    Keep,
+    /// As `--exact` asks.
+    Drop,
+}
+
+/// Links the files that gpuenv did not install from `old` into `next`, which is otherwise complete.
+pub fn carry_over(
+    old: &Generation,
+    next: &GenerationState,
+    user_files: UserFiles,
+    mode: LinkMode,
+) -> Result<()> {
+    #[allow(deprecated)]
+    old.carry_into(next, user_files == UserFiles::Drop, mode)
+}
+
 impl Generation {
     /// Links the files that gpuenv did not install into `next`, which is otherwise complete. With `exact`, that is
     /// only the bytecode of what is still there.
+    #[deprecated(note = "use env::carry_over")]
     pub fn carry_into(
         &self,
         next: &GenerationState,

@@ -13,7 +13,10 @@ mod link;
 mod scripts;
 mod skeleton;
 
-pub use assemble::{PackageFiles, PreparedPackage, assemble};
-pub use generation::{Generation, GenerationState, PackageIdentity};
+#[allow(deprecated)]
+pub use assemble::assemble;
+pub use assemble::{Assembled, PackageFiles, PreparedPackage, VenvSpec, assemble_venv};
+pub use carry::{UserFiles, carry_over};
+pub use generation::{Generation, GenerationState, PackageIdentity, PackageRecord, UserPackage};
 pub use home::Environments;
 pub use layout::record_paths;
