@@ -1,6 +1,9 @@
-//! What every command starts from. Each part is made when it is first needed, since `run` needs almost none.
+//! What every command starts from: the settings, and the services that are made from them.
+//!
+//! Each service is made when it is first needed, since `run` needs almost none and must start fast.
 
 use std::cell::OnceCell;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,8 +16,9 @@ use crate::model::Rules;
 use crate::net::{Client, ClientOptions, Credentials};
 use crate::progress::Progress;
 use crate::project::Manifest;
+use crate::python::{PythonFinder, Standalones};
 use crate::registry::Registry;
-use crate::settings::Settings;
+use crate::settings::{Settings, variables};
 use crate::store::Store;
 
 pub struct Context {
@@ -28,10 +32,6 @@ pub struct Context {
     catalog: OnceCell<Result<Catalog>>,
     client: OnceCell<Result<Client>>,
     machine: OnceCell<Result<Machine>>,
-}
-
-fn lazily<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get_or_init(make).as_ref().map_err(Clone::clone)
 }
 
 impl Context {
@@ -56,65 +56,36 @@ impl Context {
         Environments::new(project, self.settings.env_root.as_deref())
     }
 
-    fn usual_cache(&self) -> Option<PathBuf> {
-        self.settings
-            .cache
-            .clone()
-            .or_else(|| Some(crate::settings::variables::cache_home()?.join("gpuenv")))
-    }
-
     pub fn store(&self) -> Result<&Store> {
-        lazily(&self.store, || {
-            let (usual, mut shared) = (self.usual_cache(), self.settings.shared_caches.clone());
-            let refused = match usual.as_deref().map(TempPath::folder) {
-                Some(Ok(_)) => return Ok(Store::new(&usual.unwrap_or_default(), &shared)),
-                Some(Err(error)) => error,
-                None => std::io::Error::other("there is no home folder"),
-            };
-            if self.settings.cache.is_some() {
-                return Err(Error::from(refused)
-                    .about("the cache cannot be written")
-                    .hint("point GPUENV_CACHE_DIR elsewhere; GPUENV_SHARED_CACHES is for a read-only cache"));
-            }
-            let fallback = disk::private_temp_folder(&crate::settings::variables::temp_folder())?;
-            self.progress.note(&format!(
-                "The usual cache cannot be written ({}), so this run uses {}. GPUENV_CACHE_DIR sets another",
-                refused.kind(),
-                fallback.display()
-            ));
-            shared.extend(usual);
-            Ok(Store::new(&fallback, &shared))
-        })
+        get_or_make(&self.store, || self.open_store())
     }
 
-    /// Uses `folder` as the only cache. An updated catalog still counts.
-    pub fn replace_cache(&mut self, folder: &Path) {
-        if let Some(CatalogFiles::Folder(update)) = self
-            .usual_cache()
-            .map(|cache| CatalogFiles::newest(&Catalog::update_folder(&cache)))
-        {
-            self.settings.catalog.get_or_insert(update);
-        }
-        (self.settings.cache, self.settings.shared_caches) = (Some(folder.to_owned()), Vec::new());
-    }
-
+    /// The cache's folder, which can be written.
     pub fn cache(&self) -> Result<&Path> {
         Ok(self.store()?.root())
     }
 
+    /// Uses `folder` as the only cache. A catalog that was updated into the usual one still counts.
+    pub fn replace_cache(&mut self, folder: &Path) {
+        if let Some(cache) = self.usual_cache()
+            && let CatalogFiles::Folder(update) =
+                CatalogFiles::newest(&Catalog::update_folder(&cache))
+        {
+            self.settings.catalog.get_or_insert(update);
+        }
+        self.settings.cache = Some(folder.to_owned());
+        self.settings.shared_caches.clear();
+    }
+
     pub fn catalog(&self) -> Result<&Catalog> {
-        lazily(&self.catalog, || {
-            // Reading the catalog must not need a cache that can be written.
-            let cache = self
-                .store
-                .get()
-                .and_then(|store| store.as_ref().ok())
-                .map(|store| store.root().to_owned())
-                .or(self.usual_cache());
-            Catalog::open(
-                self.settings.catalog.as_deref(),
-                &cache.unwrap_or_else(|| "/nonexistent".into()),
-            )
+        get_or_make(&self.catalog, || {
+            // This does not open the store, since reading the catalog must work where no cache can
+            // be written.
+            let cache = match self.store.get() {
+                Some(Ok(store)) => store.root().to_owned(),
+                _ => self.usual_cache().unwrap_or_else(|| "/nonexistent".into()),
+            };
+            Catalog::open(self.settings.catalog.as_deref(), &cache)
         })
     }
 
@@ -122,39 +93,87 @@ impl Context {
         self.catalog()?.rules()
     }
 
+    pub fn standalones(&self) -> Result<Standalones> {
+        self.catalog()?.table("pythons.toml")
+    }
+
+    pub fn python_finder(&self) -> Result<PythonFinder<'_>> {
+        Ok(PythonFinder {
+            cache: self.cache()?,
+            own: self.settings.python_dir.as_deref(),
+        })
+    }
+
     pub fn client(&self) -> Result<&Client> {
-        let Settings {
-            offline,
-            http_timeout: timeout,
-            http_retries: retries,
-            connections,
-            ..
-        } = self.settings;
-        lazily(&self.client, || {
+        get_or_make(&self.client, || {
             Client::new(ClientOptions {
-                offline,
-                timeout,
-                retries,
-                connections,
+                offline: self.settings.offline,
+                timeout: self.settings.http_timeout,
+                retries: self.settings.http_retries,
+                connections: self.settings.connections,
                 credentials: Credentials::default(),
             })
         })
     }
 
     pub fn machine(&self) -> Result<&Machine> {
-        lazily(&self.machine, || machine::detect(self.catalog()?))
+        get_or_make(&self.machine, || machine::detect(self.catalog()?))
     }
 
+    /// A client of the indexes, with those of `manifest` if there is one.
     pub fn registry(&self, manifest: Option<&Manifest>) -> Result<Registry<'_>> {
-        let (store, client) = (self.store()?, self.client()?);
-        let indexes = self.settings.indexes(manifest, client.http.credentials())?;
+        let store = self.store()?;
+        let client = self.client()?;
+        let indexes = self
+            .settings
+            .choose_indexes(manifest.map(Manifest::indexes), client.http.credentials())?;
+        let catalog = self.catalog()?;
         Ok(Registry::new(
             client,
             store,
-            self.catalog()?,
+            catalog,
             indexes,
             store.root(),
             &self.progress,
         ))
     }
+
+    fn usual_cache(&self) -> Option<PathBuf> {
+        let configured = self.settings.cache.clone();
+        configured.or_else(|| Some(variables::cache_home()?.join("gpuenv")))
+    }
+
+    /// A compute node's home is often read-only. The cache there is then only read, and a private
+    /// one in the temporary folder takes what is new.
+    fn open_store(&self) -> Result<Store> {
+        let mut shared = self.settings.shared_caches.clone();
+        let cause = match self.usual_cache() {
+            Some(usual) => match TempPath::folder(&usual) {
+                Ok(_) => return Ok(Store::new(&usual, &shared)),
+                Err(error) => {
+                    shared.push(usual);
+                    error
+                }
+            },
+            None => io::Error::other("there is no home folder"),
+        };
+        if self.settings.cache.is_some() {
+            return Err(Error::from(cause).about("the cache cannot be written").hint(
+                "point GPUENV_CACHE_DIR elsewhere; GPUENV_SHARED_CACHES is for a read-only cache",
+            ));
+        }
+        let fallback = disk::private_temp_folder(&variables::temp_folder())?;
+        self.progress.note(&format!(
+            "The usual cache cannot be written ({}), so this run uses {}. \
+             GPUENV_CACHE_DIR sets another",
+            cause.kind(),
+            fallback.display()
+        ));
+        Ok(Store::new(&fallback, &shared))
+    }
+}
+
+/// A failure is remembered too, so that nothing is tried twice.
+fn get_or_make<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(make).as_ref().map_err(Clone::clone)
 }

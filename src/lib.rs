@@ -10,6 +10,7 @@ mod commands;
 mod context;
 mod cuda;
 mod disk;
+mod dispatch;
 mod doctor;
 mod env;
 mod error;
@@ -28,6 +29,8 @@ mod settings;
 mod solve;
 mod store;
 mod target;
+#[cfg(test)]
+mod testing;
 mod text;
 mod wheel;
 

@@ -1,413 +1,368 @@
-//! Building a source package, in an isolated environment that gpuenv itself resolves.
+//! A source package's metadata or wheel: from the cache, from its files, or from a build.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use crate::build::sources::SourceRevision;
-use crate::build::{Backend, CudaBuild, Hook, SourceMetadata, SourceTree};
-use crate::disk::{self, TempPath};
-use crate::env;
+use super::backend::BuildKind;
+use super::cache::{BuildCache, WheelSlot};
+use super::context::BuildContext;
+use super::fetcher::{SourceFetcher, UnpackedSource};
+use super::isolated::{BuildOutput, IsolatedBuild};
+use super::metadata::SourceMetadata;
+use super::request::BuildRequest;
+use super::requirements::SourcePackage;
+use super::revision::{SourceKind, SourceRevision};
+use super::v1::{MetadataInputs, WheelInputs, revision_key};
+use crate::context::Context;
+use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::machine;
-use crate::model::{Dependency, Hardware, PackageName, Policy, Sha256, Target};
-use crate::project::{BuildSettings, LockedPackage};
-use crate::resolver::candidates::Candidates;
-use crate::resolver::session::Session;
-use crate::solve::{Preferences, SolverTask};
-use crate::wheel::{self, Binary, Directory, Scan};
+use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
+use crate::project::{BuildSettings, Manifest};
+use crate::wheel::{self, Binary, CentralDirectory, Scan};
 
-/// What a build is for.
-pub struct BuildRequest<'a> {
-    pub name: &'a PackageName,
-    pub target: &'a Target,
-    pub policy: &'a Policy,
-    /// The environment's own builds. The host is taken exactly, and the others where they fit.
-    pub keep: &'a Preferences,
-    pub host_origin: Option<Dependency>,
+/// The largest archive that is downloaded only to check a hint.
+const LARGEST_SPECULATIVE_ARCHIVE: u64 = 8 << 20;
+
+#[derive(Clone, Copy)]
+pub struct SourceBuilder<'a> {
+    pub context: &'a Context,
+    pub build_context: &'a dyn BuildContext,
+    pub rules: &'a Rules,
+    pub manifest: Option<&'a Manifest>,
+    pub fetcher: SourceFetcher<'a>,
 }
 
-impl Session<'_> {
-    pub fn recipe(&self, name: &PackageName) -> BuildSettings {
-        self.manifest
-            .and_then(|manifest| manifest.table.build.get(name))
-            .cloned()
-            .unwrap_or_default()
-    }
+/// A question from the solver about a source package.
+pub struct MetadataRequest<'a> {
+    pub name: &'a PackageName,
+    pub revision: &'a SourceRevision,
+    /// The version under which an index lists it.
+    pub listed_version: Option<&'a Version>,
+    pub build: BuildRequest<'a>,
+    /// Whether a solve has settled on the framework in the preferences of `build`.
+    pub is_framework_chosen: bool,
+    /// Whether the answer only serves a hint, and so is not worth a build.
+    pub is_speculative: bool,
+}
 
-    pub fn builds_against_host(&self, name: &PackageName, tree: &SourceTree) -> bool {
-        self.book.primary_framework.as_ref().is_some_and(|host| {
-            host != name
-                && (tree.imports(host)
-                    || self
-                        .recipe(name)
-                        .requires
-                        .iter()
-                        .any(|it| it.0.name == *host))
-        })
-    }
+#[derive(Debug)]
+pub enum MetadataOutcome {
+    Known(SourceMetadata),
+    /// Its build imports the framework, and none has been chosen yet.
+    NeedsFramework,
+    /// The request is speculative, and only a build or a large download can tell.
+    TooCostly,
+}
 
-    pub fn build_requires(&self, name: &PackageName, tree: &SourceTree) -> Vec<Dependency> {
-        let mut requires = tree.build_requires();
-        requires.extend(
-            self.recipe(name)
-                .requires
-                .into_iter()
-                .map(|bound| Dependency {
-                    requirement: bound.0,
-                    origin: None,
-                }),
-        );
-        if let Some(host) = self
-            .book
-            .primary_framework
-            .as_ref()
-            .filter(|_| self.builds_against_host(name, tree))
-        {
-            requires.push(Dependency::bare(host));
-            requires.extend(self.book.framework_build_requires.iter().cloned());
-        }
-        requires
-    }
-
-    /// The packages of a build's environment, which is for this machine.
-    pub fn solve_build(
-        &self,
-        order: &BuildRequest,
-        requires: &[Dependency],
-    ) -> Result<Vec<LockedPackage>> {
-        let (wanted, here) = (&order.target.hardware, machine::platform());
-        let gpus = if wanted.platform == here {
-            wanted.gpus.clone()
+impl SourceBuilder<'_> {
+    pub fn metadata(&self, request: &MetadataRequest) -> Result<MetadataOutcome> {
+        let cache = BuildCache::new(self.context.cache()?);
+        let settings = self.settings(request.name);
+        let framework = if request.is_framework_chosen {
+            request.build.framework_build(self.rules)
         } else {
-            Vec::new()
+            None
         };
-        let hardware = Hardware {
-            gpus,
-            driver: wanted.driver,
-            platform: here,
-            glibc: machine::glibc().map_or(wanted.glibc, |own| own.min(wanted.glibc)),
+        let mut inputs = MetadataInputs {
+            revision: revision_key(request.revision),
+            python: request.build.target.python,
+            framework: None,
+            settings: &settings,
         };
-        let target = Target {
-            hardware,
-            ..order.target.clone()
+        let with_framework = MetadataInputs {
+            framework,
+            ..inputs
         };
-        let Policy {
-            nightly,
-            cuda,
-            allow_jit,
-            exclude_newer,
-            no_build,
-            ..
-        } = order.policy.clone();
-        let mut policy = Policy {
-            nightly,
-            cuda,
-            allow_jit,
-            exclude_newer,
-            no_build,
-            ..Policy::default()
-        };
-        // Whatever release its files ask for, an extension works only with the one that it was compiled against.
-        let host = self
-            .book
-            .primary_framework
-            .as_ref()
-            .and_then(|host| order.keep.locked.get_key_value(host))
-            .filter(|_| wanted.platform == here);
-        policy.overrides.extend(
-            host.and_then(|(host, (version, _))| format!("{host}=={version}").parse().ok()),
-        );
-        let mut task = SolverTask::new(
-            target,
-            policy,
-            requires.iter().map(|need| need.requirement.clone()),
-        );
-        task.preferences = order.keep.clone();
-        let candidates = Candidates::new(
-            self,
-            &task.target,
-            order.host_origin.iter().chain(requires),
-            BTreeMap::new(),
-        )?;
-        let solution = self.solve(&mut task, &candidates)?.map_err(|refusal| {
-            Error::refusal(
-                ErrorCode::NoSolution,
-                format!(
-                    "what {} needs to be built cannot be had\n\n{}",
-                    order.name,
-                    refusal.body()
-                ),
-            )
-        })?;
-        self.lock_packages(&task, &solution, &candidates)
-    }
-
-    /// Runs `hook`, and returns what it made and whether it was to compile CUDA code.
-    fn run_backend(
-        &self,
-        order: &BuildRequest,
-        tree: &SourceTree,
-        scratch: &Path,
-        hook: Hook,
-    ) -> Result<(PathBuf, bool)> {
-        let name = order.name;
-        if self.context.no_build || order.policy.no_build.contains(name) {
-            return Err(Error::refusal(
-                ErrorCode::NoBuild,
-                format!(
-                    "{name} has no wheel here, and building it would run its code, which no-build forbids"
-                ),
-            ));
-        }
-        if self.building.borrow().contains(name) {
-            let circle = crate::text::join(
-                self.building
-                    .borrow()
-                    .iter()
-                    .skip_while(|other| *other != name)
-                    .chain([name]),
-                " needs ",
-            );
-            return Err(Error::refusal(
-                ErrorCode::BuildCycle,
-                format!("these cannot be built, since each needs the next for that: {circle}"),
-            ));
-        }
-        self.building.borrow_mut().push(name.clone());
-        let made = self.run_hooks(order, tree, scratch, hook);
-        self.building.borrow_mut().pop();
-        made
-    }
-
-    fn run_hooks(
-        &self,
-        order: &BuildRequest,
-        tree: &SourceTree,
-        scratch: &Path,
-        hook: Hook,
-    ) -> Result<(PathBuf, bool)> {
-        let (name, recipe) = (order.name, self.recipe(order.name));
-        let mut requires = self.build_requires(name, tree);
-        let mut packages = self.solve_build(order, &requires)?;
-        let is_cuda =
-            !order.target.hardware.is_cpu() && recipe.cuda.unwrap_or_else(|| tree.compiles_cuda());
-        let mut variables = BTreeMap::new();
-        if is_cuda {
-            let host = packages
-                .iter()
-                .find(|package| self.book.is_primary_framework(&package.name))
-                .and_then(|host| host.gpu.as_ref()?.cuda);
-            let cuda = CudaBuild {
-                name,
-                hardware: &order.target.hardware,
-                host,
-                given: &recipe.env,
-            };
-            // Metadata can often be had without a compiler, so that CI can lock what it could not build.
-            let nvcc = if hook == Hook::Metadata {
-                cuda.find_nvcc().ok()
-            } else {
-                Some(cuda.find_nvcc()?)
-            };
-            let has_compiler = nvcc.is_some();
-            variables = cuda.variables(nvcc, self.book.arch_variables.get(name));
-            variables.retain(|name, _| has_compiler || name != "FORCE_CUDA");
-        }
-        variables.extend(recipe.env);
-        self.context.progress.note(&format!(
-            "{} {name}",
-            if hook == Hook::Metadata {
-                "Reading the metadata of"
-            } else {
-                "Building"
+        for key in [inputs.key(), with_framework.key()] {
+            if let Some(metadata) = cache.metadata(key) {
+                return Ok(MetadataOutcome::Known(metadata));
             }
-        ));
-        let (python, log) = (
-            self.context.python(order.target.python, None)?,
-            self.context.cache()?.join(format!("logs/{name}.log")),
-        );
-        let environment = scratch.join("environment");
-        let backend = Backend {
-            name,
-            tree,
-            environment: &environment,
-            variables: &variables,
-            scratch,
-            log: &log,
-        };
-        let mut has_asked = false;
-        loop {
-            disk::remove(&environment)?;
-            let stocked =
-                self.stock(order, &packages.iter().collect::<Vec<_>>(), &mut Vec::new())?;
-            env::assemble(
-                &environment,
-                &python,
-                (&environment, "build"),
-                &stocked,
-                self.book,
-                self.context.settings.link_mode,
-            )?;
-            let more = if std::mem::replace(&mut has_asked, true) {
-                Vec::new()
-            } else {
-                backend.more_requires(hook)?
-            };
-            if more.is_empty() {
-                break;
-            }
-            requires.extend(more);
-            packages = self.solve_build(order, &requires)?;
         }
-        let made = match backend.make(hook)? {
-            None if hook == Hook::Metadata => backend.make(Hook::Wheel)?,
-            made => made,
+        if request.is_speculative && may_be_large(request.revision) {
+            return Ok(MetadataOutcome::TooCostly);
+        }
+
+        let source = self.fetcher.unpack(request.revision)?;
+        let package = SourcePackage {
+            name: request.name,
+            tree: &source.tree,
+            settings: &settings,
         };
-        let lacking = || {
-            Error::refusal(
-                ErrorCode::BuildFailed,
-                format!(
-                    "the build backend of {name} cannot make {}",
-                    if hook == Hook::Editable {
-                        "an editable install"
-                    } else {
-                        "a wheel"
+        let metadata = match static_metadata(&source, request) {
+            Some(metadata) => metadata,
+            None => {
+                if package.builds_against_framework(self.rules) {
+                    if !request.is_framework_chosen {
+                        return Ok(MetadataOutcome::NeedsFramework);
                     }
-                ),
-            )
+                    inputs.framework = framework;
+                }
+                if request.is_speculative {
+                    return Ok(MetadataOutcome::TooCostly);
+                }
+                let output = self.run(package, &source, &request.build, BuildKind::Metadata)?;
+                // The backend may have written source files into the user's folder.
+                inputs.revision = revision_key(request.revision);
+                built_metadata(&output.path)?
+            }
         };
-        Ok((made.ok_or_else(lacking)?, is_cuda))
+        cache.insert_metadata(inputs.key(), &metadata);
+        Ok(MetadataOutcome::Known(metadata))
     }
 
-    pub fn ask_backend(
+    /// The path of a source package's wheel in the cache. It is built unless it is there.
+    pub fn wheel(
         &self,
-        order: &BuildRequest,
-        tree: &SourceTree,
-        scratch: &Path,
-    ) -> Result<SourceMetadata> {
-        let (made, _) = self.run_backend(order, tree, scratch, Hook::Metadata)?;
-        SourceMetadata::parse(&if made.is_dir() {
-            fs_err::read(made.join("METADATA"))?
-        } else {
-            wheel::metadata_of(&made)?
-        })
-    }
-
-    /// A hash of all that goes into a build: the code, the Python, the host's build and the architectures.
-    pub fn build_key(&self, order: &BuildRequest, code: &SourceRevision) -> Sha256 {
-        let (recipe, hardware) = (self.recipe(order.name), &order.target.hardware);
-        let host = self
-            .book
-            .primary_framework
-            .as_ref()
-            .and_then(|host| order.keep.locked.get(host));
-        let requires = crate::text::join(recipe.requires.iter().map(|bound| &bound.0), ",");
-        let archs: std::collections::BTreeSet<_> = hardware.capabilities().collect();
-        Sha256::of(format!(
-            "{} 3.{} {} {host:?} {archs:?} {requires} {:?} {:?}",
-            code.id(),
-            order.target.python.minor,
-            hardware.platform,
-            recipe.env,
-            recipe.cuda
-        ))
-    }
-
-    /// The wheel of a source package, from the cache if it has been built before.
-    pub fn build_wheel(&self, order: &BuildRequest, code: &SourceRevision) -> Result<PathBuf> {
-        let parent = self.context.cache()?.join("builds-v1");
-        // What uses neither the host nor CUDA is the same for every target.
-        let plain_target = Target {
-            hardware: Hardware {
-                gpus: Vec::new(),
-                ..order.target.hardware.clone()
-            },
-            ..order.target.clone()
-        };
-        let plain = BuildRequest {
-            target: &plain_target,
-            keep: &Preferences::default(),
-            host_origin: None,
-            ..*order
-        };
-        let places = || {
-            [
-                parent.join(self.build_key(order, code).to_string()),
-                parent.join(format!("{}-plain", self.build_key(&plain, code))),
-            ]
-        };
-        let found = |folder: &Path| {
-            disk::children(folder)
-                .into_iter()
-                .find(|path| disk::file_name(path).ends_with(".whl"))
-        };
-        // An editable build leaves its libraries in the tree, where another build may have replaced them.
-        if let Some(wheel) = places()
-            .iter()
-            .skip(usize::from(code.is_editable()))
-            .find_map(|folder| found(folder))
+        name: &PackageName,
+        revision: &SourceRevision,
+        request: &BuildRequest,
+    ) -> Result<PathBuf> {
+        let cache = BuildCache::new(self.context.cache()?);
+        let settings = self.settings(name);
+        let inputs = self.wheel_inputs(revision, &settings, request);
+        // An editable build leaves its libraries in the user's folder, where a build for another
+        // target may since have replaced them.
+        if !revision.is_editable()
+            && let Some(wheel) = cache.wheel(WheelSlot::ForTarget(inputs.key()))
         {
             return Ok(wheel);
         }
-        let (tree, scratch) = self.open(code)?;
-        let (wheel, is_cuda) = self.run_backend(
-            order,
-            &tree,
-            scratch.path(),
-            if code.is_editable() {
-                Hook::Editable
-            } else {
-                Hook::Wheel
-            },
-        )?;
-        let in_tree = if code.is_editable() {
-            tree.libraries()
-        } else {
-            Vec::new()
-        };
-        if is_cuda {
-            let file = fs_err::File::open(&wheel)?;
-            let directory = Directory::read_file(&file)?;
-            let packed = Scan::of_stream(
-                std::io::BufReader::new(file),
-                &directory,
-                self.book.for_package(order.name),
-            )?
-            .binaries;
-            if !packed
-                .into_iter()
-                .chain(
-                    in_tree
-                        .iter()
-                        .filter_map(|path| Binary::read_file("", path)),
-                )
-                .any(|binary| binary.main.is_some())
-            {
-                return Err(Error::refusal(ErrorCode::NoKernels, format!("{} has CUDA sources, and its build made no GPU kernels", order.name))
-                    .hint(format!("its setup.py probably looks for a GPU, or for a variable of its own, which `env` under [build.{}] can set", order.name))
-                    .hint("if its CUDA code is optional, set `cuda = false` there"));
-            }
+        if let Some(wheel) = cache.wheel(plain_slot(inputs)) {
+            return Ok(wheel);
         }
-        let is_plain = !self.builds_against_host(order.name, &tree)
-            && !tree.compiles_cuda()
-            && !is_cuda
-            && in_tree.is_empty();
-        let (keeper, folder) = (
-            TempPath::folder(&parent)?,
-            places()[usize::from(is_plain)].clone(),
-        );
-        fs_err::rename(&wheel, keeper.path().join(disk::file_name(&wheel)))?;
-        disk::discard(&folder)?;
-        let _ = std::fs::rename(keeper.path(), &folder);
-        found(&folder).ok_or_else(|| {
-            Error::refusal(
-                ErrorCode::BuildFailed,
-                format!(
-                    "the build of {} made {}, which is no wheel",
-                    order.name,
-                    disk::file_name(&wheel)
-                ),
-            )
+
+        let source = self.fetcher.unpack(revision)?;
+        let package = SourcePackage {
+            name,
+            tree: &source.tree,
+            settings: &settings,
+        };
+        let mut libraries_in_tree = Vec::new();
+        let output = if revision.is_editable() {
+            let output = self.run(package, &source, request, BuildKind::Editable)?;
+            libraries_in_tree = source.tree.libraries();
+            output
+        } else {
+            self.run(package, &source, request, BuildKind::Wheel)?
+        };
+        if output.is_cuda {
+            self.check_has_kernels(name, &output.path, &libraries_in_tree)?;
+        }
+
+        let depends_on_target = output.is_cuda
+            || !libraries_in_tree.is_empty()
+            || package.builds_against_framework(self.rules)
+            || source.tree.compiles_cuda();
+        // The backend may have written source files into the user's folder.
+        let inputs = self.wheel_inputs(revision, &settings, request);
+        let slot = if depends_on_target {
+            WheelSlot::ForTarget(inputs.key())
+        } else {
+            plain_slot(inputs)
+        };
+        cache.insert_wheel(slot, &output.path)?;
+        cache.wheel(slot).ok_or_else(|| not_a_wheel(name, &output))
+    }
+
+    /// A hash of all that goes into a wheel, by which an environment knows that it is up to date.
+    pub fn wheel_key(
+        &self,
+        name: &PackageName,
+        revision: &SourceRevision,
+        request: &BuildRequest,
+    ) -> Sha256 {
+        self.wheel_inputs(revision, &self.settings(name), request)
+            .key()
+    }
+
+    /// What must be installed before the package's backend can start.
+    pub fn build_requirements(
+        &self,
+        name: &PackageName,
+        revision: &SourceRevision,
+    ) -> Result<Vec<Dependency>> {
+        let package = SourcePackage {
+            name,
+            tree: &self.fetcher.unpack(revision)?.tree,
+            settings: &self.settings(name),
+        };
+        Ok(package.build_requirements(self.rules))
+    }
+
+    fn settings(&self, name: &PackageName) -> BuildSettings {
+        let configured = self
+            .manifest
+            .and_then(|manifest| manifest.table.build.get(name));
+        configured.cloned().unwrap_or_default()
+    }
+
+    fn wheel_inputs<'i>(
+        &self,
+        revision: &SourceRevision,
+        settings: &'i BuildSettings,
+        request: &BuildRequest<'i>,
+    ) -> WheelInputs<'i> {
+        let target = request.target;
+        WheelInputs {
+            revision: revision_key(revision),
+            python: target.python,
+            platform: target.hardware.platform,
+            framework: request.framework_build(self.rules),
+            gpus: target.hardware.capabilities().collect(),
+            settings,
+        }
+    }
+
+    fn run(
+        &self,
+        package: SourcePackage,
+        source: &UnpackedSource,
+        request: &BuildRequest,
+        kind: BuildKind,
+    ) -> Result<BuildOutput> {
+        let build = IsolatedBuild {
+            context: self.context,
+            build_context: self.build_context,
+            rules: self.rules,
+            package,
+            request,
+            work_folder: source.work_folder.path(),
+        };
+        build.run(kind)
+    }
+
+    /// Many `setup.py` files quietly build for the CPU alone when they see no GPU.
+    fn check_has_kernels(
+        &self,
+        name: &PackageName,
+        wheel: &Path,
+        libraries_in_tree: &[PathBuf],
+    ) -> Result<()> {
+        let file = fs_err::File::open(wheel)?;
+        let directory = CentralDirectory::read_file(&file)?;
+        let package_rules = self.rules.for_package(name);
+        let scan = Scan::from_stream(BufReader::new(file), &directory, package_rules)?;
+        let in_tree = libraries_in_tree
+            .iter()
+            .filter_map(|path| Binary::read_file("", path));
+        if scan
+            .binaries
+            .into_iter()
+            .chain(in_tree)
+            .any(|binary| binary.main.is_some())
+        {
+            return Ok(());
+        }
+        let message = format!("{name} has CUDA sources, and its build made no GPU kernels");
+        Err(Error::refusal(ErrorCode::NoKernels, message)
+            .hint(format!(
+                "its setup.py probably looks for a GPU, or for a variable of its own, \
+                 which `env` under [build.{name}] can set"
+            ))
+            .hint("if its CUDA code is optional, set `cuda = false` there"))
+    }
+}
+
+fn may_be_large(revision: &SourceRevision) -> bool {
+    let SourceKind::Archive(file) = &revision.kind else {
+        return false;
+    };
+    file.size
+        .is_none_or(|size| size > LARGEST_SPECULATIVE_ARCHIVE)
+}
+
+/// The metadata, where a standard promises that a build would give the same.
+fn static_metadata(source: &UnpackedSource, request: &MetadataRequest) -> Option<SourceMetadata> {
+    if request.revision.is_archive()
+        && let Some(metadata) = source.tree.pkg_info_metadata()
+    {
+        return Some(metadata);
+    }
+    source.tree.pyproject_metadata(request.listed_version)
+}
+
+/// Reads a `.dist-info` folder or a wheel.
+fn built_metadata(built: &Path) -> Result<SourceMetadata> {
+    if built.is_dir() {
+        SourceMetadata::parse(&fs_err::read(built.join("METADATA"))?)
+    } else {
+        SourceMetadata::parse(&wheel::read_metadata(built)?)
+    }
+}
+
+fn plain_slot(inputs: WheelInputs) -> WheelSlot {
+    let for_any_target = WheelInputs {
+        framework: None,
+        gpus: BTreeSet::new(),
+        ..inputs
+    };
+    WheelSlot::Plain(for_any_target.key())
+}
+
+fn not_a_wheel(name: &PackageName, output: &BuildOutput) -> Error {
+    let file = disk::file_name(&output.path);
+    Error::refusal(
+        ErrorCode::BuildFailed,
+        format!("the build of {name} made {file}, which is no wheel"),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{NoBuilds, Workspace, folder_with, target};
+
+    /// The metadata of a folder with these files, from a builder that can run no build.
+    fn metadata(files: &[(&str, &str)], is_speculative: bool) -> Result<MetadataOutcome> {
+        let workspace = Workspace::new();
+        let registry = workspace.context.registry(None)?;
+        let folder = folder_with(files);
+        let path = folder.path().to_owned();
+        workspace.builder(&registry).metadata(&MetadataRequest {
+            name: &"ops".parse().unwrap(),
+            revision: &SourceRevision {
+                kind: SourceKind::Folder {
+                    path,
+                    editable: false,
+                },
+                subdirectory: None,
+            },
+            listed_version: None,
+            build: BuildRequest::new(&target(), &Default::default(), &Default::default()),
+            is_framework_chosen: false,
+            is_speculative,
         })
+    }
+
+    #[test]
+    fn static_metadata_needs_no_build() {
+        let pyproject = "[project]\nname = 'ops'\nversion = '2'\ndependencies = ['numpy']";
+        let outcome = metadata(&[("pyproject.toml", pyproject)], false).unwrap();
+        let MetadataOutcome::Known(metadata) = outcome else {
+            panic!("{outcome:?}");
+        };
+        assert_eq!(metadata.dependencies[0].to_string(), "numpy");
+    }
+
+    #[test]
+    fn a_build_that_imports_torch_waits_until_one_is_chosen() {
+        let outcome = metadata(&[("setup.py", "import torch")], false).unwrap();
+        assert!(matches!(outcome, MetadataOutcome::NeedsFramework));
+    }
+
+    #[test]
+    fn nothing_is_built_for_a_hint() {
+        let outcome = metadata(&[("setup.py", "")], true).unwrap();
+        assert!(matches!(outcome, MetadataOutcome::TooCostly));
+    }
+
+    #[test]
+    fn a_build_asks_its_context_for_its_requirements() {
+        let error = metadata(&[("setup.py", "")], false).unwrap_err();
+        assert_eq!(
+            error.message,
+            NoBuilds::refusal("ops", "setuptools>=40.8.0")
+        );
     }
 }

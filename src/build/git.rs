@@ -1,6 +1,5 @@
-//! Git requirements, through the user's own `git`, which knows their keys and helpers.
+//! Git dependencies, through the user's own `git`, which knows their keys and credential helpers.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -8,204 +7,236 @@ use std::time::Duration;
 use crate::disk::{self, Lease, TempPath};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
-use crate::{process, text};
+use crate::process::{self, Finished};
+use crate::settings::{self, Settings};
+use crate::text;
 
+const TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+/// The fewest hex digits that are taken for an abbreviated commit.
+const SHORTEST_HASH: usize = 7;
+
+/// A remote repository, and its bare copy in the cache.
 pub struct Repository {
-    /// With any login.
-    address: String,
-    shown: String,
-    /// A bare copy in the cache, which holds no address.
-    copy: PathBuf,
+    /// With its variables filled in, and any credentials. It is only ever given to `git fetch`.
+    fetch_url: String,
+    /// As the manifest has it.
+    written_url: String,
+    /// The bare copy, which records no URL.
+    database: PathBuf,
     offline: bool,
 }
 
 impl Repository {
-    pub fn new(written: &str, cache: &Path, offline: bool) -> Result<Self> {
-        let shown = text::without_credentials(written);
-        let copy = cache
-            .join("git-v1")
-            .join(Sha256::of(shown.replace("***@", "")).short());
+    pub fn new(written_url: &str, cache: &Path, settings: &Settings) -> Result<Self> {
+        let key = Sha256::of(text::strip_credentials(written_url)).short();
         Ok(Self {
-            address: crate::settings::expand(written)?,
-            shown,
-            copy,
-            offline,
+            fetch_url: settings::expand(written_url)?,
+            written_url: written_url.to_owned(),
+            database: cache.join("git-v1").join(key),
+            offline: settings.offline,
         })
     }
 
-    fn git(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
-        let mut command = Command::new("git");
-        command
-            .args([
-                "-c",
-                "protocol.ext.allow=never",
-                "-c",
-                "advice.detachedHead=false",
-                "-C",
-            ])
-            .arg(folder)
-            .args(arguments.iter().map(|argument| argument.as_ref()));
-        command
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env_remove("GIT_DIR")
-            .env_remove("GIT_WORK_TREE")
-            .env_remove("GIT_INDEX_FILE");
-        let output = process::run(&mut command, Duration::from_secs(3600))
-            .map_err(|error| Error::from(error).hint("git requirements need git on PATH"))?;
-        match output.succeeded() {
-            true => Ok(output.stdout.trim().to_owned()),
-            false => Err(Error::system(
-                ErrorCode::Git,
-                format!(
-                    "git failed for {}: {}",
-                    self.shown,
-                    text::without_credentials(&output.last_lines(3))
-                ),
-            )),
-        }
-    }
-
-    fn known(&self, revision: &str) -> Option<String> {
-        self.git(
-            &self.copy,
-            &[
-                &"--git-dir=.",
-                &"rev-parse",
-                &"--verify",
-                &"--quiet",
-                &format!("{revision}^{{commit}}"),
-            ],
-        )
-        .ok()
-    }
-
-    /// The commit that a branch, a tag or a hash names now, with `None` for the default branch.
+    /// The commit that a branch, a tag or a hash names now. `None` means the default branch.
     pub fn commit(&self, revision: Option<&str>) -> Result<String> {
-        let name = revision.unwrap_or("HEAD");
-        let is_hash = name.len() >= 7 && name.bytes().all(|c| c.is_ascii_hexdigit());
-        let ours = format!("refs/gpuenv/{}", Sha256::of(name).short());
-        if let Some(commit) = self
-            .known(name)
-            .filter(|commit| is_hash && commit.starts_with(name))
-            .or_else(|| self.known(&ours).filter(|_| self.offline))
-        {
+        let revision = revision.unwrap_or("HEAD");
+        if let Some(commit) = self.cached_commit(revision) {
             return Ok(commit);
         }
-        if self.offline && !self.address.starts_with("file:") {
+        let url = self.display_url();
+        if self.offline && !self.fetch_url.starts_with("file:") {
             return Err(Error::system(
                 ErrorCode::Offline,
-                format!(
-                    "{} at {name} is not in the cache, and gpuenv is offline",
-                    self.shown
-                ),
+                format!("{url} at {revision} is not in the cache, and gpuenv is offline"),
             ));
         }
-        let _lease = Lease::take(&self.copy.with_extension("lease"), || ())?;
-        if !self.copy.exists() {
-            let scratch = TempPath::folder(&self.copy.with_file_name(""))?;
-            self.git(scratch.path(), &[&"init", &"--quiet", &"--bare"])?;
-            fs_err::rename(scratch.path(), &self.copy)?;
-        }
-        let fetch = |refspec: String| {
-            self.git(
-                &self.copy,
-                &[
-                    &"--git-dir=.",
-                    &"fetch",
-                    &"--quiet",
-                    &"--force",
-                    &"--tags",
-                    &"--",
-                    &self.address,
-                    &refspec,
-                ],
-            )
-        };
-        let found = match fetch(format!("+{name}:{ours}")) {
-            // Not every server hands out a commit by its hash, and none by a short one.
-            Err(_) if is_hash => {
-                fetch("+refs/heads/*:refs/heads/*".into()).map(|_| self.known(name))?
-            }
-            Err(error) if error.message.contains("find remote ref") => None,
-            fetched => fetched.map(|_| self.known(&ours))?,
-        };
-        // It records the address, and with some versions of git its login.
-        disk::remove(&self.copy.join("FETCH_HEAD"))?;
-        found.ok_or_else(|| {
+        let _lease = Lease::take(&self.database.with_extension("lease"), || ())?;
+        self.create_database()?;
+        let commit = self.fetch_revision(revision)?;
+        // That file records the URL, and with some versions of git its credentials.
+        disk::remove(&self.database.join("FETCH_HEAD"))?;
+        commit.ok_or_else(|| {
             Error::input(
                 ErrorCode::UnknownRevision,
-                format!("{} has no branch, tag or commit `{name}`", self.shown),
+                format!("{url} has no branch, tag or commit `{revision}`"),
             )
         })
     }
 
-    /// A working copy with its history, from which some packages take their version, and its submodules.
+    /// Makes a working copy with its submodules. It has its history too, from which some packages
+    /// take their version.
     pub fn check_out(&self, commit: &str, folder: &Path) -> Result<()> {
         self.commit(Some(commit))?;
-        self.git(
-            &self.copy,
-            &[
-                &"--git-dir=.",
-                &"update-ref",
-                &format!("refs/heads/gpuenv-{commit}"),
-                &commit,
-            ],
+        // A clone takes only what a branch or a tag leads to.
+        let branch = format!("refs/heads/gpuenv-{commit}");
+        self.run(self.in_database().args(["update-ref", &branch, commit]))?;
+        let clone = ["clone", "--quiet", "--no-checkout", "--"];
+        self.run(
+            git(&self.database)
+                .args(clone)
+                .args([&self.database, folder]),
         )?;
-        self.git(
-            &self.copy,
-            &[
-                &"clone",
-                &"--quiet",
-                &"--no-checkout",
-                &"--",
-                &self.copy,
-                &folder,
-            ],
-        )?;
-        self.git(folder, &[&"checkout", &"--quiet", &"--detach", &commit])?;
-        self.git(
-            folder,
-            &[
-                &"remote",
-                &"set-url",
-                &"origin",
-                &self.shown.replace("***@", ""),
-            ],
-        )?;
-        if folder.join(".gitmodules").exists() {
-            if self.offline {
-                return Err(Error::system(
-                    ErrorCode::Offline,
-                    format!("{} has submodules, and gpuenv is offline", self.shown),
-                ));
-            }
-            self.git(
-                folder,
-                &[
-                    &"submodule",
-                    &"update",
-                    &"--quiet",
-                    &"--init",
-                    &"--recursive",
-                ],
-            )?;
+        self.run(git(folder).args(["checkout", "--quiet", "--detach", commit]))?;
+        // The URLs of submodules may be relative to this one.
+        let origin = text::strip_credentials(&self.written_url);
+        self.run(git(folder).args(["remote", "set-url", "origin", &origin]))?;
+        if !folder.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        if self.offline {
+            let url = self.display_url();
+            let message = format!("{url} has submodules, and gpuenv is offline");
+            return Err(Error::system(ErrorCode::Offline, message));
+        }
+        self.run(git(folder).args(["submodule", "update", "--quiet", "--init", "--recursive"]))?;
+        Ok(())
+    }
+
+    /// A hash never moves, so the cache can answer for it. Offline, it also answers for a branch or
+    /// a tag, with what that was when it was last fetched.
+    fn cached_commit(&self, revision: &str) -> Option<String> {
+        if looks_like_hash(revision)
+            && let Some(commit) = self.look_up(revision)
+            && commit.starts_with(revision)
+        {
+            return Some(commit);
+        }
+        if self.offline {
+            return self.look_up(&local_ref(revision));
+        }
+        None
+    }
+
+    fn create_database(&self) -> Result<()> {
+        if !self.database.exists() {
+            let staged = TempPath::folder(&self.database.with_file_name(""))?;
+            self.run(git(staged.path()).args(["init", "--quiet", "--bare"]))?;
+            fs_err::rename(staged.path(), &self.database)?;
         }
         Ok(())
     }
 
-    /// The day of the last commit that changed `file`.
-    pub fn last_change(file: &Path) -> Option<jiff::civil::Date> {
-        let mut command = Command::new("git");
+    /// `None` if the repository has no such revision.
+    fn fetch_revision(&self, revision: &str) -> Result<Option<String>> {
+        let local_ref = local_ref(revision);
+        let output = run_to_end(&mut self.fetch(&format!("+{revision}:{local_ref}")))?;
+        if output.succeeded() {
+            return Ok(self.look_up(&local_ref));
+        }
+        // Not every server hands out a commit by its hash, and none by an abbreviated one.
+        if looks_like_hash(revision) {
+            self.run(&mut self.fetch("+refs/heads/*:refs/heads/*"))?;
+            return Ok(self.look_up(revision));
+        }
+        // git exits with the same code for a missing ref as for a server that is down.
+        if output.last_lines(3).contains("find remote ref") {
+            return Ok(None);
+        }
+        Err(self.failure(&output))
+    }
+
+    fn fetch(&self, refspec: &str) -> Command {
+        let mut command = self.in_database();
+        command.args(["fetch", "--quiet", "--force", "--tags", "--"]);
+        command.args([&self.fetch_url, refspec]);
         command
-            .arg("-C")
-            .arg(file.parent()?)
-            .args(["log", "-1", "--format=%cd", "--date=short", "--"])
-            .arg(file);
-        process::run(&mut command, Duration::from_secs(10))
-            .ok()?
-            .stdout
-            .trim()
-            .parse()
-            .ok()
+    }
+
+    fn look_up(&self, revision: &str) -> Option<String> {
+        let commit = format!("{revision}^{{commit}}");
+        let arguments = ["rev-parse", "--verify", "--quiet", &commit];
+        self.run(self.in_database().args(arguments)).ok()
+    }
+
+    fn in_database(&self) -> Command {
+        let mut command = git(&self.database);
+        command.arg("--git-dir=.");
+        command
+    }
+
+    /// Runs a git command that must succeed, and returns its output.
+    fn run(&self, command: &mut Command) -> Result<String> {
+        let output = run_to_end(command)?;
+        if !output.succeeded() {
+            return Err(self.failure(&output));
+        }
+        Ok(output.stdout.trim().to_owned())
+    }
+
+    fn failure(&self, output: &Finished) -> Error {
+        let cause = text::redact_credentials(&output.last_lines(3));
+        let message = format!("git failed for {}: {cause}", self.display_url());
+        Error::system(ErrorCode::Git, message)
+    }
+
+    fn display_url(&self) -> String {
+        text::redact_credentials(&self.written_url)
+    }
+}
+
+/// A `git` that works in `folder`, asks nothing, and ignores the repository of a git hook that may
+/// have started gpuenv.
+fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command
+        .args(["-c", "protocol.ext.allow=never"])
+        .args(["-c", "advice.detachedHead=false"])
+        .arg("-C")
+        .arg(folder)
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE");
+    command
+}
+
+fn run_to_end(command: &mut Command) -> Result<Finished> {
+    process::run(command, TIME_LIMIT)
+        .map_err(|error| Error::from(error).hint("git requirements need git on PATH"))
+}
+
+fn looks_like_hash(revision: &str) -> bool {
+    revision.len() >= SHORTEST_HASH && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The ref of the bare copy that remembers what a revision was at its last fetch.
+fn local_ref(revision: &str) -> String {
+    format!("refs/gpuenv/{}", Sha256::of(revision).short())
+}
+
+/// The day of the last commit that changed `file`, if it is in a repository.
+pub fn last_commit_day(file: &Path) -> Option<jiff::civil::Date> {
+    let mut command = Command::new("git");
+    command
+        .arg("-C")
+        .arg(file.parent()?)
+        .args(["log", "-1", "--format=%cd", "--date=short", "--"])
+        .arg(file);
+    let output = process::run(&mut command, Duration::from_secs(10)).ok()?;
+    output.stdout.trim().parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn database(url: &str) -> PathBuf {
+        let cache = Path::new("/cache");
+        let settings = Settings::for_tests(cache, cache);
+        Repository::new(url, cache, &settings).unwrap().database
+    }
+
+    #[test]
+    fn the_cached_copy_is_named_after_the_url_without_its_credentials() {
+        let key = Sha256::of("https://example.org/a.git").short();
+        let expected = Path::new("/cache/git-v1").join(key);
+        assert_eq!(database("https://me:pw@example.org/a.git"), expected);
+    }
+
+    #[test]
+    fn a_short_branch_name_of_hex_digits_is_not_taken_for_a_hash() {
+        assert!(!looks_like_hash("beef"));
+        assert!(looks_like_hash("deadbeef"));
     }
 }

@@ -1,13 +1,34 @@
-//! Source packages: what their files tell, git checkouts, and PEP 517 hooks in an environment that is given.
+//! From a source package to its metadata and its wheel.
+//!
+//! [`SourceFetcher`] turns a URL, a git revision or a path into a [`SourceRevision`], and that into
+//! a [`SourceTree`] on disk. [`SourceBuilder`] reads the tree's metadata where a standard makes it
+//! trustworthy, and otherwise calls the package's build backend (PEP 517 and 660) in an isolated
+//! environment. Both results are cached.
+//!
+//! That environment must itself be resolved and installed, and may hold source packages of its own.
+//! This folder does neither: it asks a [`BuildContext`].
 
-pub mod builder;
+mod backend;
+mod builder;
+mod cache;
+mod context;
 mod cuda;
+mod failure;
+mod fetcher;
 mod git;
-mod hooks;
-pub mod sources;
+mod isolated;
+mod metadata;
+mod nvcc;
+mod request;
+mod requirements;
+mod revision;
 mod tree;
+mod v1;
 
-pub use cuda::CudaBuild;
-pub use git::Repository;
-pub use hooks::{Backend, Hook};
-pub use tree::{SourceMetadata, SourceTree};
+pub use builder::{MetadataOutcome, MetadataRequest, SourceBuilder};
+pub use context::BuildContext;
+pub use fetcher::SourceFetcher;
+pub use git::last_commit_day;
+pub use metadata::SourceMetadata;
+pub use request::{BuildRequest, BuildStack};
+pub use revision::{SourceKind, SourceRevision};

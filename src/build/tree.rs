@@ -1,249 +1,156 @@
-//! What a source tree tells without running any of it.
+//! What the files of a source package tell, without running any of them.
 
-use std::os::unix::fs::MetadataExt;
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use uv_pypi_types::ResolutionMetadata;
-
+use super::metadata::SourceMetadata;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Sha256, Version, VersionSpecifiers};
-use crate::project::{PyProject, fingerprint};
+use crate::model::{Dependency, PackageName, Version};
+use crate::project::PyProject;
 use crate::text::regex;
-use crate::{disk, text};
+use crate::{disk, text, wheel};
 
 /// A project's folder may hold a data set, and no build reads that many files.
 const MOST_FILES: usize = 20_000;
 
-/// A package's metadata.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct SourceMetadata {
-    pub name: PackageName,
-    pub version: Version,
-    pub requires_python: Option<VersionSpecifiers>,
-    pub needs: Vec<Dependency>,
-}
+/// A folder is a package if it has one of these.
+const PACKAGE_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"];
 
-impl SourceMetadata {
-    pub fn parse(metadata: &[u8]) -> Result<Self> {
-        let bad = |cause: String| {
-            Error::input(
-                ErrorCode::BadMetadata,
-                format!("its metadata cannot be read: {cause}"),
-            )
-        };
-        Self::of(
-            ResolutionMetadata::parse_metadata(metadata).map_err(|error| bad(error.to_string()))?,
-        )
-        .map_err(bad)
-    }
+/// What builds and package managers leave in a tree.
+const GENERATED_FOLDERS: [&str; 5] = ["build", "dist", "target", "__pycache__", "node_modules"];
 
-    fn of(metadata: ResolutionMetadata) -> Result<Self, String> {
-        let needs = metadata
-            .requires_dist
-            .iter()
-            .map(Dependency::of)
-            .collect::<Result<_, _>>()?;
-        Ok(Self {
-            name: metadata.name,
-            version: metadata.version,
-            requires_python: metadata.requires_python,
-            needs,
-        })
-    }
-}
-
+/// A source package's folder.
 pub struct SourceTree {
     pub folder: PathBuf,
     pub pyproject: PyProject,
-    setup: String,
+    /// Empty if it has none.
+    setup_py: String,
 }
 
 impl SourceTree {
     pub fn open(folder: &Path) -> Result<Self> {
-        if !["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"]
-            .iter()
-            .any(|file| folder.join(file).is_file())
-        {
-            return Err(Error::input(
-                ErrorCode::NotAPackage,
-                "it has no pyproject.toml and no setup.py",
-            )
-            .hint("for a package further down, add #subdirectory=FOLDER"));
+        if !PACKAGE_FILES.iter().any(|file| folder.join(file).is_file()) {
+            let message = "it has no pyproject.toml and no setup.py";
+            return Err(Error::input(ErrorCode::NotAPackage, message)
+                .hint("for a package further down, add #subdirectory=FOLDER"));
         }
         Ok(Self {
             folder: folder.to_owned(),
             pyproject: PyProject::of_package(folder)?,
-            setup: Self::text(folder, "setup.py"),
+            setup_py: read_or_empty(&folder.join("setup.py")),
         })
     }
 
-    fn text(folder: &Path, file: &str) -> String {
-        text::read(&folder.join(file), text::LIMIT).unwrap_or_default()
+    /// The metadata in `PKG-INFO`. Only an archive's counts, since a folder's may be left over from
+    /// an earlier state.
+    pub fn pkg_info_metadata(&self) -> Option<SourceMetadata> {
+        SourceMetadata::from_pkg_info(read_or_empty(&self.folder.join("PKG-INFO")).as_bytes())
     }
 
-    /// The metadata, where a standard promises that a build would give the same. `listed` is the version on an index.
-    pub fn static_metadata(
-        &self,
-        listed: Option<&Version>,
-        is_archive: bool,
-    ) -> Option<SourceMetadata> {
-        let archived = || {
-            SourceMetadata::of(
-                ResolutionMetadata::parse_pkg_info(Self::text(&self.folder, "PKG-INFO").as_bytes())
-                    .ok()?,
-            )
-            .ok()
-        };
-        let project = Some(&self.pyproject.project).filter(|project| project.is_static());
-        let declared = project.and_then(|project| {
-            let version = project
-                .version
-                .as_ref()
-                .and_then(|version| version.parse().ok())
-                .or(listed.cloned())?;
-            Some(SourceMetadata {
-                name: project.name.clone()?,
-                version,
-                requires_python: project.requires_python.clone(),
-                needs: self.pyproject.requires_dist(),
-            })
-        });
-        is_archive.then(archived).flatten().or(declared)
+    /// The metadata in `[project]`, if its dependencies are static. Where its version is dynamic,
+    /// the one under which an index lists it serves.
+    pub fn pyproject_metadata(&self, listed_version: Option<&Version>) -> Option<SourceMetadata> {
+        let project = &self.pyproject.project;
+        if !project.is_static() {
+            return None;
+        }
+        let version = project.version.as_ref().and_then(|text| text.parse().ok());
+        Some(SourceMetadata {
+            name: project.name.clone()?,
+            version: version.or_else(|| listed_version.cloned())?,
+            requires_python: project.requires_python.clone(),
+            dependencies: self.pyproject.requires_dist(),
+        })
     }
 
     /// Its name, as far as its files spell it out.
     pub fn name(&self) -> Option<PackageName> {
-        let in_setup = || {
-            regex!(r#"(?s)setup\(.*?\bname\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1]
-                .parse()
-                .ok()
-        };
-        let in_file = |file| {
-            regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*$")
-                .captures(&Self::text(&self.folder, file))?[1]
-                .parse()
-                .ok()
-        };
-        let in_variable = || {
-            regex!(r#"(?im)^(?:package_)?name\s*=\s*["']([\w.-]+)["']"#).captures(&self.setup)?[1]
-                .parse()
-                .ok()
-        };
-        self.pyproject
-            .project
-            .name
-            .clone()
-            .or_else(|| in_file("PKG-INFO"))
-            .or_else(|| in_file("setup.cfg"))
-            .or_else(in_setup)
-            .or_else(in_variable)
+        let field = regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*$");
+        let setup_argument = regex!(r#"(?s)setup\(.*?\bname\s*=\s*["']([\w.-]+)["']"#);
+        let variable = regex!(r#"(?im)^(?:package_)?name\s*=\s*["']([\w.-]+)["']"#);
+        let declared = self.pyproject.project.name.clone();
+        declared
+            .or_else(|| captured_name(field, &read_or_empty(&self.folder.join("PKG-INFO"))))
+            .or_else(|| captured_name(field, &read_or_empty(&self.folder.join("setup.cfg"))))
+            .or_else(|| captured_name(setup_argument, &self.setup_py))
+            .or_else(|| captured_name(variable, &self.setup_py))
     }
 
+    /// What `[build-system]` requires, with setuptools if it names no backend.
     pub fn build_requires(&self) -> Vec<Dependency> {
         let system = self.pyproject.build_system.as_ref();
-        let mut requires = system
-            .map(|system| system.requires.clone())
-            .unwrap_or_default();
-        if system.is_none_or(|system| system.build_backend.is_none())
-            && !requires
-                .iter()
-                .any(|need| need.name().as_str() == "setuptools")
-        {
-            // Most `setup.py` files without a pyproject.toml are old enough to import `pkg_resources`.
-            let bound = if self.setup.contains("pkg_resources") {
-                ",<81"
+        let mut requires = system.map_or(Vec::new(), |system| system.requires.clone());
+        let names_backend = system.is_some_and(|system| system.build_backend.is_some());
+        let has_setuptools = requires
+            .iter()
+            .any(|dependency| dependency.name().as_str() == "setuptools");
+        if !names_backend && !has_setuptools {
+            // setuptools 81 deprecates `pkg_resources`, which many old `setup.py` files import.
+            let setuptools = if self.setup_py.contains("pkg_resources") {
+                "setuptools>=40.8.0,<81"
             } else {
-                ""
+                "setuptools>=40.8.0"
             };
-            requires.extend(format!("setuptools>=40.8.0{bound}").parse::<Dependency>());
+            requires.extend(setuptools.parse::<Dependency>());
         }
         requires
     }
 
-    /// Does its build import `name`? Most `setup.py` files that do so do not say it.
-    pub fn imports(&self, name: &PackageName) -> bool {
-        let imported = regex!(r"(?m)^\s*(?:import|from)\s+(\w+)")
-            .captures_iter(&self.setup)
-            .any(|found| found[1] == *name.as_str());
-        imported || self.build_requires().iter().any(|need| need.name() == name)
+    /// Does its build import `name`? Most `setup.py` files that import torch do not declare it.
+    pub fn build_imports(&self, name: &PackageName) -> bool {
+        let mut imports = regex!(r"(?m)^\s*(?:import|from)\s+(\w+)").captures_iter(&self.setup_py);
+        if imports.any(|import| import[1] == *name.as_str()) {
+            return true;
+        }
+        let requires = self.build_requires();
+        requires.iter().any(|dependency| dependency.name() == name)
     }
 
-    /// Does its build compile CUDA sources?
+    /// Does it have CUDA sources, and a build that would compile them?
     pub fn compiles_cuda(&self) -> bool {
-        let in_cmake = regex!(r"(?i)(enable_language|project)\([^)]*\bCUDA\b")
-            .is_match(&Self::text(&self.folder, "CMakeLists.txt"));
-        (in_cmake || regex!(r"CUDAExtension|\bnvcc\b").is_match(&self.setup))
-            && files(&self.folder)
-                .iter()
-                .any(|path| path.extension().is_some_and(|end| end == "cu"))
+        let cmake = read_or_empty(&self.folder.join("CMakeLists.txt"));
+        let uses_nvcc = regex!(r"(?i)(enable_language|project)\([^)]*\bCUDA\b").is_match(&cmake)
+            || regex!(r"CUDAExtension|\bnvcc\b").is_match(&self.setup_py);
+        let is_cuda_source = |path: &PathBuf| path.extension().is_some_and(|end| end == "cu");
+        uses_nvcc && source_files(&self.folder).iter().any(is_cuda_source)
     }
 
     /// The native libraries in it, which is where an editable build leaves them.
     pub fn libraries(&self) -> Vec<PathBuf> {
-        files(&self.folder)
-            .into_iter()
-            .filter(|path| crate::wheel::is_library(disk::file_name(path)))
-            .collect()
-    }
-
-    /// A hash that changes when a folder must be built again. An editable one need not be for its Python files.
-    pub fn state(folder: &Path, editable: bool) -> Sha256 {
-        let compiled = [
-            "c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hpp", "pyx", "pxd", "rs",
-        ];
-        let counts = |path: &PathBuf| {
-            path.extension()
-                .and_then(|end| end.to_str())
-                .is_some_and(|end| compiled.contains(&end) || (!editable && end == "py"))
-        };
-        // By content, since a build may write some of them anew each time.
-        let stamp = |path: PathBuf| {
-            Some(format!(
-                "{} {} {:x}",
-                path.display(),
-                path.metadata().ok()?.size(),
-                crc32fast::hash(&std::fs::read(&path).ok()?)
-            ))
-        };
-        Sha256::of(format!(
-            "{} {}",
-            fingerprint(folder),
-            text::join(
-                files(folder).into_iter().filter(counts).filter_map(stamp),
-                "\n"
-            )
-        ))
+        let mut files = source_files(&self.folder);
+        files.retain(|path| wheel::is_library(disk::file_name(path)));
+        files
     }
 }
 
-/// The files of a tree, the nearest first, without what builds and environments leave in it.
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut folders) = (
-        Vec::new(),
-        std::collections::VecDeque::from([folder.to_owned()]),
-    );
-    while let Some(folder) = folders
-        .pop_front()
-        .filter(|_| files.len() + folders.len() < MOST_FILES)
-    {
-        for entry in std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .take(MOST_FILES)
-        {
-            let (path, name) = (
-                entry.path(),
-                entry.file_name().to_string_lossy().into_owned(),
-            );
+fn read_or_empty(path: &Path) -> String {
+    text::read(path, text::LIMIT).unwrap_or_default()
+}
+
+fn captured_name(pattern: &::regex::Regex, source: &str) -> Option<PackageName> {
+    pattern.captures(source)?[1].parse().ok()
+}
+
+/// The files below `root`, sorted, without hidden ones, venvs and what builds leave. In a tree that
+/// has too many, those nearest to the root are taken.
+pub fn source_files(root: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut folders = VecDeque::from([root.to_owned()]);
+    while let Some(folder) = folders.pop_front() {
+        if files.len() + folders.len() >= MOST_FILES {
+            break;
+        }
+        let Ok(entries) = std::fs::read_dir(folder) else {
+            continue;
+        };
+        for entry in entries.flatten().take(MOST_FILES) {
+            if is_generated(&entry.file_name().to_string_lossy()) {
+                continue;
+            }
+            let path = entry.path();
             match entry.file_type() {
-                _ if name.starts_with('.')
-                    || name.ends_with(".egg-info")
-                    || ["build", "dist", "target", "__pycache__", "node_modules"]
-                        .contains(&name.as_str()) => {}
                 Ok(kind) if kind.is_dir() && !path.join("pyvenv.cfg").exists() => {
-                    folders.push_back(path)
+                    folders.push_back(path);
                 }
                 Ok(kind) if kind.is_file() => files.push(path),
                 _ => {}
@@ -252,4 +159,47 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     }
     files.sort();
     files
+}
+
+fn is_generated(name: &str) -> bool {
+    name.starts_with('.') || name.ends_with(".egg-info") || GENERATED_FOLDERS.contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::folder_with;
+
+    #[test]
+    fn a_folder_without_build_files_is_not_a_package() {
+        let folder = folder_with(&[("train.py", "")]);
+        let error = SourceTree::open(folder.path()).err().unwrap();
+        assert_eq!(error.code, ErrorCode::NotAPackage);
+    }
+
+    #[test]
+    fn the_name_is_found_among_the_arguments_of_setup() {
+        let folder = folder_with(&[("setup.py", "setup(\n  version='1',\n  name='My_Ops')")]);
+        let name = SourceTree::open(folder.path()).unwrap().name().unwrap();
+        assert_eq!(name.as_str(), "my-ops");
+    }
+
+    #[test]
+    fn a_setup_py_that_imports_pkg_resources_gets_a_setuptools_that_has_it() {
+        let folder = folder_with(&[("setup.py", "import pkg_resources")]);
+        let requires = SourceTree::open(folder.path()).unwrap().build_requires();
+        assert_eq!(text::join(requires, " "), "setuptools>=40.8.0,<81");
+    }
+
+    #[test]
+    fn cuda_sources_left_by_an_earlier_build_do_not_count() {
+        let folder = folder_with(&[("setup.py", "CUDAExtension"), ("build/old.cu", "")]);
+        assert!(!SourceTree::open(folder.path()).unwrap().compiles_cuda());
+    }
+
+    #[test]
+    fn a_cuda_extension_with_sources_compiles_cuda() {
+        let folder = folder_with(&[("setup.py", "CUDAExtension"), ("csrc/add.cu", "")]);
+        assert!(SourceTree::open(folder.path()).unwrap().compiles_cuda());
+    }
 }

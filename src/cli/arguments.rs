@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cuda::Driver;
-use crate::install::lock::ExtraAndGroupFlags;
+use crate::install::ExtraAndGroupFlags;
 use crate::mirror::plan::VariantSpec;
 use crate::model::{
     Dependency, ExtraName, ExtraOrGroup, Glibc, GroupName, PackageName, PackageSelection, Platform,
     PythonRequest, PythonVersion,
 };
-use crate::resolver::resolve::ResolveOptions;
+use crate::resolver::ResolveOptions;
 use crate::target::spec::TargetFlags;
 
 /// Resolves and installs GPU Python environments. What it locks runs on your GPU.

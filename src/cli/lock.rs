@@ -15,7 +15,7 @@ use crate::project::{LockedPackage, LockedTarget};
 use crate::text;
 
 pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
-    let answers = crate::resolver::why::why(
+    let answers = crate::commands::why::why(
         context,
         &context.manifest()?,
         &arguments.name,
@@ -65,9 +65,10 @@ pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
         output.say(format!("  {}", why.answer));
         output.say_all(table(
             4,
-            &why.reasons
+            &why.answer
+                .reasons()
                 .iter()
-                .map(|(subject, predicate)| vec![subject.into(), predicate.into()])
+                .map(|line| vec![(&line.subject).into(), (&line.predicate).into()])
                 .collect::<Vec<_>>(),
         ));
     }
@@ -78,7 +79,7 @@ pub fn why(context: &Context, output: Output, arguments: Why) -> Result<()> {
 }
 
 pub fn tree(context: &Context, output: Output, arguments: Tree) -> Result<()> {
-    let lock = crate::resolver::why::read_lock(&context.manifest()?)?;
+    let lock = crate::commands::why::read_lock(&context.manifest()?)?;
     let only = arguments
         .target
         .as_deref()

@@ -11,10 +11,11 @@ use super::output::{BOLD, DIM, GREEN, Line, Output, PLAIN, RED, YELLOW, with};
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::error::{Error, ErrorCode, Result};
-use crate::install::lock::{InstallOptions, InstallReport};
+use crate::install::{InstallOptions, InstallReport};
 use crate::model::{PackageName, Warning};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
-use crate::resolver::resolve::{ResolveOptions, Resolved};
+use crate::resolver::{ResolveOptions, Resolved};
+use crate::settings::LinkMode;
 use crate::text;
 
 pub fn init(context: &Context, output: Output, arguments: Init) -> Result<()> {
@@ -79,7 +80,7 @@ fn show_edit(context: &Context, output: Output, resolved: &Resolved) -> Result<(
 
 pub fn resolve(context: &Context, output: Output, arguments: Resolve) -> Result<()> {
     let manifest = context.manifest()?;
-    let resolved = crate::resolver::resolve::resolve(context, &manifest, &arguments.into())?;
+    let resolved = crate::commands::resolve::resolve(context, &manifest, &arguments.into())?;
     resolved.save(&manifest)?;
     show_resolved(output, &manifest, &resolved);
     Ok(())
@@ -213,12 +214,12 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
         resolve: resolve.into(),
         target,
         all_targets,
-        parts: parts.into(),
+        extras_and_groups: parts.into(),
         exact,
         no_project,
         dry_run,
     };
-    let (resolved, reports) = crate::install::lock::install(&context, &manifest, &request)?;
+    let (resolved, reports) = crate::commands::install::install(&context, &manifest, &request)?;
     if resolved.has_changed() && !dry_run {
         output.tell("Wrote gpuenv.lock");
     }
@@ -238,11 +239,52 @@ pub fn install(mut context: Context, output: Output, arguments: Install) -> Resu
                 &report.environment,
             )?);
         }
-        targets.push(with(target_json(target, &report.packages), json!(report)));
+        targets.push(with(
+            target_json(target, &report.packages),
+            report_json(report),
+        ));
     }
     output.warn(&warnings);
     output.object(|| json!({ "targets": targets, "warnings": super::json::warnings(&warnings) }));
     Ok(())
+}
+
+fn link_words(report: &InstallReport) -> Vec<&'static str> {
+    let word = |mode: &LinkMode| match mode {
+        LinkMode::Reflink => "reflink",
+        LinkMode::Hardlink => "hard link",
+        LinkMode::Copy => "copy",
+    };
+    report.link_modes.iter().map(word).collect()
+}
+
+fn report_json(report: &InstallReport) -> Value {
+    let changes: Vec<_> = report
+        .changes
+        .iter()
+        .map(|change| (&change.name, &change.old, &change.new))
+        .collect();
+    let kept: Vec<_> = report.kept.iter().map(ToString::to_string).collect();
+    let mut object = json!({
+        "environment": report.environment,
+        "changes": changes,
+        "kept": kept,
+        "shares": report.shares,
+        "seconds": report.duration.as_secs_f32(),
+        "linked_by": link_words(report),
+    });
+    if let Some(cost) = &report.cost {
+        object["cost"] = json!({
+            "fetch_files": cost.fetch_files,
+            "fetch_bytes": cost.fetch_bytes,
+            "cache_bytes": cost.cache_bytes,
+            "cache_files": cost.cache_files,
+            "environment_bytes": cost.environment_bytes,
+            "environment_files": cost.environment_files,
+            "unknown": cost.unknown,
+        });
+    }
+    object
 }
 
 fn show_report(output: Output, target: &LockedTarget, report: &InstallReport) {
@@ -250,13 +292,13 @@ fn show_report(output: Output, target: &LockedTarget, report: &InstallReport) {
     let state = match (&report.cost, &report.shares) {
         (Some(_), _) => format!("{packages}, and nothing was changed"),
         (_, Some(other)) => format!("{packages}, in the same environment as {other}"),
-        _ if report.linked_by.is_empty() && report.changes.is_empty() => {
+        _ if report.link_modes.is_empty() && report.changes.is_empty() => {
             format!("{packages}, up to date")
         }
         _ => format!(
             "{packages} installed in {:.1} s, by {}",
-            report.seconds,
-            text::list(&report.linked_by)
+            report.duration.as_secs_f32(),
+            text::list(link_words(report))
         ),
     };
     output.say(heading(target).and(PLAIN, format!(": {state}")));
@@ -264,12 +306,12 @@ fn show_report(output: Output, target: &LockedTarget, report: &InstallReport) {
         report
             .changes
             .iter()
-            .map(|(name, old, new)| change(name, old.as_ref(), new.as_ref())),
+            .map(|each| change(&each.name, each.old.as_ref(), each.new.as_ref())),
     );
     if !report.kept.is_empty() {
         output.say(format!(
             "Kept what you added with pip (--exact removes it): {}",
-            report.kept.join(", ")
+            text::join(&report.kept, ", ")
         ));
     }
     if let Some(cost) = &report.cost {
@@ -291,7 +333,7 @@ fn show_report(output: Output, target: &LockedTarget, report: &InstallReport) {
         if !cost.unknown.is_empty() {
             output.say(format!(
                 "Not counted, since only a download or a build can tell: {}",
-                cost.unknown.join(", ")
+                text::join(&cost.unknown, ", ")
             ));
         }
     }

@@ -29,7 +29,9 @@ pub fn mirror(context: &Context, output: Output, arguments: Mirror) -> Result<()
         flags: machine.into(),
     });
     let (mirrored, warnings) =
-        crate::mirror::plan::mirror(context, &folder, site.as_ref(), !no_python)?;
+        crate::mirror::plan::mirror(context, &folder, site.as_ref(), !no_python, |manifest| {
+            crate::commands::resolve::resolve(context, manifest, &Default::default())
+        })?;
     let folder = folder.canonicalize()?.display().to_string();
     output.say(format!(
         "Copied {} ({}), and verified {} that were there",
@@ -123,7 +125,7 @@ pub fn python(context: &Context, output: Output, command: Python) -> Result<()> 
         }
         Python::Install { mut versions } => {
             if versions.is_empty() {
-                let lock = crate::resolver::why::read_lock(&context.manifest()?)?;
+                let lock = crate::commands::why::read_lock(&context.manifest()?)?;
                 versions = lock
                     .distinct_targets()
                     .map(|target| PythonRequest::Version(target.python.without_patch()))

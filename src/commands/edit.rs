@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::build::Repository;
+use crate::build::last_commit_day;
+use crate::commands::resolve::resolve;
 use crate::context::Context;
+use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, ExtraOrGroup, Location, Origin, PackageName, PythonRequest};
 use crate::project::{ImportRules, Lock, Manifest, ManifestDraft, ManifestEditor, PyProject};
-use crate::resolver::resolve::{ResolveOptions, Resolved, resolve};
-use crate::resolver::session::Session;
+use crate::resolver::{ResolveOptions, Resolved};
 use crate::{disk, text};
 
 /// Reads a requirement as typed. A place alone is opened for its name.
@@ -29,8 +30,9 @@ fn read_need(
         return Ok((need, written));
     }
     let origin: Origin = format!("{flag}{typed}").parse().map_err(Error::usage)?;
-    let name = Session::new(context, None)?
-        .name_at(&origin)
+    let name = BuildDispatch::new(context, None)?
+        .fetcher()
+        .package_name(&origin)
         .map_err(|error| {
             error
                 .about(&origin)
@@ -72,7 +74,9 @@ pub fn init(
     }
     let rules: ImportRules = context.catalog()?.table("import.toml")?;
     let name_of = |origin: &Origin| match (
-        Session::new(context, None)?.name_at(origin),
+        BuildDispatch::new(context, None)?
+            .fetcher()
+            .package_name(origin),
         &origin.location,
     ) {
         // `resolve` checks the name, and says what it should be.
@@ -111,7 +115,7 @@ pub fn init(
     );
     let last_change = imports
         .iter()
-        .filter_map(|file| Repository::last_change(&std::path::absolute(file).ok()?))
+        .filter_map(|file| last_commit_day(&std::path::absolute(file).ok()?))
         .max();
     let old = last_change.filter(|day| {
         day.checked_add(jiff::Span::new().years(1))
@@ -123,7 +127,7 @@ pub fn init(
     let usual = || {
         if imports.is_empty() {
             context
-                .finder()
+                .python_finder()
                 .ok()?
                 .on_path()
                 .map(|it| PythonRequest::Version(it.version.without_patch()))

@@ -1,12 +1,14 @@
 //! A locked target for other installers.
 
+use crate::commands::why::read_lock;
 use crate::context::Context;
+use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
-use crate::install::lock::ExtraAndGroupFlags;
+use crate::install::ExtraAndGroupFlags;
 use crate::model::IndexName;
 use crate::project::{self, Located, Manifest};
-use crate::resolver::session::Session;
-use crate::resolver::why::{one_target, read_lock};
+use crate::registry::Lookup;
+use crate::target::select_only_or_suitable;
 use crate::target::spec::{TargetFlags, wishes};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,8 +24,11 @@ pub fn export(
     asked: Option<&str>,
     parts: &ExtraAndGroupFlags,
 ) -> Result<String> {
-    let (lock, parts) = (read_lock(manifest)?, parts.of(manifest)?);
-    let target = lock.entry_with(&one_target(context, &lock, asked)?.name, &parts)?;
+    let (lock, parts) = (read_lock(manifest)?, parts.select(manifest)?);
+    let target = lock.entry_with(
+        &select_only_or_suitable(context, &lock, asked)?.name,
+        &parts,
+    )?;
     let wishes = wishes(
         context,
         manifest,
@@ -54,7 +59,9 @@ pub fn export(
     let files = if sought.is_empty() {
         Vec::new()
     } else {
-        Session::new(context, Some(manifest))?.locate(&sought, false)?
+        BuildDispatch::new(context, Some(manifest))?
+            .locator()
+            .files(&sought, Lookup::CacheFirst)?
     };
     let address = |package: &project::LockedPackage| {
         let mut url = sought

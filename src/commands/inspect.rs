@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::cuda::{Arch, Driver, PtxVersion, Toolkit};
+use crate::dispatch::BuildDispatch;
 use crate::doctor::diagnose;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
@@ -14,7 +15,6 @@ use crate::model::{
     Requirement, Sha256, Target, Verdict, specifiers,
 };
 use crate::registry::Scope;
-use crate::resolver::session::Session;
 use crate::store::DownloadRequest;
 use crate::target::spec::TargetFlags;
 use crate::wheel::{self, Binary, Scan};
@@ -69,7 +69,7 @@ pub fn inspect(
     must_scan: bool,
 ) -> Result<Inspection> {
     let (manifest, book) = (context.manifest().ok(), context.rules()?);
-    let session = Session::new(context, manifest.as_ref())?;
+    let session = BuildDispatch::new(context, manifest.as_ref())?;
     let stream = |build: &Build, file: &File| {
         let rules = book.for_package(&build.name);
         let (scan, sha256) = context.store()?.scan(
@@ -139,7 +139,9 @@ pub fn inspect(
         } else {
             std::path::absolute(subject)?.display().to_string()
         };
-        let file = session.file_at(&place.parse().map_err(Error::usage)?)?;
+        let file = session
+            .fetcher()
+            .file_at(&place.parse().map_err(Error::usage)?)?;
         let wheel = file
             .wheel
             .clone()
@@ -158,9 +160,12 @@ pub fn inspect(
             && !offer.facts.is_measured();
         let peeked = can_probe
             .then(|| {
-                session
-                    .registry
-                    .until_ready(|| session.registry.poll_metadata(&offer.build, &file, true))
+                session.resolver().registry.until_ready(|| {
+                    session
+                        .resolver()
+                        .registry
+                        .poll_metadata(&offer.build, &file, true)
+                })
             })
             .transpose()?
             .flatten();
@@ -215,7 +220,7 @@ pub fn inspect(
 
 /// The newest build that a requirement names: the default index's, unless only a variant fits.
 fn find_build(
-    session: &Session,
+    session: &BuildDispatch,
     requirement: &Requirement,
     flags: &TargetFlags,
 ) -> Result<(BuildInfo, Arc<File>)> {
@@ -254,14 +259,18 @@ fn find_build(
             .max_by_key(|file| crate::catalog::scan::rank(file))
             .cloned()
     };
-    let has_variants = session.book.for_package(name).pytorch_index
-        && session.registry.indexes().pytorch.is_some();
+    let has_variants = session.resolver().rules.for_package(name).pytorch_index
+        && session.resolver().registry.indexes().pytorch.is_some();
     let nightly = range.iter().any(|part| part.version().is_dev());
     for scope in [Scope::Ordinary]
         .into_iter()
         .chain(has_variants.then_some(Scope::Pytorch { nightly }))
     {
-        let offers = session.offers(name, &session.registry.builds(name, scope)?, platform)?;
+        let offers = session.resolver().scanner.build_infos(
+            name,
+            &session.resolver().registry.builds(name, scope)?,
+            platform,
+        )?;
         let matching = offers
             .into_iter()
             .filter(|offer| range.contains(&offer.build.version))
@@ -277,7 +286,7 @@ fn find_build(
             return Ok((offer, file));
         }
     }
-    let family = session.book.families.get(name).map(|family| {
+    let family = session.resolver().rules.families.get(name).map(|family| {
         family
             .members
             .iter()

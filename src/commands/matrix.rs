@@ -9,7 +9,6 @@ use crate::cuda::{Capability, Driver, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{BuildCheck, Facts, Glibc, Gpu, Hardware, PackageName, Provenance, Version};
 use crate::registry::Scope;
-use crate::resolver::session::Session;
 use crate::target::spec::TargetFlags;
 
 /// Each column's capability, and the best known GPU that has it.
@@ -57,8 +56,8 @@ pub fn matrix(
         context.catalog()?,
         flags.platform(),
     );
-    let (session, hardware) = (
-        Session::new(context, manifest.as_ref())?,
+    let (registry, hardware) = (
+        context.registry(manifest.as_ref())?,
         flags.hardware(context)?,
     );
     // A family's kernels are in its members, or in the plugins that are named after it.
@@ -93,10 +92,10 @@ pub fn matrix(
                 )
             }));
         }
-        match session.registry.builds(name, Scope::Ordinary) {
+        match registry.builds(name, Scope::Ordinary) {
             Ok(listed) => {
-                let offers = session
-                    .offers(name, &listed, platform)?
+                let offers = catalog
+                    .build_infos(name, &listed, platform)?
                     .into_iter()
                     .filter(|it| {
                         it.build.version.is_stable()

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::context::Context;
 use crate::doctor::diagnose;
 use crate::error::{Error, ErrorCode, Result};
-use crate::install::sync::digest;
+use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::target::select;
@@ -57,7 +57,7 @@ pub fn prepare(
     let mut warnings = Vec::new();
     let parts: BTreeSet<_> = generation.state.extras_and_groups.iter().cloned().collect();
     let locked = lock.entry_with(&target.name, &parts).unwrap_or(target);
-    if generation.state.locked != digest(locked.python.minor, locked.selected(&parts)) {
+    if generation.state.locked != lock_digest(locked.python, locked.selected(&parts)) {
         warnings.push(Warning::new(WarningCode::StaleEnvironment,
             format!("the lock has moved on since this environment was made; `gpuenv install{how}` updates it"),
         ));

@@ -1,13 +1,13 @@
 //! The fix for a doctor's finding, where that is another build.
 
 use crate::context::Context;
+use crate::dispatch::BuildDispatch;
 use crate::doctor::{CheckContext, Finding, InstalledPackage, Severity};
 use crate::error::Result;
 use crate::model::{
     Glibc, Hardware, PackageName, Policy, PythonVersion, Role, Target, WarningCode,
 };
-use crate::resolver::candidates::Candidates;
-use crate::resolver::session::Session;
+use crate::resolver::{Origins, find_hints};
 use crate::solve::{Solution, SolveMode, SolverTask};
 use crate::target::spec::TargetFlags;
 use crate::text;
@@ -115,7 +115,8 @@ fn cure(
     python: PythonVersion,
     names: &[PackageName],
 ) -> Result<std::result::Result<Cure, String>> {
-    let session = Session::new(context, None)?;
+    let dispatch = BuildDispatch::new(context, None)?;
+    let session = dispatch.resolver();
     let target = Target {
         name: Target::LOCAL.into(),
         hardware: Hardware {
@@ -124,7 +125,7 @@ fn cure(
         },
         python,
     };
-    let candidates = Candidates::of_indexes(&session, &target)?;
+    let candidates = session.candidates(Origins::default());
     let installed = |name: &PackageName| {
         patient
             .packages
@@ -186,17 +187,11 @@ fn cure(
                 driver: hardware.driver,
                 ..TargetFlags::default()
             };
-            let hints = crate::resolver::hints::find(
-                &session,
-                &failed.0,
-                &candidates,
-                &failed.1,
-                Some(&flags),
-            );
+            let hints = find_hints(&session, &failed.0, &candidates, &failed.1, Some(&flags));
             return Ok(Err(text::join(
                 [failed.1.headline.clone()]
                     .into_iter()
-                    .chain(hints.into_iter().take(1)),
+                    .chain(hints.iter().map(ToString::to_string).take(1)),
                 "; but ",
             )));
         }

@@ -1,18 +1,20 @@
-//! What an install would fetch and write.
+//! What an install would fetch and write, for `--dry-run`.
 
 use std::path::Path;
 
 use futures_util::future::join_all;
-use serde::Serialize;
 
+use super::locator::Locator;
+use crate::context::Context;
 use crate::disk;
 use crate::error::Result;
+use crate::model::{File, PackageName};
 use crate::project::LockedPackage;
-use crate::resolver::session::Session;
+use crate::registry::Lookup;
 use crate::settings::LinkMode;
 use crate::wheel::RemoteWheel;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Cost {
     pub fetch_files: usize,
     pub fetch_bytes: u64,
@@ -23,53 +25,58 @@ pub struct Cost {
     pub environment_bytes: u64,
     pub environment_files: u64,
     /// Packages whose unpacked size only a download or a build can show.
-    pub unknown: Vec<String>,
+    pub unknown: Vec<PackageName>,
 }
 
-impl Session<'_> {
-    /// Reads only the table of contents of each wheel that is not in the cache.
-    pub fn cost(&self, packages: &[&LockedPackage], home: &Path) -> Result<Cost> {
-        let (store, client) = (self.context.store()?, self.context.client()?);
-        let mut cost = Cost::default();
-        let is_copied = self.context.settings.link_mode == LinkMode::Copy
-            || !disk::same_device(store.root(), home);
-        let (mut absent, mut unpacked) = (Vec::new(), Vec::new());
-        for &package in packages {
-            match package.sha256.and_then(|sha256| store.contents(sha256)) {
-                Some(contents) => {
-                    unpacked.push((contents.inflated_size(), contents.members.len() as u64))
-                }
-                None if package.is_wheel() => absent.push(package),
-                None => cost.unknown.push(package.name.to_string()),
+/// The cost of adding `packages` to an environment in `folder`. Of a wheel that is not in the cache,
+/// only the table of contents is fetched.
+pub fn estimate_cost(
+    context: &Context,
+    locator: &Locator,
+    packages: &[&LockedPackage],
+    folder: &Path,
+) -> Result<Cost> {
+    let store = context.store()?;
+    let mut cost = Cost::default();
+    let mut to_fetch = Vec::new();
+    for &package in packages {
+        match package.sha256.and_then(|sha256| store.contents(sha256)) {
+            Some(contents) => {
+                cost.environment_bytes += contents.inflated_size();
+                cost.environment_files += contents.members.len() as u64;
             }
+            None if package.is_wheel() => to_fetch.push(package),
+            None => cost.unknown.push(package.name.clone()),
         }
-        let files = self.locate(&absent, false)?;
-        let tables =
-            client.block_on(join_all(files.iter().map(|file| async {
-                RemoteWheel::open(&client.http, &file.url(), file.size).await
-            })));
-        for ((package, file), table) in absent.iter().zip(&files).zip(tables) {
-            (cost.fetch_files, cost.fetch_bytes) = (
-                cost.fetch_files + 1,
-                cost.fetch_bytes + file.size.unwrap_or(0),
-            );
-            match table.map_err(|error| error.about(&file.name))? {
-                Some(RemoteWheel { directory, .. }) => {
-                    let (bytes, count) =
-                        (directory.inflated_size(), directory.members.len() as u64);
-                    (cost.cache_bytes, cost.cache_files) =
-                        (cost.cache_bytes + bytes, cost.cache_files + count);
-                    unpacked.push((bytes, count));
-                }
-                None => cost.unknown.push(package.name.to_string()),
-            }
-        }
-        cost.environment_files = unpacked.iter().map(|(_, count)| count).sum();
-        cost.environment_bytes = unpacked
-            .iter()
-            .filter(|_| is_copied)
-            .map(|(bytes, _)| bytes)
-            .sum();
-        Ok(cost)
     }
+
+    let files = locator.files(&to_fetch, Lookup::CacheFirst)?;
+    for ((package, file), wheel) in to_fetch.iter().zip(&files).zip(open_all(context, &files)?) {
+        cost.fetch_files += 1;
+        cost.fetch_bytes += file.size.unwrap_or(0);
+        match wheel {
+            Some(wheel) => {
+                cost.cache_bytes += wheel.directory.inflated_size();
+                cost.cache_files += wheel.directory.members.len() as u64;
+            }
+            None => cost.unknown.push(package.name.clone()),
+        }
+    }
+    cost.environment_bytes += cost.cache_bytes;
+    cost.environment_files += cost.cache_files;
+    if context.settings.link_mode != LinkMode::Copy && disk::same_device(store.root(), folder) {
+        cost.environment_bytes = 0;
+    }
+    Ok(cost)
+}
+
+/// `None` for a wheel whose server has no ranges.
+fn open_all(context: &Context, files: &[File]) -> Result<Vec<Option<RemoteWheel>>> {
+    let client = context.client()?;
+    let open = async |file: &File| {
+        let wheel = RemoteWheel::open(&client.http, &file.url(), file.size).await;
+        wheel.map_err(|error| error.about(&file.name))
+    };
+    let wheels = client.block_on(join_all(files.iter().map(open)));
+    wheels.into_iter().collect()
 }

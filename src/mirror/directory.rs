@@ -9,11 +9,13 @@ use html_escape::{encode_double_quoted_attribute, encode_text};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+use crate::context::Context;
 use crate::disk::{self, Lease};
 use crate::error::{Error, Result};
+use crate::install::Locator;
 use crate::model::{File, IndexName, Sha256};
 use crate::project::LockedPackage;
-use crate::resolver::session::Session;
+use crate::registry::Lookup;
 use crate::store::{self, DownloadRequest};
 use crate::wheel;
 
@@ -91,8 +93,13 @@ impl MirrorDirectory {
     }
 
     /// Copies what is missing or wrong. What arrived before a failure is listed all the same.
-    pub fn copy(&self, session: &Session, packages: &[&LockedPackage]) -> Result<Mirrored> {
-        let (progress, client) = (&session.context.progress, session.context.client()?);
+    pub fn copy(
+        &self,
+        context: &Context,
+        locator: &Locator,
+        packages: &[&LockedPackage],
+    ) -> Result<Mirrored> {
+        let (progress, client) = (&context.progress, context.client()?);
         let is_whole = |package: &&LockedPackage| {
             let path = self.path(package);
             let has_metadata = !package.is_wheel()
@@ -116,10 +123,10 @@ impl MirrorDirectory {
             .filter(|(_, whole)| !whole)
             .map(|(package, _)| *package)
             .collect();
-        let _warms_the_cache = session.locate(&absent, true);
+        let _warms_the_cache = locator.files(&absent, Lookup::Refresh);
         for package in absent {
-            match session.locate(&[package], false) {
-                Ok(mut file) => missing.push((self.path(package), file.remove(0))),
+            match locator.file(package) {
+                Ok(file) => missing.push((self.path(package), file)),
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
@@ -158,7 +165,7 @@ impl MirrorDirectory {
     /// A file that no page lists.
     pub fn copy_file(
         &self,
-        session: &Session,
+        context: &Context,
         file: &File,
         path: &str,
         mirrored: &mut Mirrored,
@@ -166,14 +173,14 @@ impl MirrorDirectory {
         if store::hash_file(&self.root.join(path)).ok() != file.sha256 {
             disk::remove(&self.root.join(path))?;
         }
-        let client = session.context.client()?;
+        let client = context.client()?;
         self.add(path, mirrored, |partial| {
             client
                 .block_on(store::download(
                     &client.http,
                     &DownloadRequest::of(file),
                     partial,
-                    &session.context.progress,
+                    &context.progress,
                 ))
                 .map(drop)
         })

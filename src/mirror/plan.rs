@@ -4,22 +4,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::archive;
-use crate::build::builder::BuildRequest;
-use crate::build::sources::SourceKind;
+use crate::build::{BuildContext, BuildRequest, SourceKind};
 use crate::context::Context;
 use crate::cuda::Capability;
-use crate::disk::TempPath;
+use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::mirror::directory::{MirrorDirectory, Mirrored};
 use crate::model::{
-    Dependency, Glibc, Gpu, Hardware, Location, Origin, PackageSelection, Policy, PythonVersion,
-    Target, Variant, Warning, WarningCode,
+    Dependency, Glibc, Gpu, Hardware, Location, Origin, Policy, PythonVersion, Target, Variant,
+    Warning, WarningCode,
 };
 use crate::project::{LockedPackage, Manifest};
-use crate::resolver::candidates::Candidates;
-use crate::resolver::resolve::{ResolveOptions, kept, resolve};
-use crate::resolver::session::Session;
+use crate::resolver::{Origins, Resolved, locked_packages, locked_preferences};
 use crate::solve::{Preferences, SolverTask};
 use crate::target::spec::TargetFlags;
 
@@ -57,7 +53,8 @@ pub struct Site {
 }
 
 struct Plan<'a> {
-    session: &'a Session<'a>,
+    context: &'a Context,
+    session: &'a BuildDispatch<'a>,
     packages: Vec<LockedPackage>,
     pythons: BTreeSet<(PythonVersion, crate::model::Platform)>,
     warnings: Vec<Warning>,
@@ -68,6 +65,7 @@ pub fn mirror(
     folder: &Path,
     site: Option<&Site>,
     with_python: bool,
+    resolve: impl FnOnce(&Manifest) -> Result<Resolved>,
 ) -> Result<(Mirrored, Vec<Warning>)> {
     let manifest = if site.is_some() {
         context.manifest().ok()
@@ -76,9 +74,10 @@ pub fn mirror(
     };
     let (tree, session) = (
         MirrorDirectory::open(folder)?,
-        Session::new(context, manifest.as_ref())?,
+        BuildDispatch::new(context, manifest.as_ref())?,
     );
     let mut plan = Plan {
+        context,
         session: &session,
         packages: Vec::new(),
         pythons: BTreeSet::new(),
@@ -86,7 +85,7 @@ pub fn mirror(
     };
     match (site, &manifest) {
         (Some(site), _) => plan.add_site(site)?,
-        (_, Some(manifest)) => plan.add_project(manifest)?,
+        (_, Some(manifest)) => plan.add_project(manifest, resolve(manifest)?)?,
         _ => {}
     }
     // The same sha256 may be needed in two variants' folders.
@@ -113,21 +112,17 @@ pub fn mirror(
                 )
         })
         .collect();
-    let mut mirrored = tree.copy(&session, &with_file)?;
+    let mut mirrored = tree.copy(context, &session.locator(), &with_file)?;
     for package in &plan.packages {
         if let Some(SourceKind::Git { repository, commit }) = package
             .commit
             .as_ref()
-            .map(|_| session.locked_code(package, false))
+            .map(|_| session.locator().cached_revision(package))
             .transpose()?
             .map(|code| code.kind)
         {
             tree.add(&format!("git/{commit}.tar.gz"), &mut mirrored, |path| {
-                let scratch = TempPath::folder(&context.cache()?.join("builds-v1"))?;
-                archive::pack(
-                    &session.check_out(&repository, &commit, &scratch.path().join("source"))?,
-                    path,
-                )
+                session.fetcher().archive_commit(&repository, &commit, path)
             })?;
         }
     }
@@ -141,7 +136,7 @@ pub fn mirror(
             found.minor == python.minor && found >= python
         }) {
             Some(standalone) => tree.copy_file(
-                &session,
+                context,
                 &context.python_archive(standalone, platform)?,
                 &format!("python/{}", standalone.path(platform)),
                 &mut mirrored,
@@ -167,8 +162,7 @@ pub fn mirror(
 }
 
 impl Plan<'_> {
-    fn add_project(&mut self, manifest: &Manifest) -> Result<()> {
-        let resolved = resolve(self.session.context, manifest, &ResolveOptions::default())?;
+    fn add_project(&mut self, manifest: &Manifest, resolved: Resolved) -> Result<()> {
         resolved.save(manifest)?;
         for locked in &resolved.lock.targets {
             let packages = locked
@@ -180,7 +174,7 @@ impl Plan<'_> {
             self.add(
                 &locked.target(),
                 &manifest.policy(&locked.name.0),
-                &kept(self.session, locked, &PackageSelection::None).0,
+                &locked_preferences(self.context.rules()?, &locked.packages),
                 packages,
             )?;
         }
@@ -188,11 +182,11 @@ impl Plan<'_> {
     }
 
     fn add_site(&mut self, site: &Site) -> Result<()> {
-        let context = self.session.context;
+        let context = self.context;
         let pythons = Some(site.pythons.clone())
             .filter(|pythons| !pythons.is_empty())
             .or(context
-                .finder()?
+                .python_finder()?
                 .on_path()
                 .map(|it| vec![it.version.without_patch()]));
         let pythons = pythons
@@ -232,8 +226,8 @@ impl Plan<'_> {
                 hardware,
                 python,
             };
-            let candidates =
-                Candidates::new(self.session, &target, site.needs.iter(), Default::default())?;
+            let resolver = self.session.resolver();
+            let candidates = resolver.candidates(Origins::new(&target, &site.needs)?);
             let mut task = SolverTask::new(
                 target,
                 Policy {
@@ -248,7 +242,7 @@ impl Plan<'_> {
                 if line.nightly { "nightly " } else { "" },
                 line.variant.map_or("builds".into(), |it| it.to_string())
             );
-            let solution = self.session.solve(&mut task, &candidates)?;
+            let solution = resolver.solve(&mut task, &candidates)?;
             let solution = solution.map_err(|refusal| {
                 Error::refusal(
                     ErrorCode::NoSolution,
@@ -258,7 +252,7 @@ impl Plan<'_> {
                     ),
                 )
             })?;
-            let packages = self.session.lock_packages(&task, &solution, &candidates)?;
+            let packages = locked_packages(&resolver, &task, &solution, &candidates)?;
             self.add(
                 &task.target,
                 &task.policy,
@@ -286,38 +280,28 @@ impl Plan<'_> {
                 .then_some((target.python, target.hardware.platform)),
         );
         if let Ok(pip) = "pip".parse::<Dependency>() {
-            let order = BuildRequest {
-                name: pip.name(),
-                target,
-                policy,
-                keep,
-                host_origin: None,
-            };
+            let order = BuildRequest::new(target, policy, keep);
             pending.extend(
                 session
-                    .solve_build(&order, std::slice::from_ref(&pip))
+                    .resolve(pip.name(), &order, std::slice::from_ref(&pip))
                     .unwrap_or_default(),
             );
         }
         while let Some(package) = pending.pop() {
             if !package.is_wheel() && opened.insert((package.name.clone(), package.version.clone()))
             {
-                let (tree, _scratch) = session.open(&session.locked_code(&package, true)?)?;
-                let order = BuildRequest {
-                    name: &package.name,
-                    target,
-                    policy,
-                    keep,
-                    host_origin: None,
-                };
-                let requires = session.build_requires(&package.name, &tree);
-                pending.extend(session.solve_build(&order, &requires)?);
+                let revision = session.locator().revision(&package)?;
+                let order = BuildRequest::new(target, policy, keep);
+                let requires = session
+                    .builder()
+                    .build_requirements(&package.name, &revision)?;
+                pending.extend(session.resolve(&package.name, &order, &requires)?);
                 // What the common backends ask for only once they run.
                 let late = ["wheel", "editables"]
                     .iter()
                     .filter_map(|name| name.parse::<Dependency>().ok());
                 pending.extend(
-                    late.filter_map(|need| session.solve_build(&order, &[need]).ok())
+                    late.filter_map(|need| session.resolve(&package.name, &order, &[need]).ok())
                         .flatten(),
                 );
             }

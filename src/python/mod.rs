@@ -7,4 +7,5 @@ mod standalone;
 
 pub use find::PythonFinder;
 pub use interpreter::Interpreter;
+pub use provision::{provide, serves};
 pub use standalone::{Standalone, Standalones};

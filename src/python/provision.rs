@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
 use crate::model::{File, Platform, PythonRequest, PythonVersion, subfolder};
-use crate::python::{Interpreter, PythonFinder, Standalone, Standalones};
+use crate::python::{Interpreter, PythonFinder, Standalone};
 use crate::settings::parse_url;
 use crate::store::DownloadRequest;
 
@@ -21,25 +21,28 @@ pub fn serves(
             .is_none_or(|request| request.accepts(found))
 }
 
+/// An interpreter for a lock's Python: one on this machine, or else a standalone build.
+pub fn provide(
+    context: &Context,
+    locked: PythonVersion,
+    request: Option<&PythonRequest>,
+) -> Result<Interpreter> {
+    context.python(locked, request)
+}
+
 impl Context {
+    #[deprecated(note = "use python_finder")]
     pub fn finder(&self) -> Result<PythonFinder<'_>> {
-        Ok(PythonFinder {
-            cache: self.cache()?,
-            own: self.settings.python_dir.as_deref(),
-        })
+        self.python_finder()
     }
 
-    pub fn standalones(&self) -> Result<Standalones> {
-        self.catalog()?.table("pythons.toml")
-    }
-
-    pub fn python(
+    fn python(
         &self,
         locked: PythonVersion,
         request: Option<&PythonRequest>,
     ) -> Result<Interpreter> {
         let accepts = |found| serves(found, locked, request);
-        if let Some(found) = self.finder()?.find(locked.minor, accepts) {
+        if let Some(found) = self.python_finder()?.find(locked.minor, accepts) {
             return Ok(found);
         }
         let missing = Error::system(

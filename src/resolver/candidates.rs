@@ -1,165 +1,91 @@
-//! The solver's source: indexes, addresses and source trees, for one target.
+//! Answers the solver's two questions: which builds a package has, and what a build requires.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
-use uv_pep508::VersionOrUrl;
+use url::Url;
 
-use crate::build::SourceMetadata;
-use crate::build::sources::{Knowledge, SourceRevision};
-use crate::error::{Error, ErrorCode, Result};
+use super::origins::Origins;
+use super::scanner::Scanner;
+use super::sources::SourcePackages;
+use crate::build::{BuildStack, SourceBuilder, SourceFetcher};
+use crate::error::{ErrorCode, Result};
 use crate::model::{
-    Build, BuildInfo, Dependency, File, IndexName, Metadata, Origin, PackageName, Requirement,
-    Target, Version, WarningCode,
+    Build, BuildInfo, Dependency, File, IndexName, Metadata, Origin, PackageName, Rules, Warning,
+    WarningCode,
 };
-use crate::registry::Scope;
-use crate::resolver::session::Session;
-use crate::solve::{
-    CandidateSource, MetadataPurpose, MetadataResponse, Preferences, Solution, SolverTask,
-};
+use crate::registry::{Probe, Registry, Scope};
+use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTask};
 use crate::wheel;
 
-/// A package, whether with variants, and whether with nightlies.
-type Listing = (PackageName, bool, bool);
-
+/// The builds on offer to one target. Solves that differ only in their requirements or their policy
+/// can share it.
 pub struct Candidates<'a> {
-    session: &'a Session<'a>,
-    /// Packages that do not come from an index.
-    origins: RefCell<BTreeMap<PackageName, Dependency>>,
-    /// The commits that the lock holds, for origins that have not changed.
-    commits: BTreeMap<String, String>,
-    codes: RefCell<HashMap<PackageName, SourceRevision>>,
-    offers: RefCell<HashMap<Listing, Arc<[BuildInfo]>>>,
-    /// What was learned by a download or from a source tree.
-    metadata: RefCell<HashMap<String, Arc<Metadata>>>,
-    /// The builds against which a source tree is asked for its metadata, once a solve without it has chosen them.
-    host: RefCell<Option<Preferences>>,
-    awaits_host: Cell<bool>,
-    /// An origin has come to light for a package that was already on offer.
-    outdated: Cell<bool>,
-    found_no_variants: Cell<bool>,
+    pub sources: SourcePackages<'a>,
+    fetcher: SourceFetcher<'a>,
+    registry: &'a Registry<'a>,
+    rules: &'a Rules,
+    scanner: Scanner<'a>,
+    listings: RefCell<HashMap<ListingKey, Arc<[BuildInfo]>>>,
+    /// What took a download or a build to learn. The registry remembers the rest.
+    costly_metadata: RefCell<HashMap<(PackageName, Url), Arc<Metadata>>>,
+    pytorch_index_was_empty: Cell<bool>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct ListingKey {
+    name: PackageName,
+    uses_pytorch_index: bool,
+    nightly: bool,
 }
 
 impl<'a> Candidates<'a> {
-    /// Of `origins` for one package, the first that holds on `target` is taken.
-    pub fn new<'n>(
-        session: &'a Session<'a>,
-        target: &Target,
-        origins: impl Iterator<Item = &'n Dependency>,
-        commits: BTreeMap<String, String>,
-    ) -> Result<Self> {
-        let (markers, mut chosen) = (target.markers()?, BTreeMap::new());
-        for need in origins
-            .filter(|need| need.origin.is_some() && need.requirement.marker.evaluate(&markers, &[]))
-        {
-            let first: &mut Dependency = chosen
-                .entry(need.name().clone())
-                .or_insert_with(|| need.clone());
-            first.requirement.extras = first
-                .requirement
-                .extras
-                .iter()
-                .chain(&need.requirement.extras)
-                .cloned()
-                .collect();
+    pub(super) fn new(
+        builder: SourceBuilder<'a>,
+        scanner: Scanner<'a>,
+        origins: Origins,
+        stack: BuildStack,
+    ) -> Self {
+        Self {
+            sources: SourcePackages::new(builder, origins, stack),
+            fetcher: builder.fetcher,
+            registry: scanner.registry,
+            rules: builder.rules,
+            scanner,
+            listings: RefCell::default(),
+            costly_metadata: RefCell::default(),
+            pytorch_index_was_empty: Cell::new(false),
         }
-        let (codes, offers, metadata, host) = Default::default();
-        Ok(Self {
-            session,
-            origins: RefCell::new(chosen),
-            commits,
-            codes,
-            offers,
-            metadata,
-            host,
-            awaits_host: Cell::new(false),
-            outdated: Cell::new(false),
-            found_no_variants: Cell::new(false),
-        })
     }
 
-    pub fn of_indexes(session: &'a Session<'a>, target: &Target) -> Result<Self> {
-        Self::new(session, target, std::iter::empty(), BTreeMap::new())
+    /// Drops the lists of builds, so that the next solve sees what has been learned since.
+    pub fn forget_listings(&self) {
+        self.listings.borrow_mut().clear();
     }
 
-    pub fn origin(&self, name: &PackageName) -> Option<Origin> {
-        self.origins.borrow().get(name)?.origin.clone()
+    /// A package's builds, waiting for the index if need be.
+    pub fn wait_for_builds(
+        &self,
+        task: &SolverTask,
+        name: &PackageName,
+    ) -> Result<Arc<[BuildInfo]>> {
+        self.registry.until_ready(|| self.builds(task, name))
     }
 
-    pub fn code(&self, name: &PackageName) -> Option<SourceRevision> {
-        self.codes.borrow().get(name).cloned()
-    }
-
-    /// Takes in what the session has learned.
-    pub fn refresh(&self) {
-        self.offers.borrow_mut().clear();
-    }
-
-    /// A proxy that forbids everything looks just like an empty index, since 403 is also its word for "missing".
-    pub fn doubt(&self) -> Option<crate::model::Warning> {
-        let host = self
-            .session
-            .book
-            .primary_framework
-            .as_ref()
-            .filter(|_| self.found_no_variants.get())?;
+    /// The PyTorch index answers 403 for what it lacks, so a proxy that forbids everything looks
+    /// just like an empty index.
+    pub fn empty_index_warning(&self) -> Option<Warning> {
+        if !self.pytorch_index_was_empty.get() {
+            return None;
+        }
+        let framework = self.rules.primary_framework.as_ref()?;
         let message = format!(
-            "the PyTorch index lists no {host}, so only the default index's builds were considered; check GPUENV_PYTORCH_URL, or set it to `off`"
+            "the PyTorch index lists no {framework}, so only the default index's builds were \
+             considered; check GPUENV_PYTORCH_URL, or set it to `off`"
         );
-        Some(crate::model::Warning::new(
-            WarningCode::PytorchIndex,
-            message,
-        ))
-    }
-
-    pub fn awaits_host(&self) -> bool {
-        self.awaits_host.get()
-    }
-
-    /// True if a source tree was waiting for this, so that the solve must be repeated.
-    pub fn provide_host(&self, solution: &Solution) -> bool {
-        let locked = solution.pins.iter().map(|pin| {
-            (
-                pin.name().clone(),
-                (pin.build().version.clone(), pin.build().index.clone()),
-            )
-        });
-        let was_awaited = self.awaits_host.replace(false);
-        if was_awaited {
-            *self.host.borrow_mut() = Some(Preferences {
-                locked: locked.collect(),
-                ..Preferences::default()
-            });
-            self.refresh();
-        }
-        was_awaited
-    }
-
-    fn poll_listed(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Vec<Arc<Build>>>> {
-        let (registry, rules) = (&self.session.registry, self.session.book.for_package(name));
-        let nightly = task.policy.nightly && rules.nightly;
-        let has_variants =
-            task.uses_pytorch_index && rules.pytorch_index && !registry.is_pinned_to_index(name);
-        let ordinary = registry.poll_builds(name, Scope::Ordinary);
-        let variants = has_variants.then(|| registry.poll_builds(name, Scope::Pytorch { nightly }));
-        let mut builds = ready!(ordinary)?.to_vec();
-        if let Some(variants) = variants {
-            let variants = ready!(variants)?;
-            if variants.is_empty()
-                && !nightly
-                && self.session.book.is_primary_framework(name)
-                && registry.indexes().mirror.is_none()
-            {
-                self.found_no_variants.set(true);
-            }
-            // Asking for nightlies must not end in a stable release that happens to fit.
-            builds.retain(|_| !nightly || rules.role.is_none());
-            builds.extend(variants.iter().cloned());
-            builds.sort_by(|a, b| (&a.version, &a.index).cmp(&(&b.version, &b.index)));
-        }
-        Poll::Ready(Ok(builds))
+        Some(Warning::new(WarningCode::PytorchIndex, message))
     }
 
     fn direct_build(
@@ -167,316 +93,234 @@ impl<'a> Candidates<'a> {
         task: &SolverTask,
         name: &PackageName,
         origin: &Origin,
-    ) -> Result<Build> {
-        let build = |version, file| Build {
-            name: name.clone(),
-            version,
-            index: IndexName::Direct,
-            files: vec![Arc::new(file)],
-        };
-        let file = self.session.file_at(origin)?;
-        if let Some(wheel) = file.wheel.clone() {
-            return check_name(name, &wheel.name).map(|()| build(wheel.version, file));
+    ) -> Result<Arc<Build>> {
+        let direct = self
+            .sources
+            .direct_build(task, name, origin)
+            .map_err(|error| error.about(format!("{name} @ {origin}")))?;
+        if let Some(metadata) = direct.metadata
+            && let Some(file) = direct.build.files.first()
+        {
+            self.remember(name, file, metadata);
         }
-        let code = match self.code(name) {
-            Some(code) => code,
-            None => self.session.code_at(
-                origin,
-                self.commits.get(&origin.to_string()).map(String::as_str),
-            )?,
-        };
-        self.codes.borrow_mut().insert(name.clone(), code.clone());
-        let described = self.describe(task, name, &code, None)?;
-        let version = described
-            .as_ref()
-            .map_or(Version::new([0]), |described| described.version.clone());
-        if let Some(described) = described {
-            self.metadata
-                .borrow_mut()
-                .insert(key(name, &file), self.adopt(task, described, Some(origin))?);
-        }
-        Ok(build(version, file))
+        Ok(Arc::new(direct.build))
     }
 
-    /// `None` while it waits for the host, or when a hint would have to build it.
-    fn describe(
+    fn poll_index_builds(
         &self,
         task: &SolverTask,
         name: &PackageName,
-        code: &SourceRevision,
-        listed: Option<&Version>,
-    ) -> Result<Option<SourceMetadata>> {
-        let host = self.host.borrow().clone();
-        match self.session.describe(
-            name,
-            code,
-            listed,
-            task,
-            host.as_ref(),
-            self.session
-                .book
-                .primary_framework
-                .as_ref()
-                .and_then(|host| self.origins.borrow().get(host).cloned()),
-        )? {
-            Knowledge::Known(described) => {
-                check_name(name, &described.name).map(|()| Some(described))
-            }
-            Knowledge::NeedsHost => {
-                self.awaits_host
-                    .set(self.awaits_host.get() || !task.is_speculative());
-                Ok(None)
-            }
-            Knowledge::NeedsBuild => Ok(None),
+    ) -> Poll<Result<Vec<Arc<Build>>>> {
+        let package_rules = self.rules.for_package(name);
+        let ordinary = self.registry.poll_builds(name, Scope::Ordinary);
+        if !task.uses_pytorch_index
+            || !package_rules.pytorch_index
+            || self.registry.is_pinned_to_index(name)
+        {
+            return ordinary.map_ok(|builds| builds.to_vec());
         }
-    }
+        // Both requests are under way before either is waited for.
+        let nightly = task.policy.nightly && package_rules.nightly;
+        let variants = self.registry.poll_builds(name, Scope::Pytorch { nightly });
+        let mut builds = ready!(ordinary)?.to_vec();
+        let variants = ready!(variants)?;
 
-    /// Metadata for the solver. A package that the manifest names by its origin may name the origins of others.
-    fn adopt(
-        &self,
-        task: &SolverTask,
-        described: SourceMetadata,
-        origin: Option<&Origin>,
-    ) -> Result<Arc<Metadata>> {
-        let (markers, mut requires) = (task.target.markers()?, Vec::new());
-        let extras = self
-            .origins
-            .borrow()
-            .get(&described.name)
-            .map(|need| need.requirement.extras.clone())
-            .unwrap_or_default();
-        for mut need in described.needs {
-            if let Some(inner) = need.origin.take() {
-                let folder = origin
-                    .and_then(|origin| crate::settings::local_path(origin, "".as_ref()))
-                    .unwrap_or_default();
-                if origin.is_some()
-                    && need.requirement.marker.evaluate(&markers, &extras)
-                    && !self.is_direct(need.name())
-                {
-                    self.origins.borrow_mut().insert(
-                        need.name().clone(),
-                        Dependency {
-                            origin: Some(inner.rebased(&folder)),
-                            ..need.clone()
-                        },
-                    );
-                    self.outdated.set(true);
-                }
-                // The solver asks only whether there is an address.
-                need.requirement.version_or_url = "x @ https://example.org/x.zip"
-                    .parse::<Requirement>()
-                    .ok()
-                    .and_then(|it| it.version_or_url);
-            }
-            requires.push(need.requirement);
+        if variants.is_empty()
+            && !nightly
+            && self.rules.is_primary_framework(name)
+            && self.registry.indexes().mirror.is_none()
+        {
+            self.pytorch_index_was_empty.set(true);
         }
-        Ok(Arc::new(Metadata {
-            requires,
-            requires_python: described.requires_python,
-        }))
+        // Asking for nightlies must not end in a stable release that happens to fit.
+        if nightly && package_rules.role.is_some() {
+            builds.clear();
+        }
+        builds.extend(variants.iter().cloned());
+        builds.sort_by(|a, b| (&a.version, &a.index).cmp(&(&b.version, &b.index)));
+        Poll::Ready(Ok(builds))
     }
 
     fn source_metadata(
         &self,
         task: &SolverTask,
-        offer: &BuildInfo,
+        build: &Build,
         file: &File,
-        commit: bool,
+        purpose: MetadataPurpose,
     ) -> Result<MetadataResponse> {
-        let build = &offer.build;
-        if build.index != IndexName::Direct && commit {
-            let described = match self.describe(
-                task,
-                &build.name,
-                &self.session.code_of(file)?,
-                Some(&build.version),
-            ) {
+        if purpose == MetadataPurpose::Prefetch {
+            return Ok(MetadataResponse::Costly);
+        }
+        // A package with an origin was asked when its build was listed.
+        if build.index != IndexName::Direct {
+            let revision = self.fetcher.archive_revision(file)?;
+            match self.sources.archive_metadata(task, build, &revision) {
+                Ok(Some(metadata)) => {
+                    self.remember(&build.name, file, metadata.clone());
+                    return Ok(MetadataResponse::Metadata(metadata));
+                }
+                Ok(None) if self.sources.awaits_framework() => {}
+                Ok(None) => return Ok(MetadataResponse::Costly),
                 Err(error) if error.code == ErrorCode::BadMetadata => {
                     return Ok(MetadataResponse::Unreadable(error.about(&file.name)));
                 }
-                described => described?,
-            };
-            if let Some(described) = described {
-                let metadata = self.adopt(task, described, None)?;
-                self.metadata
-                    .borrow_mut()
-                    .insert(key(&build.name, file), metadata.clone());
-                return Ok(MetadataResponse::Metadata(metadata));
+                Err(error) => return Err(error),
             }
         }
-        // Until it can be asked, all that is known is that it needs the host.
-        let host = self
-            .session
-            .book
-            .primary_framework
-            .iter()
-            .map(|host| Dependency::bare(host).requirement);
-        let is_waiting = commit && (self.awaits_host() || build.index == IndexName::Direct);
-        Ok(if is_waiting {
-            MetadataResponse::Metadata(Arc::new(Metadata {
-                requires: host.collect(),
-                ..Metadata::default()
-            }))
-        } else {
-            MetadataResponse::Costly
-        })
+        // Until its backend can be asked, all that is known is that it needs the framework.
+        let framework = self.rules.primary_framework.iter();
+        let requires = framework.map(|name| Dependency::bare(name).requirement);
+        Ok(MetadataResponse::Metadata(Arc::new(Metadata {
+            requires: requires.collect(),
+            requires_python: None,
+        })))
     }
 
     fn poll_wheel_metadata(
         &self,
         task: &SolverTask,
-        offer: &BuildInfo,
+        info: &BuildInfo,
         file: &Arc<File>,
-        commit: bool,
+        purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
-        let (session, build, platform) =
-            (self.session, &offer.build, task.target.hardware.platform);
-        let probe = session.book.for_package(&build.name).can_probe()
-            && !offer.facts.is_measured()
-            && platform.is_linux()
-            && !build.is_labelled_cpu();
-        let revised = || {
-            self.offers
-                .borrow_mut()
-                .retain(|(name, ..), _| *name != build.name);
-            Poll::Ready(Ok(MetadataResponse::Revised))
-        };
-        let metadata = match ready!(session.registry.poll_metadata(build, file, probe)) {
+        let build = &info.build;
+        let is_deciding = purpose == MetadataPurpose::Decide;
+        let probe = self.probe_for(task, info);
+        let response = match ready!(self.registry.poll_wheel_metadata(build, file, probe)) {
+            Ok(Some(fetched)) => match fetched.probed {
+                Some(facts) if is_deciding && facts.is_measured() => {
+                    self.scanner
+                        .remember(build, task.target.hardware.platform, facts);
+                    self.revise(&build.name)
+                }
+                _ => {
+                    let metadata = self.sources.wheel_metadata(task, build, fetched.metadata)?;
+                    MetadataResponse::Metadata(metadata)
+                }
+            },
+            // The server has neither metadata files nor ranges.
+            Ok(None) if is_deciding && !task.is_speculative() => {
+                if probe == Probe::ReadRecord {
+                    self.scanner.count_download(build, file)?;
+                }
+                self.download_for_metadata(task, build, file)?;
+                self.revise(&build.name)
+            }
+            Ok(None) => MetadataResponse::Costly,
             Err(error) if error.code == ErrorCode::BadMetadata => {
-                return Poll::Ready(Ok(MetadataResponse::Unreadable(error)));
+                MetadataResponse::Unreadable(error)
             }
             Err(error) => return Poll::Ready(Err(error)),
-            Ok(Some(peeked)) => match peeked.probed.filter(|facts| commit && facts.is_measured()) {
-                Some(facts) => {
-                    session.remember(build, platform, facts);
-                    return revised();
-                }
-                None => peeked.metadata,
-            },
-            Ok(None) if !commit || task.is_speculative() => {
-                return Poll::Ready(Ok(MetadataResponse::Costly));
-            }
-            // The server has neither metadata files nor ranges.
-            Ok(None) => {
-                if probe {
-                    session.count_download(build, file)?;
-                }
-                let bytes = session
-                    .scan(&[(build, file)], platform)?
-                    .remove(0)
-                    .metadata()?;
-                let metadata = wheel::parse_metadata(&bytes, &build.name)
-                    .map_err(|error| error.about(&file.name))?;
-                self.metadata.borrow_mut().insert(
-                    key(&build.name, file),
-                    self.with_origins(task, build, Arc::new(metadata))?,
-                );
-                return revised();
-            }
         };
-        Poll::Ready(
-            self.with_origins(task, build, metadata)
-                .map(MetadataResponse::Metadata),
-        )
+        Poll::Ready(Ok(response))
     }
 
-    fn with_origins(
+    /// Some frameworks keep a record of their compiler flags, which is far cheaper than a scan.
+    fn probe_for(&self, task: &SolverTask, info: &BuildInfo) -> Probe {
+        if self.rules.for_package(&info.build.name).can_probe()
+            && !info.facts.is_measured()
+            && task.target.hardware.platform.is_linux()
+            && !info.build.is_labelled_cpu()
+        {
+            Probe::ReadRecord
+        } else {
+            Probe::Skip
+        }
+    }
+
+    fn download_for_metadata(
         &self,
         task: &SolverTask,
-        build: &Build,
-        metadata: Arc<Metadata>,
-    ) -> Result<Arc<Metadata>> {
-        let has_address = metadata
-            .requires
-            .iter()
-            .any(|it| matches!(it.version_or_url, Some(VersionOrUrl::Url(_))));
-        let Some(origin) = self.origin(&build.name).filter(|_| has_address) else {
-            return Ok(metadata);
-        };
-        let needs = metadata
-            .requires
-            .iter()
-            .map(Dependency::of)
-            .collect::<Result<_, _>>()
-            .map_err(|cause| Error::input(ErrorCode::BadMetadata, format!("{build}: {cause}")))?;
-        let described = SourceMetadata {
-            name: build.name.clone(),
-            version: build.version.clone(),
-            requires_python: metadata.requires_python.clone(),
-            needs,
-        };
-        self.adopt(task, described, Some(&origin))
+        build: &Arc<Build>,
+        file: &File,
+    ) -> Result<()> {
+        for entry in self
+            .scanner
+            .scan(&[(build, file)], task.target.hardware.platform)?
+        {
+            let metadata = wheel::parse_metadata(&entry.metadata()?, &build.name)
+                .map_err(|error| error.about(&file.name))?;
+            let metadata = self
+                .sources
+                .wheel_metadata(task, build, Arc::new(metadata))?;
+            self.remember(&build.name, file, metadata);
+        }
+        Ok(())
     }
-}
 
-fn key(name: &PackageName, file: &File) -> String {
-    format!("{name} {}", file.url())
-}
+    /// Tells the solver that more is now known of a package's builds.
+    fn revise(&self, name: &PackageName) -> MetadataResponse {
+        self.listings
+            .borrow_mut()
+            .retain(|key, _| key.name != *name);
+        MetadataResponse::Revised
+    }
 
-fn check_name(wanted: &PackageName, found: &PackageName) -> Result<()> {
-    match wanted == found {
-        true => Ok(()),
-        false => Err(Error::input(
-            ErrorCode::WrongName,
-            format!("the package there is named {found}, not {wanted}"),
-        )
-        .hint(format!("write `{found} @ …` in the manifest"))),
+    fn remember(&self, name: &PackageName, file: &File, metadata: Arc<Metadata>) {
+        let mut known = self.costly_metadata.borrow_mut();
+        known.insert((name.clone(), file.url()), metadata);
+    }
+
+    fn recall(&self, name: &PackageName, file: &File) -> Option<Arc<Metadata>> {
+        let known = self.costly_metadata.borrow();
+        // Most solves have none, and making the key means parsing a URL.
+        if known.is_empty() {
+            return None;
+        }
+        known.get(&(name.clone(), file.url())).cloned()
     }
 }
 
 impl CandidateSource for Candidates<'_> {
     fn builds(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
-        let key = (name.clone(), task.uses_pytorch_index, task.policy.nightly);
-        if let Some(offers) = self.offers.borrow().get(&key) {
-            return Poll::Ready(Ok(offers.clone()));
-        }
-        let builds = match self.origin(name) {
-            Some(origin) => vec![Arc::new(
-                self.direct_build(task, name, &origin)
-                    .map_err(|error| error.about(format!("{name} @ {origin}")))?,
-            )],
-            None => ready!(self.poll_listed(task, name))?,
+        let key = ListingKey {
+            name: name.clone(),
+            uses_pytorch_index: task.uses_pytorch_index,
+            nightly: task.policy.nightly,
         };
-        let offers: Arc<[BuildInfo]> = self
-            .session
-            .offers(name, &builds, task.target.hardware.platform)?
-            .into();
-        self.offers.borrow_mut().insert(key, offers.clone());
-        Poll::Ready(Ok(offers))
+        if let Some(infos) = self.listings.borrow().get(&key) {
+            return Poll::Ready(Ok(infos.clone()));
+        }
+        let builds = match self.sources.origin(name) {
+            Some(origin) => vec![self.direct_build(task, name, &origin)?],
+            None => ready!(self.poll_index_builds(task, name))?,
+        };
+        let platform = task.target.hardware.platform;
+        let infos: Arc<[_]> = self.scanner.build_infos(name, &builds, platform)?.into();
+        self.listings.borrow_mut().insert(key, infos.clone());
+        Poll::Ready(Ok(infos))
     }
 
     fn metadata(
         &self,
         task: &SolverTask,
-        offer: &BuildInfo,
+        info: &BuildInfo,
         file: &Arc<File>,
         purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
-        let commit = purpose == MetadataPurpose::Decide;
-        let known = (file.wheel.is_none() || !self.metadata.borrow().is_empty()).then(|| {
-            self.metadata
-                .borrow()
-                .get(&key(&offer.build.name, file))
-                .cloned()
-        });
-        let answer = match known.flatten() {
+        let response = match self.recall(&info.build.name, file) {
             Some(metadata) => MetadataResponse::Metadata(metadata),
-            None if file.wheel.is_none() => self.source_metadata(task, offer, file, commit)?,
-            None => ready!(self.poll_wheel_metadata(task, offer, file, commit))?,
+            None if file.wheel.is_none() => {
+                self.source_metadata(task, &info.build, file, purpose)?
+            }
+            None => ready!(self.poll_wheel_metadata(task, info, file, purpose))?,
         };
-        if commit && offer.build.index == IndexName::Direct && self.outdated.replace(false) {
-            self.refresh();
+        // The solver may already hold an index's builds of a package that now has an origin.
+        if purpose == MetadataPurpose::Decide
+            && info.build.index == IndexName::Direct
+            && self.sources.take_new_origins()
+        {
+            self.forget_listings();
             return Poll::Ready(Ok(MetadataResponse::Revised));
         }
-        Poll::Ready(Ok(answer))
+        Poll::Ready(Ok(response))
     }
 
     fn is_direct(&self, name: &PackageName) -> bool {
-        self.origins.borrow().contains_key(name)
+        self.sources.origin(name).is_some()
     }
 
     fn wait(&self) {
-        self.session.registry.wait();
+        self.registry.wait();
     }
 }

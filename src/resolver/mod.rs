@@ -1,7 +1,39 @@
-//! From a manifest to a lock.
+//! From a manifest to a lock: all that lies around the pure solver in `solve/`.
+//!
+//! 1. [`LockPlan`] compares the manifest with the old lock. A target that is up to date is kept,
+//!    and costs no request.
+//! 2. For each other target, `target.rs` tries Pythons until one has a solution.
+//! 3. [`Resolver::solve`] runs the solver, which gets its builds and their metadata from
+//!    `candidates.rs`. What is known of a build may be only *declared*, by its name or by a
+//!    neighbouring release. If such a build is chosen, its wheel is scanned, and the solve is
+//!    repeated with what was measured.
+//! 4. `entries.rs` turns the solution into the lock's packages. If there is none, `hints/` looks
+//!    for the smallest changes that would give one.
 
-pub mod candidates;
-pub mod hints;
-pub mod resolve;
-pub mod session;
-pub mod why;
+mod budget;
+mod build_environment;
+mod candidates;
+mod entries;
+mod held_back;
+mod hints;
+mod options;
+mod origins;
+mod plan;
+mod python;
+mod scanner;
+mod solve_loop;
+mod sources;
+mod target;
+mod task;
+mod why;
+
+pub use build_environment::resolve_build_requirements;
+pub use entries::locked_packages;
+pub use hints::find_hints;
+pub use options::ResolveOptions;
+pub use origins::Origins;
+pub use plan::{LockPlan, Resolved};
+pub use scanner::{ScanRecord, Scanner};
+pub use solve_loop::Resolver;
+pub use task::locked_preferences;
+pub use why::{Explanation, WhyAnswer, explain};

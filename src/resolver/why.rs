@@ -1,253 +1,245 @@
 //! Why a lock has a package, and why this build and not a newer one.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 
-use serde::Serialize;
-
-use crate::context::Context;
-use crate::error::{Error, ErrorCode, Result};
-use crate::model::{PackageName, PackageSelection};
-use crate::project::{Lock, LockedPackage, LockedTarget, Manifest};
-use crate::resolver::resolve::{kept, task_for};
-use crate::resolver::session::Session;
-use crate::solve::SolveMode;
-use crate::target::select;
+use super::solve_loop::Resolver;
+use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
+use crate::error::{Error, Result};
+use crate::model::{
+    Build, Hardware, Origin, PackageName, PackageSelection, PythonVersion, Requirement,
+};
+use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::solve::{ExplanationLine, Pin, Solution, SolveMode};
 use crate::text;
 
-#[derive(Serialize)]
-pub struct Why {
+pub struct Explanation {
     pub target: String,
     pub package: LockedPackage,
-    /// For each package that needs it, the shortest chain from the manifest down to it.
+    /// For each package that needs it, the shortest chain from the manifest down to that package.
+    /// An empty chain is the manifest itself.
     pub needed_by: Vec<Vec<PackageName>>,
-    pub answer: String,
-    /// Each a subject and its predicate.
-    pub reasons: Vec<(String, String)>,
+    pub answer: WhyAnswer,
 }
 
-pub fn read_lock(manifest: &Manifest) -> Result<Lock> {
-    Lock::read(manifest.root())?.ok_or_else(|| {
-        Error::refusal(ErrorCode::NoLock, "there is no gpuenv.lock yet")
-            .hint("run `gpuenv resolve`")
-    })
+/// Why the lock has no newer release.
+pub enum WhyAnswer {
+    FromOrigin(Origin),
+    Newest,
+    OnlyPrereleaseIsNewer(Vec<Build>),
+    /// An upgrade of `name` would take `newer`.
+    KeptByLock {
+        name: PackageName,
+        newer: Vec<Build>,
+    },
+    /// `newer` would cost these older builds of GPU packages.
+    WouldDowngrade {
+        newer: Vec<Build>,
+        older: Vec<Build>,
+    },
+    NoneFits {
+        hardware: Hardware,
+        python: PythonVersion,
+        reasons: Vec<ExplanationLine>,
+    },
 }
 
-/// The target that was named, else the only one, else the one that suits this machine.
-pub fn one_target<'l>(
-    context: &Context,
-    lock: &'l Lock,
-    asked: Option<&str>,
-) -> Result<&'l LockedTarget> {
-    match lock.distinct_targets().collect::<Vec<_>>()[..] {
-        [only] if asked.is_none() && context.settings.target.is_none() => Ok(only),
-        _ => select::select(context, lock, asked, &|_| false),
+impl WhyAnswer {
+    /// The lines that follow the answer.
+    pub fn reasons(&self) -> &[ExplanationLine] {
+        match self {
+            Self::NoneFits { reasons, .. } => reasons,
+            _ => &[],
+        }
     }
 }
 
-/// The answer for each target that has the package, or for the one named.
-pub fn why(
-    context: &Context,
-    manifest: &Manifest,
-    name: &PackageName,
-    asked: Option<&str>,
-) -> Result<Vec<Why>> {
-    let (lock, session) = (read_lock(manifest)?, Session::new(context, Some(manifest))?);
-    let only = asked
-        .or(context.settings.target.as_deref())
-        .map(|name| lock.named(name))
-        .transpose()?;
-    let members: Vec<_> = session
-        .book
-        .families
-        .get(name)
-        .iter()
-        .flat_map(|family| &family.members)
-        .map(|member| &member.package)
-        .collect();
-    let targets = lock
-        .targets
-        .iter()
-        .filter(|target| only.is_none_or(|only| only.name == target.name));
-    let mut found: Vec<_> = targets
-        .filter_map(|target| {
-            Some((
-                target,
-                target
-                    .get(name)
-                    .or_else(|| members.iter().find_map(|name| target.get(name)))?,
-            ))
-        })
-        .collect();
-    found.dedup_by_key(|(target, package)| (&target.name, &package.version));
-    if found.is_empty() {
-        let near = text::nearest(
-            name.as_str(),
-            lock.targets
-                .iter()
-                .flat_map(|target| &target.packages)
-                .map(|package| package.name.as_str()),
-        );
-        return Err(Error {
-            hints: near
-                .map(|near| format!("the nearest name there is {near}"))
-                .into_iter()
-                .collect(),
-            ..Error::input(
-                ErrorCode::NotFound,
-                format!("the lock has no package {name}"),
-            )
-        });
+impl fmt::Display for WhyAnswer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FromOrigin(origin) => write!(f, "It is what {origin} held when it was locked."),
+            Self::Newest => f.write_str("It is the newest release."),
+            Self::OnlyPrereleaseIsNewer(newer) => write!(
+                f,
+                "It is the newest stable release that fits; only the pre-release {} is newer.",
+                text::list(newer)
+            ),
+            Self::KeptByLock { name, newer } => write!(
+                f,
+                "The lock keeps it. {} would do too: gpuenv resolve --upgrade {name}",
+                text::list(newer)
+            ),
+            Self::WouldDowngrade { newer, older } => write!(
+                f,
+                "{} would do only with {}, and that is chosen first.",
+                text::list(newer),
+                text::list(older)
+            ),
+            Self::NoneFits {
+                hardware, python, ..
+            } => {
+                write!(f, "No newer release fits {hardware}, with Python {python}:")
+            }
+        }
     }
-    found
-        .into_iter()
-        .map(|(target, package)| explain(&session, manifest, target, package, name))
-        .collect()
 }
 
-fn explain(
-    session: &Session,
+/// Explains a package of `target`. The user asked about it as `asked_name`, which may be its family.
+pub fn explain(
+    resolver: &Resolver,
     manifest: &Manifest,
     target: &LockedTarget,
     package: &LockedPackage,
-    asked: &PackageName,
-) -> Result<Why> {
-    let (name, release) = (&package.name, package.version.clone().without_local());
-    let why = |answer: String, reasons| Why {
+    asked_name: &PackageName,
+) -> Result<Explanation> {
+    let answer = match &package.source {
+        Some(origin) => WhyAnswer::FromOrigin(origin.clone()),
+        None => solve_for_newer(resolver, manifest, target, package, asked_name)?,
+    };
+    Ok(Explanation {
         target: target.name.to_string(),
         package: package.clone(),
-        needed_by: chains(target, package),
+        needed_by: chains_to(target, package),
         answer,
-        reasons,
-    };
-    if let Some(source) = &package.source {
-        return Ok(why(
-            format!("It is what {source} held when it was locked."),
-            Vec::new(),
-        ));
-    }
-    let (keep, commits) = kept(
-        session,
-        target,
-        &PackageSelection::Only([name.clone()].into()),
-    );
-    let (mut task, candidates) =
-        task_for(session, manifest, target.target(), &target.without, commits)?;
-    let offers = session
-        .registry
-        .until_ready(|| crate::solve::CandidateSource::builds(&candidates, &task, name))?;
-    if !task.policy.nightly
-        && asked == name
-        && !offers
-            .iter()
-            .any(|offer| offer.build.version.is_stable() && offer.build.release() > release)
-    {
-        return Ok(why("It is the newest release.".into(), Vec::new()));
-    }
-    (task.preferences, task.mode) = (keep, SolveMode::WhatIf);
-    task.roots.extend(
-        format!("{asked}>{release}")
-            .parse()
-            .map(|newer| (None, newer)),
-    );
-    Ok(match session.solve(&mut task, &candidates)? {
-        Ok(solution) => {
-            let moved = |pin: &&crate::solve::Pin| {
-                target
-                    .get(pin.name())
-                    .is_none_or(|old| old.version != pin.build().version)
-            };
-            let (own, others): (Vec<_>, Vec<_>) = solution
-                .pins
-                .iter()
-                .filter(moved)
-                .partition(|pin| pin.name() == name || pin.asked_as.contains(asked));
-            let lowered: Vec<_> = others
-                .iter()
-                .filter(|pin| {
-                    target
-                        .get(pin.name())
-                        .is_none_or(|old| old.version > pin.build().version)
-                        && pin.near_gpu
-                })
-                .map(|pin| pin.build())
-                .collect();
-            let newer = text::list(own.iter().map(|pin| pin.build()));
-            match own
-                .iter()
-                .any(|pin| !pin.candidate.release.is_stable() && release.is_stable())
-            {
-                true => why(
-                    format!(
-                        "It is the newest stable release that fits; only the pre-release {newer} is newer."
-                    ),
-                    Vec::new(),
-                ),
-                false if lowered.is_empty() => why(
-                    format!(
-                        "The lock keeps it. {newer} would do too: gpuenv resolve --upgrade {asked}"
-                    ),
-                    Vec::new(),
-                ),
-                false => why(
-                    format!(
-                        "{newer} would do only with {}, and that is chosen first.",
-                        text::list(lowered)
-                    ),
-                    Vec::new(),
-                ),
-            }
-        }
-        Err(mut refusal) => {
-            let question = format!("{asked}>{release}");
-            refusal.lines.retain(|(_, predicate)| {
-                !predicate.starts_with(&format!("needs {question}")) || predicate.contains(" and ")
-            });
-            refusal.lines.iter_mut().for_each(|(_, predicate)| {
-                *predicate = predicate
-                    .replace(&format!(" and {question}"), "")
-                    .replace(&format!("{question} and "), "")
-            });
-            why(
-                format!(
-                    "No newer release fits {}, with Python {}:",
-                    target.hardware(),
-                    target.python
-                ),
-                refusal.lines,
-            )
-        }
     })
 }
 
-fn chains(target: &LockedTarget, package: &LockedPackage) -> Vec<Vec<PackageName>> {
-    let mut ways: BTreeMap<&PackageName, Vec<PackageName>> = BTreeMap::new();
-    let mut pending: VecDeque<_> = target
-        .packages
+/// Solves again with one more requirement, `NAME>RELEASE`, and the rest of the lock preferred.
+fn solve_for_newer(
+    resolver: &Resolver,
+    manifest: &Manifest,
+    target: &LockedTarget,
+    package: &LockedPackage,
+    asked_name: &PackageName,
+) -> Result<WhyAnswer> {
+    let name = &package.name;
+    let release = package.version.clone().without_local();
+    let kept = kept_packages(
+        resolver.rules,
+        target,
+        &PackageSelection::Only([name.clone()].into()),
+    );
+    let mut task = manifest_task(resolver.context, manifest, target.target(), &target.without);
+    let origins = manifest_origins(manifest, &task.target, &target.without, &kept)?;
+    let candidates = resolver.candidates(origins);
+
+    let builds = candidates.wait_for_builds(&task, name)?;
+    let has_newer = builds
         .iter()
-        .filter(|it| it.direct)
-        .map(|it| (it, Vec::new()))
-        .collect();
-    while let Some((next, mut way)) = pending.pop_front() {
-        if !ways.contains_key(&next.name) {
-            way.push(next.name.clone());
-            pending.extend(
-                next.dependencies
-                    .iter()
-                    .filter_map(|name| target.get(name))
-                    .map(|it| (it, way.clone())),
-            );
-            ways.insert(&next.name, way);
+        .any(|info| info.build.version.is_stable() && info.build.release() > release);
+    // That list lacks nightlies, and the other members of a family.
+    if !has_newer && !task.policy.nightly && asked_name == name {
+        return Ok(WhyAnswer::Newest);
+    }
+
+    let newer: Requirement = format!("{asked_name}>{release}")
+        .parse()
+        .map_err(|error| Error::usage(format!("{error}")))?;
+    task.roots.push((None, newer.clone()));
+    task.preferences = locked_preferences(resolver.rules, kept);
+    task.mode = SolveMode::WhatIf;
+    Ok(match resolver.solve(&mut task, &candidates)? {
+        Ok(solution) => compare(&solution, target, package, asked_name),
+        Err(refusal) => WhyAnswer::NoneFits {
+            hardware: target.hardware(),
+            python: target.python,
+            reasons: refusal.lines_without(&newer),
+        },
+    })
+}
+
+/// What a solution with a newer release of `package` would change.
+fn compare(
+    solution: &Solution,
+    target: &LockedTarget,
+    package: &LockedPackage,
+    asked_name: &PackageName,
+) -> WhyAnswer {
+    let mut newer = Vec::new();
+    let mut older = Vec::new();
+    for pin in &solution.pins {
+        let locked = target.get(pin.name()).map(|locked| &locked.version);
+        if locked == Some(&pin.build().version) {
+            continue;
+        }
+        if is_subject(pin, package, asked_name) {
+            newer.push(pin.build().clone());
+        } else if pin.near_gpu && locked.is_none_or(|locked| *locked > pin.build().version) {
+            older.push(pin.build().clone());
         }
     }
-    let parents = target
-        .packages
-        .iter()
-        .filter(|parent| parent.dependencies.contains(&package.name))
-        .filter_map(|parent| ways.get(&parent.name).cloned());
-    package
-        .direct
-        .then(Vec::new)
-        .into_iter()
-        .chain(parents)
-        .collect()
+    if package.version.is_stable() && newer.iter().any(|build| !build.version.is_stable()) {
+        WhyAnswer::OnlyPrereleaseIsNewer(newer)
+    } else if older.is_empty() {
+        let name = asked_name.clone();
+        WhyAnswer::KeptByLock { name, newer }
+    } else {
+        WhyAnswer::WouldDowngrade { newer, older }
+    }
+}
+
+fn is_subject(pin: &Pin, package: &LockedPackage, asked_name: &PackageName) -> bool {
+    *pin.name() == package.name || pin.asked_as.contains(asked_name)
+}
+
+fn chains_to(target: &LockedTarget, package: &LockedPackage) -> Vec<Vec<PackageName>> {
+    let shortest = shortest_chains(target);
+    let mut chains = Vec::new();
+    if package.direct {
+        chains.push(Vec::new());
+    }
+    for parent in &target.packages {
+        if parent.dependencies.contains(&package.name) {
+            chains.extend(shortest.get(&parent.name).cloned());
+        }
+    }
+    chains
+}
+
+/// For each package, a shortest chain from a direct dependency down to itself.
+fn shortest_chains(target: &LockedTarget) -> BTreeMap<&PackageName, Vec<PackageName>> {
+    let mut chains = BTreeMap::new();
+    let direct = target.packages.iter().filter(|package| package.direct);
+    let mut pending: VecDeque<_> = direct.map(|package| (package, Vec::new())).collect();
+    while let Some((package, mut chain)) = pending.pop_front() {
+        if chains.contains_key(&package.name) {
+            continue;
+        }
+        chain.push(package.name.clone());
+        for dependency in package
+            .dependencies
+            .iter()
+            .filter_map(|name| target.get(name))
+        {
+            pending.push_back((dependency, chain.clone()));
+        }
+        chains.insert(&package.name, chain);
+    }
+    chains
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::locked_target;
+
+    #[test]
+    fn each_package_that_needs_it_is_reached_by_its_shortest_chain() {
+        let mut target = locked_target(&["app 1", "deep 1", "leaf 1", "mid 1"]);
+        target.packages[0].direct = true;
+        for (parent, child) in [
+            (0, "mid"),
+            (0, "deep"),
+            (3, "deep"),
+            (1, "leaf"),
+            (3, "leaf"),
+        ] {
+            target.packages[parent]
+                .dependencies
+                .push(child.parse().unwrap());
+        }
+        let chains = chains_to(&target, &target.packages[2]);
+        let chains = chains.iter().map(|chain| text::join(chain, " > "));
+        assert_eq!(text::join(chains, ", "), "app > deep, app > mid");
+    }
 }

@@ -7,7 +7,7 @@ use crate::model::{
     ExtraOrGroup, IndexName, Origin, PackageName, Platform, PythonVersion, Sha256, Version,
 };
 use crate::project;
-use crate::resolver::why;
+use crate::resolver::Explanation;
 
 #[derive(Serialize)]
 pub struct LockedTarget<'a> {
@@ -153,19 +153,24 @@ pub struct Why<'a> {
     target: &'a str,
     package: LockedPackage<'a>,
     needed_by: &'a [Vec<PackageName>],
-    answer: &'a str,
+    answer: String,
     /// Pairs of a subject and its predicate.
-    reasons: &'a [(String, String)],
+    reasons: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Why<'a> {
-    pub fn new(why: &'a why::Why) -> Self {
+    pub fn new(why: &'a Explanation) -> Self {
         Self {
             target: &why.target,
             package: LockedPackage::new(&why.package),
             needed_by: &why.needed_by,
-            answer: &why.answer,
-            reasons: &why.reasons,
+            answer: why.answer.to_string(),
+            reasons: why
+                .answer
+                .reasons()
+                .iter()
+                .map(|line| (line.subject.as_str(), line.predicate.as_str()))
+                .collect(),
         }
     }
 }

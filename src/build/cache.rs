@@ -1,0 +1,110 @@
+//! The wheels and the metadata that earlier builds have left in the cache.
+
+use std::path::{Path, PathBuf};
+
+use super::metadata::SourceMetadata;
+use super::v1;
+use crate::disk::{self, TempPath};
+use crate::error::Result;
+use crate::model::{Dependency, Sha256};
+
+/// Which environments a built wheel can go into, and its key for those.
+#[derive(Debug, Clone, Copy)]
+pub enum WheelSlot {
+    /// Only those with the same framework build and the same GPUs.
+    ForTarget(Sha256),
+    /// All with the same Python and platform, since it uses neither the framework nor CUDA.
+    Plain(Sha256),
+}
+
+pub struct BuildCache {
+    builds: PathBuf,
+    metadata: PathBuf,
+}
+
+impl BuildCache {
+    pub fn new(cache: &Path) -> Self {
+        Self {
+            builds: cache.join("builds-v1"),
+            metadata: cache.join("metadata-v1"),
+        }
+    }
+
+    /// A folder to build in. It is beside the cached wheels, so that the result can be renamed.
+    pub fn work_folder(&self) -> Result<TempPath> {
+        disk::remove_stale_temp_files(&self.builds);
+        Ok(TempPath::folder(&self.builds)?)
+    }
+
+    pub fn wheel(&self, slot: WheelSlot) -> Option<PathBuf> {
+        let mut files = disk::children(&self.wheel_folder(slot)).into_iter();
+        files.find(|path| disk::file_name(path).ends_with(".whl"))
+    }
+
+    /// Moves a wheel from a [`Self::work_folder`] into `slot`, in place of any that is there.
+    pub fn insert_wheel(&self, slot: WheelSlot, wheel: &Path) -> Result<()> {
+        let folder = self.wheel_folder(slot);
+        let staged = TempPath::folder(&self.builds)?;
+        fs_err::rename(wheel, staged.path().join(disk::file_name(wheel)))?;
+        disk::discard(&folder)?;
+        // This fails if another process has just built the same wheel, which serves as well.
+        let _ = std::fs::rename(staged.path(), &folder);
+        Ok(())
+    }
+
+    pub fn metadata(&self, key: Sha256) -> Option<SourceMetadata> {
+        v1::decode_metadata(&std::fs::read(self.metadata_file(key)).ok()?).ok()
+    }
+
+    /// Keeps metadata, unless a dependency's URL holds credentials, which are never written down.
+    /// A cache that cannot be written only costs time.
+    pub fn insert_metadata(&self, key: Sha256, metadata: &SourceMetadata) {
+        if metadata
+            .dependencies
+            .iter()
+            .any(Dependency::has_credentials)
+        {
+            return;
+        }
+        if let Ok(json) = v1::encode_metadata(metadata.clone()) {
+            let _ = disk::write(&self.metadata_file(key), &json);
+        }
+    }
+
+    fn wheel_folder(&self, slot: WheelSlot) -> PathBuf {
+        match slot {
+            WheelSlot::ForTarget(key) => self.builds.join(key.to_string()),
+            WheelSlot::Plain(key) => self.builds.join(format!("{key}-plain")),
+        }
+    }
+
+    fn metadata_file(&self, key: Sha256) -> PathBuf {
+        self.metadata.join(format!("{key}.source"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: Sha256 = Sha256([1; 32]);
+
+    fn cached_again(dependency: &str) -> Option<SourceMetadata> {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = BuildCache::new(folder.path());
+        let text = format!("Name: a\nVersion: 1\nRequires-Dist: {dependency}\n");
+        cache.insert_metadata(KEY, &SourceMetadata::parse(text.as_bytes()).unwrap());
+        cache.metadata(KEY)
+    }
+
+    #[test]
+    fn metadata_is_found_again() {
+        let metadata = cached_again("b @ https://example.org/b.zip").unwrap();
+        assert_eq!(metadata.dependencies[0].name().as_str(), "b");
+    }
+
+    #[test]
+    fn metadata_with_credentials_is_not_kept() {
+        assert_eq!(cached_again("b @ https://me:pw@example.org/b.zip"), None);
+    }
+}

@@ -1,0 +1,43 @@
+//! What a source package's build environment must hold.
+
+use super::tree::SourceTree;
+use crate::model::{Dependency, PackageName, Rules};
+use crate::project::BuildSettings;
+
+/// A source package, with its files and the manifest's `[build.NAME]`.
+#[derive(Clone, Copy)]
+pub struct SourcePackage<'a> {
+    pub name: &'a PackageName,
+    pub tree: &'a SourceTree,
+    pub settings: &'a BuildSettings,
+}
+
+impl SourcePackage<'_> {
+    /// Does its build import the framework, so that the result suits only that build of it?
+    pub fn builds_against_framework(&self, rules: &Rules) -> bool {
+        let Some(framework) = &rules.primary_framework else {
+            return false;
+        };
+        let mut added = self.settings.requires.iter();
+        framework != self.name
+            && (self.tree.build_imports(framework) || added.any(|bound| bound.0.name == *framework))
+    }
+
+    /// What its files declare, what the manifest adds, and the framework if it is imported.
+    pub fn build_requirements(&self, rules: &Rules) -> Vec<Dependency> {
+        let mut requirements = self.tree.build_requires();
+        for bound in &self.settings.requires {
+            requirements.push(Dependency {
+                requirement: bound.0.clone(),
+                origin: None,
+            });
+        }
+        if let Some(framework) = &rules.primary_framework
+            && self.builds_against_framework(rules)
+        {
+            requirements.push(Dependency::bare(framework));
+            requirements.extend(rules.framework_build_requires.iter().cloned());
+        }
+        requirements
+    }
+}

@@ -1,0 +1,165 @@
+//! The last check of a wheel before it is installed: do its real bytes run on the target?
+//!
+//! The resolver measures only the wheels that look as if they held GPU code. By now every wheel has
+//! been scanned, so this catches the rest.
+
+use crate::build::BuildRequest;
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{
+    Build, BuildCheck, Facts, File, IncompatibleBuild, Rules, Verdict, Warning, WarningCode,
+};
+use crate::project::LockedPackage;
+use crate::registry::Registry;
+use crate::store::StoreEntry;
+
+/// Refuses a wheel that does not run. One that runs with a drawback gets a warning.
+pub fn verify_wheel(
+    registry: &Registry,
+    rules: &Rules,
+    request: &BuildRequest,
+    package: &LockedPackage,
+    entry: &StoreEntry,
+) -> Result<Option<Warning>> {
+    let file = File::at(&registry.indexes().default, &entry.contents.file);
+    if let Some(wheel) = &file.wheel
+        && wheel.name != package.name
+    {
+        let message = format!(
+            "{} is a wheel of {}, not of {}",
+            file.name, wheel.name, package.name
+        );
+        return Err(Error::input(ErrorCode::WrongName, message));
+    }
+    let package_rules = rules.for_package(&package.name);
+    if entry.contents.binaries.is_empty() && !package_rules.can_probe() {
+        return Ok(None);
+    }
+    let hardware = &request.target.hardware;
+    let build = build_of(package);
+    let facts = registry.measure(&build.declared(), &file, entry, hardware.platform)?;
+    let check = BuildCheck {
+        facts: &facts,
+        rules: package_rules,
+        version: &package.version,
+    };
+    let verdict = check.verdict_on(hardware, request.policy.jit());
+    let (code, message) = match consequence(rules, package, &facts, &verdict) {
+        Consequence::None => return Ok(None),
+        Consequence::LibraryNeedsNewerGlibc => (
+            WarningCode::Glibc,
+            format!("a library of {build} {verdict}"),
+        ),
+        Consequence::NotJudged => (
+            WarningCode::Unreadable,
+            format!("{build} {verdict}, so it was not judged"),
+        ),
+        Consequence::PinnedLibraryDoesNotRun => (
+            WarningCode::Partial,
+            format!(
+                "{build} {verdict}; its framework pins it, and what does not call it still runs"
+            ),
+        ),
+        Consequence::Partial => (WarningCode::Partial, format!("{build} {verdict}")),
+        Consequence::Jit => (WarningCode::Jit, format!("{build} {verdict}")),
+        Consequence::Refused => {
+            let message = format!("{build} does not run on {hardware}: it {verdict}");
+            return Err(Error::refusal(ErrorCode::DoesNotRun, message).hint(format!(
+                "the environment is unchanged; `gpuenv resolve --upgrade {}` chooses again \
+                 with what was just learned",
+                package.name
+            )));
+        }
+    };
+    Ok(Some(Warning::new(code, message)))
+}
+
+/// What a verdict means for the install.
+#[derive(Debug, PartialEq, Eq)]
+enum Consequence {
+    None,
+    LibraryNeedsNewerGlibc,
+    NotJudged,
+    PinnedLibraryDoesNotRun,
+    Partial,
+    Jit,
+    Refused,
+}
+
+fn consequence(
+    rules: &Rules,
+    package: &LockedPackage,
+    facts: &Facts,
+    verdict: &Verdict,
+) -> Consequence {
+    // The lock has warned of what it knew.
+    let is_news = package.gpu.is_none();
+    match verdict {
+        // A wheel's tag is its own word for where it runs. A library in it that needs more than
+        // that may be one that it never loads.
+        Verdict::No(IncompatibleBuild::Glibc { .. })
+            if !package.is_wheel() || !facts.uses_cuda() =>
+        {
+            Consequence::LibraryNeedsNewerGlibc
+        }
+        // Some wheels carry odd files that are named like libraries.
+        Verdict::Unreadable if !rules.looks_like_gpu(&package.name, std::iter::empty()) => {
+            Consequence::NotJudged
+        }
+        Verdict::No(_) | Verdict::Unreadable if !package.framework_pin => Consequence::Refused,
+        Verdict::No(_) | Verdict::Unreadable if is_news => Consequence::PinnedLibraryDoesNotRun,
+        Verdict::Partial { .. } if is_news && !package.framework_pin => Consequence::Partial,
+        Verdict::Jit { .. } if is_news && !package.framework_pin => Consequence::Jit,
+        _ => Consequence::None,
+    }
+}
+
+fn build_of(package: &LockedPackage) -> Build {
+    Build {
+        name: package.name.clone(),
+        version: package.version.clone(),
+        index: package.index.clone(),
+        files: Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::locked_target;
+
+    const DOES_NOT_RUN: Verdict = Verdict::No(IncompatibleBuild::CpuBuild);
+
+    fn package() -> LockedPackage {
+        locked_target(&["ops 1"]).packages.remove(0)
+    }
+
+    fn consequence_of(package: &LockedPackage, verdict: &Verdict) -> Consequence {
+        consequence(&Rules::default(), package, &Facts::default(), verdict)
+    }
+
+    #[test]
+    fn a_wheel_that_does_not_run_is_refused() {
+        assert_eq!(
+            consequence_of(&package(), &DOES_NOT_RUN),
+            Consequence::Refused
+        );
+    }
+
+    #[test]
+    fn a_library_that_its_framework_pins_only_warns() {
+        let pinned = LockedPackage {
+            framework_pin: true,
+            ..package()
+        };
+        let consequence = consequence_of(&pinned, &DOES_NOT_RUN);
+        assert_eq!(consequence, Consequence::PinnedLibraryDoesNotRun);
+    }
+
+    #[test]
+    fn an_unreadable_library_in_an_ordinary_package_only_warns() {
+        assert_eq!(
+            consequence_of(&package(), &Verdict::Unreadable),
+            Consequence::NotJudged
+        );
+    }
+}

@@ -1,0 +1,119 @@
+//! What a target's environment is to hold, and whether a generation holds it already.
+
+use std::collections::BTreeSet;
+
+use super::current::{CheckedGeneration, is_same_wheel};
+use super::options::InstallOptions;
+use super::preparer::Preparer;
+use super::v1::lock_digest;
+use crate::build::BuildRequest;
+use crate::env::PackageIdentity;
+use crate::error::Result;
+use crate::model::{ExtraOrGroup, PackageName, PythonRequest, PythonVersion, Sha256};
+use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::python;
+
+pub struct WantedEnvironment {
+    pub packages: Vec<WantedPackage>,
+    pub lock_digest: Sha256,
+    pub python: PythonVersion,
+    pub python_request: Option<PythonRequest>,
+    pub compile_bytecode: bool,
+    /// Whether it must hold nothing that the user added.
+    pub exact: bool,
+}
+
+pub struct WantedPackage {
+    pub locked: LockedPackage,
+    pub identity: PackageIdentity,
+}
+
+impl WantedEnvironment {
+    /// The packages of `target` with the `selected` extras and groups, and the project itself.
+    pub fn new(
+        preparer: &Preparer,
+        manifest: &Manifest,
+        options: &InstallOptions,
+        target: &LockedTarget,
+        selected: &BTreeSet<ExtraOrGroup>,
+        request: &BuildRequest,
+    ) -> Result<Self> {
+        let mut packages = Vec::new();
+        for locked in target
+            .selected(selected)
+            .cloned()
+            .chain(manifest.own_package())
+        {
+            if options.no_project && manifest.name.as_ref() == Some(&locked.name) {
+                continue;
+            }
+            let identity = preparer.identity(request, &locked)?;
+            packages.push(WantedPackage { locked, identity });
+        }
+        Ok(Self {
+            packages,
+            lock_digest: lock_digest(target.python, target.selected(selected)),
+            python: target.python,
+            python_request: manifest.python(target.name.as_str()).cloned(),
+            compile_bytecode: preparer.context.settings.compile_bytecode,
+            exact: options.exact,
+        })
+    }
+
+    pub fn has(&self, name: &PackageName) -> bool {
+        self.packages
+            .iter()
+            .any(|package| package.identity.name == *name)
+    }
+
+    pub fn accepts_python(&self, found: PythonVersion) -> bool {
+        python::serves(found, self.python, self.python_request.as_ref())
+    }
+
+    /// Can packages be taken over from this generation? They can if its Python has the same minor.
+    pub fn can_reuse(&self, old: &CheckedGeneration) -> bool {
+        old.generation.state.python.version.minor == self.python.minor
+    }
+
+    /// The packages that must come from the store, since `old` cannot supply them.
+    pub fn missing_from(&self, old: Option<&CheckedGeneration>) -> Vec<&LockedPackage> {
+        let old = old.filter(|old| self.can_reuse(old));
+        self.packages
+            .iter()
+            .filter(|package| !old.is_some_and(|old| old.can_supply(&package.identity)))
+            .map(|package| &package.locked)
+            .collect()
+    }
+
+    pub fn is_met_by(&self, checked: &CheckedGeneration) -> bool {
+        let state = &checked.generation.state;
+        checked.generation.is_in_place()
+            && self.accepts_python(state.python.version)
+            && (state.compiled || !self.compile_bytecode)
+            && state.locked == self.lock_digest
+            && self.has_just_the_packages_of(checked)
+    }
+
+    fn has_just_the_packages_of(&self, checked: &CheckedGeneration) -> bool {
+        let user_packages = checked.generation.user_packages();
+        if self.exact && !user_packages.is_empty() {
+            return false;
+        }
+        let mut found = 0;
+        for package in checked.packages() {
+            let identity = package.identity;
+            let is_fine = if identity.seed {
+                // The user is free to upgrade pip.
+                package.is_intact || user_packages.iter().any(|own| own.name == identity.name)
+            } else {
+                found += 1;
+                let mut wanted = self.packages.iter();
+                package.is_intact && wanted.any(|wanted| is_same_wheel(&wanted.identity, identity))
+            };
+            if !is_fine {
+                return false;
+            }
+        }
+        found == self.packages.len()
+    }
+}

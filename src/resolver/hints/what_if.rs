@@ -1,0 +1,81 @@
+//! Trying a change to a task that was refused.
+
+use super::hint::{Benefit, Gpus};
+use crate::model::IncompatibleBuild;
+use crate::resolver::candidates::Candidates;
+use crate::resolver::solve_loop::Resolver;
+use crate::solve::{Candidate, Pin, Refusal, Rejection, Solution, SolveMode, SolverTask};
+
+#[derive(Clone, Copy)]
+pub struct RefusedTask<'a> {
+    pub resolver: &'a Resolver<'a>,
+    pub task: &'a SolverTask,
+    pub candidates: &'a Candidates<'a>,
+    pub refusal: &'a Refusal,
+}
+
+impl RefusedTask<'_> {
+    /// The solution after a change. One that rests on a GPU package of which nothing is known would
+    /// be a guess, and does not count.
+    pub fn what_if(&self, change: impl FnOnce(&mut SolverTask)) -> Option<Solution> {
+        let mut task = self.task.clone();
+        task.mode = SolveMode::WhatIf;
+        change(&mut task);
+        let Ok(Ok(solution)) = self.resolver.solve(&mut task, self.candidates) else {
+            return None;
+        };
+        let is_unknown = |pin: &Pin| {
+            self.refusal.involved.contains(pin.name())
+                && self.resolver.needs_scan(pin, &task)
+                && pin.candidate.info.facts.libraries.is_empty()
+        };
+        if solution.pins.iter().any(is_unknown) {
+            return None;
+        }
+        Some(solution)
+    }
+
+    /// The builds that were passed over because they do not run on the target.
+    pub fn incompatible(&self) -> impl Iterator<Item = (&Candidate, &IncompatibleBuild)> {
+        let passed_over = self.refusal.passed_over.iter();
+        passed_over.filter_map(|candidate| match &candidate.rejection {
+            Some(Rejection::Incompatible(why)) => Some((candidate, why)),
+            _ => None,
+        })
+    }
+
+    /// What `solution` has in place of the builds that were passed over.
+    pub fn benefit(&self, solution: &Solution) -> Benefit {
+        match self.task.target.hardware.gpus.len() {
+            ..=1 => self.benefit_on(solution, Gpus::TheOnlyOne),
+            _ => self.benefit_on(solution, Gpus::All),
+        }
+    }
+
+    /// Of several such builds, it names the framework, else one with GPU code.
+    pub fn benefit_on(&self, solution: &Solution, on: Gpus) -> Benefit {
+        let was_passed_over = |pin: &&Pin| {
+            let mut passed_over = self.refusal.passed_over.iter();
+            passed_over.any(|candidate| candidate.info.build.name == *pin.name())
+        };
+        let importance = |pin: &&Pin| {
+            let is_framework = self.resolver.rules.is_primary_framework(pin.name());
+            (is_framework, pin.candidate.info.facts.uses_cuda())
+        };
+        let Some(pin) = solution
+            .pins
+            .iter()
+            .filter(was_passed_over)
+            .max_by_key(importance)
+        else {
+            return Benefit::AnySolution;
+        };
+        let build = pin.build().clone();
+        match pin.candidate.info.facts.toolkit {
+            Some(toolkit) if !self.task.target.hardware.is_cpu() => {
+                Benefit::Runs { build, toolkit, on }
+            }
+            _ => Benefit::Suits(build),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! What the user asks of a resolve, beside the manifest.
+
+use crate::model::PackageSelection;
+use crate::target::TargetFlags;
+
+#[derive(Debug, Clone, Default)]
+pub struct ResolveOptions {
+    pub flags: TargetFlags,
+    /// The packages whose locked versions do not count.
+    pub upgrade: PackageSelection,
+    /// Fail in place of changing the lock.
+    pub locked: bool,
+    /// Solve even a target that is up to date, since more is now known of one of its wheels.
+    pub again: bool,
+}
+
+impl ResolveOptions {
+    pub fn upgrades_any(&self) -> bool {
+        self.upgrade != PackageSelection::None
+    }
+}

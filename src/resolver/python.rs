@@ -1,0 +1,90 @@
+//! Which Pythons to solve a target for, and in what order.
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{PythonRequest, PythonVersion};
+use crate::project::{LockedTarget, Manifest};
+use crate::python::PythonFinder;
+use crate::target::TargetSpec;
+
+pub struct PythonChoice<'a> {
+    pub manifest: &'a Manifest,
+    pub spec: &'a TargetSpec,
+    /// The target's entry in the old lock.
+    pub before: Option<&'a LockedTarget>,
+    /// The targets that the new lock has so far.
+    pub others: &'a [LockedTarget],
+}
+
+impl PythonChoice<'_> {
+    /// `--python`, else the manifest's.
+    pub fn request(&self) -> Option<&PythonRequest> {
+        let in_manifest = self.manifest.python(self.spec.name.as_str());
+        self.spec.python.as_ref().or(in_manifest)
+    }
+
+    /// The lock's Python or one that is at hand, then the others that are allowed, newest first.
+    pub fn in_order(&self, finder: &PythonFinder) -> Result<Vec<PythonVersion>> {
+        let mut pythons = self.request().map_or(Vec::new(), PythonRequest::choices);
+        let first = self.locked().or_else(|| {
+            // Any patch release at hand stands for the first one that the request allows.
+            let found = self.at_hand(finder)?;
+            let allowed = pythons.iter().find(|python| python.minor == found.minor);
+            Some(allowed.copied().unwrap_or(found.without_patch()))
+        });
+        if let Some(first) = first {
+            pythons.retain(|python| python.minor != first.minor);
+            pythons.insert(0, first);
+        }
+        if pythons.is_empty() {
+            let message = "there is no Python on PATH, and the manifest names none";
+            return Err(Error::input(ErrorCode::NoPython, message)
+                .hint("set `python = \"3.12\"` in the manifest; gpuenv fetches it if need be"));
+        }
+        Ok(pythons)
+    }
+
+    /// The lock's Python, while it may stay. The lock also remembers a `--python` that overrode the
+    /// manifest, until the manifest's own changes.
+    fn locked(&self) -> Option<PythonVersion> {
+        let before = self.before?;
+        let name = self.spec.name.as_str();
+        let may_stay = match &self.spec.python {
+            Some(flag) => flag.accepts(before.python),
+            None => {
+                self.accepts(before.python)
+                    || before.asked.python() == self.manifest.asked(name).python()
+            }
+        };
+        may_stay.then_some(before.python)
+    }
+
+    /// Another target's Python, so that they can share wheels, else one on this machine.
+    fn at_hand(&self, finder: &PythonFinder) -> Option<PythonVersion> {
+        if let Some(PythonRequest::Version(_)) = self.request() {
+            return None;
+        }
+        let accepts = |python: &PythonVersion| self.accepts(*python);
+        let follows_project =
+            self.manifest.python(self.spec.name.as_str()) == self.manifest.table.python.as_ref();
+        if follows_project
+            && let Some(python) = self.others.iter().map(|other| other.python).find(accepts)
+        {
+            return Some(python);
+        }
+        let on_path = finder
+            .on_path()
+            .map(|python| python.version)
+            .filter(accepts);
+        on_path.or_else(|| {
+            finder
+                .all()
+                .iter()
+                .map(|python| python.version)
+                .find(accepts)
+        })
+    }
+
+    fn accepts(&self, python: PythonVersion) -> bool {
+        self.request().is_none_or(|request| request.accepts(python))
+    }
+}

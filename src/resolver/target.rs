@@ -1,0 +1,246 @@
+//! Solving one entry of the lock, with the first Python that has a solution.
+
+use super::candidates::Candidates;
+use super::entries::locked_packages;
+use super::held_back::held_back_warnings;
+use super::hints::find_hints;
+use super::options::ResolveOptions;
+use super::python::PythonChoice;
+use super::solve_loop::Resolver;
+use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{ExtraOrGroup, PythonRequest, PythonVersion, Target, Warning, WarningCode};
+use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
+use crate::target::{LocalTarget, TargetSpec, target_specs};
+
+#[derive(Clone, Copy)]
+pub struct TargetResolver<'a> {
+    pub resolver: &'a Resolver<'a>,
+    pub manifest: &'a Manifest,
+    pub options: &'a ResolveOptions,
+    pub spec: &'a TargetSpec,
+    /// The conflicting extras and groups that this entry leaves out.
+    pub without: &'a [ExtraOrGroup],
+    /// The most alike entry of the old lock.
+    pub before: Option<&'a LockedTarget>,
+    /// The entries that the new lock has so far.
+    pub others: &'a [LockedTarget],
+}
+
+/// A solve for one Python, with what it takes to go on from its outcome.
+struct Attempt<'a, T> {
+    task: SolverTask,
+    candidates: Candidates<'a>,
+    outcome: T,
+}
+
+impl<'a> TargetResolver<'a> {
+    /// `fixed_python` is that of the target's earlier entry, since all its entries share one.
+    pub fn resolve(&self, fixed_python: Option<PythonVersion>) -> Result<LockedTarget> {
+        let context = self.resolver.context;
+        let pythons = match fixed_python {
+            Some(python) => vec![python],
+            None => self.python_choice().in_order(&context.python_finder()?)?,
+        };
+        let mut first_refused: Option<Attempt<Refusal>> = None;
+        for python in pythons {
+            let Attempt {
+                task,
+                candidates,
+                outcome,
+            } = match self.attempt(python) {
+                Ok(attempt) => attempt,
+                Err(error) if first_refused.is_some() && is_costly_dead_end(&error) => continue,
+                Err(error) if error.code == ErrorCode::NoGpu => {
+                    return self.resolve_for_detected_gpu(error);
+                }
+                Err(error) => return Err(error),
+            };
+            match outcome {
+                Ok(solution) => {
+                    let warning = first_refused.map(|first| python_warning(python, &first.outcome));
+                    return self.entry(&task, &solution, &candidates, warning);
+                }
+                Err(outcome) => {
+                    first_refused.get_or_insert(Attempt {
+                        task,
+                        candidates,
+                        outcome,
+                    });
+                }
+            }
+        }
+        match first_refused {
+            Some(refused) => Err(self.no_solution(&refused)),
+            None => Err(Error::usage("there is no Python to solve for")),
+        }
+    }
+
+    fn python_choice(&self) -> PythonChoice<'a> {
+        PythonChoice {
+            manifest: self.manifest,
+            spec: self.spec,
+            before: self.before,
+            others: self.others,
+        }
+    }
+
+    fn attempt(&self, python: PythonVersion) -> Result<Attempt<'a, Outcome>> {
+        let context = self.resolver.context;
+        let kept = match self.before {
+            Some(before) => kept_packages(self.resolver.rules, before, &self.options.upgrade),
+            None => Vec::new(),
+        };
+        let target = Target {
+            name: self.spec.name.to_string(),
+            hardware: self.spec.hardware.clone(),
+            python,
+        };
+        let origins = manifest_origins(self.manifest, &target, self.without, &kept)?;
+        let candidates = self.resolver.candidates(origins);
+        let mut task = manifest_task(context, self.manifest, target, self.without);
+        task.preferences = self.preferences(&kept);
+        if !self.spec.gpus_known {
+            task.mode = SolveMode::GpuUnknown;
+        }
+        let outcome = self.resolver.solve(&mut task, &candidates)?;
+
+        // `3.9` is solved for as 3.9.0, which some packages exclude. Unless the user named that
+        // version, the patch release of the interpreter at hand counts instead.
+        let is_named = matches!(
+            self.python_choice().request(),
+            Some(PythonRequest::Version(_))
+        );
+        if python.patch.is_none() && !is_named && later_patch_would_help(&outcome, python) {
+            let finder = context.python_finder()?;
+            if let Some(found) = finder.find(python.minor, |found| found.patch > Some(0)) {
+                return self.attempt(found.version);
+            }
+        }
+        Ok(Attempt {
+            task,
+            candidates,
+            outcome,
+        })
+    }
+
+    fn preferences(&self, kept: &[&LockedPackage]) -> Preferences {
+        let mut preferences = locked_preferences(self.resolver.rules, kept.iter().copied());
+        // New GPUs get their own choice of GPU packages, and of the libraries that those pin. The
+        // other packages stay, as if another target had them.
+        if let Some(before) = self.before
+            && !before
+                .hardware()
+                .capabilities()
+                .eq(self.spec.hardware.capabilities())
+        {
+            for (name, (version, _)) in std::mem::take(&mut preferences.locked) {
+                preferences.shared.insert(name, version);
+            }
+            if !before.is_cpu() {
+                preferences.major = None;
+            }
+        }
+        for package in self.others.iter().flat_map(|other| &other.packages) {
+            if package.source.is_none() {
+                let shared = preferences.shared.entry(package.name.clone());
+                shared.or_insert_with(|| package.version.clone());
+            }
+        }
+        preferences
+    }
+
+    /// The lock was made while no package cared about the GPU, and now one does. If this machine
+    /// has a GPU, the target becomes this machine. Otherwise `error` stands.
+    fn resolve_for_detected_gpu(&self, error: Error) -> Result<LockedTarget> {
+        let context = self.resolver.context;
+        if context.machine()?.gpus().is_empty() {
+            return Err(error);
+        }
+        let flags = &self.options.flags;
+        let specs = target_specs(context, self.manifest, None, flags, LocalTarget::Redetect)?;
+        let detected = specs
+            .iter()
+            .find(|spec| spec.name == self.spec.name && spec.gpus_known);
+        match detected {
+            Some(spec) => TargetResolver { spec, ..*self }.resolve(None),
+            None => Err(error),
+        }
+    }
+
+    fn entry(
+        &self,
+        task: &SolverTask,
+        solution: &Solution,
+        candidates: &Candidates,
+        python_warning: Option<Warning>,
+    ) -> Result<LockedTarget> {
+        let mut warnings = held_back_warnings(self.resolver, task, solution, candidates)?;
+        warnings.extend(solution.warnings.iter().cloned());
+        warnings.extend(python_warning);
+        warnings.extend(candidates.empty_index_warning());
+        let hardware = &self.spec.hardware;
+        Ok(LockedTarget {
+            name: self.spec.name.clone(),
+            without: self.without.to_vec(),
+            python: task.target.python,
+            platform: hardware.platform,
+            glibc: hardware.glibc,
+            driver: hardware.driver,
+            gpus: self.spec.gpus_known.then(|| hardware.gpus.clone()),
+            asked: self.manifest.asked(self.spec.name.as_str()),
+            warnings,
+            packages: locked_packages(self.resolver, task, solution, candidates)?,
+        })
+    }
+
+    fn no_solution(&self, refused: &Attempt<Refusal>) -> Error {
+        let refusal = &refused.outcome;
+        let flags = match self.manifest.declared(self.spec.name.as_str()) {
+            Some(_) => None,
+            None => Some(&self.options.flags),
+        };
+        let message = format!("{}\n\n{}", refusal.headline, refusal.body());
+        let mut error = Error::refusal(ErrorCode::NoSolution, message);
+        for hint in find_hints(
+            self.resolver,
+            &refused.task,
+            &refused.candidates,
+            refusal,
+            flags,
+        ) {
+            error = error.hint(hint.to_string());
+        }
+        if let Some(warning) = refused.candidates.empty_index_warning() {
+            error = error.hint(warning.message);
+        }
+        error
+    }
+}
+
+/// A fallback Python is tried only while that costs no more than a solve. If it would take an
+/// interpreter, a build or more downloads, the first Python's refusal is the better answer.
+fn is_costly_dead_end(error: &Error) -> bool {
+    matches!(
+        error.code,
+        ErrorCode::NoPython | ErrorCode::BuildFailed | ErrorCode::DownloadLimit
+    )
+}
+
+fn later_patch_would_help(outcome: &Outcome, python: PythonVersion) -> bool {
+    match outcome {
+        Ok(solution) => solution.wants_patch,
+        Err(refusal) => {
+            refusal.has_rejection(|rejection| rejection.is_fixed_by_python_patch(python))
+        }
+    }
+}
+
+fn python_warning(chosen: PythonVersion, first_refusal: &Refusal) -> Warning {
+    let message = format!(
+        "Python {chosen} was chosen, because {}",
+        first_refusal.headline
+    );
+    Warning::new(WarningCode::Python, message)
+}
