@@ -1,12 +1,16 @@
+//! The architectures that code is compiled for, and the GPUs that each reaches.
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use super::Capability;
+use crate::text::{self, serde_as_text};
 
-/// How far beyond its own capability a piece of code may travel.
+/// The letter after an architecture, which narrows the GPUs that its code runs on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Suffix {
+    /// None: machine code runs on later minors of the same major, and PTX on any later GPU.
     Plain,
     /// `f`: later minors of the same major, even as PTX.
     Family,
@@ -25,12 +29,13 @@ impl Arch {
     /// Does machine code for this architecture run on `gpu`?
     pub fn runs_on(self, gpu: Capability) -> bool {
         let built = self.capability;
-        built.same_chip(gpu)
-            || (self.suffix != Suffix::Exact
-                && !built.is_tegra()
-                && !gpu.is_tegra()
-                && built.major == gpu.major
-                && built.minor <= gpu.minor)
+        if built.same_chip(gpu) {
+            return true;
+        }
+        if self.suffix == Suffix::Exact || built.is_tegra() || gpu.is_tegra() {
+            return false;
+        }
+        built.major == gpu.major && built.minor <= gpu.minor
     }
 
     /// Can a driver compile PTX for this architecture into code for `gpu`?
@@ -57,10 +62,12 @@ impl FromStr for Arch {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (number, suffix) = match (text.strip_suffix('a'), text.strip_suffix('f')) {
-            (Some(number), _) => (number, Suffix::Exact),
-            (_, Some(number)) => (number, Suffix::Family),
-            _ => (text, Suffix::Plain),
+        let (number, suffix) = if let Some(number) = text.strip_suffix('a') {
+            (number, Suffix::Exact)
+        } else if let Some(number) = text.strip_suffix('f') {
+            (number, Suffix::Family)
+        } else {
+            (text, Suffix::Plain)
         };
         Ok(Self {
             capability: number.parse()?,
@@ -103,7 +110,7 @@ impl FromIterator<Arch> for ArchSet {
 
 impl fmt::Display for ArchSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::text::join(&self.0, " "))
+        f.write_str(&text::join(&self.0, " "))
     }
 }
 
@@ -115,4 +122,26 @@ impl FromStr for ArchSet {
     }
 }
 
-crate::text::serde_as_text!(Arch, ArchSet);
+serde_as_text!(Arch, ArchSet);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compiles_for(arch: &str, gpu: &str) -> bool {
+        let arch: Arch = arch.parse().unwrap();
+        arch.compiles_for(gpu.parse().unwrap())
+    }
+
+    #[test]
+    fn plain_ptx_compiles_for_any_later_gpu_and_no_earlier_one() {
+        assert!(compiles_for("7.5", "12.0"));
+        assert!(!compiles_for("7.5", "7.0"));
+    }
+
+    #[test]
+    fn family_ptx_stays_within_its_major() {
+        assert!(compiles_for("10.0f", "10.3"));
+        assert!(!compiles_for("10.0f", "12.0"));
+    }
+}

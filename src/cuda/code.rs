@@ -1,22 +1,32 @@
+//! Whether one body of GPU code runs on one GPU, with one driver.
+
 use serde::{Deserialize, Serialize};
 
-use super::{ArchSet, Capability, Driver, PtxVersion, Toolkit};
+use super::{Arch, ArchSet, Capability, Driver, PtxVersion, Toolkit};
 
-/// A body of GPU code: what it was compiled for, and by what.
+const JETSON_ORIN: Capability = Capability::new(8, 7);
+/// The discrete GPU that is nearest to Orin.
+const ORIN_AS_SERVER: Capability = Capability::new(8, 6);
+/// From this toolkit on, builds for Arm servers run on Orin too.
+const FIRST_WITH_ORIN_AS_SERVER: Toolkit = Toolkit::new(13, 2);
+
+/// A body of GPU code: what it was compiled for, and by what. Its serde keys are a wire form.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
 pub struct GpuCode {
     #[serde(rename = "cuda", skip_serializing_if = "Option::is_none")]
     pub toolkit: Option<Toolkit>,
-    /// Machine code.
+    /// The architectures for which it has machine code.
     #[serde(skip_serializing_if = "ArchSet::is_empty")]
     pub sass: ArchSet,
+    /// The architectures for which it has PTX.
     #[serde(skip_serializing_if = "ArchSet::is_empty")]
     pub ptx: ArchSet,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ptx_version: Option<PtxVersion>,
 }
 
+/// How code runs, the faster way first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runs {
     Native,
@@ -57,24 +67,13 @@ impl GpuCode {
         driver: Option<Driver>,
     ) -> Result<Runs, IncompatibleCode> {
         let runs = self.kernels_for(gpu)?;
-        let Some(has) = driver else { return Ok(runs) };
-        if let Some(toolkit) = self.toolkit {
-            let needs = Driver::for_machine_code(toolkit);
-            if !has.at_least(needs) {
-                return Err(IncompatibleCode::DriverTooOld {
-                    toolkit,
-                    needs,
-                    has,
-                });
+        if let Some(driver) = driver {
+            self.check_driver_loads(driver)?;
+            if runs == Runs::Jit {
+                self.check_driver_compiles(gpu, driver)?;
             }
         }
-        let ptx_level = self.ptx_version.map(PtxVersion::toolkit).or(self.toolkit);
-        match ptx_level.map(Driver::for_level) {
-            Some(needs) if runs == Runs::Jit && !has.at_least(needs) => {
-                Err(IncompatibleCode::PtxTooNew { gpu, needs, has })
-            }
-            _ => Ok(runs),
-        }
+        Ok(runs)
     }
 
     fn kernels_for(&self, gpu: Capability) -> Result<Runs, IncompatibleCode> {
@@ -86,21 +85,45 @@ impl GpuCode {
                 _ => Ok(Runs::Native),
             };
         }
-        // From CUDA 13.2, builds for Arm servers run on Orin too.
-        let orin_as_server =
-            gpu == Capability::new(8, 7) && self.toolkit >= Some(Toolkit::new(13, 2));
-        let serves = |arch: super::Arch| {
-            arch.runs_on(gpu) || (orin_as_server && arch.runs_on(Capability::new(8, 6)))
-        };
-        if self.sass.iter().any(serves) {
+        if self.sass.iter().any(|arch| self.sass_runs_on(arch, gpu)) {
             Ok(Runs::Native)
         } else if self.ptx.iter().any(|arch| arch.compiles_for(gpu)) {
             Ok(Runs::Jit)
         } else {
-            Err(IncompatibleCode::NoKernels {
-                gpu,
-                has: self.sass.iter().chain(self.ptx.iter()).collect(),
-            })
+            let has = self.sass.iter().chain(self.ptx.iter()).collect();
+            Err(IncompatibleCode::NoKernels { gpu, has })
+        }
+    }
+
+    fn sass_runs_on(&self, arch: Arch, gpu: Capability) -> bool {
+        let counts_as_server =
+            gpu == JETSON_ORIN && self.toolkit >= Some(FIRST_WITH_ORIN_AS_SERVER);
+        arch.runs_on(gpu) || (counts_as_server && arch.runs_on(ORIN_AS_SERVER))
+    }
+
+    fn check_driver_loads(&self, has: Driver) -> Result<(), IncompatibleCode> {
+        let Some(toolkit) = self.toolkit else {
+            return Ok(());
+        };
+        let needs = Driver::for_machine_code(toolkit);
+        if has.at_least(needs) {
+            return Ok(());
+        }
+        Err(IncompatibleCode::DriverTooOld {
+            toolkit,
+            needs,
+            has,
+        })
+    }
+
+    /// PTX of an unknown version is taken to be of the newest that its toolkit writes.
+    fn check_driver_compiles(&self, gpu: Capability, has: Driver) -> Result<(), IncompatibleCode> {
+        let level = self.ptx_version.map(PtxVersion::toolkit).or(self.toolkit);
+        match level.map(Driver::for_level) {
+            Some(needs) if !has.at_least(needs) => {
+                Err(IncompatibleCode::PtxTooNew { gpu, needs, has })
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -145,6 +168,11 @@ mod tests {
                 "{sass} on {gpu}"
             );
         }
+    }
+
+    #[test]
+    fn from_cuda_13_2_server_code_runs_on_orin() {
+        assert!(judge("13.1", "8.0", "", "8.7", "").is_err());
         assert_eq!(judge("13.2", "8.0", "", "8.7", ""), Ok(Runs::Native));
     }
 
@@ -156,6 +184,10 @@ mod tests {
             Err(IncompatibleCode::PtxTooNew { .. })
         ));
         assert_eq!(judge("11.7", "7.0", "7.0", "8.6", "515"), Ok(Runs::Jit));
+    }
+
+    #[test]
+    fn ptx_for_an_exact_architecture_reaches_no_later_gpu() {
         assert!(matches!(
             judge("12.8", "", "9.0a", "10.0", "570"),
             Err(IncompatibleCode::NoKernels { .. })

@@ -1,9 +1,13 @@
+//! NVIDIA driver versions, and the CUDA versions that each supports.
+
 use std::fmt;
 use std::str::FromStr;
 
 use super::Toolkit;
+use crate::text::serde_as_text;
 
-/// The first driver branch of each CUDA level. Windows numbers its drivers a little above these, within the same level.
+/// The first driver branch of each CUDA level, which is the newest CUDA that a driver supports in
+/// full. Windows numbers its drivers a little above these, within the same level.
 const LEVELS: &[(u32, Toolkit)] = &[
     (340, Toolkit::new(6, 5)),
     (346, Toolkit::new(7, 0)),
@@ -42,6 +46,17 @@ const LEVELS: &[(u32, Toolkit)] = &[
     (620, Toolkit::new(13, 5)),
 ];
 
+/// The level of a driver that is older than all of [`LEVELS`].
+const OLDEST_LEVEL: Toolkit = Toolkit::new(6, 0);
+/// A guess at the branch after the last of [`LEVELS`]. NVIDIA mostly counts in fives.
+const NEXT_BRANCH: u32 = LEVELS[LEVELS.len() - 1].0 + 5;
+/// The first driver that runs the machine code of every CUDA 11.
+const FIRST_FOR_ALL_OF_CUDA_11: Driver = Driver {
+    branch: 450,
+    release: Some(80),
+    patch: Some(2),
+};
+
 /// A driver release (`470.57.02`) or a whole branch (`470`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Driver {
@@ -59,43 +74,42 @@ impl Driver {
         }
     }
 
-    /// The newest CUDA that this driver supports in full. 390.30 runs CUDA 9.1, so compare branches, not releases.
+    /// The newest CUDA that this driver supports in full.
+    ///
+    /// 390.30 runs CUDA 9.1, so this compares branches, not releases.
     pub fn level(self) -> Toolkit {
         LEVELS
             .iter()
             .rfind(|(branch, _)| *branch <= self.branch)
-            .map_or(Toolkit::new(6, 0), |&(_, level)| level)
+            .map_or(OLDEST_LEVEL, |&(_, level)| level)
     }
 
     /// The oldest driver that supports all of `toolkit`, its PTX included.
     pub fn for_level(toolkit: Toolkit) -> Self {
-        let known = LEVELS
+        let branch = LEVELS
             .iter()
             .find(|(_, level)| *level >= toolkit)
-            .map(|&(branch, _)| branch);
-        // A toolkit newer than the table needs a driver newer than the table.
-        Self::branch(known.unwrap_or(LEVELS[LEVELS.len() - 1].0 + 5))
+            .map_or(NEXT_BRANCH, |&(branch, _)| branch);
+        Self::branch(branch)
     }
 
-    /// The oldest driver that runs the machine code of `toolkit`. From CUDA 11.1, the major alone decides.
+    /// The oldest driver that runs the machine code of `toolkit`.
+    ///
+    /// From CUDA 11.1 the major alone decides, which NVIDIA calls minor version compatibility.
     pub fn for_machine_code(toolkit: Toolkit) -> Self {
         match (toolkit.major, toolkit.minor) {
-            (11, Some(1..)) => Self {
-                branch: 450,
-                release: Some(80),
-                patch: Some(2),
-            },
+            (11, Some(1..)) => FIRST_FOR_ALL_OF_CUDA_11,
             (major @ 11.., _) => Self::for_level(Toolkit::new(major, 0)),
             _ => Self::for_level(toolkit),
         }
     }
 
-    /// Jetsons number theirs like 540.4.0, and their branch does not tell their CUDA level.
+    /// Is it a Jetson's driver, such as 540.4.0? Their branch does not tell their CUDA level.
     pub fn is_jetson(self) -> bool {
         self.patch == Some(0)
     }
 
-    /// A whole branch stands for its late releases.
+    /// Is it as new as `other`? A whole branch counts as its latest release.
     pub fn at_least(self, other: Self) -> bool {
         self >= other || (self.branch == other.branch && self.release.is_none())
     }
@@ -106,31 +120,29 @@ impl fmt::Display for Driver {
         write!(f, "{}", self.branch)?;
         // NVIDIA pads to two digits, as in 470.57.02, except on Jetsons: 540.4.0.
         let width = if self.is_jetson() { 1 } else { 2 };
-        [self.release, self.patch]
-            .into_iter()
-            .flatten()
-            .try_for_each(|part| write!(f, ".{part:0width$}"))
+        for number in [self.release, self.patch].into_iter().flatten() {
+            write!(f, ".{number:0width$}")?;
+        }
+        Ok(())
     }
 }
 
 impl FromStr for Driver {
     type Err = String;
 
+    /// Reads `470.57.02`, `470` and `R470`.
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Result<Vec<u32>, _> = text
-            .trim()
-            .trim_start_matches(['r', 'R'])
-            .split('.')
-            .map(str::parse)
-            .collect();
-        match parts.as_deref() {
+        let digits = text.trim().trim_start_matches(['r', 'R']);
+        let numbers: Result<Vec<u32>, _> = digits.split('.').map(str::parse).collect();
+        match numbers.as_deref() {
             Ok([branch @ 100..=9999, rest @ ..]) if rest.len() <= 2 => Ok(Self {
                 branch: *branch,
                 release: rest.first().copied(),
                 patch: rest.get(1).copied(),
             }),
             Ok([5..=30, ..]) => Err(format!(
-                "`{text}` looks like a CUDA version; give the driver's, such as 570.86.15 (\"Driver Version\" in nvidia-smi)"
+                "`{text}` looks like a CUDA version; give the driver's, such as 570.86.15 \
+                 (\"Driver Version\" in nvidia-smi)"
             )),
             _ => Err(format!(
                 "`{text}` is not a driver version such as 470.57.02, or a branch such as 470"
@@ -139,7 +151,7 @@ impl FromStr for Driver {
     }
 }
 
-crate::text::serde_as_text!(Driver);
+serde_as_text!(Driver);
 
 #[cfg(test)]
 mod tests {
@@ -158,6 +170,12 @@ mod tests {
             ("580", "13.0"),
         ] {
             assert_eq!(driver(text).level().to_string(), level);
+        }
+    }
+
+    #[test]
+    fn a_version_is_shown_as_nvidia_writes_it() {
+        for text in ["390.30", "470.57.02", "531.61", "580", "540.4.0"] {
             assert_eq!(driver(text).to_string(), text);
         }
     }
@@ -165,9 +183,29 @@ mod tests {
     #[test]
     fn minor_version_compatibility_starts_at_450_80_02() {
         let floor = Driver::for_machine_code(Toolkit::new(11, 8));
-        assert!(driver("450.80.02").at_least(floor) && driver("450.102.04").at_least(floor));
+        assert!(driver("450.80.02").at_least(floor));
+        assert!(driver("450.102.04").at_least(floor));
         assert!(!driver("450.51.06").at_least(floor));
+    }
+
+    #[test]
+    fn before_cuda_11_machine_code_needs_the_driver_of_its_own_minor() {
         assert_eq!(Driver::for_machine_code(Toolkit::new(10, 2)), driver("440"));
+    }
+
+    #[test]
+    fn after_cuda_11_machine_code_needs_the_first_driver_of_its_major() {
         assert_eq!(Driver::for_machine_code(Toolkit::new(12, 9)), driver("525"));
+    }
+
+    #[test]
+    fn a_whole_branch_counts_as_its_latest_release() {
+        assert!(driver("450").at_least(driver("450.80.02")));
+    }
+
+    #[test]
+    fn a_toolkit_newer_than_the_table_needs_a_driver_newer_than_the_table() {
+        let needed = Driver::for_level(Toolkit::new(30, 0));
+        assert!(LEVELS.iter().all(|(branch, _)| *branch < needed.branch));
     }
 }

@@ -1,7 +1,10 @@
+//! CUDA versions, and the GPUs that each can compile for.
+
 use std::fmt;
 use std::str::FromStr;
 
 use super::Capability;
+use crate::text::serde_as_text;
 
 /// A CUDA version. The minor is unknown when all that a wheel shows is `libcudart.so.12`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,14 +33,17 @@ impl Toolkit {
         }
     }
 
-    /// `cu111`.
+    /// As the PyTorch index names its variants: `cu111`.
     pub fn variant(self) -> String {
         format!("cu{}", self.to_string().replace('.', ""))
     }
 
     /// Could the two be the same version?
     pub fn matches(self, other: Self) -> bool {
-        self.major == other.major && self.minor.zip(other.minor).is_none_or(|(a, b)| a == b)
+        match (self.minor, other.minor) {
+            (Some(_), Some(_)) => self == other,
+            _ => self.major == other.major,
+        }
     }
 
     /// The oldest capability that this toolkit compiles for.
@@ -71,7 +77,8 @@ impl Toolkit {
         Some(Self::new(major, minor))
     }
 
-    /// Can this toolkit's compilers, NVRTC among them, name `gpu`?
+    /// Can this toolkit's compilers, NVRTC among them, compile for `gpu`? An unknown minor is
+    /// taken to be the last of its major.
     pub fn knows(self, gpu: Capability) -> bool {
         let latest = Self::new(self.major, self.minor.unwrap_or(u8::MAX));
         self.oldest_gpu() <= gpu && Self::first_for(gpu).is_none_or(|first| first <= latest)
@@ -98,47 +105,52 @@ impl FromStr for Toolkit {
             .trim_start_matches("cu")
             .trim_start();
         let mut parts = number.split('.').map(str::parse::<u8>);
-        match (parts.next(), parts.next()) {
+        let toolkit = match (parts.next(), parts.next()) {
             (Some(Ok(major @ 5..=30)), Some(Ok(minor))) => Some(Self::new(major, minor)),
             (Some(Ok(major @ 5..=9)), None) => Some(Self { major, minor: None }),
             _ => Self::from_digits(number),
+        };
+        toolkit.ok_or_else(|| format!("`{text}` is not a CUDA version such as 12.6 or cu126"))
+    }
+}
+
+serde_as_text!(Toolkit);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn toolkit(text: &str) -> Toolkit {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn variants_and_full_versions_are_accepted() {
+        for (text, expected) in [
+            ("cu92", "9.2"),
+            ("cu111", "11.1"),
+            ("cu12", "12"),
+            ("CUDA 10.1.243", "10.1"),
+        ] {
+            assert_eq!(toolkit(text).to_string(), expected);
         }
-        .ok_or_else(|| format!("`{text}` is not a CUDA version such as 12.6 or cu126"))
+    }
+
+    #[test]
+    fn an_unknown_minor_matches_any_of_its_major() {
+        assert!(toolkit("12").matches(toolkit("12.6")));
+        assert!(!toolkit("12").matches(toolkit("11.8")));
+        assert!(!toolkit("12.4").matches(toolkit("12.6")));
+    }
+
+    #[test]
+    fn a_toolkit_knows_neither_dropped_gpus_nor_later_ones() {
+        let knows = |gpu: &str| toolkit("12.6").knows(gpu.parse().unwrap());
+        assert_eq!(["3.5", "9.0", "12.0"].map(knows), [false, true, false]);
+    }
+
+    #[test]
+    fn an_unknown_minor_knows_every_gpu_of_its_major() {
+        assert!(toolkit("12").knows(Capability::new(12, 1)));
     }
 }
-
-/// The version of the PTX language that a compiler wrote.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PtxVersion(pub u8, pub u8);
-
-impl PtxVersion {
-    /// The first toolkit that writes this version, which is the CUDA level that a driver needs to read it.
-    pub fn toolkit(self) -> Toolkit {
-        match (self.0, self.1) {
-            (..=4, _) => Toolkit::new(7, 0),
-            (5, _) => Toolkit::new(8, 0),
-            (6, minor @ ..=2) => Toolkit::new(9, minor),
-            (6, minor) => Toolkit::new(10, minor - 3),
-            (8, minor @ 6..) => Toolkit::new(12, minor.saturating_add(1)),
-            (major, minor) => Toolkit::new(major.saturating_add(4), minor),
-        }
-    }
-}
-
-impl fmt::Display for PtxVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
-
-impl FromStr for PtxVersion {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (major, minor) =
-            super::major_minor(text).ok_or_else(|| format!("`{text}` is not a PTX version"))?;
-        Ok(Self(major, minor))
-    }
-}
-
-crate::text::serde_as_text!(Toolkit, PtxVersion);

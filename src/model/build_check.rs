@@ -244,3 +244,140 @@ impl JudgedLibraries<'_> {
 fn is_heavy(library: &Library) -> bool {
     library.bytes.is_none_or(|bytes| bytes >= HEAVY_JIT_BYTES)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::tests::hardware;
+    use crate::model::{Glibc, VerdictKind};
+
+    /// Facts with a library that runs on 7.0 and 8.0, and one that runs only on 8.0.
+    const TWO_LIBRARIES: &str = "libraries = [
+        { name = 'lib/main.so', sass = '7.0 8.0' },
+        { name = 'lib/extra.so', sass = '8.0' },
+    ]";
+
+    /// Calls `ask` on a check of the facts and rules, which are given as TOML.
+    fn check<T>(facts: &str, rules: &str, ask: impl FnOnce(BuildCheck) -> T) -> T {
+        ask(BuildCheck {
+            facts: &toml::from_str(facts).unwrap(),
+            rules: &toml::from_str(rules).unwrap(),
+            version: &Version::new([1]),
+        })
+    }
+
+    fn verdict(facts: &str, rules: &str, gpus: &str) -> Verdict {
+        check(facts, rules, |check| {
+            check.verdict_on(&hardware(gpus, "470"), JitPolicy::Deny)
+        })
+    }
+
+    fn only_ptx(bytes: u64) -> String {
+        format!("libraries = [{{ ptx = '7.0', bytes = {bytes} }}]")
+    }
+
+    #[test]
+    fn without_deciding_libraries_one_that_runs_is_enough() {
+        let libraries = vec!["extra.so".to_owned()];
+        assert_eq!(
+            verdict(TWO_LIBRARIES, "", "7.0"),
+            Verdict::Partial { libraries }
+        );
+    }
+
+    #[test]
+    fn a_build_is_refused_if_no_library_runs_on_all_the_gpus() {
+        assert_eq!(
+            verdict(TWO_LIBRARIES, "", "3.5 8.0").kind(),
+            VerdictKind::No
+        );
+    }
+
+    #[test]
+    fn every_deciding_library_must_run() {
+        let verdict = verdict(TWO_LIBRARIES, "decides = ['*.so']", "7.0");
+        assert_eq!(verdict.kind(), VerdictKind::No);
+    }
+
+    #[test]
+    fn other_libraries_do_not_count_beside_a_deciding_one() {
+        let verdict = verdict(TWO_LIBRARIES, "decides = ['main.so']", "7.0");
+        assert_eq!(verdict, Verdict::Native);
+    }
+
+    #[test]
+    fn a_package_with_a_library_for_each_toolkit_is_never_partial() {
+        let verdict = verdict(TWO_LIBRARIES, "per-toolkit = true", "7.0");
+        assert_eq!(verdict, Verdict::Native);
+    }
+
+    #[test]
+    fn a_missing_kernel_is_reported_before_an_old_driver() {
+        let facts = "cuda = '12.6'\nlibraries = [{ sass = '8.0' }]";
+        assert!(matches!(
+            verdict(facts, "", "8.0 9.0"),
+            Verdict::No(IncompatibleBuild::Code(IncompatibleCode::NoKernels { .. }))
+        ));
+    }
+
+    #[test]
+    fn only_heavy_ptx_must_be_allowed() {
+        let gpu = Capability::new(8, 0);
+        let light = only_ptx(HEAVY_JIT_BYTES - 1);
+        let heavy = only_ptx(HEAVY_JIT_BYTES);
+        assert_eq!(verdict(&light, "", "8.0"), Verdict::Jit { gpu });
+        assert_eq!(
+            verdict(&heavy, "", "8.0"),
+            Verdict::No(IncompatibleBuild::HeavyJit { gpu })
+        );
+    }
+
+    #[test]
+    fn allowing_jit_admits_heavy_ptx_but_not_broken_ptx() {
+        let allowed = |check: BuildCheck| check.verdict_on(&hardware("8.0", ""), JitPolicy::Allow);
+        let gpu = Capability::new(8, 0);
+        let heavy = only_ptx(HEAVY_JIT_BYTES);
+        assert_eq!(check(&heavy, "", allowed), Verdict::Jit { gpu });
+        assert_eq!(
+            check(&heavy, "no-jit = '<2'", allowed),
+            Verdict::No(IncompatibleBuild::BrokenJit { gpu })
+        );
+    }
+
+    #[test]
+    fn a_build_without_gpu_code_is_refused_only_once_that_is_measured() {
+        let rules = "gpu-code = '>=0'";
+        assert_eq!(verdict("", rules, "8.0"), Verdict::Cpu);
+        assert_eq!(
+            verdict("provenance = 'scanned'", rules, "8.0"),
+            Verdict::No(IncompatibleBuild::CpuBuild)
+        );
+    }
+
+    #[test]
+    fn only_a_compiler_must_know_the_gpu() {
+        assert_eq!(verdict("cuda = '11.4'", "", "9.0"), Verdict::Native);
+        let compiler = verdict("cuda = '11.4'", "compiler = true", "9.0");
+        assert_eq!(compiler.kind(), VerdictKind::No);
+    }
+
+    #[test]
+    fn glibc_counts_without_a_gpu_too() {
+        let too_old = IncompatibleBuild::Glibc {
+            needs: Glibc(34),
+            has: Glibc::DEFAULT,
+        };
+        assert_eq!(verdict("glibc = '2.34'", "", ""), Verdict::No(too_old));
+    }
+
+    #[test]
+    fn a_summary_holds_only_what_all_deciding_libraries_run_on() {
+        let sass = |rules| {
+            check(TWO_LIBRARIES, rules, |check| {
+                check.summary().sass.to_string()
+            })
+        };
+        assert_eq!(sass("decides = ['*.so']"), "8.0");
+        assert_eq!(sass(""), "7.0 8.0");
+    }
+}

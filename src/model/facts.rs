@@ -1,9 +1,14 @@
+//! What is known of a build's native code, and how it came to be known.
+//!
+//! The serde keys of these types are wire forms: the catalog and `--json` hold them.
+
 use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use uv_pep440::Version;
 
-use super::{Glibc, Version};
+use super::Glibc;
 use crate::cuda::{GpuCode, Toolkit};
 
 /// How facts came to be known, weakest first.
@@ -29,7 +34,8 @@ impl fmt::Display for Provenance {
     }
 }
 
-/// A native library's main code.
+/// A native library, with its main code. Its fatbins may differ in their architectures, and the
+/// main code is that of the largest group of them (see `docs/builds.md`).
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Library {
@@ -77,6 +83,7 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Were the facts read from the build's own files?
     pub fn is_measured(&self) -> bool {
         self.provenance > Provenance::Declared
     }
@@ -85,7 +92,7 @@ impl Facts {
         self.toolkit.is_some() || !self.libraries.is_empty()
     }
 
-    /// The same facts, as a statement about some other wheel.
+    /// The same facts as a guess about another wheel, such as one of a neighbouring release.
     pub fn as_declared(&self) -> Self {
         Self {
             provenance: Provenance::Declared,

@@ -1,8 +1,9 @@
+//! The URLs of the indexes that a project uses.
+
 use url::Url;
+use uv_normalize::PackageName;
 
-use super::PackageName;
-
-/// Where packages come from. No address here holds credentials.
+/// Where packages come from. No URL here holds credentials.
 #[derive(Debug, Clone)]
 pub struct Indexes {
     pub default: Url,
@@ -13,15 +14,17 @@ pub struct Indexes {
     pub mirror: Option<Url>,
 }
 
+/// An entry of `[indexes]`.
 #[derive(Debug, Clone)]
 pub struct NamedIndex {
     pub name: String,
     pub url: Url,
-    /// One page or folder for all packages, in place of a page for each.
+    /// One page or folder for all packages, instead of a page for each.
     pub flat: bool,
-    /// Made with `links`: it adds to the other indexes, where any other hides them.
+    /// Whether it was given as `links`, whose files are offered beside those of the other indexes.
+    /// Any other index that has a package hides the indexes after it.
     pub adds: bool,
-    /// The packages that come from it alone. If there are any, no others do.
+    /// The packages that come from this index alone. If there are any, it serves no others.
     pub packages: Vec<PackageName>,
 }
 
@@ -30,4 +33,17 @@ pub fn subfolder(base: &Url, name: &str) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}/{name}/", base.path().trim_end_matches('/')));
     url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subfolder_is_the_same_whether_or_not_the_base_ends_in_a_slash() {
+        for base in ["https://example.org/whl", "https://example.org/whl/"] {
+            let url = subfolder(&base.parse().unwrap(), "cu111");
+            assert_eq!(url.as_str(), "https://example.org/whl/cu111/");
+        }
+    }
 }

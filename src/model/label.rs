@@ -1,12 +1,18 @@
-use super::{PackageName, Version};
+//! Reads what a build's name and local version say of it, as in `2.8.3+cu12torch2.4cxx11abiTRUE`.
+
+use uv_normalize::PackageName;
+use uv_pep440::Version;
+
 use crate::cuda::Toolkit;
 
-/// What a build's name and local version say of it.
+/// What stands in the local versions of builds for AMD's and Intel's accelerators.
+const FOREIGN_ACCELERATORS: [&str; 2] = ["rocm", "xpu"];
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Label {
     pub toolkit: Option<Toolkit>,
     pub cpu: bool,
-    /// Built for some other maker's accelerator.
+    /// Whether it is built for an accelerator that is not NVIDIA's.
     pub foreign: bool,
     /// The framework release, as far as given: `2.4`.
     pub built_for: Option<Version>,
@@ -14,35 +20,17 @@ pub struct Label {
 }
 
 impl Label {
-    /// Reads `+cu111`, `+cpu`, `+cuda11.cudnn82`, `+cu12torch2.4cxx11abiTRUE`, `+pt24cu121`, `-cu12` and `-cuda11x`.
+    /// Reads local versions such as `+cu111`, `+cpu`, `+cuda11.cudnn82` and `+pt24cu121`, and names
+    /// that end like `-cu12` and `-cuda11x`.
     pub fn read(name: &PackageName, version: &Version) -> Self {
-        let text = version.to_string();
-        let local = text.split_once('+').map_or("", |(_, local)| local);
-        let cuda = |text: &str| {
-            ["cuda", "cu"]
-                .iter()
-                .find_map(|word| Toolkit::from_digits(&digits_after(text, word, false)?))
-        };
-        let in_name = name
-            .as_str()
-            .split('-')
-            .skip(1)
-            .filter(|part| part.starts_with("cu"))
-            .find_map(cuda);
-        let spelled = digits_after(local, "torch", true).and_then(|release| release.parse().ok());
-        // `pt113` is 1.13 and `pt210` is 2.10: the major has one digit.
-        let packed = digits_after(local, "pt", false).and_then(|digits| {
-            let (major, minor) = digits.split_at_checked(1)?;
-            Some(Version::new([
-                major.parse::<u64>().ok()?,
-                minor.parse().ok()?,
-            ]))
-        });
+        // A normalized version is in lower case.
+        let version = version.to_string();
+        let local = version.split_once('+').map_or("", |(_, local)| local);
         Self {
-            toolkit: cuda(local).or(in_name),
+            toolkit: toolkit_in(local).or_else(|| toolkit_in_name(name)),
             cpu: local.contains("cpu"),
-            foreign: ["rocm", "xpu"].iter().any(|maker| local.contains(maker)),
-            built_for: spelled.or(packed),
+            foreign: FOREIGN_ACCELERATORS.iter().any(|word| local.contains(word)),
+            built_for: dotted_torch_release(local).or_else(|| packed_torch_release(local)),
             cxx11abi: local
                 .split_once("cxx11abi")
                 .map(|(_, flag)| flag.starts_with("true")),
@@ -50,17 +38,43 @@ impl Label {
     }
 }
 
-/// The number that follows `word`, where `word` starts a token.
-fn digits_after(text: &str, word: &str, dotted: bool) -> Option<String> {
-    text.match_indices(word).find_map(|(start, _)| {
-        let (before, rest) = text.split_at(start);
-        let digits: String = rest[word.len()..]
-            .chars()
-            .take_while(|&c| c.is_ascii_digit() || (dotted && c == '.'))
-            .collect();
-        let starts_token = !before.ends_with(|c: char| c.is_ascii_alphabetic());
-        (starts_token && !digits.is_empty()).then(|| digits.trim_end_matches('.').to_owned())
-    })
+fn toolkit_in(text: &str) -> Option<Toolkit> {
+    ["cuda", "cu"]
+        .iter()
+        .find_map(|word| Toolkit::from_digits(number_after(text, word, is_digit)?))
+}
+
+fn toolkit_in_name(name: &PackageName) -> Option<Toolkit> {
+    name.as_str()
+        .split('-')
+        .skip(1)
+        .filter(|part| part.starts_with("cu"))
+        .find_map(toolkit_in)
+}
+
+/// `torch2.4`.
+fn dotted_torch_release(local: &str) -> Option<Version> {
+    let release = number_after(local, "torch", |c| is_digit(c) || c == '.')?;
+    release.trim_end_matches('.').parse().ok()
+}
+
+/// `pt113` is 1.13 and `pt210` is 2.10: the major has one digit.
+fn packed_torch_release(local: &str) -> Option<Version> {
+    let (major, minor) = number_after(local, "pt", is_digit)?.split_at_checked(1)?;
+    let release: [u64; 2] = [major.parse().ok()?, minor.parse().ok()?];
+    Some(Version::new(release))
+}
+
+/// The first number that follows `word`, where `word` is not the end of a longer one.
+fn number_after<'a>(text: &'a str, word: &str, in_number: fn(char) -> bool) -> Option<&'a str> {
+    text.match_indices(word)
+        .filter(|(start, _)| !text[..*start].ends_with(|c: char| c.is_ascii_alphabetic()))
+        .filter_map(|(start, _)| text[start + word.len()..].split(|c| !in_number(c)).next())
+        .find(|number| !number.is_empty())
+}
+
+fn is_digit(character: char) -> bool {
+    character.is_ascii_digit()
 }
 
 #[cfg(test)]
@@ -71,9 +85,9 @@ mod tests {
         let label = Label::read(&name.parse().unwrap(), &version.parse().unwrap());
         let show = |value: Option<String>| value.unwrap_or_else(|| "-".into());
         let parts = [
-            show(label.toolkit.map(|it| it.to_string())),
-            show(label.built_for.map(|it| it.to_string())),
-            show(label.cxx11abi.map(|it| it.to_string())),
+            show(label.toolkit.map(|value| value.to_string())),
+            show(label.built_for.map(|value| value.to_string())),
+            show(label.cxx11abi.map(|value| value.to_string())),
         ];
         parts.join(" ")
     }
@@ -96,5 +110,15 @@ mod tests {
         assert_eq!(read("cupy-cuda12x", "13.0"), "12 - -");
         assert_eq!(read("nvidia-curand-cu11", "10.3"), "11 - -");
         assert_eq!(read("triton", "3.1.0+cf34004b8acu12"), "- - -");
+    }
+
+    #[test]
+    fn another_vendors_build_is_foreign_and_not_for_cpus() {
+        let label = Label::read(&"torch".parse().unwrap(), &"2.4+rocm6.1".parse().unwrap());
+        let expected = Label {
+            foreign: true,
+            ..Label::default()
+        };
+        assert_eq!(label, expected);
     }
 }

@@ -1,4 +1,10 @@
-//! The vocabulary that the other folders share. No I/O.
+//! The vocabulary that the other folders share, and the rules that follow from it alone.
+//!
+//! An index offers [`Build`]s of a package, each with its [`File`]s. What is known of a build's
+//! native code is its [`Facts`]. A [`BuildCheck`] reads those by the catalog's [`Rules`], and gives
+//! a [`Verdict`] on whether the build runs on the [`Hardware`] of a [`Target`].
+//!
+//! Nothing here does I/O, or reads a variable or a global.
 
 mod advisory;
 mod agreement;
@@ -6,44 +12,74 @@ mod build;
 mod build_check;
 mod clash;
 mod dependency;
+mod exclude_newer;
+mod extra_or_group;
 mod facts;
+mod family;
+mod file;
+mod glibc;
+mod hardware;
 mod incompatible;
+mod index_name;
 mod indexes;
 mod label;
 mod location;
+mod metadata;
 mod origin;
+mod package_rules;
+mod package_selection;
 mod platform;
 mod policy;
-mod python;
+mod python_request;
+mod python_version;
 mod requirement;
 mod rules;
 mod sha256;
 mod target;
+mod variant;
 mod verdict;
 mod version;
 mod warning;
+mod wheel_name;
+
+#[cfg(test)]
+mod tests;
+
+pub use uv_normalize::{ExtraName, GroupName, PackageName};
+pub use uv_pep440::{Version, VersionSpecifiers};
 
 pub use advisory::Advisory;
 pub use agreement::{CudaAgreement, is_cpu_framework, is_extension};
-pub use build::{Build, BuildInfo, File, IndexName, Metadata, Variant, parse_wheel_name};
+pub use build::{Build, BuildInfo};
 pub use build_check::BuildCheck;
 pub use clash::{breaks_if_overwritten, is_fatal_clash, is_shared_library};
 pub use dependency::Dependency;
+pub use exclude_newer::ExcludeNewer;
+pub use extra_or_group::ExtraOrGroup;
 pub use facts::{Facts, Library, Provenance};
+pub use family::{Family, Member};
+pub use file::File;
+pub use glibc::Glibc;
+pub use hardware::{Gpu, Hardware, distinct};
 pub use incompatible::IncompatibleBuild;
+pub use index_name::IndexName;
 pub use indexes::{Indexes, NamedIndex, subfolder};
 pub use label::Label;
 pub use location::Location;
+pub use metadata::Metadata;
 pub use origin::{EditableMode, Origin};
-pub use platform::{Glibc, Platform};
-pub use policy::{ExcludeNewer, ExtraOrGroup, JitPolicy, PackageSelection, Policy};
-pub use python::{PythonRequest, PythonVersion};
+pub use package_rules::{PackageRules, Role};
+pub use package_selection::PackageSelection;
+pub use platform::Platform;
+pub use policy::{JitPolicy, Policy};
+pub use python_request::PythonRequest;
+pub use python_version::PythonVersion;
 pub use requirement::{Requirement, is_pinned, specifiers};
-pub use rules::{Family, Member, PackageRules, Role, Rules};
+pub use rules::Rules;
 pub use sha256::Sha256;
-pub use target::{Gpu, Hardware, Target, distinct};
-pub use uv_normalize::{ExtraName, GroupName, PackageName};
-pub use uv_pep440::{Version, VersionSpecifiers};
+pub use target::Target;
+pub use variant::Variant;
 pub use verdict::{Verdict, VerdictKind};
 pub use version::unknown_version;
 pub use warning::{Warning, WarningCode};
+pub use wheel_name::parse_wheel_name;

@@ -1,5 +1,9 @@
+//! The pairs of operating system and CPU architecture that gpuenv resolves for.
+
 use std::fmt;
 use std::str::FromStr;
+
+use crate::text::serde_as_text;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Platform {
@@ -11,7 +15,10 @@ pub enum Platform {
 
 impl Platform {
     pub fn is_linux(self) -> bool {
-        self != Self::MacosArm64
+        match self {
+            Self::LinuxX86_64 | Self::LinuxAarch64 => true,
+            Self::MacosArm64 => false,
+        }
     }
 
     /// As `uname -m` prints it.
@@ -26,12 +33,11 @@ impl Platform {
 
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}-{}",
-            if self.is_linux() { "linux" } else { "macos" },
-            self.machine()
-        )
+        f.write_str(match self {
+            Self::LinuxX86_64 => "linux-x86_64",
+            Self::LinuxAarch64 => "linux-aarch64",
+            Self::MacosArm64 => "macos-arm64",
+        })
     }
 }
 
@@ -50,41 +56,16 @@ impl FromStr for Platform {
     }
 }
 
-/// The minor version of glibc 2.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Glibc(pub u16);
+serde_as_text!(Platform);
 
-impl Glibc {
-    /// What a declared target is taken to have: RHEL 8's.
-    pub const DEFAULT: Self = Self(28);
-    /// Newer than any real release, for listing wheel tags: the list has entries for each minor up
-    /// to the target's, so it needs a small bound.
-    pub const TAG_CEILING: Self = Self(60);
-    /// The newest version that parses. It stands for the glibc of a machine that reports none.
-    pub const NEWEST_VALID: Self = Self(199);
-    /// Meets every need, so that a verdict rests on the GPU code alone.
-    pub const UNLIMITED: Self = Self(u16::MAX);
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl fmt::Display for Glibc {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "2.{}", self.0)
+    #[test]
+    fn other_tools_names_for_a_platform_are_accepted() {
+        assert_eq!("Linux-AMD64".parse(), Ok(Platform::LinuxX86_64));
+        assert_eq!("x86_64".parse(), Ok(Platform::LinuxX86_64));
+        assert_eq!("linux_arm64".parse(), Ok(Platform::LinuxAarch64));
     }
 }
-
-impl FromStr for Glibc {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let minor = text
-            .trim()
-            .strip_prefix("2.")
-            .and_then(|rest| rest.split('.').next()?.parse().ok());
-        minor
-            .filter(|&minor| minor < 200)
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is not a glibc version such as 2.28"))
-    }
-}
-
-crate::text::serde_as_text!(Platform, Glibc);

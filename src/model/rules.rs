@@ -1,213 +1,81 @@
-//! The shape of `index/packages.toml`, which documents each key.
+//! All that the catalog knows of particular packages, apart from their builds.
+//!
+//! This is the shape of `index/packages.toml`, whose comments explain each key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
+use uv_normalize::PackageName;
+use uv_pep440::Version;
 
 use super::{
-    Advisory, ExtraName, Facts, Hardware, Library, PackageName, Requirement, Version,
-    VersionSpecifiers, is_pinned,
+    Advisory, Dependency, Facts, Family, Hardware, PackageRules, Requirement, Role, is_pinned,
 };
 use crate::cuda::Toolkit;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    Framework,
-    Companion,
-    Extension,
-    Library,
-    /// A meta-package whose pins count as its framework's.
-    Bundle,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
-pub struct PackageRules {
-    pub role: Option<Role>,
-    pub pytorch_index: bool,
-    pub nightly: bool,
-    pub gpu_code: Option<VersionSpecifiers>,
-    pub no_jit: Option<VersionSpecifiers>,
-    pub any_minor: Option<VersionSpecifiers>,
-    pub compiler: bool,
-    pub per_toolkit: bool,
-    pub toolkit_is_version: bool,
-    pub loads_first: Option<String>,
-    pub preloads: bool,
-    pub opens: Vec<String>,
-    pub trial: Option<String>,
-    decides: Vec<String>,
-    pub record: Record,
-    bounds: Vec<Bound>,
-}
-
-/// The files in which a build describes itself.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
-pub struct Record {
-    pub flags: Option<String>,
-    pub version: Option<String>,
-    pub abi: Option<String>,
-    pub built_for: Option<String>,
-}
-
-impl Record {
-    pub fn files(&self) -> impl Iterator<Item = &str> {
-        [&self.flags, &self.version, &self.abi, &self.built_for]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Bound {
-    releases: VersionSpecifiers,
-    #[serde(default)]
-    requires: Vec<Requirement>,
-    #[serde(default)]
-    constrains: Vec<Requirement>,
-}
-
-impl PackageRules {
-    pub fn is(&self, role: Role) -> bool {
-        self.role == Some(role)
-    }
-
-    pub fn can_probe(&self) -> bool {
-        self.record.flags.is_some()
-    }
-
-    /// The requirements that upstream left out.
-    pub fn bounds(&self, version: &Version) -> impl Iterator<Item = &Requirement> {
-        self.bounds_of(version).flat_map(|bound| &bound.requires)
-    }
-
-    /// The bounds on packages that it does not bring, and cannot work beside if they break them.
-    pub fn constraints(&self, version: &Version) -> impl Iterator<Item = &Requirement> {
-        self.bounds_of(version).flat_map(|bound| &bound.constrains)
-    }
-
-    fn bounds_of(&self, version: &Version) -> impl Iterator<Item = &Bound> {
-        let release = version.clone().without_local();
-        self.bounds
-            .iter()
-            .filter(move |bound| bound.releases.contains(&release))
-    }
-
-    /// The libraries that must all run. None means that any library may do.
-    pub fn deciding<'a>(&self, facts: &'a Facts) -> Vec<&'a Library> {
-        facts
-            .libraries
-            .iter()
-            .filter(|library| library.name.is_empty() || self.decides(&library.name))
-            .collect()
-    }
-
-    /// Does the library at this path of a wheel decide?
-    pub fn decides(&self, path: &str) -> bool {
-        let file_name = path.rsplit('/').next().unwrap_or_default();
-        let mut patterns = self
-            .decides
-            .iter()
-            .filter_map(|pattern| glob::Pattern::new(pattern).ok());
-        patterns.any(|pattern| {
-            pattern.matches(if pattern.as_str().contains('/') {
-                path
-            } else {
-                file_name
-            })
-        })
-    }
-}
-
-/// A name that means "the build for my GPU".
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Family {
-    /// Whether a dependency's request means that too, or only the manifest's.
-    pub transitive: bool,
-    /// Whether the plain package serves a CPU target.
-    pub runs_on_cpu: bool,
-    /// A manifest that asks for one of these extras has made the choice itself.
-    #[serde(default)]
-    pub extras: Vec<ExtraName>,
-    /// The preferred one first.
-    pub members: Vec<Member>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Member {
-    pub package: PackageName,
-    #[serde(default)]
-    pub extras: Vec<ExtraName>,
-    #[serde(default = "VersionSpecifiers::empty")]
-    pub releases: VersionSpecifiers,
-    pub cuda: Option<Toolkit>,
-    #[serde(default)]
-    pub requires: Vec<Requirement>,
-    pub warning: Option<String>,
-}
-
-/// All that gpuenv knows of particular packages, apart from their builds.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct Rules {
     /// The framework that companions and extensions are compiled against.
     #[serde(rename = "host")]
     pub primary_framework: Option<PackageName>,
+    /// How the names of its libraries start.
     #[serde(rename = "host-libraries")]
     pub framework_libraries: Vec<String>,
+    /// How the symbols that it exports start.
     #[serde(rename = "host-symbols")]
     pub framework_symbols: Vec<String>,
+    /// What its build helpers need and do not declare.
     #[serde(rename = "host-build-requires")]
-    pub framework_build_requires: Vec<super::Dependency>,
+    pub framework_build_requires: Vec<Dependency>,
+    /// How the names of CUDA's libraries start.
     pub cuda_libraries: Vec<String>,
+    /// Words in a package's name that suggest GPU code.
     pub gpu_words: Vec<String>,
+    /// How the names of NVIDIA's packages start.
     pub vendor_prefix: String,
     /// Variables that a package's build reads its architectures from, as `80;90`.
     pub arch_variables: BTreeMap<PackageName, String>,
+    /// Sets of packages that own the same files. The first that is wanted is installed for all.
     pub stand_ins: Vec<Vec<PackageName>>,
     pub families: BTreeMap<PackageName, Family>,
-    /// A key is one name, or several with spaces between.
+    /// Until [`Self::split_keys`], a key may be several names with spaces between.
     packages: BTreeMap<String, PackageRules>,
+    /// These have a file of their own in the catalog.
     #[serde(skip)]
     pub advisories: Vec<Advisory>,
     /// All that any package `constrains`, each once.
     #[serde(skip)]
     pub constraints: Vec<Requirement>,
+    /// The rules of a package that has no entry.
     #[serde(skip)]
-    none: PackageRules,
+    unlisted: PackageRules,
 }
 
 impl Rules {
-    /// Gives each name of a shared key an entry of its own.
-    pub fn split_keys(mut self) -> Self {
-        let split = |(names, rules): (String, PackageRules)| {
-            names
-                .split_whitespace()
-                .map(|name| (name.to_owned(), rules.clone()))
-                .collect::<Vec<_>>()
-        };
-        self.packages = self.packages.into_iter().flat_map(split).collect();
-        let all = self
-            .packages
+    /// Completes rules that were just parsed: gives each name in a shared key an entry of its own,
+    /// and gathers [`Self::constraints`].
+    pub fn split_keys(self) -> Self {
+        let mut packages = BTreeMap::new();
+        for (names, rules) in &self.packages {
+            for name in names.split_whitespace() {
+                packages.insert(name.to_owned(), rules.clone());
+            }
+        }
+        let constraints: BTreeSet<_> = packages
             .values()
-            .flat_map(|rules| &rules.bounds)
-            .flat_map(|bound| &bound.constrains);
-        self.constraints = all
+            .flat_map(PackageRules::constraints_of_any_release)
             .cloned()
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
             .collect();
-        self
+        Self {
+            packages,
+            constraints: constraints.into_iter().collect(),
+            ..self
+        }
     }
 
     pub fn for_package(&self, name: &PackageName) -> &PackageRules {
-        self.packages.get(name.as_str()).unwrap_or(&self.none)
+        self.packages.get(name.as_str()).unwrap_or(&self.unlisted)
     }
 
     pub fn is_primary_framework(&self, name: &PackageName) -> bool {
@@ -237,46 +105,45 @@ impl Rules {
             && !self.for_package(package).is(Role::Framework)
     }
 
-    /// Is this one of NVIDIA's own libraries?
+    /// Is this one of NVIDIA's own packages?
     pub fn is_vendor(&self, name: &PackageName) -> bool {
         self.for_package(name).is(Role::Library)
             || (!self.vendor_prefix.is_empty() && name.as_str().starts_with(&self.vendor_prefix))
     }
 
+    /// Does the path name one of CUDA's libraries?
     pub fn is_cuda_library(&self, path: &str) -> bool {
-        self.cuda_libraries.iter().any(|prefix| {
-            path.rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .starts_with(prefix)
-        })
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        starts_with_any(file_name, &self.cuda_libraries)
     }
 
+    /// Does a build with these facts load one of the primary framework's libraries?
     pub fn links_framework(&self, facts: &Facts) -> bool {
-        facts.links.iter().any(|link| {
-            self.framework_libraries
-                .iter()
-                .any(|prefix| link.starts_with(prefix))
-        })
+        facts
+            .links
+            .iter()
+            .any(|library| starts_with_any(library, &self.framework_libraries))
     }
 
     /// Might a platform wheel with this name and these dependencies hold GPU code?
     pub fn looks_like_gpu<'a>(
         &self,
         name: &PackageName,
-        mut needs: impl Iterator<Item = &'a PackageName>,
+        mut dependencies: impl Iterator<Item = &'a PackageName>,
     ) -> bool {
-        let is_word = |part: &str| {
-            let stem = part
-                .trim_end_matches('x')
-                .trim_end_matches(|c: char| c.is_ascii_digit());
-            self.gpu_words
-                .iter()
-                .any(|word| word == part || word == stem)
-        };
         self.for_package(name).role.is_some()
-            || name.as_str().split('-').any(is_word)
-            || needs.any(|other| self.is_primary_framework(other) || self.is_vendor(other))
+            || name.as_str().split('-').any(|word| self.is_gpu_word(word))
+            || dependencies.any(|other| self.is_primary_framework(other) || self.is_vendor(other))
+    }
+
+    /// A version may follow the word, as in `cu12` and `cuda11x`.
+    fn is_gpu_word(&self, word: &str) -> bool {
+        let stem = word
+            .trim_end_matches('x')
+            .trim_end_matches(|c: char| c.is_ascii_digit());
+        self.gpu_words
+            .iter()
+            .any(|known| known == word || known == stem)
     }
 
     pub fn advisories_for<'a>(
@@ -289,5 +156,83 @@ impl Rules {
         self.advisories.iter().filter(move |advisory| {
             advisory.package == *name && advisory.applies(version, toolkit, hardware)
         })
+    }
+}
+
+fn starts_with_any(name: &str, prefixes: &[String]) -> bool {
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules() -> Rules {
+        let text = r#"
+            host = "torch"
+            gpu-words = ["cuda"]
+            packages.toolkit.role = "bundle"
+            packages.vision.role = "companion"
+
+            [packages."torch flow"]
+            role = "framework"
+            bounds = [{ releases = "<2", constrains = ["numpy<2"] }]
+        "#;
+        toml::from_str::<Rules>(text).unwrap().split_keys()
+    }
+
+    fn name(text: &str) -> PackageName {
+        text.parse().unwrap()
+    }
+
+    fn pins(parent: &str, requirement: &str) -> bool {
+        rules().is_framework_pin(&name(parent), &requirement.parse().unwrap())
+    }
+
+    #[test]
+    fn each_name_in_a_shared_key_gets_the_rules() {
+        assert!(rules().for_package(&name("flow")).is(Role::Framework));
+    }
+
+    #[test]
+    fn a_constraint_of_several_packages_is_listed_once() {
+        assert_eq!(rules().constraints, ["numpy<2".parse().unwrap()]);
+    }
+
+    #[test]
+    fn only_a_framework_or_a_bundle_makes_a_framework_pin() {
+        let parents = ["torch", "toolkit", "vision"];
+        assert_eq!(
+            parents.map(|parent| pins(parent, "cudnn==9")),
+            [true, true, false]
+        );
+    }
+
+    #[test]
+    fn a_range_is_not_a_framework_pin() {
+        assert!(!pins("torch", "cudnn>=9"));
+    }
+
+    #[test]
+    fn a_pin_on_another_framework_is_not_a_framework_pin() {
+        assert!(!pins("torch", "flow==1"));
+    }
+
+    #[test]
+    fn a_pin_that_a_framework_stands_in_for_is_not_a_framework_pin() {
+        let requirement = "flow-cpu==1".parse().unwrap();
+        assert!(!rules().is_framework_pin_on(&name("torch"), &requirement, &name("flow")));
+    }
+
+    #[test]
+    fn a_gpu_word_may_carry_a_version_but_must_be_a_whole_word() {
+        let looks_like_gpu = |text| rules().looks_like_gpu(&name(text), [].iter());
+        assert!(looks_like_gpu("cupy-cuda12x"));
+        assert!(!looks_like_gpu("barracuda"));
+    }
+
+    #[test]
+    fn a_package_that_depends_on_the_framework_may_hold_gpu_code() {
+        assert!(rules().looks_like_gpu(&name("scatter"), [name("torch")].iter()));
     }
 }

@@ -1,7 +1,13 @@
+//! SHA-256 digests, written as 64 hex digits.
+
 use std::fmt;
 use std::str::FromStr;
 
 use sha2::Digest;
+
+use crate::text::serde_as_text;
+
+const SHORT_BYTES: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sha256(pub [u8; 32]);
@@ -11,9 +17,9 @@ impl Sha256 {
         Self(sha2::Sha256::digest(bytes).into())
     }
 
-    /// Enough digits to name a folder.
+    /// The first 12 digits. Folders in the cache are named by them, so the length must not change.
     pub fn short(&self) -> String {
-        hex::encode(&self.0[..6])
+        hex::encode(&self.0[..SHORT_BYTES])
     }
 }
 
@@ -34,4 +40,4 @@ impl FromStr for Sha256 {
     }
 }
 
-crate::text::serde_as_text!(Sha256);
+serde_as_text!(Sha256);

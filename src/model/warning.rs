@@ -23,28 +23,50 @@ impl Warning {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WarningCode {
+    /// The catalog knows of a fault in this build, or of something that it needs from the system.
     Advisory,
+    /// `CUDA_VISIBLE_DEVICES` has an entry that CUDA would reject.
     DeviceHidden,
+    /// The GPUs differ, so CUDA may number them differently from gpuenv.
     DeviceOrder,
+    /// The target that was asked for does not run on this machine.
     DoesNotRun,
+    /// The driver's library and its kernel module are of different versions.
     DriverLibraryMismatch,
+    /// Two packages own the same files, and one's were installed.
     FileClash,
+    /// A library needs a newer glibc than the target has.
     Glibc,
+    /// A newer release exists, and does not suit the target.
     HeldBack,
+    /// The driver must compile a build's PTX at first use.
     Jit,
+    /// No NVIDIA driver was detected.
     NoDriver,
+    /// The environment was made without pip.
     NoPip,
+    /// A mirror lacks a Python that its users need.
     NoPython,
+    /// gpuenv ignores a setting in `[tool.uv]`.
     NotFollowed,
+    /// Something that the user added to the environment was not carried into the new one.
     NotKept,
+    /// Some of a build's libraries do not run on the target.
     Partial,
+    /// Says why this Python was chosen.
     Python,
+    /// The PyTorch index lists no builds of the framework, so only the default index was used.
     PytorchIndex,
+    /// pip has replaced or removed a locked package.
     Replaced,
+    /// The lock has changed since the environment was made.
     StaleEnvironment,
+    /// One package is installed for another that owns the same files.
     StandIn,
     UnknownGpu,
+    /// A build's metadata or one of its libraries cannot be read.
     Unreadable,
+    /// `.venv` does not lead to the environment.
     Venv,
     Yanked,
     /// The code of an error or a finding that is passed on as a warning, or one that a later
@@ -54,8 +76,34 @@ pub enum WarningCode {
 }
 
 impl WarningCode {
+    /// The code that is written as `name`, such as `held-back`.
     pub fn from_name(name: &str) -> Self {
         let deserializer: StrDeserializer<Error> = name.into_deserializer();
         Self::deserialize(deserializer).unwrap_or_else(|_| Self::Other(name.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_warning_keeps_its_json_keys() {
+        assert_eq!(
+            json!(Warning::new(WarningCode::HeldBack, "why")),
+            json!({ "code": "held-back", "message": "why" })
+        );
+    }
+
+    #[test]
+    fn a_known_name_gives_its_code() {
+        assert_eq!(WarningCode::from_name("no-pip"), WarningCode::NoPip);
+    }
+
+    #[test]
+    fn an_unknown_name_is_written_back_unchanged() {
+        assert_eq!(json!(WarningCode::from_name("brand-new")), "brand-new");
     }
 }

@@ -1,0 +1,42 @@
+//! Names such as `jax` and `cupy`, which stand for whichever of several packages suits the GPU.
+
+use serde::Deserialize;
+use uv_normalize::{ExtraName, PackageName};
+use uv_pep440::VersionSpecifiers;
+
+use super::Requirement;
+use crate::cuda::Toolkit;
+
+/// A name that means "the build for my GPU".
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Family {
+    /// Whether a dependency's request means that too, or only the manifest's.
+    pub transitive: bool,
+    /// Whether the plain package serves a CPU target.
+    pub runs_on_cpu: bool,
+    /// A manifest that asks for one of these extras has made the choice itself.
+    #[serde(default)]
+    pub extras: Vec<ExtraName>,
+    /// The preferred one first.
+    pub members: Vec<Member>,
+}
+
+/// One way to meet a request for a family.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Member {
+    pub package: PackageName,
+    /// The package's extras that bring its CUDA libraries.
+    #[serde(default)]
+    pub extras: Vec<ExtraName>,
+    #[serde(default = "VersionSpecifiers::empty")]
+    pub releases: VersionSpecifiers,
+    /// The CUDA version that it is for, if that is the same in all those releases.
+    pub cuda: Option<Toolkit>,
+    /// The CUDA libraries that no extra brings.
+    #[serde(default)]
+    pub requires: Vec<Requirement>,
+    /// What to tell a user for whom it is chosen.
+    pub warning: Option<String>,
+}

@@ -1,0 +1,11 @@
+//! The part of a package's `METADATA` that a solve needs.
+
+use uv_pep440::VersionSpecifiers;
+
+use super::Requirement;
+
+#[derive(Debug, Clone, Default)]
+pub struct Metadata {
+    pub requires: Vec<Requirement>,
+    pub requires_python: Option<VersionSpecifiers>,
+}
