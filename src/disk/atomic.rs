@@ -1,0 +1,116 @@
+//! Replaces and removes paths in one step, so that a reader sees the old state or the new.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use fs_err::File;
+use fs_err::os::unix::fs::symlink;
+
+use super::{TempPath, remove, remove_stale_temp_files, temp_name};
+
+/// Replaces a file that can be made again, such as one in the cache. It is not flushed to the disk.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, |file| file.write_all(bytes))
+}
+
+/// Replaces a file of the user's. This follows a symbolic link, keeps the file's permissions, and
+/// flushes it to the disk.
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if let Some(folder) = path.parent() {
+        remove_stale_temp_files(folder);
+    }
+    replace(&path, |file| {
+        if let Ok(old) = path.metadata() {
+            file.set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.sync_all()
+    })
+}
+
+/// Points `link` at `target`, whether or not the link exists.
+pub fn swap_link(link: &Path, target: &Path) -> io::Result<()> {
+    let temp = TempPath::reserve(folder_of(link));
+    symlink(target, temp.path())?;
+    fs_err::rename(temp.path(), link)
+}
+
+/// Removes a file or folder, if it is there. Nobody ever sees half of a folder under its name.
+pub fn discard(path: &Path) -> io::Result<()> {
+    let temp = temp_name(folder_of(path));
+    match fs_err::rename(path, &temp) {
+        Ok(()) => remove(&temp),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let folder = folder_of(path);
+    fs_err::create_dir_all(folder)?;
+    let temp = TempPath::reserve(folder);
+    fill(&mut File::create(temp.path())?)?;
+    fs_err::rename(temp.path(), path)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+    use crate::disk::children;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("file");
+        write(&path, b"old").unwrap();
+        replace(&path, |_| Err(io::ErrorKind::StorageFull.into())).unwrap_err();
+        assert_eq!(fs_err::read(&path).unwrap(), b"old");
+        assert_eq!(children(root.path()), [path]);
+    }
+
+    #[test]
+    fn saving_goes_through_a_link() {
+        let root = tempfile::tempdir().unwrap();
+        let real = root.path().join("real");
+        let link = root.path().join("link");
+        write(&real, b"old").unwrap();
+        symlink(&real, &link).unwrap();
+        save(&link, b"new").unwrap();
+        assert_eq!(fs_err::read(&real).unwrap(), b"new");
+    }
+
+    #[test]
+    fn saving_keeps_the_permissions() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("file");
+        write(&path, b"old").unwrap();
+        fs_err::set_permissions(&path, Permissions::from_mode(0o740)).unwrap();
+        save(&path, b"new").unwrap();
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o740);
+    }
+
+    #[test]
+    fn an_existing_link_is_pointed_elsewhere() {
+        let root = tempfile::tempdir().unwrap();
+        let link = root.path().join("link");
+        symlink("old", &link).unwrap();
+        swap_link(&link, Path::new("new")).unwrap();
+        assert_eq!(link.read_link().unwrap(), Path::new("new"));
+    }
+
+    #[test]
+    fn a_discarded_folder_leaves_nothing_behind() {
+        let root = tempfile::tempdir().unwrap();
+        write(&root.path().join("folder/file"), b"").unwrap();
+        discard(&root.path().join("folder")).unwrap();
+        assert!(children(root.path()).is_empty());
+    }
+}
