@@ -1,44 +1,63 @@
-//! Source and Python archives, unpacked so that nothing lands outside their folder.
+//! Packs and unpacks source and Python archives. Nothing is unpacked outside the given folder.
 
-use std::io::{BufReader, Read, Write};
+use std::fmt::Display;
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
 use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::wheel::{self, Directory, MOST_BYTES, MOST_MEMBERS};
+use crate::wheel::{self, CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES};
 use crate::{disk, text};
 
-/// Unpacks a zip or a gzipped tar below `folder`, and returns the one folder in it, or else `folder`.
+const ZIP_MAGIC: [u8; 2] = *b"PK";
+
+/// Packs `folder` as a gzipped tar, in which it is called `source`.
+pub fn pack(folder: &Path, archive: &Path) -> Result<()> {
+    let encoder = GzEncoder::new(File::create(archive)?, Compression::fast());
+    let mut builder = tar::Builder::new(encoder);
+    builder.follow_symlinks(false);
+    builder.append_dir_all("source", folder)?;
+    builder.into_inner()?.finish()?;
+    Ok(())
+}
+
+/// Unpacks a zip or a gzipped tar into `folder`.
+///
+/// Returns the root of its contents: the archive's one top-level folder if it has nothing beside
+/// that, and otherwise `folder`.
 pub fn unpack(archive: &Path, folder: &Path) -> Result<PathBuf> {
-    let mut start = [0; 2];
-    let is_zip = fs_err::File::open(archive)?.read_exact(&mut start).is_ok() && start == *b"PK";
+    let is_zip = is_zip(archive)?;
     fs_err::create_dir_all(folder)?;
-    let file = fs_err::File::open(archive)?;
+    let file = File::open(archive)?;
     let unpacked = if is_zip {
-        unzip(file, folder)
+        unzip(file, folder).map_err(as_archive_error)
     } else {
         untar(file, folder)
     };
-    unpacked.map_err(|error| {
-        Error {
-            message: error.message.replace("sound wheel", "sound archive"),
-            ..error
-        }
-        .about(disk::file_name(archive))
-    })?;
-    Ok(match &disk::children(folder)[..] {
-        [only] if only.is_dir() => only.clone(),
-        _ => folder.to_owned(),
-    })
+    unpacked.map_err(|error| error.about(disk::file_name(archive)))?;
+    match disk::children(folder).as_slice() {
+        [only] if only.is_dir() => Ok(only.clone()),
+        _ => Ok(folder.to_owned()),
+    }
 }
 
-fn unzip(file: fs_err::File, folder: &Path) -> Result<()> {
-    let directory = Directory::read_file(&file)?;
+fn is_zip(archive: &Path) -> io::Result<bool> {
+    let mut magic = [0; ZIP_MAGIC.len()];
+    Ok(File::open(archive)?.read_exact(&mut magic).is_ok() && magic == ZIP_MAGIC)
+}
+
+/// A wheel is a zip, so the wheel reader does the work, with its checks on paths and sizes.
+fn unzip(file: File, folder: &Path) -> Result<()> {
+    let directory = CentralDirectory::read_file(&file)?;
     wheel::walk(BufReader::new(file), &directory, |member, content| {
         let path = folder.join(&member.path);
         fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
-        let mut output = fs_err::OpenOptions::new()
+        let mut output = OpenOptions::new()
             .write(true)
             .create_new(true)
             .mode(if member.executable { 0o777 } else { 0o666 })
@@ -50,81 +69,141 @@ fn unzip(file: fs_err::File, folder: &Path) -> Result<()> {
     })
 }
 
-fn untar(file: fs_err::File, folder: &Path) -> Result<()> {
-    let bad = |cause: String| {
-        Error::input(
-            ErrorCode::BadArchive,
-            format!("not a sound archive: {cause}"),
-        )
-    };
-    let failed = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::StorageFull
-        | std::io::ErrorKind::QuotaExceeded
-        | std::io::ErrorKind::PermissionDenied => error.into(),
-        _ => bad(error.to_string()),
-    };
-    let mut archive = tar::Archive::new(flate2::read::MultiGzDecoder::new(BufReader::new(file)));
+/// The wheel reader calls whatever it rejects a wheel.
+fn as_archive_error(error: Error) -> Error {
+    match &error.defect {
+        Some(defect) => Error::invalid(error.code, "archive", defect),
+        None => error,
+    }
+}
+
+fn untar(file: File, folder: &Path) -> Result<()> {
+    let mut archive = tar::Archive::new(MultiGzDecoder::new(BufReader::new(file)));
     let mut bytes = 0_u64;
-    for (count, entry) in (1..).zip(archive.entries().map_err(failed)?) {
-        let mut entry = entry.map_err(failed)?;
-        let (path, kind) = (
-            entry.path().map_err(failed)?.into_owned(),
-            entry.header().entry_type(),
-        );
-        let base = if kind.is_symlink() {
-            path.parent().unwrap_or(Path::new(""))
-        } else {
-            Path::new("")
-        };
-        let link = entry
-            .link_name()
-            .map_err(failed)?
-            .map(|link| base.join(link));
-        if path.components().any(|part| part == Component::ParentDir)
-            || leaves(&path)
-            || link.is_some_and(|link| leaves(&link))
-        {
-            return Err(bad(format!(
-                "the path {} leaves its folder",
-                path.display()
-            )));
-        }
+    for (count, entry) in (1..).zip(archive.entries().map_err(tar_error)?) {
+        let mut entry = entry.map_err(tar_error)?;
+        check_paths(&entry)?;
         bytes = bytes.saturating_add(entry.size());
-        if count > MOST_MEMBERS || bytes > MOST_BYTES {
-            return Err(Error::input(
-                ErrorCode::TooLarge,
-                format!(
-                    "it is past the limits of {} and {MOST_MEMBERS} files",
-                    text::size(MOST_BYTES)
-                ),
-            ));
+        if count > MAX_MEMBERS || bytes > MAX_UNPACKED_BYTES {
+            let max_size = text::size(MAX_UNPACKED_BYTES);
+            let message = format!("it is past the limits of {max_size} and {MAX_MEMBERS} files");
+            return Err(Error::input(ErrorCode::TooLarge, message));
         }
-        // This also refuses a path that leads out through an earlier link.
+        let kind = entry.header().entry_type();
         if kind.is_file() || kind.is_dir() || kind.is_symlink() || kind.is_hard_link() {
-            entry.unpack_in(folder).map_err(failed)?;
+            // `unpack_in` also refuses a path that leads out through an earlier link.
+            entry.unpack_in(folder).map_err(tar_error)?;
         }
     }
     Ok(())
 }
 
-fn leaves(path: &Path) -> bool {
-    let step = |depth: usize, part| match part {
-        Component::Normal(_) => Some(depth + 1),
-        Component::CurDir => Some(depth),
-        Component::ParentDir => depth.checked_sub(1),
-        Component::RootDir | Component::Prefix(_) => None,
+/// Refuses an entry that would lie outside the folder, or link to something outside it.
+fn check_paths(entry: &tar::Entry<impl Read>) -> Result<()> {
+    let path = entry.path().map_err(tar_error)?;
+    // A symbolic link's target starts at the link's folder, and a hard link's at the root.
+    let link_base = match path.parent() {
+        Some(parent) if entry.header().entry_type().is_symlink() => parent,
+        _ => Path::new(""),
     };
-    path.components().try_fold(0, step).is_none()
+    let link_target = entry.link_name().map_err(tar_error)?;
+    let link_leaves = link_target.is_some_and(|target| leaves_root(&link_base.join(target)));
+    let goes_up = path.components().any(|part| part == Component::ParentDir);
+    if goes_up || leaves_root(&path) || link_leaves {
+        let defect = format!("the path {} leaves its folder", path.display());
+        return Err(invalid_tar(defect));
+    }
+    Ok(())
 }
 
-/// Packs `folder` as a gzipped tar with one folder in it.
-pub fn pack(folder: &Path, archive: &Path) -> Result<()> {
-    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(
-        fs_err::File::create(archive)?,
-        flate2::Compression::fast(),
-    ));
-    builder.follow_symlinks(false);
-    builder.append_dir_all("source", folder)?;
-    builder.into_inner()?.finish()?;
-    Ok(())
+/// Is the path absolute, or does it at any point go above where it starts?
+fn leaves_root(path: &Path) -> bool {
+    let mut depth = 0_usize;
+    for component in path.components() {
+        match component {
+            Component::Normal(_) => depth += 1,
+            Component::CurDir => {}
+            Component::ParentDir if depth > 0 => depth -= 1,
+            Component::ParentDir | Component::RootDir | Component::Prefix(_) => return true,
+        }
+    }
+    false
+}
+
+/// The `tar` crate reports a corrupt archive and a failing disk alike, as I/O errors.
+fn tar_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::StorageFull
+        | io::ErrorKind::QuotaExceeded
+        | io::ErrorKind::PermissionDenied => error.into(),
+        _ => invalid_tar(error),
+    }
+}
+
+fn invalid_tar(defect: impl Display) -> Error {
+    Error::invalid(ErrorCode::BadArchive, "archive", defect)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    /// Packs a tree of `file` and a link `sub/link` to `target`, and unpacks it below `root`.
+    fn round_trip(root: &Path, target: &str) -> Result<PathBuf> {
+        let tree = root.join("tree");
+        fs_err::create_dir_all(tree.join("sub")).unwrap();
+        fs_err::write(tree.join("file"), "contents").unwrap();
+        symlink(target, tree.join("sub/link")).unwrap();
+        let archive = root.join("a.tar.gz");
+        pack(&tree, &archive).unwrap();
+        unpack(&archive, &root.join("out"))
+    }
+
+    #[test]
+    fn the_one_top_level_folder_is_the_root() {
+        let root = tempfile::tempdir().unwrap();
+        let unpacked = round_trip(root.path(), "../file").unwrap();
+        assert_eq!(unpacked, root.path().join("out/source"));
+    }
+
+    #[test]
+    fn a_link_within_the_archive_is_kept() {
+        let root = tempfile::tempdir().unwrap();
+        let link = round_trip(root.path(), "../file").unwrap().join("sub/link");
+        assert!(link.is_symlink());
+        assert_eq!(fs_err::read_to_string(link).unwrap(), "contents");
+    }
+
+    #[test]
+    fn a_link_out_of_the_folder_is_refused() {
+        for target in ["../../../outside", "/outside"] {
+            let root = tempfile::tempdir().unwrap();
+            assert_eq!(
+                round_trip(root.path(), target).unwrap_err().message,
+                "a.tar.gz: not a valid archive: the path source/sub/link leaves its folder"
+            );
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_no_archive_is_bad_input() {
+        let root = tempfile::tempdir().unwrap();
+        let archive = root.path().join("a.tar.gz");
+        fs_err::write(&archive, "<html>Sign in first</html>").unwrap();
+        let error = unpack(&archive, &root.path().join("out")).unwrap_err();
+        assert_eq!(error.code, ErrorCode::BadArchive);
+    }
+
+    #[test]
+    fn an_invalid_zip_is_called_an_archive_and_keeps_its_code() {
+        let error = as_archive_error(Error::invalid(
+            ErrorCode::BadWheel,
+            "wheel",
+            "it is cut off",
+        ));
+        assert_eq!(error.message, "not a valid archive: it is cut off");
+        assert_eq!(error.code, ErrorCode::BadWheel);
+    }
 }
