@@ -1,25 +1,20 @@
-//! The manifest, the settings and the lock: reading, writing, import and export.
+//! A project's files: the manifest that a person writes, the lock that gpuenv writes, and other
+//! tools' formats, which are imported into the one and exported from the other.
 
-mod conda;
-mod edit;
 mod export;
 mod import;
 mod lock;
 mod manifest;
-mod pyproject;
-mod requirements;
-mod schema;
-mod uv_table;
+mod pytorch_url;
+mod relative_path;
+mod target_name;
 
-pub use edit::{DeclaredHardware, ManifestEditor};
-pub use export::{
-    ExportedPackage, Located, pylock, requirements_txt, to_pylock, to_requirements_txt,
-};
+pub use export::deprecated::{Located, pylock, requirements_txt};
+pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use import::{ImportRules, ManifestDraft};
 pub use lock::{
     Asked, AskedEntry, IncompatibleTarget, Lock, LockedGpu, LockedPackage, LockedTarget,
-    MissingDependency,
+    MissingDependency, fingerprint,
 };
-pub use manifest::{Manifest, fingerprint};
-pub use pyproject::PyProject;
-pub use schema::{BuildSettings, IndexEntry, TargetName};
+pub use manifest::{BuildSettings, DeclaredHardware, Manifest, ManifestEditor, PyProject};
+pub use target_name::TargetName;

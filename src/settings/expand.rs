@@ -1,9 +1,10 @@
 //! `~` and `${VARIABLE}` in paths and URLs.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::variables;
+use super::variables::{self, Lookup};
 use crate::error::{Error, Result};
 use crate::model::{Location, Origin};
 use crate::text;
@@ -19,6 +20,10 @@ pub fn was_expanded(value: &str) -> bool {
 
 /// Fills in a leading `~`, and each `${VARIABLE}`.
 pub fn expand(written: &str) -> Result<String> {
+    expand_with(written, &|name| env::var(name).ok())
+}
+
+fn expand_with(written: &str, lookup: Lookup) -> Result<String> {
     let mut pieces = written.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     if (expanded == "~" || expanded.starts_with("~/"))
@@ -28,8 +33,8 @@ pub fn expand(written: &str) -> Result<String> {
     }
     for piece in pieces {
         let (name, rest) = piece.split_once('}').unwrap_or((piece, ""));
-        let Ok(value) = std::env::var(name) else {
-            let shown = text::without_credentials(written);
+        let Some(value) = lookup(name) else {
+            let shown = text::redact_credentials(written);
             return Err(Error::usage(format!(
                 "`{shown}` needs the variable {name}, which is not set"
             )));
@@ -50,4 +55,37 @@ pub fn local_path(origin: &Origin, root: &Path) -> Option<PathBuf> {
         return None;
     };
     Some(root.join(expand(path).ok()?).components().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expand(written: &str) -> Result<String> {
+        expand_with(written, &|name| {
+            (name != "UNSET").then(|| format!("<{name}>"))
+        })
+    }
+
+    #[test]
+    fn each_variable_is_filled_in() {
+        assert_eq!(expand("${A}/x/${B}.whl").unwrap(), "<A>/x/<B>.whl");
+    }
+
+    #[test]
+    fn a_variable_that_is_not_set_is_named() {
+        let error = expand("/a/${UNSET}").unwrap_err();
+        assert!(
+            error.message.contains("needs the variable UNSET"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn only_a_value_in_a_url_counts_as_a_possible_secret() {
+        expand("https://${IN_URL}@example.org").unwrap();
+        expand("/data/${IN_PATH}").unwrap();
+        assert!(was_expanded("<IN_URL>"));
+        assert!(!was_expanded("<IN_PATH>"));
+    }
 }

@@ -1,9 +1,21 @@
 //! The one place that reads environment variables and configuration files.
+//!
+//! A flag beats a variable, which beats the manifest, then the user's `gpuenv/config.toml`, then
+//! uv's and pip's index settings.
 
-mod config;
+mod config_file;
 mod expand;
+mod index_entry;
+mod indexes;
+mod link_mode;
+mod merged;
 mod other_tools;
+mod urls;
 pub mod variables;
 
-pub use config::{LinkMode, ProjectIndexes, Settings, SettingsFlags, parse_url};
 pub use expand::{expand, local_path, was_expanded};
+pub use index_entry::IndexEntry;
+pub use indexes::{CredentialVariables, ProjectIndexes};
+pub use link_mode::LinkMode;
+pub use merged::{Settings, SettingsFlags};
+pub use urls::parse_url;

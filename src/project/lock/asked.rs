@@ -1,31 +1,32 @@
-//! What a manifest asked of a target, as the lock records it.
+//! A lock's record of what the manifest asked of a target, and how two such records differ.
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use super::input::Input;
+use super::v1::spelling;
 
 /// All that a manifest asks of one target apart from its hardware, in a form that ignores order
 /// and spelling. A lock is out of date when this differs from what it recorded.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Asked {
-    lines: Vec<String>,
+    /// Exactly as the lock has them, so that a line which a later release wrote survives.
+    pub(super) lines: Vec<String>,
 }
 
-/// One thing that was asked, such as `dependency: torch>=2`.
+/// One thing that was asked. It is shown as the lock has it: `dependency: torch>=2`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AskedEntry(String);
 
 impl Asked {
-    pub fn from_lines(lines: Vec<String>) -> Self {
-        Self { lines }
+    pub fn new(inputs: &[Input]) -> Self {
+        Self {
+            lines: spelling::asked_lines(inputs),
+        }
     }
 
     /// The Python that was asked for, such as `3.12` or `>=3.10`.
     pub fn python(&self) -> Option<&str> {
-        self.lines
-            .iter()
-            .find_map(|line| line.strip_prefix("python: "))
+        self.lines.iter().find_map(|line| spelling::python_in(line))
     }
 
     /// What this has and `earlier` lacks.
@@ -46,5 +47,38 @@ impl Asked {
 impl fmt::Display for AskedEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text;
+
+    #[test]
+    fn order_and_repetition_make_no_difference() {
+        assert_eq!(
+            Asked::new(&[Input::Prerelease, Input::AllowJit, Input::Prerelease]),
+            Asked::new(&[Input::AllowJit, Input::Prerelease])
+        );
+    }
+
+    #[test]
+    fn the_python_is_found_among_other_entries() {
+        let python = ">=3.10".parse().unwrap();
+        let asked = Asked::new(&[Input::AllowJit, Input::Python(&python)]);
+        assert_eq!(asked.python(), Some(">=3.10"));
+        assert_eq!(Asked::new(&[Input::AllowJit]).python(), None);
+    }
+
+    #[test]
+    fn a_difference_is_told_in_both_directions() {
+        let earlier = Asked::new(&[Input::AllowJit, Input::Nightly]);
+        let later = Asked::new(&[Input::AllowJit, Input::Prerelease]);
+        assert_eq!(text::list(later.added_since(&earlier)), "prerelease: true");
+        assert_eq!(
+            text::list(later.removed_since(&earlier)),
+            "channel: nightly"
+        );
     }
 }

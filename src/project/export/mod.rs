@@ -1,0 +1,10 @@
+//! A locked target in the formats that other installers read.
+
+mod common;
+pub mod deprecated;
+mod pylock;
+mod requirements;
+
+pub use common::ExportedPackage;
+pub use pylock::to_pylock;
+pub use requirements::to_requirements_txt;

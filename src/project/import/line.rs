@@ -1,0 +1,35 @@
+//! A line of an imported file, for errors that show it.
+
+use std::path::Path;
+
+use crate::error::{Error, ErrorCode};
+use crate::text;
+
+pub struct Line<'a> {
+    pub file: &'a Path,
+    /// The text of the whole file.
+    pub source: &'a str,
+    /// The first line is 1.
+    pub number: usize,
+}
+
+impl Line<'_> {
+    pub fn error(&self, message: impl AsRef<str>) -> Error {
+        let located = text::at_line(
+            self.source,
+            self.number,
+            self.file.display(),
+            message.as_ref(),
+        );
+        Error::input(ErrorCode::BadRequirements, located)
+    }
+
+    /// The folder of the file.
+    pub fn folder(&self) -> &Path {
+        let parent = self
+            .file
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        parent.unwrap_or(Path::new("."))
+    }
+}

@@ -1,0 +1,109 @@
+//! What an import tells the user that it changed or left out.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::model::{Dependency, PackageName};
+use crate::settings::CredentialVariables;
+use crate::text;
+
+#[derive(Debug, PartialEq)]
+pub enum Note {
+    Changed {
+        from: Box<Dependency>,
+        to: Box<Dependency>,
+        reason: ChangeReason,
+    },
+    OnNoIndex(Box<Dependency>),
+    FrameworkLibraries(BTreeSet<PackageName>),
+    PytorchIndex {
+        url: String,
+    },
+    /// The credentials were taken out of the URL of the index with this name.
+    IndexCredentials {
+        name: String,
+        url: String,
+    },
+    Hashes,
+    /// An option of pip that changes nothing in what is installed.
+    IgnoredOption(String),
+    /// An option that pip passes on to a build, with its value.
+    BuildOption(String),
+    /// A conda entry that only chooses a CUDA version.
+    CudaSelector(String),
+    /// The names of conda packages that are no Python packages.
+    CondaOnly(Vec<String>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeReason {
+    /// It named one variant, as `torch==1.9.0+cu111` does.
+    Variant,
+    /// It named one member of a family, as `cupy-cuda11x` does.
+    FamilyMember,
+    /// It named a path that does not exist here.
+    AbsentPath,
+}
+
+impl Note {
+    pub fn changed(from: &Dependency, to: &Dependency, reason: ChangeReason) -> Self {
+        Self::Changed {
+            from: Box::new(from.clone()),
+            to: Box::new(to.clone()),
+            reason,
+        }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Changed { from, to, reason } => write!(f, "Changed {from} to {to}: {reason}"),
+            Self::OnNoIndex(dependency) => write!(f, "Left out {dependency}: no index has it"),
+            Self::FrameworkLibraries(names) => write!(
+                f,
+                "Left out what came with the author's CUDA build, since yours brings its own: {}",
+                text::join(names, ", ")
+            ),
+            Self::PytorchIndex { url } => write!(
+                f,
+                "Left out {}: gpuenv chooses the PyTorch variant for your GPU",
+                text::redact_credentials(url)
+            ),
+            Self::IndexCredentials { name, url } => {
+                let CredentialVariables { username, password } =
+                    CredentialVariables::for_index(name);
+                write!(
+                    f,
+                    "Left the credentials out of {url}: set {username} and {password}"
+                )
+            }
+            Self::Hashes => f.write_str("Left out the hashes: the lock has its own"),
+            Self::IgnoredOption(option) => write!(f, "Left out {option}"),
+            Self::BuildOption(option) => write!(
+                f,
+                "Left out {option}; [build.NAME] can set variables for a build"
+            ),
+            Self::CudaSelector(entry) => write!(
+                f,
+                "Left out {entry}: it describes the author's GPU, and gpuenv chooses the CUDA \
+                 version for yours"
+            ),
+            Self::CondaOnly(names) => write!(
+                f,
+                "Left out what only conda has, or wheels bring along: {}",
+                text::join(names, ", ")
+            ),
+        }
+    }
+}
+
+impl fmt::Display for ChangeReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Variant => "gpuenv chooses the variant for your GPU",
+            Self::FamilyMember => "gpuenv chooses the build for your GPU",
+            Self::AbsentPath => "that path is on its author's machine",
+        })
+    }
+}

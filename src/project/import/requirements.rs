@@ -1,0 +1,323 @@
+//! Reads pip's requirements files, as they are found in the wild.
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use super::line::Line;
+use super::note::Note;
+use super::requirements_syntax::{PipOption, arguments, logical_lines};
+use super::statement::{IndexKind, RequirementKind, Statement};
+use crate::error::Result;
+use crate::model::{Dependency, EditableMode, Origin, PackageName, PackageSelection};
+use crate::text;
+
+const MAX_INCLUDE_DEPTH: usize = 50;
+
+/// Options that change nothing in what is installed.
+const IGNORED_OPTIONS: &[&str] = &[
+    "--trusted-host",
+    "--require-hashes",
+    "--prefer-binary",
+    "--use-feature",
+    "--use-pep517",
+    "--no-build-isolation",
+    "--no-cache-dir",
+    "--no-index",
+    "--upgrade",
+    "--no-deps",
+    "--index-strategy",
+];
+
+/// Finds the name of a package that is given only by its URL or path.
+pub type NameFinder<'a> = &'a dyn Fn(&Origin) -> Result<PackageName>;
+
+pub struct RequirementsReader<'a> {
+    find_name: NameFinder<'a>,
+    /// Every file that `-r` or `-c` has named so far. None is read twice in the same way.
+    included: BTreeSet<(PathBuf, RequirementKind)>,
+    /// The file that is being read, after those that led to it.
+    open_files: Vec<PathBuf>,
+    statements: Vec<Statement>,
+}
+
+impl<'a> RequirementsReader<'a> {
+    pub fn new(find_name: NameFinder<'a>) -> Self {
+        Self {
+            find_name,
+            included: BTreeSet::new(),
+            open_files: Vec::new(),
+            statements: Vec::new(),
+        }
+    }
+
+    /// What a file says, with the files that it includes.
+    pub fn read(&mut self, file: &Path) -> Result<Vec<Statement>> {
+        self.read_file(file, RequirementKind::Dependency)?;
+        Ok(mem::take(&mut self.statements))
+    }
+
+    /// What one line in pip's syntax says, which stands in a file of another format.
+    pub fn read_embedded(&mut self, text: &str, line: &Line) -> Result<Vec<Statement>> {
+        self.open_files.push(line.file.canonicalize()?);
+        self.read_line(text, line, RequirementKind::Dependency)?;
+        self.open_files.pop();
+        Ok(mem::take(&mut self.statements))
+    }
+
+    fn read_file(&mut self, file: &Path, kind: RequirementKind) -> Result<()> {
+        let source = text::read(file, text::LIMIT)?;
+        self.open_files.push(file.canonicalize()?);
+        for logical in logical_lines(&source) {
+            let line = Line {
+                file,
+                source: &source,
+                number: logical.number,
+            };
+            self.read_line(&logical.text, &line, kind)?;
+        }
+        self.open_files.pop();
+        Ok(())
+    }
+
+    fn read_line(&mut self, text: &str, line: &Line, kind: RequirementKind) -> Result<()> {
+        for argument in arguments(text) {
+            if let Some(option) = PipOption::parse(&argument) {
+                self.read_option(&option, &argument, line, kind)?;
+            } else {
+                let dependency = self.dependency(&argument, EditableMode::NonEditable, line)?;
+                self.statements
+                    .push(Statement::Requirement(Box::new(dependency), kind));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_option(
+        &mut self,
+        option: &PipOption,
+        written: &str,
+        line: &Line,
+        kind: RequirementKind,
+    ) -> Result<()> {
+        let value = option.value;
+        let index = |kind| Statement::Index {
+            kind,
+            location: value.to_owned(),
+            folder: line.folder().to_owned(),
+        };
+        let statement = match option.name.as_str() {
+            "--pre" => Statement::Prerelease,
+            "--hash" => Statement::Skipped(Note::Hashes),
+            // pip's `-U`.
+            "-u" => return Ok(()),
+            name if IGNORED_OPTIONS.contains(&name) => {
+                Statement::Skipped(Note::IgnoredOption(name.to_owned()))
+            }
+            name if value.is_empty() => {
+                return Err(line.error(format!(
+                    "`{name}` is not an option that gpuenv knows, or lacks its value"
+                )));
+            }
+            "-r" | "--requirement" => return self.include(value, line, kind),
+            "-c" | "--constraint" => return self.include(value, line, RequirementKind::Constraint),
+            "-e" | "--editable" => {
+                let dependency = self.dependency(value, EditableMode::Editable, line)?;
+                Statement::Requirement(Box::new(dependency), kind)
+            }
+            "-i" | "--index-url" => index(IndexKind::Default),
+            "--extra-index-url" => index(IndexKind::Extra),
+            "-f" | "--find-links" => index(IndexKind::Links),
+            "--no-binary" => Statement::NoBinary(package_selection(value, line)?),
+            "--only-binary" => Statement::NoBuild(package_selection(value, line)?),
+            "--config-settings" | "--global-option" | "--install-option" => {
+                Statement::Skipped(Note::BuildOption(written.to_owned()))
+            }
+            name => return Err(line.error(format!("`{name}` is not an option that gpuenv knows"))),
+        };
+        self.statements.push(statement);
+        Ok(())
+    }
+
+    fn include(&mut self, path: &str, line: &Line, kind: RequirementKind) -> Result<()> {
+        if path.contains("://") {
+            let error = line.error("gpuenv reads only local requirements files");
+            return Err(error.hint("download it, and name its path here"));
+        }
+        let path = line.folder().join(path);
+        let Ok(real) = path.canonicalize() else {
+            return Err(line.error(format!("{} does not exist", path.display())));
+        };
+        if self.open_files.contains(&real) {
+            let message = format!("this is a loop: {} is already being read", path.display());
+            return Err(line.error(message));
+        }
+        if self.open_files.len() > MAX_INCLUDE_DEPTH {
+            return Err(line.error(format!(
+                "these files include each other more than {MAX_INCLUDE_DEPTH} deep"
+            )));
+        }
+        if self.included.insert((real, kind)) {
+            self.read_file(&path, kind)?;
+        }
+        Ok(())
+    }
+
+    fn dependency(&self, written: &str, mode: EditableMode, line: &Line) -> Result<Dependency> {
+        // After `-e`, a bare word is a folder.
+        let is_folder = mode == EditableMode::Editable && !written.contains('@');
+        if is_folder || Origin::is_location(written) {
+            return self.unnamed_dependency(written, mode, line);
+        }
+        let dependency = with_flag(written, mode).parse::<Dependency>();
+        dependency.map_err(|cause| line.error(cause))
+    }
+
+    /// Reads a URL or a path that has no `NAME @` before it: `./lib[extra]; marker`.
+    fn unnamed_dependency(
+        &self,
+        written: &str,
+        mode: EditableMode,
+        line: &Line,
+    ) -> Result<Dependency> {
+        let (location, marker) = match written.split_once("; ") {
+            Some((location, marker)) => (location.trim(), format!("; {marker}")),
+            None => (written, String::new()),
+        };
+        let (location, extras) = location
+            .strip_suffix(']')
+            .and_then(|rest| rest.rsplit_once('['))
+            .unwrap_or((location, ""));
+        let origin = with_flag(location, mode).parse::<Origin>();
+        let origin = origin.map_err(|cause| line.error(cause))?;
+        // pip takes a path from where it is run, which is the project's root.
+        let origin = origin.rebased(Path::new(""));
+        let name = match egg_name(location) {
+            Some(name) => name.to_owned(),
+            None => self.name_of(&origin, line)?.to_string(),
+        };
+        let named = format!("{name}[{extras}]{marker}").parse::<Dependency>();
+        let mut dependency = named.map_err(|cause| line.error(cause))?;
+        dependency.origin = Some(origin);
+        Ok(dependency)
+    }
+
+    fn name_of(&self, origin: &Origin, line: &Line) -> Result<PackageName> {
+        (self.find_name)(origin).map_err(|error| {
+            line.error(error.message)
+                .hint(format!("name it: NAME @ {origin}"))
+        })
+    }
+}
+
+/// The text as a manifest has it, where `-e` is part of the requirement.
+fn with_flag(text: &str, mode: EditableMode) -> String {
+    match mode {
+        EditableMode::Editable => format!("-e {text}"),
+        EditableMode::NonEditable => text.to_owned(),
+    }
+}
+
+/// The name in `URL#egg=NAME` or `URL#egg=NAME==1.0`.
+fn egg_name(location: &str) -> Option<&str> {
+    let egg = location
+        .split(['#', '&'])
+        .find_map(|pair| pair.strip_prefix("egg="))?;
+    egg.split('=').next()
+}
+
+/// The value of `--no-binary` or `--only-binary`.
+fn package_selection(value: &str, line: &Line) -> Result<PackageSelection> {
+    match value.to_lowercase().as_str() {
+        ":all:" => Ok(PackageSelection::All),
+        ":none:" => Ok(PackageSelection::None),
+        list => list
+            .split(',')
+            .map(|name| name.trim().parse())
+            .collect::<Result<_, _>>()
+            .map(PackageSelection::Only)
+            .map_err(|_| line.error("these are not package names")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Writes the files, and reads the first. A package without a name turns out to be `found`.
+    fn read(files: &[(&str, &str)]) -> Result<Vec<Statement>> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, source) in files {
+            fs_err::write(folder.path().join(name), source).unwrap();
+        }
+        let find_name = |_: &Origin| Ok("found".parse().unwrap());
+        RequirementsReader::new(&find_name).read(&folder.path().join(files[0].0))
+    }
+
+    fn statements(source: &str) -> Vec<Statement> {
+        read(&[("requirements.txt", source)]).unwrap()
+    }
+
+    fn dependency(written: &str) -> Statement {
+        Statement::Requirement(
+            Box::new(written.parse().unwrap()),
+            RequirementKind::Dependency,
+        )
+    }
+
+    #[test]
+    fn an_egg_fragment_gives_the_name() {
+        assert_eq!(
+            statements("git+https://example.org/a@v1#egg=clip==1.0"),
+            [dependency("clip @ git+https://example.org/a@v1")]
+        );
+    }
+
+    #[test]
+    fn a_folder_is_asked_for_its_name_and_keeps_its_extras_and_marker() {
+        assert_eq!(
+            statements("-e lib[fast] ; 'posix' == os_name"),
+            [dependency("-e found[fast] @ ./lib ; os_name == 'posix'")]
+        );
+    }
+
+    #[test]
+    fn only_binary_forbids_builds() {
+        let expected = [Statement::NoBuild(PackageSelection::All)];
+        assert_eq!(statements("--only-binary :all:"), expected);
+    }
+
+    #[test]
+    fn what_a_constraints_file_includes_is_a_constraint_too() {
+        let found = read(&[("a", "-c b"), ("b", "-r c"), ("c", "numpy<2")]).unwrap();
+        let numpy = "numpy<2".parse().unwrap();
+        assert_eq!(
+            found,
+            [Statement::Requirement(
+                Box::new(numpy),
+                RequirementKind::Constraint
+            )]
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_included_twice_is_read_once() {
+        let found = read(&[("a", "-r b\n-r b"), ("b", "numpy")]).unwrap();
+        assert_eq!(found, [dependency("numpy")]);
+    }
+
+    #[test]
+    fn files_that_include_each_other_are_refused() {
+        let error = read(&[("a", "-r b"), ("b", "-r a")]).unwrap_err();
+        assert!(error.headline().contains("b:1: this is a loop"), "{error}");
+    }
+
+    #[test]
+    fn an_unknown_option_is_reported_with_its_line() {
+        let error = read(&[("a", "numpy\n--target x")]).unwrap_err();
+        assert!(
+            error.headline().contains("a:2: `--target` is not"),
+            "{error}"
+        );
+    }
+}

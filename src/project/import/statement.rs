@@ -1,0 +1,40 @@
+//! What an imported file says, whatever its format.
+
+use std::path::PathBuf;
+
+use super::note::Note;
+use crate::model::{Dependency, PackageSelection, PythonRequest};
+
+#[derive(Debug, PartialEq)]
+pub enum Statement {
+    Requirement(Box<Dependency>, RequirementKind),
+    /// `None` is any Python.
+    Python(Option<PythonRequest>),
+    Index {
+        kind: IndexKind,
+        /// A URL, or a path that starts at `folder`.
+        location: String,
+        folder: PathBuf,
+    },
+    Prerelease,
+    NoBuild(PackageSelection),
+    NoBinary(PackageSelection),
+    /// Something that a manifest has no use for.
+    Skipped(Note),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RequirementKind {
+    Dependency,
+    Constraint,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IndexKind {
+    /// pip's `--index-url`.
+    Default,
+    /// pip's `--extra-index-url`.
+    Extra,
+    /// pip's `--find-links`.
+    Links,
+}

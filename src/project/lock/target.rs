@@ -1,0 +1,318 @@
+//! One target's solution, and whether it is whole and runs on a given machine.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::asked::Asked;
+use super::package::LockedPackage;
+use crate::cuda::{Capability, Driver, GpuCode};
+use crate::model::{
+    ExtraOrGroup, Glibc, Gpu, Hardware, IncompatibleBuild, PackageName, Platform, PythonVersion,
+    Target, Version, Warning,
+};
+use crate::project::target_name::TargetName;
+use crate::text::Number;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct LockedTarget {
+    pub name: TargetName,
+    /// Where extras or groups conflict, a target has one entry for each way to choose among them.
+    /// These are the ones that this entry leaves out.
+    pub without: Vec<ExtraOrGroup>,
+    /// With a patch number: that release or a later one of its minor.
+    pub python: PythonVersion,
+    pub platform: Platform,
+    pub glibc: Glibc,
+    pub driver: Option<Driver>,
+    /// Empty for CPU builds. `None` when no GPU was named, and no package depends on which it is.
+    pub gpus: Option<Vec<Gpu>>,
+    pub asked: Asked,
+    pub warnings: Vec<Warning>,
+    pub packages: Vec<LockedPackage>,
+}
+
+impl LockedTarget {
+    pub fn hardware(&self) -> Hardware {
+        Hardware {
+            gpus: self.gpus.clone().unwrap_or_default(),
+            driver: self.driver,
+            platform: self.platform,
+            glibc: self.glibc,
+        }
+    }
+
+    pub fn target(&self) -> Target {
+        Target {
+            name: self.name.to_string(),
+            hardware: self.hardware(),
+            python: self.python,
+        }
+    }
+
+    /// Were CPU builds asked for? A target whose GPUs nobody named is not a CPU target.
+    pub fn is_cpu(&self) -> bool {
+        self.gpus.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    pub fn get(&self, name: &PackageName) -> Option<&LockedPackage> {
+        self.packages.iter().find(|package| package.name == *name)
+    }
+
+    /// The packages to install with these extras and groups.
+    pub fn selected<'a>(
+        &'a self,
+        extras_and_groups: &'a BTreeSet<ExtraOrGroup>,
+    ) -> impl Iterator<Item = &'a LockedPackage> {
+        self.packages.iter().filter(|package| {
+            package.only.is_empty()
+                || package
+                    .only
+                    .iter()
+                    .any(|needing| extras_and_groups.contains(needing))
+        })
+    }
+
+    /// A package that another depends on and that is not there, as after a bad merge.
+    pub fn missing_dependency(&self) -> Option<MissingDependency> {
+        let names: BTreeSet<_> = self.packages.iter().map(|package| &package.name).collect();
+        self.packages.iter().find_map(|package| {
+            let missing = package
+                .dependencies
+                .iter()
+                .find(|name| !names.contains(name))?;
+            Some(MissingDependency {
+                name: missing.clone(),
+                dependent: package.name.clone(),
+            })
+        })
+    }
+
+    /// Why its builds do not run on `machine`, if they do not.
+    pub fn incompatibility(&self, machine: &Hardware) -> Option<IncompatibleTarget> {
+        if self.platform != machine.platform {
+            return Some(IncompatibleTarget::Platform(self.platform));
+        }
+        self.packages.iter().find_map(|package| {
+            let reason = self
+                .incompatible_code(package, machine)
+                .or_else(|| incompatible_glibc(package, machine))?;
+            Some(IncompatibleTarget::Package {
+                name: package.name.clone(),
+                version: package.version.clone(),
+                reason,
+            })
+        })
+    }
+
+    #[deprecated(note = "use incompatibility")]
+    pub fn objection(&self, machine: &Hardware) -> Option<String> {
+        self.incompatibility(machine)
+            .as_ref()
+            .map(ToString::to_string)
+    }
+
+    fn incompatible_code(
+        &self,
+        package: &LockedPackage,
+        machine: &Hardware,
+    ) -> Option<IncompatibleBuild> {
+        if package.framework_pin || self.is_cpu() {
+            return None;
+        }
+        let gpu = package.gpu.as_ref()?;
+        let code = GpuCode {
+            toolkit: gpu.cuda,
+            sass: gpu.sass.clone(),
+            ptx: gpu.ptx.clone(),
+            ptx_version: None,
+        };
+        machine
+            .capabilities()
+            .filter(|&capability| !self.was_solved_for(capability, machine.driver))
+            .find_map(|capability| code.runs_on(capability, machine.driver).err())
+            .map(IncompatibleBuild::Code)
+    }
+
+    /// The solver has already accepted such a GPU, from more facts than the lock holds.
+    fn was_solved_for(&self, capability: Capability, driver: Option<Driver>) -> bool {
+        let mut gpus = self.gpus.iter().flatten();
+        gpus.any(|gpu| gpu.capability == capability) && driver >= self.driver
+    }
+}
+
+fn incompatible_glibc(package: &LockedPackage, machine: &Hardware) -> Option<IncompatibleBuild> {
+    let needs = package.wheel()?.glibc()?;
+    let has = machine.glibc;
+    (needs > has).then_some(IncompatibleBuild::Glibc { needs, has })
+}
+
+/// Why a locked target does not run on a machine.
+#[derive(Debug, Clone, PartialEq)]
+pub enum IncompatibleTarget {
+    /// The target is for this platform, and the machine has another.
+    Platform(Platform),
+    /// The first of its packages that does not run there.
+    Package {
+        name: PackageName,
+        version: Version,
+        reason: IncompatibleBuild,
+    },
+}
+
+impl fmt::Display for IncompatibleTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Platform(platform) => write!(f, "it is for {platform}"),
+            Self::Package {
+                name,
+                version,
+                reason,
+            } => {
+                write!(f, "{name} {version} {}", reason.describe(Number::Singular))
+            }
+        }
+    }
+}
+
+/// A package that a locked target should hold and does not.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MissingDependency {
+    pub name: PackageName,
+    /// The package that depends on it.
+    pub dependent: PackageName,
+}
+
+/// Continues a sentence whose subject is the target.
+impl fmt::Display for MissingDependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lacks {}, which {} needs", self.name, self.dependent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::IndexName;
+    use crate::project::lock::LockedGpu;
+
+    fn machine(capability: &str) -> Hardware {
+        Hardware {
+            gpus: vec![Gpu::unnamed(capability.parse().unwrap())],
+            driver: Some("550.54".parse().unwrap()),
+            platform: Platform::LinuxX86_64,
+            glibc: Glibc(28),
+        }
+    }
+
+    /// A target for `solved_for` with one wheel, whose kernels are for compute capability 8.0.
+    fn target(solved_for: &Hardware) -> LockedTarget {
+        let mut package = LockedPackage::bare(
+            "kernels".parse().unwrap(),
+            Version::new([1]),
+            IndexName::Default,
+        );
+        package.file = Some("kernels-1-py3-none-manylinux_2_28_x86_64.whl".to_owned());
+        package.gpu = Some(LockedGpu {
+            cuda: Some("12.1".parse().unwrap()),
+            driver: None,
+            sass: "8.0".parse().unwrap(),
+            ptx: Default::default(),
+        });
+        LockedTarget {
+            name: "lab".parse().unwrap(),
+            without: Vec::new(),
+            python: PythonVersion::minor(12),
+            platform: solved_for.platform,
+            glibc: solved_for.glibc,
+            driver: solved_for.driver,
+            gpus: Some(solved_for.gpus.clone()),
+            asked: Asked::default(),
+            warnings: Vec::new(),
+            packages: vec![package],
+        }
+    }
+
+    #[test]
+    fn another_gpu_that_the_kernels_serve_is_compatible() {
+        assert_eq!(
+            target(&machine("8.0")).incompatibility(&machine("8.6")),
+            None
+        );
+    }
+
+    #[test]
+    fn a_gpu_without_kernels_is_incompatible() {
+        let reason = target(&machine("8.0"))
+            .incompatibility(&machine("7.0"))
+            .unwrap();
+        assert!(
+            reason
+                .to_string()
+                .starts_with("kernels 1 has no kernels for 7.0"),
+            "{reason}"
+        );
+    }
+
+    #[test]
+    fn the_gpu_that_was_solved_for_is_not_judged_again() {
+        assert_eq!(
+            target(&machine("7.0")).incompatibility(&machine("7.0")),
+            None
+        );
+    }
+
+    #[test]
+    fn a_library_that_the_framework_pins_does_not_decide() {
+        let mut target = target(&machine("8.0"));
+        target.packages[0].framework_pin = true;
+        assert_eq!(target.incompatibility(&machine("7.0")), None);
+    }
+
+    #[test]
+    fn another_platform_is_incompatible() {
+        let arm = Hardware {
+            platform: Platform::LinuxAarch64,
+            ..machine("8.0")
+        };
+        assert_eq!(
+            target(&machine("8.0")).incompatibility(&arm),
+            Some(IncompatibleTarget::Platform(Platform::LinuxX86_64))
+        );
+    }
+
+    #[test]
+    fn a_glibc_older_than_a_wheel_needs_is_incompatible() {
+        let old = Hardware {
+            glibc: Glibc(17),
+            ..machine("8.0")
+        };
+        let found = target(&machine("8.0")).incompatibility(&old);
+        let Some(IncompatibleTarget::Package { reason, .. }) = found else {
+            panic!("{found:?}");
+        };
+        assert_eq!(
+            reason,
+            IncompatibleBuild::Glibc {
+                needs: Glibc(28),
+                has: Glibc(17)
+            }
+        );
+    }
+
+    #[test]
+    fn a_dependency_that_is_not_locked_is_named() {
+        let mut target = target(&machine("8.0"));
+        target.packages[0].dependencies = vec!["numpy".parse().unwrap()];
+        let missing = target.missing_dependency().unwrap();
+        assert_eq!(missing.to_string(), "lacks numpy, which kernels needs");
+    }
+
+    #[test]
+    fn a_package_of_a_group_is_selected_only_with_that_group() {
+        let dev = ExtraOrGroup::Group("dev".parse().unwrap());
+        let mut target = target(&machine("8.0"));
+        target.packages[0].only = vec![dev.clone()];
+        assert_eq!(target.selected(&BTreeSet::new()).count(), 0);
+        assert_eq!(target.selected(&BTreeSet::from([dev])).count(), 1);
+    }
+}

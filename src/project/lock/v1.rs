@@ -1,0 +1,353 @@
+//! Format 1 of `gpuenv.lock`, and its conversions to and from the types that gpuenv works with.
+//!
+//! This format is frozen: a key that is added, renamed or reordered here makes a new one. A single
+//! value, such as a driver or an index name, is written in the form that its type's parser reads.
+//! The tests in `lockfile.rs` pin all of it.
+
+pub mod fingerprint;
+pub mod spelling;
+
+use std::fmt;
+use std::ops::Not;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::asked::Asked;
+use super::{package, target};
+use crate::cuda::{ArchSet, Capability, Driver, Toolkit};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{
+    self, ExtraOrGroup, Glibc, IndexName, Location, Origin, PackageName, Platform, PythonVersion,
+    Sha256, Version, WarningCode,
+};
+use crate::project::target_name::TargetName;
+use crate::text;
+
+pub const VERSION: u32 = 1;
+
+const HEADING: &str = "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.";
+
+/// The keys whose tables are written on one line.
+const INLINE_TABLES: &[&str] = &["gpus", "gpu", "warnings"];
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    pub version: u32,
+    targets: Vec<LockedTarget>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LockedTarget {
+    name: TargetName,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    without: Vec<ExtraOrGroup>,
+    python: PythonVersion,
+    platform: Platform,
+    glibc: Glibc,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    driver: Option<Driver>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpus: Option<Vec<Gpu>>,
+    asked: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    packages: Vec<LockedPackage>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Gpu {
+    name: String,
+    capability: Capability,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Warning {
+    code: WarningCode,
+    message: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct LockedPackage {
+    name: PackageName,
+    version: Version,
+    index: IndexName,
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "serialize_source"
+    )]
+    source: Option<Origin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<Sha256>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u64>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    direct: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    framework_pin: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    only: Vec<ExtraOrGroup>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dependencies: Vec<PackageName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpu: Option<LockedGpu>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LockedGpu {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cuda: Option<Toolkit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    driver: Option<Driver>,
+    #[serde(default, skip_serializing_if = "ArchSet::is_empty")]
+    sass: ArchSet,
+    #[serde(default, skip_serializing_if = "ArchSet::is_empty")]
+    ptx: ArchSet,
+}
+
+fn serialize_source<S: Serializer>(
+    source: &Option<Origin>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    source.as_ref().map(spelling::source).serialize(serializer)
+}
+
+impl Lock {
+    pub fn new(version: u32, targets: &[target::LockedTarget]) -> Self {
+        Self {
+            version,
+            targets: convert_all(targets.to_vec()),
+        }
+    }
+
+    pub fn into_targets(self) -> Vec<target::LockedTarget> {
+        convert_all(self.targets)
+    }
+
+    pub fn parse(source: &str, path: &Path) -> Result<Self> {
+        text::parse_toml(source, path.display(), ErrorCode::BadLock)
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        let body = text::write_toml(self, INLINE_TABLES)?;
+        Ok(format!("{HEADING}\n{body}"))
+    }
+
+    /// Checks the rules that hold between a package's keys. `source` is the text that was parsed.
+    pub fn validate(&self, source: &str, path: &Path) -> Result<()> {
+        for package in self.targets.iter().flat_map(|target| &target.packages) {
+            let Err(reason) = package.validate() else {
+                continue;
+            };
+            let name_key = format!("name = \"{}\"", package.name);
+            let index = source.lines().position(|line| line.contains(&name_key));
+            let message = format!("{} {reason}", package.name);
+            let located = text::at_line(source, index.unwrap_or(0) + 1, path.display(), &message);
+            return Err(Error::input(ErrorCode::BadLock, located));
+        }
+        Ok(())
+    }
+}
+
+enum InvalidPackage {
+    /// The name would lead out of the folder that the file is saved in, or hide the file.
+    UnsafeFileName,
+    MissingFileOrHash,
+    MissingCommit,
+    IndexOrSource,
+}
+
+impl fmt::Display for InvalidPackage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::UnsafeFileName => "has a file name that is no plain name",
+            Self::MissingFileOrHash => "needs both `file` and `sha256`",
+            Self::MissingCommit => "needs a whole `commit` beside its git `source`",
+            Self::IndexOrSource => "needs either an index or a `source`",
+        })
+    }
+}
+
+impl LockedPackage {
+    fn validate(&self) -> Result<(), InvalidPackage> {
+        if let Some(file) = &self.file
+            && (file.contains(['/', '\0']) || file.starts_with('.'))
+        {
+            return Err(InvalidPackage::UnsafeFileName);
+        }
+        let has_file = self.file.is_some();
+        let has_source = self.source.is_some();
+        if has_file != self.sha256.is_some() || !(has_file || has_source) {
+            return Err(InvalidPackage::MissingFileOrHash);
+        }
+        let location = self.source.as_ref().map(|source| &source.location);
+        let is_git = matches!(location, Some(Location::Git { .. }));
+        if is_git != self.commit.as_deref().is_some_and(is_whole_commit) {
+            return Err(InvalidPackage::MissingCommit);
+        }
+        if has_source != (self.index == IndexName::Direct) {
+            return Err(InvalidPackage::IndexOrSource);
+        }
+        Ok(())
+    }
+}
+
+/// git names a commit by its SHA-1, or in some repositories by its SHA-256.
+fn is_whole_commit(commit: &str) -> bool {
+    matches!(commit.len(), 40 | 64) && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn convert_all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
+    items.into_iter().map(U::from).collect()
+}
+
+impl From<LockedTarget> for target::LockedTarget {
+    fn from(target: LockedTarget) -> Self {
+        Self {
+            name: target.name,
+            without: target.without,
+            python: target.python,
+            platform: target.platform,
+            glibc: target.glibc,
+            driver: target.driver,
+            gpus: target.gpus.map(convert_all),
+            asked: Asked {
+                lines: target.asked,
+            },
+            warnings: convert_all(target.warnings),
+            packages: convert_all(target.packages),
+        }
+    }
+}
+
+impl From<target::LockedTarget> for LockedTarget {
+    fn from(target: target::LockedTarget) -> Self {
+        Self {
+            name: target.name,
+            without: target.without,
+            python: target.python,
+            platform: target.platform,
+            glibc: target.glibc,
+            driver: target.driver,
+            gpus: target.gpus.map(convert_all),
+            asked: target.asked.lines,
+            warnings: convert_all(target.warnings),
+            packages: convert_all(target.packages),
+        }
+    }
+}
+
+impl From<Gpu> for model::Gpu {
+    fn from(gpu: Gpu) -> Self {
+        Self {
+            name: gpu.name,
+            capability: gpu.capability,
+        }
+    }
+}
+
+impl From<model::Gpu> for Gpu {
+    fn from(gpu: model::Gpu) -> Self {
+        Self {
+            name: gpu.name,
+            capability: gpu.capability,
+        }
+    }
+}
+
+impl From<Warning> for model::Warning {
+    fn from(warning: Warning) -> Self {
+        Self {
+            code: warning.code,
+            message: warning.message,
+        }
+    }
+}
+
+impl From<model::Warning> for Warning {
+    fn from(warning: model::Warning) -> Self {
+        Self {
+            code: warning.code,
+            message: warning.message,
+        }
+    }
+}
+
+impl From<LockedPackage> for package::LockedPackage {
+    fn from(package: LockedPackage) -> Self {
+        Self {
+            name: package.name,
+            version: package.version,
+            index: package.index,
+            source: package.source,
+            commit: package.commit,
+            file: package.file,
+            sha256: package.sha256,
+            size: package.size,
+            direct: package.direct,
+            framework_pin: package.framework_pin,
+            only: package.only,
+            dependencies: package.dependencies,
+            gpu: package.gpu.map(Into::into),
+        }
+    }
+}
+
+impl From<package::LockedPackage> for LockedPackage {
+    fn from(package: package::LockedPackage) -> Self {
+        Self {
+            name: package.name,
+            version: package.version,
+            index: package.index,
+            source: package.source,
+            commit: package.commit,
+            file: package.file,
+            sha256: package.sha256,
+            size: package.size,
+            direct: package.direct,
+            framework_pin: package.framework_pin,
+            only: package.only,
+            dependencies: package.dependencies,
+            gpu: package.gpu.map(Into::into),
+        }
+    }
+}
+
+impl From<LockedGpu> for package::LockedGpu {
+    fn from(gpu: LockedGpu) -> Self {
+        Self {
+            cuda: gpu.cuda,
+            driver: gpu.driver,
+            sass: gpu.sass,
+            ptx: gpu.ptx,
+        }
+    }
+}
+
+impl From<package::LockedGpu> for LockedGpu {
+    fn from(gpu: package::LockedGpu) -> Self {
+        Self {
+            cuda: gpu.cuda,
+            driver: gpu.driver,
+            sass: gpu.sass,
+            ptx: gpu.ptx,
+        }
+    }
+}
+
+/// Only for the `Serialize` that `resolver::why::Why` derives.
+impl Serialize for package::LockedPackage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        LockedPackage::from(self.clone()).serialize(serializer)
+    }
+}

@@ -1,0 +1,19 @@
+//! The manifest: what a project asks for, in `gpuenv.toml` or in `pyproject.toml`.
+//!
+//! Both become one [`Manifest`]. `gpuenv.toml` holds the keys of `schema.rs`. A `pyproject.toml`
+//! holds the same keys under `[tool.gpuenv]`, and its standard tables and `[tool.uv]` add to them.
+
+mod discovery;
+mod editor;
+mod forks;
+mod list_layout;
+mod merged;
+mod pyproject;
+mod schema;
+mod uv_sources;
+mod uv_table;
+
+pub use editor::{DeclaredHardware, ManifestEditor};
+pub use merged::Manifest;
+pub use pyproject::PyProject;
+pub use schema::BuildSettings;
