@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::build::{BuildContext, BuildRequest, SourceBuilder, SourceFetcher};
 use crate::catalog::Catalog;
 use crate::context::Context;
-use crate::env;
+use crate::env::{self, VenvSpec};
 use crate::error::Result;
 use crate::install::{Locator, Preparer};
 use crate::model::{Dependency, PackageName, Rules};
@@ -115,14 +115,13 @@ impl BuildContext for BuildDispatch<'_> {
         let packages: Vec<_> = packages.iter().collect();
         let prepared = self.preparer().prepare(request, &packages)?;
         let link_mode = self.context.settings.link_mode;
-        env::assemble(
+        let venv = VenvSpec {
             folder,
             python,
-            (folder, "build"),
-            &prepared.packages,
-            self.rules,
-            link_mode,
-        )?;
+            known_as: folder,
+            prompt: "build",
+        };
+        env::assemble_venv(&venv, &prepared.packages, self.rules, link_mode)?;
         Ok(())
     }
 }

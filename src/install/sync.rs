@@ -17,7 +17,9 @@ use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
 use crate::disk::{self, Lease};
-use crate::env::{self, Environments, Generation, GenerationState, PreparedPackage};
+use crate::env::{
+    self, Environments, Generation, GenerationState, PreparedPackage, UserFiles, VenvSpec,
+};
 use crate::error::{ErrorCode, Result};
 use crate::model::{Dependency, ExtraOrGroup, Warning, WarningCode};
 use crate::process;
@@ -258,14 +260,14 @@ impl TargetSync<'_> {
         old: Option<&CheckedGeneration>,
         report: &mut InstallReport,
     ) -> Result<()> {
-        let assembled = env::assemble(
+        let venv = VenvSpec {
             folder,
-            &python,
-            (&report.environment, self.environments.project_name()),
-            packages,
-            self.preparer.rules,
-            self.context.settings.link_mode,
-        )?;
+            python: &python,
+            known_as: &report.environment,
+            prompt: self.environments.project_name(),
+        };
+        let link_mode = self.context.settings.link_mode;
+        let assembled = env::assemble_venv(&venv, packages, self.preparer.rules, link_mode)?;
         report.warnings.extend(assembled.warnings);
         report.link_modes = assembled.modes.into_iter().collect();
         let state = GenerationState {
@@ -282,8 +284,12 @@ impl TargetSync<'_> {
                 .first()
                 .copied()
                 .unwrap_or(LinkMode::Hardlink);
-            old.generation
-                .carry_into(&state, self.wanted.exact, link_mode)?;
+            let user_files = if self.wanted.exact {
+                UserFiles::Drop
+            } else {
+                UserFiles::Keep
+            };
+            env::carry_over(&old.generation, &state, user_files, link_mode)?;
         }
         if state.compiled {
             self.context.progress.note("Compiling bytecode");
