@@ -1,62 +1,82 @@
-//! What a venv, a conda environment or a system Python has installed.
+//! A venv, a conda environment or a system Python, and where it imports from.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{fmt, fs};
 
-use serde::Deserialize;
+use serde::Serialize;
 
-use crate::env::record_paths;
+use super::inventory;
+use super::package::InstalledPackage;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{
-    Build, Facts, IndexName, PackageName, PythonVersion, Requirement, Rules, Version,
-};
-use crate::text::regex;
-use crate::wheel::{self, Binary, METADATA_LIMIT, Scan};
-use crate::{disk, process, text};
+use crate::model::{PythonVersion, Rules};
+use crate::settings::variables;
+use crate::{disk, process};
+
+const QUERY_SCRIPT: &str =
+    "import json, sys; print(json.dumps(['%d.%d' % sys.version_info[:2], sys.path]))";
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
 pub struct Environment {
     pub prefix: PathBuf,
     pub python: Option<PythonVersion>,
+    /// Its interpreter.
     pub program: Option<PathBuf>,
-    /// `sys.path`.
+    /// The folders of `sys.path` that exist, with links resolved.
     pub path: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone)]
-pub struct InstalledPackage {
-    pub name: PackageName,
-    pub version: Version,
-    pub installer: Option<String>,
-    /// The entry of `sys.path` that it lies in.
-    pub site: PathBuf,
-    pub files: Vec<PathBuf>,
-    pub requires: Vec<Requirement>,
-    /// Each with its path from `site`.
-    pub binaries: Vec<Binary>,
-    pub facts: Facts,
-    /// Why its metadata could not be read.
-    pub flaw: Option<String>,
-    /// Whether another copy comes earlier on the path.
-    pub is_hidden: bool,
-}
+impl Environment {
+    /// `location` is an environment's folder, its interpreter, or its `site-packages`.
+    pub fn open(location: &Path) -> Result<Self> {
+        let location = path::absolute(location)?;
+        let prefix = prefix_of(&location)?;
+        let programs = [
+            location.clone(),
+            prefix.join("bin/python"),
+            prefix.join("bin/python3"),
+        ];
+        let program = programs.into_iter().find(|path| disk::is_executable(path));
 
-impl fmt::Display for InstalledPackage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.name, self.version)?;
-        self.facts
-            .toolkit
-            .filter(|_| !self.version.is_local())
-            .map_or(Ok(()), |toolkit| write!(f, " (CUDA {toolkit})"))
+        let sites = site_folders(&prefix);
+        // `bin/python` may be a link to an interpreter that knows nothing of this environment.
+        let reported = program
+            .as_deref()
+            .and_then(ImportPath::ask_interpreter)
+            .filter(|reported| sites.is_empty() || reported.reaches_into(&prefix));
+        let Some(import_path) = reported.or_else(|| ImportPath::guess(&prefix, sites)) else {
+            let message = format!("{} is no Python environment", location.display());
+            return Err(Error::input(ErrorCode::NoEnvironment, message)
+                .hint("give the folder that has bin/python, or that program itself"));
+        };
+        Ok(Self {
+            prefix,
+            python: import_path.python,
+            program,
+            path: import_path.existing_folders(),
+        })
+    }
+
+    pub fn kind(&self) -> EnvironmentKind {
+        match fs::read_to_string(self.prefix.join("pyvenv.cfg")) {
+            Ok(config) if config.contains("\ngpuenv = ") => EnvironmentKind::Gpuenv,
+            Ok(_) => EnvironmentKind::Venv,
+            Err(_) if self.prefix.join("conda-meta").is_dir() => EnvironmentKind::Conda,
+            Err(_) => EnvironmentKind::System,
+        }
+    }
+
+    /// Every package, in the order of the path, with its libraries read.
+    pub fn packages(&self, rules: &Rules) -> Vec<InstalledPackage> {
+        inventory::read_packages(&self.prefix, &self.path, rules)
     }
 }
 
 /// The tool that made an environment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum EnvironmentKind {
     Gpuenv,
@@ -82,294 +102,136 @@ impl fmt::Display for EnvironmentKind {
     }
 }
 
-#[derive(Deserialize)]
-struct CondaRecord {
-    name: String,
-    version: String,
-    #[serde(default)]
-    files: Vec<PathBuf>,
+fn prefix_of(location: &Path) -> Result<PathBuf> {
+    let prefix = if location.is_file() {
+        // PREFIX/bin/python
+        location.ancestors().nth(2).unwrap_or(location)
+    } else {
+        location
+    };
+    prefix.canonicalize().map_err(|_| {
+        let message = format!("{} does not exist", location.display());
+        Error::input(ErrorCode::NoEnvironment, message)
+    })
 }
 
-impl Environment {
-    /// `place` is an environment's folder, its interpreter, or its `site-packages`.
-    pub fn open(place: &Path) -> Result<Self> {
-        let place = std::path::absolute(place)?;
-        let prefix = if place.is_file() {
-            place.ancestors().nth(2).unwrap_or(&place)
-        } else {
-            &place
-        };
-        let prefix = prefix.canonicalize().map_err(|_| {
-            Error::input(
-                ErrorCode::NoEnvironment,
-                format!("{} does not exist", place.display()),
-            )
-        })?;
-        let programs = [
-            place.clone(),
-            prefix.join("bin/python"),
-            prefix.join("bin/python3"),
-        ];
-        let program = programs.into_iter().find(|path| disk::is_executable(path));
-        // Starting Python imports no package, and only Python knows what `.pth` files and PYTHONPATH add.
-        let asked = program.as_ref().and_then(|program| {
-            let script =
-                "import json, sys; print(json.dumps(['%d.%d' % sys.version_info[:2], sys.path]))";
-            let output = process::run(
-                Command::new(program).args(["-c", script]).current_dir("/"),
-                Duration::from_secs(10),
-            )
-            .ok()?;
-            serde_json::from_str::<(PythonVersion, Vec<PathBuf>)>(output.stdout.lines().last()?)
-                .ok()
-        });
-        let libs = ["lib", "local/lib"]
+/// The folders such as `lib/python3.12/site-packages` below a prefix, Debian's included.
+fn site_folders(prefix: &Path) -> Vec<PathBuf> {
+    ["lib", "local/lib"]
+        .iter()
+        .flat_map(|lib| disk::children(&prefix.join(lib)))
+        .filter(|folder| disk::file_name(folder).starts_with("python3"))
+        .flat_map(|folder| [folder.join("site-packages"), folder.join("dist-packages")])
+        .filter(|site| site.is_dir())
+        .collect()
+}
+
+/// The folders that some Python imports from.
+struct ImportPath {
+    python: Option<PythonVersion>,
+    entries: Vec<PathBuf>,
+}
+
+impl ImportPath {
+    /// Starting Python imports no package, and only Python knows what `.pth` files add.
+    fn ask_interpreter(program: &Path) -> Option<Self> {
+        let mut command = Command::new(program);
+        command.args(["-c", QUERY_SCRIPT]).current_dir("/");
+        let output = process::run(&mut command, QUERY_TIMEOUT).ok()?;
+        let (python, entries) = serde_json::from_str(output.stdout.lines().last()?).ok()?;
+        Some(Self {
+            python: Some(python),
+            entries,
+        })
+    }
+
+    /// `PYTHONPATH`, then `sites`, then the prefix itself if packages lie directly in it. `None`
+    /// if the prefix has no folder for packages at all.
+    fn guess(prefix: &Path, mut sites: Vec<PathBuf>) -> Option<Self> {
+        let python = sites
             .iter()
-            .flat_map(|lib| disk::children(&prefix.join(lib)))
-            .filter(|lib| disk::file_name(lib).starts_with("python3"));
-        let own: Vec<_> = libs
-            .flat_map(|lib| ["site-packages", "dist-packages"].map(|site| lib.join(site)))
-            .filter(|site| site.is_dir())
-            .collect();
-        let is_site = disk::children(&prefix)
+            .find_map(|site| disk::file_name(site.parent()?).parse().ok());
+        let holds_packages = disk::children(prefix)
             .iter()
             .any(|path| disk::file_name(path).ends_with(".dist-info"));
-        let (python, path) = match asked.filter(|(_, path)| {
-            own.is_empty()
-                || path.iter().any(|entry| {
-                    entry
-                        .canonicalize()
-                        .is_ok_and(|entry| entry.starts_with(&prefix))
-                })
-        }) {
-            Some((python, path)) => (Some(python), path),
-            None if own.is_empty() && !is_site => {
-                return Err(Error::input(
-                    ErrorCode::NoEnvironment,
-                    format!("{} is no Python environment", place.display()),
-                )
-                .hint("give the folder that has bin/python, or that program itself"));
-            }
-            None => {
-                let python = own
-                    .iter()
-                    .find_map(|site| disk::file_name(site.parent()?).parse().ok());
-                let extra = std::env::var_os("PYTHONPATH").unwrap_or_default();
-                (
-                    python,
-                    std::env::split_paths(&extra)
-                        .chain(own)
-                        .chain(is_site.then(|| prefix.clone()))
-                        .collect(),
-                )
-            }
-        };
+        if holds_packages {
+            sites.push(prefix.to_owned());
+        }
+        if sites.is_empty() {
+            return None;
+        }
+        let entries = [variables::python_path(), sites].concat();
+        Some(Self { python, entries })
+    }
+
+    fn reaches_into(&self, prefix: &Path) -> bool {
+        self.real_entries().any(|entry| entry.starts_with(prefix))
+    }
+
+    fn existing_folders(&self) -> Vec<PathBuf> {
         let mut seen = HashSet::new();
-        let path = path
+        let mut folders = Vec::new();
+        for entry in self.real_entries() {
+            if entry.is_dir() && seen.insert(entry.clone()) {
+                folders.push(entry);
+            }
+        }
+        folders
+    }
+
+    fn real_entries(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries
             .iter()
             .filter_map(|entry| entry.canonicalize().ok())
-            .filter(|entry| entry.is_dir() && seen.insert(entry.clone()))
-            .collect();
-        Ok(Self {
-            prefix,
-            python,
-            program,
-            path,
-        })
-    }
-
-    pub fn kind(&self) -> EnvironmentKind {
-        match std::fs::read_to_string(self.prefix.join("pyvenv.cfg")) {
-            Ok(config) if config.contains("\ngpuenv = ") => EnvironmentKind::Gpuenv,
-            Ok(_) => EnvironmentKind::Venv,
-            Err(_) if self.prefix.join("conda-meta").is_dir() => EnvironmentKind::Conda,
-            Err(_) => EnvironmentKind::System,
-        }
-    }
-
-    /// Every package, in the order of the path, with its libraries read.
-    pub fn packages(&self, book: &Rules) -> Vec<InstalledPackage> {
-        let records = disk::children(&self.prefix.join("conda-meta"))
-            .into_iter()
-            .filter(|path| disk::file_name(path).ends_with(".json"));
-        let conda: Vec<CondaRecord> = records
-            .filter_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok())
-            .collect();
-        let is_metadata = |path: &PathBuf| {
-            [".dist-info", ".egg-info"]
-                .iter()
-                .any(|end| disk::file_name(path).ends_with(end))
-        };
-        let mut packages: Vec<_> = self
-            .path
-            .iter()
-            .flat_map(|site| disk::children(site))
-            .filter(is_metadata)
-            .filter_map(|path| self.read(&path, &conda))
-            .collect();
-        let mut seen = HashSet::new();
-        packages
-            .iter_mut()
-            .for_each(|package| package.is_hidden = !seen.insert(package.name.clone()));
-
-        let libraries = packages
-            .iter()
-            .enumerate()
-            .filter(|(_, package)| !package.is_hidden)
-            .flat_map(|(index, package)| {
-                // conda keeps a library under several names, as links.
-                package
-                    .files
-                    .iter()
-                    .filter(|path| wheel::is_library(disk::file_name(path)) && !path.is_symlink())
-                    .map(move |path| (index, path))
-            });
-        let Ok(read) = disk::in_parallel(&libraries.collect::<Vec<_>>(), |&(index, path)| {
-            Ok::<_, Infallible>((
-                index,
-                Binary::read_file(
-                    &path
-                        .strip_prefix(&packages[index].site)
-                        .unwrap_or(path)
-                        .to_string_lossy(),
-                    path,
-                ),
-            ))
-        });
-        read.into_iter()
-            .for_each(|(index, binary)| packages[index].binaries.extend(binary));
-        for package in packages
-            .iter_mut()
-            .filter(|package| !package.is_hidden && !package.files.is_empty())
-        {
-            let rules = book.for_package(&package.name);
-            package.facts = Scan::of_folder(&package.site, package.binaries.clone(), rules).facts(
-                &package.facts,
-                rules,
-                book,
-            );
-            if rules.toolkit_is_version {
-                package.facts.toolkit = package.version.to_string().parse().ok();
-            }
-        }
-        packages
-    }
-
-    fn read(&self, folder: &Path, conda: &[CondaRecord]) -> Option<InstalledPackage> {
-        let (site, stem) = (
-            folder.parent()?,
-            disk::file_name(folder).rsplit_once('.')?.0,
-        );
-        let file = ["METADATA", "PKG-INFO"]
-            .iter()
-            .map(|file| folder.join(file))
-            .find(|path| path.exists())
-            .unwrap_or(folder.to_owned());
-        let metadata = text::read(&file, METADATA_LIMIT)
-            .map(|text| text.split("\n\n").next().unwrap_or_default().to_owned());
-        let values = |key: &str| {
-            let lines = metadata
-                .iter()
-                .flat_map(|text| text.lines())
-                .filter_map(|line| line.split_once(':'));
-            lines
-                .filter(|(found, _)| found.eq_ignore_ascii_case(key))
-                .map(|(_, value)| value.trim().to_owned())
-                .collect::<Vec<_>>()
-        };
-        let name: PackageName = stem.split('-').next()?.parse().ok()?;
-        let stated = values("Version")
-            .first()
-            .and_then(|version| version.parse::<Version>().ok());
-        let version = stated
-            .clone()
-            .or_else(|| stem.split('-').nth(1)?.parse().ok())
-            .unwrap_or(Version::new([0]));
-        let record = conda.iter().find(|record| {
-            record
-                .files
-                .iter()
-                .any(|file| file.iter().any(|part| Some(part) == folder.file_name()))
-        });
-        let mut files = match record {
-            // conda-forge keeps a framework's libraries in a package of their own, such as `libtorch`.
-            Some(record) => {
-                let split_off = conda.iter().filter(|other| {
-                    other.name == format!("lib{name}") && other.version == record.version
-                });
-                split_off
-                    .chain([record])
-                    .flat_map(|record| &record.files)
-                    .map(|file| self.prefix.join(file))
-                    .collect()
-            }
-            None => record_paths(folder).unwrap_or_default(),
-        };
-        if !files.iter().any(|file| !file.starts_with(folder)) {
-            let listed = text::read(&folder.join("top_level.txt"), 1 << 20)
-                .unwrap_or_else(|_| name.as_dist_info_name().into_owned());
-            let tops = listed
-                .lines()
-                .filter(|top| regex!(r"^\w+$").is_match(top))
-                .map(|top| site.join(top));
-            files = tops
-                .flat_map(|top| {
-                    disk::files_below(&top)
-                        .unwrap_or_default()
-                        .into_iter()
-                        .map(move |file| top.join(file))
-                })
-                .collect();
-        }
-        let installer = text::read(&folder.join("INSTALLER"), 1024)
-            .ok()
-            .map(|text| text.trim().to_owned());
-        let requires = values("Requires-Dist")
-            .into_iter()
-            .filter_map(|line| line.parse::<uv_pypi_types::LenientRequirement<_>>().ok())
-            .map(Into::into)
-            .collect();
-        Some(InstalledPackage {
-            facts: Build {
-                name: name.clone(),
-                version: version.clone(),
-                index: IndexName::Default,
-                files: Vec::new(),
-            }
-            .declared(),
-            flaw: stated.is_none().then(|| {
-                metadata.as_ref().map_or_else(
-                    |error| error.message.clone(),
-                    |_| "its metadata gives no version".to_owned(),
-                )
-            }),
-            installer: record.map(|_| "conda".to_owned()).or(installer),
-            site: site.to_owned(),
-            binaries: Vec::new(),
-            is_hidden: false,
-            name,
-            version,
-            files,
-            requires,
-        })
     }
 }
 
-impl InstalledPackage {
-    /// A package that a report tells of.
-    pub fn reported(name: PackageName, version: Version, facts: Facts) -> Self {
-        let (installer, site, files, requires, binaries, flaw, is_hidden) = Default::default();
-        Self {
-            name,
-            version,
-            installer,
-            site,
-            files,
-            requires,
-            binaries,
-            facts,
-            flaw,
-            is_hidden,
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doctor::testing::folder_with;
+
+    const METADATA: (&str, &str) = ("lib/python3.9/site-packages/a-1.dist-info/METADATA", "");
+
+    fn kind_with(file: (&str, &str)) -> EnvironmentKind {
+        let folder = folder_with(&[METADATA, file]);
+        Environment::open(folder.path()).unwrap().kind()
+    }
+
+    #[test]
+    fn without_an_interpreter_the_folders_name_gives_the_python() {
+        let folder = folder_with(&[METADATA]);
+        let environment = Environment::open(folder.path()).unwrap();
+        assert_eq!(environment.python, Some("3.9".parse().unwrap()));
+    }
+
+    #[test]
+    fn a_site_packages_folder_opens_by_itself() {
+        let folder = folder_with(&[("a-1.dist-info/METADATA", "")]);
+        let environment = Environment::open(folder.path()).unwrap();
+        assert_eq!(environment.path.last(), Some(&environment.prefix));
+    }
+
+    #[test]
+    fn a_folder_without_packages_is_no_environment() {
+        let folder = folder_with(&[("notes.txt", "")]);
+        let error = Environment::open(folder.path()).unwrap_err();
+        assert_eq!(error.code, ErrorCode::NoEnvironment);
+    }
+
+    #[test]
+    fn gpuenvs_own_venv_is_told_from_others_by_its_key() {
+        let own = kind_with(("pyvenv.cfg", "home = /usr\ngpuenv = 0.1.0\n"));
+        assert_eq!(own, EnvironmentKind::Gpuenv);
+        let other = kind_with(("pyvenv.cfg", "home = /home/gpuenv\n"));
+        assert_eq!(other, EnvironmentKind::Venv);
+    }
+
+    #[test]
+    fn conda_is_known_by_its_records() {
+        assert_eq!(
+            kind_with(("conda-meta/history", "")),
+            EnvironmentKind::Conda
+        );
     }
 }

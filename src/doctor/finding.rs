@@ -4,6 +4,65 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::model::PackageName;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub code: FindingCode,
+    pub severity: Severity,
+    pub message: String,
+    /// Commands or advice. It is empty if the check knows of none.
+    pub fix: String,
+    /// The package that another build would put right. The resolver is asked for one.
+    #[serde(skip)]
+    pub(super) replace: Option<PackageName>,
+}
+
+impl Finding {
+    pub(super) fn new(severity: Severity, code: FindingCode, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            severity,
+            message: message.into(),
+            fix: String::new(),
+            replace: None,
+        }
+    }
+
+    pub(super) fn error(code: FindingCode, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    pub(super) fn warning(code: FindingCode, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message)
+    }
+
+    pub(super) fn with_fix(mut self, fix: impl Into<String>) -> Self {
+        self.fix = fix.into();
+        self
+    }
+
+    /// Says that another build of `package` would fix this.
+    pub(super) fn replacing(mut self, package: &PackageName) -> Self {
+        self.replace = Some(package.clone());
+        self
+    }
+
+    pub(super) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// The fix for what only root can change: a request for the user to pass on.
+pub(super) fn needs_administrator(request: &str) -> String {
+    format!("only {}", administrator_can_fix(request))
+}
+
+/// Like [`needs_administrator`], where another build would do as well.
+pub(super) fn administrator_can_fix(request: &str) -> String {
+    format!("an administrator can fix this. Send them:\n\"{request}\"")
+}
+
 /// The gravest sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,5 +145,20 @@ impl fmt::Display for FindingCode {
 impl Serialize for FindingCode {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_has_the_codes_name_and_not_the_package_to_replace() {
+        let torch = "torch".parse().unwrap();
+        let finding = Finding::warning(FindingCode::NoKernelImage, "m").replacing(&torch);
+        assert_eq!(
+            serde_json::to_string(&finding).unwrap(),
+            r#"{"code":"no-kernel-image","severity":"warning","message":"m","fix":""}"#
+        );
     }
 }

@@ -1,17 +1,23 @@
-//! A real kernel on each GPU through each framework, in a child process with a time limit.
+//! Starting a real kernel on each GPU through each framework, in a child process with a time limit.
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{CheckContext, Finding, Severity};
+use super::check_context::CheckContext;
+use super::finding::{Finding, FindingCode};
+use super::symptoms;
 use crate::error::{Error, Result};
 use crate::machine::Symptom;
 use crate::process::{self, Finished};
 use crate::progress::Progress;
 
+const POST_A_REPORT: &str = "post the output of: gpuenv doctor --run --report";
+
+/// One attempt to run a kernel. The fields are keys of `--json`.
 #[derive(Debug, Clone, Serialize)]
 pub struct Trial {
     pub package: String,
@@ -19,126 +25,189 @@ pub struct Trial {
     pub passed: bool,
 }
 
-pub fn trials(
-    patient: &CheckContext,
-    limit: Duration,
+/// Runs the catalog's `trial` script of each package on each visible GPU. The cause of a failure
+/// is added to `findings`.
+pub fn run_trials(
+    context: &CheckContext,
+    timeout: Duration,
     progress: &dyn Progress,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Trial>> {
-    let program = patient
-        .environment
-        .and_then(|environment| environment.program.as_ref());
-    let program = program
-        .ok_or_else(|| Error::usage("--run needs an environment with a Python that starts"))?;
+    let python = interpreter(context)?;
     let mut trials = Vec::new();
-    for (package, script) in patient
-        .packages
-        .iter()
-        .filter(|it| !it.is_hidden)
-        .filter_map(|it| Some((it, patient.book.for_package(&it.name).trial.as_ref()?)))
-    {
-        for (number, device) in patient
-            .machine
-            .devices
-            .iter()
-            .enumerate()
-            .filter(|(_, device)| !device.hidden)
-        {
+    for package in context.importable_packages() {
+        let Some(script) = &context.rules_for(package).trial else {
+            continue;
+        };
+        let name = &package.name;
+        for (number, device) in context.machine.devices.iter().enumerate() {
+            if device.hidden {
+                continue;
+            }
             let gpu = format!(
                 "GPU {number} ({})",
                 device.name.as_deref().unwrap_or("unnamed")
             );
-            progress.note(&format!(
-                "Starting a kernel on {gpu} through {}",
-                package.name
-            ));
-            let mut command = Command::new(program);
-            command
-                .args(["-c", script])
-                .current_dir("/")
-                .env("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-                .env("TF_FORCE_GPU_ALLOW_GROWTH", "true");
-            // A slice of a GPU can only be named as it was given.
-            if !std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.contains("MIG-")) {
-                command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID").env(
-                    "CUDA_VISIBLE_DEVICES",
-                    device.uuid.clone().unwrap_or(number.to_string()),
-                );
-            }
-            let output = process::run(&mut command, limit)?;
+            progress.note(&format!("Starting a kernel on {gpu} through {name}"));
+            let device_id = device.uuid.clone().unwrap_or_else(|| number.to_string());
+            let mut command = trial_command(context, python, script, &device_id);
+            let output = process::run(&mut command, timeout)?;
             if !output.succeeded() {
-                diagnose(
-                    patient,
-                    &output,
-                    &format!("on {gpu}, {}", package.name),
-                    limit,
-                    findings,
-                );
+                let subject = format!("on {gpu}, {name}");
+                explain_failure(context, &output, &subject, timeout, findings);
             }
             trials.push(Trial {
-                package: package.name.to_string(),
+                package: name.to_string(),
                 gpu,
                 passed: output.succeeded(),
             });
         }
     }
-    findings.sort_by_key(|finding| finding.severity);
     Ok(trials)
 }
 
-fn diagnose(
-    patient: &CheckContext,
+/// The Python to run trials with, if they can be run at all.
+fn interpreter<'a>(context: &CheckContext<'a>) -> Result<&'a Path> {
+    if !context.is_this_machine || !context.machine.has_visible_device() {
+        return Err(
+            Error::usage("--run needs a GPU that can be seen on this machine")
+                .hint("without --run, doctor says why none can"),
+        );
+    }
+    context
+        .environment
+        .and_then(|environment| environment.program.as_deref())
+        .ok_or_else(|| Error::usage("--run needs an environment with a Python that starts"))
+}
+
+fn trial_command(context: &CheckContext, python: &Path, script: &str, device_id: &str) -> Command {
+    let mut command = Command::new(python);
+    command.args(["-c", script]).current_dir("/");
+    // JAX and TensorFlow would otherwise take most of the GPU's memory at their start.
+    command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+    command.env("TF_FORCE_GPU_ALLOW_GROWTH", "true");
+    // A MIG instance cannot be chosen by its GPU's number or UUID, so the user's list must stay.
+    let visible_devices = context.variables.cuda_visible_devices.as_deref();
+    if !visible_devices.is_some_and(|list| list.contains("MIG-")) {
+        command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+        command.env("CUDA_VISIBLE_DEVICES", device_id);
+    }
+    command
+}
+
+/// `subject` starts each message, as in "on GPU 0, torch".
+fn explain_failure(
+    context: &CheckContext,
     output: &Finished,
-    who: &str,
-    limit: Duration,
+    subject: &str,
+    timeout: Duration,
     findings: &mut Vec<Finding>,
 ) {
-    let symptoms: Vec<_> = Symptom::all_in(&output.stderr).into_iter().collect();
-    let last = output.last_lines(1);
-    let finding = match output.status.map(|status| status.signal()) {
-        None => Finding::error(
-            super::FindingCode::JitStall,
-            format!(
-                "{who} hung for {} s. It may be compiling PTX, which can take many minutes",
-                limit.as_secs()
-            ),
-            "wait for longer: gpuenv doctor --run --timeout 1800",
-        ),
-        Some(Some(libc::SIGKILL)) => Finding::error(
-            super::FindingCode::MemoryLimit,
-            format!("{who} was killed, most likely for lack of memory"),
-            "ask for 4 GiB of memory or more; in Slurm, --mem=4G",
-        ),
-        Some(Some(signal)) => Finding::error(
-            super::FindingCode::RunFailed,
-            format!("{who} crashed with signal {signal}: {last}"),
-            "post the output of: gpuenv doctor --run --report",
-        ),
-        Some(None) if last.contains("cannot open shared object file") => Finding::error(
-            super::FindingCode::LibraryMissing,
-            format!("{who} failed: {last}"),
-            "",
-        ),
-        Some(None) if last.contains("undefined symbol") => Finding::error(
-            super::FindingCode::CompanionMismatch,
-            format!("{who} failed: {last}"),
-            "",
-        ),
-        Some(None) => {
-            patient.explain(&symptoms, &format!("{who} gave"), findings);
-            if !symptoms.is_empty()
-                && findings
-                    .iter()
-                    .any(|finding| finding.severity == Severity::Error)
-            {
-                return;
-            }
-            Finding::error(
-                super::FindingCode::RunFailed,
-                format!("{who} failed: {last}"),
-                "post the output of: gpuenv doctor --run --report",
-            )
-        }
+    let Some(status) = output.status else {
+        findings.push(hung(subject, timeout));
+        return;
     };
-    findings.push(finding);
+    let last_line = output.last_lines(1);
+    let failed = format!("{subject} failed: {last_line}");
+    if let Some(signal) = status.signal() {
+        findings.push(killed(subject, signal, &last_line));
+    } else if last_line.contains("cannot open shared object file") {
+        findings.push(Finding::error(FindingCode::LibraryMissing, failed));
+    } else if last_line.contains("undefined symbol") {
+        findings.push(Finding::error(FindingCode::CompanionMismatch, failed));
+    } else {
+        let shown = Symptom::all_in(&output.stderr);
+        symptoms::explain(context, &shown, &format!("{subject} gave"), findings);
+        let is_explained = !shown.is_empty() && findings.iter().any(Finding::is_error);
+        if !is_explained {
+            findings.push(Finding::error(FindingCode::RunFailed, failed).with_fix(POST_A_REPORT));
+        }
+    }
+}
+
+fn hung(subject: &str, timeout: Duration) -> Finding {
+    let message = format!(
+        "{subject} hung for {} s. It may be compiling PTX, which can take many minutes",
+        timeout.as_secs()
+    );
+    Finding::error(FindingCode::JitStall, message)
+        .with_fix("wait for longer: gpuenv doctor --run --timeout 1800")
+}
+
+fn killed(subject: &str, signal: i32, last_line: &str) -> Finding {
+    if signal == libc::SIGKILL {
+        let message = format!("{subject} was killed, most likely for lack of memory");
+        return Finding::error(FindingCode::MemoryLimit, message)
+            .with_fix("ask for 4 GiB of memory or more; in Slurm, --mem=4G");
+    }
+    let message = format!("{subject} crashed with signal {signal}: {last_line}");
+    Finding::error(FindingCode::RunFailed, message).with_fix(POST_A_REPORT)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::ExitStatus;
+
+    use super::*;
+    use crate::doctor::testing::{Case, codes};
+
+    /// The wait status of `exit 1`.
+    const EXITED_WITH_1: i32 = 1 << 8;
+
+    fn causes(wait_status: Option<i32>, stderr: &str) -> Vec<FindingCode> {
+        let output = Finished {
+            status: wait_status.map(ExitStatus::from_raw),
+            stdout: String::new(),
+            stderr: stderr.into(),
+        };
+        let mut findings = Vec::new();
+        let case = Case::default();
+        explain_failure(
+            &case.context(),
+            &output,
+            "torch",
+            Duration::ZERO,
+            &mut findings,
+        );
+        codes(&findings)
+    }
+
+    #[test]
+    fn a_trial_that_runs_out_of_time_is_blamed_on_compiling_ptx() {
+        assert_eq!(causes(None, ""), [FindingCode::JitStall]);
+    }
+
+    #[test]
+    fn a_trial_that_is_killed_is_blamed_on_memory() {
+        assert_eq!(causes(Some(libc::SIGKILL), ""), [FindingCode::MemoryLimit]);
+    }
+
+    #[test]
+    fn a_known_error_is_reported_once_as_its_cause() {
+        let found = causes(
+            Some(EXITED_WITH_1),
+            "CUDA error: no kernel image is available",
+        );
+        assert_eq!(found, [FindingCode::NoKernelImage]);
+    }
+
+    #[test]
+    fn any_other_error_is_a_failed_run() {
+        assert_eq!(
+            causes(Some(EXITED_WITH_1), "AssertionError"),
+            [FindingCode::RunFailed]
+        );
+    }
+
+    #[test]
+    fn a_list_of_mig_instances_is_not_overridden() {
+        let mut case = Case::default();
+        case.variables.cuda_visible_devices = Some("MIG-1234".into());
+        let command = trial_command(&case.context(), Path::new("python"), "", "0");
+        assert!(
+            command
+                .get_envs()
+                .all(|(name, _)| name != "CUDA_VISIBLE_DEVICES")
+        );
+    }
 }

@@ -3,56 +3,84 @@
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
-use super::{Device, Machine, system_path};
-use crate::cuda::{Capability, Toolkit};
+use super::description::{Device, MAX_DEVICES, cuda_level};
+use super::system::system_path;
+use crate::cuda::{Capability, Driver, Toolkit};
 
 /// Where the library is when the loader does not know of it: under WSL2, and on a Jetson.
-const ELSEWHERE: &[&str] = &[
+const FALLBACK_FOLDERS: [&str; 3] = [
     "/usr/lib/wsl/lib",
     "/usr/lib/aarch64-linux-gnu/nvidia",
     "/usr/lib/aarch64-linux-gnu/tegra",
 ];
 
-/// Fills in what NVML knows. An old one lacks some calls, so each may fail alone. True if it counted the devices.
-pub fn ask(machine: &mut Machine) -> bool {
-    let paths = ELSEWHERE
-        .iter()
-        .map(|folder| system_path(folder).join("libnvidia-ml.so.1"))
-        .filter(|path| path.exists());
-    let nvml = paths.fold(Nvml::init(), |found, path| match found {
-        Err(NvmlError::LibloadingError(_)) => Nvml::builder().lib_path(path.as_os_str()).init(),
-        found => found,
-    });
-    machine.driver_mismatch = matches!(nvml, Err(NvmlError::LibRmVersionMismatch));
-    let Ok(nvml) = nvml else { return false };
-    let level = nvml.sys_cuda_driver_version().ok().and_then(|level| {
-        Some(Toolkit::new(
-            u8::try_from(level / 1000).ok()?,
-            u8::try_from(level % 1000 / 10).ok()?,
-        ))
-    });
-    machine.set_driver(
-        nvml.sys_driver_version()
-            .ok()
-            .and_then(|version| version.parse().ok()),
-        level,
-    );
-    let Ok(count) = nvml.device_count() else {
-        return false;
-    };
-    // The count includes devices that this job may not open.
-    for device in (0..count.min(256)).filter_map(|index| nvml.device_by_index(index).ok()) {
-        let capability = device.cuda_compute_capability().ok().and_then(|it| {
-            Capability::from_number(
-                u32::try_from(it.major.checked_mul(10)?.checked_add(it.minor)?).ok()?,
-            )
-        });
-        machine.devices.push(Device {
-            name: device.name().ok(),
-            capability,
-            uuid: device.uuid().ok(),
-            hidden: false,
-        });
+/// What NVML knows. An old one lacks some calls, so each part may be missing alone.
+#[derive(Default)]
+pub struct NvmlAnswer {
+    pub driver: Option<Driver>,
+    pub cuda: Option<Toolkit>,
+    pub devices: Option<Vec<Device>>,
+    /// It refused to start, since the kernel module is of another version.
+    pub driver_mismatch: bool,
+}
+
+pub fn query() -> NvmlAnswer {
+    match open() {
+        Ok(nvml) => NvmlAnswer {
+            cuda: reported_level(&nvml),
+            driver: driver(&nvml),
+            devices: devices(&nvml),
+            driver_mismatch: false,
+        },
+        Err(error) => NvmlAnswer {
+            driver_mismatch: matches!(error, NvmlError::LibRmVersionMismatch),
+            ..NvmlAnswer::default()
+        },
     }
-    true
+}
+
+fn open() -> Result<Nvml, NvmlError> {
+    let mut nvml = Nvml::init();
+    for folder in FALLBACK_FOLDERS {
+        let path = system_path(folder).join("libnvidia-ml.so.1");
+        if matches!(nvml, Err(NvmlError::LibloadingError(_))) && path.exists() {
+            nvml = Nvml::builder().lib_path(path.as_os_str()).init();
+        }
+    }
+    nvml
+}
+
+fn reported_level(nvml: &Nvml) -> Option<Toolkit> {
+    let number = nvml.sys_cuda_driver_version().ok()?;
+    cuda_level(u32::try_from(number).ok()?)
+}
+
+fn driver(nvml: &Nvml) -> Option<Driver> {
+    nvml.sys_driver_version().ok()?.parse().ok()
+}
+
+fn devices(nvml: &Nvml) -> Option<Vec<Device>> {
+    let count = nvml.device_count().ok()?;
+    let mut devices = Vec::new();
+    for index in (0..count).take(MAX_DEVICES) {
+        // The count includes devices that this job may not open.
+        if let Ok(device) = nvml.device_by_index(index) {
+            devices.push(Device {
+                capability: capability(&device),
+                name: device.name().ok(),
+                uuid: device.uuid().ok(),
+                hidden: false,
+            });
+        }
+    }
+    Some(devices)
+}
+
+fn capability(device: &nvml_wrapper::Device) -> Option<Capability> {
+    let reported = device.cuda_compute_capability().ok()?;
+    let number = reported
+        .major
+        .checked_mul(10)?
+        .checked_add(reported.minor)?;
+    Capability::from_number(u32::try_from(number).ok()?)
 }

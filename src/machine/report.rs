@@ -1,58 +1,31 @@
-//! What people paste: `nvidia-smi`, `collect_env`, `deviceQuery`, `lspci`, `sinfo` and error messages, alone or mixed.
+//! What a pasted report says of a machine and its packages.
+//!
+//! It may be the output of `nvidia-smi`, `collect_env`, `deviceQuery`, `lspci` or `sinfo`, or an
+//! error message, alone or mixed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
 
-use super::{Device, Machine, paste, slurm};
+use ::regex::Regex;
+
+use super::description::{Device, Machine, cuda_level};
+use super::symptom::Symptom;
+use super::{paste, procfs, slurm};
 use crate::catalog::GpuTable;
 use crate::cuda::{ArchSet, Driver, Toolkit};
-use crate::model::{PackageName, Platform, PythonVersion, Version};
+use crate::model::{Glibc, PackageName, Platform, PythonVersion, Version};
 use crate::text::regex;
-
-/// An error that a program reported.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Symptom {
-    /// CUDA's error number.
-    Cuda(u16),
-    /// "Driver/library version mismatch".
-    NvmlMismatch,
-    /// `nvidia-smi` could not reach a driver.
-    NoDriver,
-    NoCuda,
-    NumpyAbi,
-}
-
-/// CUDA's words for its errors, and their numbers.
-const ERRORS: &[(&str, u16)] = &[
-    ("cuda error: out of memory", 2),
-    ("cudaerrormemoryallocation", 2),
-    ("cuda_error_out_of_memory", 2),
-    ("cuda error: unknown error", 30),
-    ("cuda unknown error", 30),
-    ("driver version is insufficient", 35),
-    ("driver on your system is too old", 35),
-    ("no cuda-capable device", 100),
-    ("no cuda gpus are available", 100),
-    ("cuda_error_no_device", 100),
-    ("no kernel image is available", 209),
-    ("cuda_error_no_binary_for_gpu", 209),
-    ("compiled with an unsupported toolchain", 222),
-    ("cuda_error_unsupported_ptx_version", 222),
-    ("system not yet initialized", 802),
-    ("cuda_error_system_not_ready", 802),
-    ("unsupported display driver", 803),
-    ("cuda_error_system_driver_mismatch", 803),
-    ("forward compatibility was attempted", 804),
-    ("cuda_error_compat_not_supported_on_device", 804),
-];
 
 #[derive(Debug, Clone, Default)]
 pub struct PastedReport {
     pub machine: Machine,
     pub python: Option<PythonVersion>,
     pub packages: BTreeMap<PackageName, Version>,
-    /// What the text says of the host framework's build.
+    /// The version of torch, the only framework whose reports are understood.
     pub framework_version: Option<Version>,
+    /// The CUDA that torch was built with.
     pub framework_toolkit: Option<Toolkit>,
+    /// The architectures that torch says it has kernels for.
     pub framework_archs: Option<ArchSet>,
     pub symptoms: BTreeSet<Symptom>,
     /// The version of the driver's library, as far as the text gives it.
@@ -62,136 +35,280 @@ pub struct PastedReport {
 impl PastedReport {
     pub fn parse(pasted: &str, table: &GpuTable) -> Self {
         let text = paste::tidy(pasted);
-        let first = |regex: &::regex::Regex| regex.captures(&text).map(|found| found[1].to_owned());
+        let python = parse_first(regex!(r"(?i)Python version ?: ?(3\.\d+)"), &text);
         let mut report = Self {
+            machine: Machine {
+                devices: devices(&text, table),
+                platform: platform(&text),
+                glibc: glibc(&text, python),
+                ..Machine::default()
+            },
+            python,
+            packages: packages(&text),
             symptoms: Symptom::all_in(&text),
             ..Self::default()
         };
-
-        // `NVIDIA-SMI 530.46` is the tool's number, which under WSL is not the driver's. `515.xx` still gives a branch.
-        let stated = first(regex!(
-            r"(?i)(?:Driver|KMD) Version ?: ?(\d{3}(?:\.\d+){0,2})"
-        ))
-        .and_then(|version| version.parse::<Driver>().ok());
-        let driver = stated
-            .or_else(|| paste::kernel_module(&text))
-            .or_else(|| paste::csv_driver(&text));
-        let level = first(regex!(r"(?i)CUDA Driver Version(?: / Runtime Version| =) ?(\d+\.\d)"))
-            .or_else(|| first(regex!(r"(?i)(?:NVIDIA-SMI|NVSMI LOG|Driver Version|KMD Version)[^|]{0,200}?CUDA (?:UMD )?Version ?: ?(\d+\.\d)")))
-            .and_then(|level| level.parse().ok());
-        let found = first(regex!(r"(?i)too old \(found version (\d{4,5})\)"))
-            .and_then(|number| number.parse::<u32>().ok());
-        let machine = &mut report.machine;
-        machine.set_driver(
-            driver,
-            level
-                .or(found
-                    .map(|number| Toolkit::new((number / 1000) as u8, (number % 1000 / 10) as u8))),
-        );
-        machine.devices = paste::devices(&text, table);
-        if machine.devices.is_empty() {
-            let types: BTreeSet<_> = text.lines().flat_map(slurm::types_in).collect();
-            machine.devices = types
-                .into_iter()
-                .map(|name| name.map_or(Device::default(), |name| Device::named(name, table)))
-                .collect();
-        }
-        let module = paste::kernel_module(&text);
-        machine.driver_mismatch = report.symptoms.contains(&Symptom::NvmlMismatch)
-            || module
-                .zip(stated)
-                .is_some_and(|(a, b)| !a.at_least(b) || !b.at_least(a));
-        report.library_version = first(regex!(r"(?i)NVML library version: ([\d.]*\d)")).or(stated
-            .filter(|_| machine.driver_mismatch && module.is_some())
-            .map(|it| it.to_string()));
-        if let Some(module) = module.filter(|_| machine.driver_mismatch) {
-            machine.set_driver(Some(module), None);
-        }
-
-        report.python = first(regex!(r"(?i)Python version ?: ?(3\.\d+)"))
-            .and_then(|version| version.parse().ok());
-        // Before Python 3.8, `collect_env` reports the oldest glibc that Python itself needs.
-        let is_reliable = report.python.is_none_or(|python| python.minor >= 8);
-        machine.glibc = first(regex!(r"(?i)Libc version ?: ?glibc-(2\.\d+)"))
-            .filter(|_| is_reliable)
-            .and_then(|version| version.parse().ok());
-        machine.platform = first(regex!(
-            r"(?i)(?:Linux-\S*|OS ?:[^\n]{0,60}\(|Arch=|UNIX |Module for )(x86_64|aarch64)"
-        ))
-        .and_then(|machine| machine.parse::<Platform>().ok());
-
-        for entry in regex!(r"(?i)\[pip3?\] ([\w.-]+)==([\w.+]+)").captures_iter(&text) {
-            report
-                .packages
-                .extend(entry[1].parse().ok().zip(entry[2].parse().ok()));
-        }
-        report.framework_version = first(regex!(
-            r"(?i)(?:PyTorch version ?: ?|Your installed torch==)(\d[\w.+]*\w)"
-        ))
-        .and_then(|version| version.parse().ok());
-        let built_with = first(regex!(
-            r"(?i)CUDA used to build PyTorch ?: ?(\d+\.\d+|None)"
-        ));
-        report.framework_toolkit = built_with.as_ref().and_then(|version| version.parse().ok());
-        report.symptoms.extend(
-            built_with
-                .filter(|it| it.eq_ignore_ascii_case("none") && report.framework_version.is_some())
-                .map(|_| Symptom::NoCuda),
-        );
-        let listed = first(regex!(
-            r"(?i)supports CUDA capabilities((?: (?:sm|compute)_\w+)+)"
-        ))
-        .unwrap_or_default();
-        let bulleted = regex!(r"(?i)(\d+\.\d) which supports hardware CC")
-            .captures_iter(&text)
-            .map(|found| found[1].to_owned());
-        let archs = listed
-            .to_lowercase()
-            .split(' ')
-            .filter(|arch| arch.starts_with("sm_"))
-            .map(str::to_owned)
-            .chain(bulleted)
-            .filter_map(|arch| arch.parse().ok())
-            .collect::<ArchSet>();
-        report.framework_archs = Some(archs).filter(|archs| !archs.is_empty());
+        report.read_driver(&text);
+        report.read_framework(&text);
         report
     }
 
+    /// Does it name a GPU or a driver?
     pub fn has_machine(&self) -> bool {
         !self.machine.devices.is_empty() || self.machine.cuda.is_some()
     }
+
+    fn read_driver(&mut self, text: &str) {
+        // `NVIDIA-SMI 530.46` is the tool's own version, which under WSL is not the driver's.
+        // A version that was blanked out, as in `515.xx`, still gives a branch.
+        let labelled = regex!(r"(?i)(?:Driver|KMD) Version ?: ?(\d{3}(?:\.\d+){0,2})");
+        let stated: Option<Driver> = parse_first(labelled, text);
+        let module = procfs::version_in_banner(text);
+        let halves_differ = match (module, stated) {
+            (Some(module), Some(stated)) => !module.at_least(stated) || !stated.at_least(module),
+            _ => false,
+        };
+        self.machine.driver_mismatch =
+            halves_differ || self.symptoms.contains(&Symptom::NvmlMismatch);
+        self.library_version = parse_first(regex!(r"(?i)NVML library version: ([\d.]*\d)"), text);
+
+        if self.machine.driver_mismatch && module.is_some() {
+            // The kernel module is then the driver, and the stated version is its library's.
+            self.machine.set_driver(module, None);
+            if self.library_version.is_none() {
+                self.library_version = stated.map(|version| version.to_string());
+            }
+        } else {
+            let driver = stated.or(module).or_else(|| paste::csv_driver(text));
+            self.machine.set_driver(driver, reported_level(text));
+        }
+    }
+
+    fn read_framework(&mut self, text: &str) {
+        let version = regex!(r"(?i)(?:PyTorch version ?: ?|Your installed torch==)(\d[\w.+]*\w)");
+        self.framework_version = parse_first(version, text);
+        self.framework_archs = framework_archs(text);
+        let built_with = regex!(r"(?i)CUDA used to build PyTorch ?: ?(\d+\.\d+|None)");
+        if let Some(toolkit) = first(built_with, text) {
+            self.framework_toolkit = toolkit.parse().ok();
+            if toolkit.eq_ignore_ascii_case("none") && self.framework_version.is_some() {
+                self.symptoms.insert(Symptom::NoCuda);
+            }
+        }
+    }
 }
 
-impl Symptom {
-    pub fn all_in(text: &str) -> BTreeSet<Self> {
-        let lower = text.to_lowercase();
-        let numbered = regex!(r"(?:cudagetdevicecount\(\)[^\n]{0,150}?error|cuda runtime error \(|cudagetdevicecount returned) ?(\d{1,3})\b").captures_iter(&lower);
-        let numbers = numbered.filter_map(|found| found[1].parse().ok()).chain(
-            ERRORS
-                .iter()
-                .filter(|(words, _)| lower.contains(words))
-                .map(|(_, number)| *number),
-        );
-        let others = [
-            ("driver/library version mismatch", Self::NvmlMismatch),
-            (
-                "couldn't communicate with the nvidia driver",
-                Self::NoDriver,
+/// The first group of the first match.
+fn first<'t>(pattern: &Regex, text: &'t str) -> Option<&'t str> {
+    Some(pattern.captures(text)?.get(1)?.as_str())
+}
+
+fn parse_first<T: FromStr>(pattern: &Regex, text: &str) -> Option<T> {
+    first(pattern, text)?.parse().ok()
+}
+
+/// The newest CUDA that the driver is said to support.
+fn reported_level(text: &str) -> Option<Toolkit> {
+    let device_query = || regex!(r"(?i)CUDA Driver Version(?: / Runtime Version| =) ?(\d+\.\d)");
+    // Elsewhere than in the header of `nvidia-smi`, "CUDA Version" means a toolkit.
+    let smi_header = || {
+        regex!(concat!(
+            r"(?i)(?:NVIDIA-SMI|NVSMI LOG|Driver Version|KMD Version)[^|]{0,200}?",
+            r"CUDA (?:UMD )?Version ?: ?(\d+\.\d)",
+        ))
+    };
+    let stated = first(device_query(), text).or_else(|| first(smi_header(), text));
+    if let Some(level) = stated.and_then(|level| level.parse().ok()) {
+        return Some(level);
+    }
+    let torch_error = regex!(r"(?i)too old \(found version (\d{4,5})\)");
+    cuda_level(parse_first(torch_error, text)?)
+}
+
+/// The GPUs that the text names, or failing that, one for each of Slurm's GPU types in it.
+fn devices(text: &str, table: &GpuTable) -> Vec<Device> {
+    let devices = paste::devices(text, table);
+    if !devices.is_empty() {
+        return devices;
+    }
+    let types: BTreeSet<_> = text.lines().flat_map(slurm::types_in).collect();
+    types
+        .into_iter()
+        .map(|name| name.map_or_else(Device::default, |name| Device::named(name, table)))
+        .collect()
+}
+
+fn platform(text: &str) -> Option<Platform> {
+    let architecture = regex!(concat!(
+        r"(?i)(?:Linux-\S*|OS ?:[^\n]{0,60}\(|Arch=", // Python's, the system's and the CPU's.
+        r"|UNIX |Module for )",                       // The kernel module's banner.
+        r"(x86_64|aarch64)",
+    ));
+    parse_first(architecture, text)
+}
+
+fn glibc(text: &str, python: Option<PythonVersion>) -> Option<Glibc> {
+    // Before Python 3.8, `collect_env` reports the oldest glibc that Python itself needs.
+    if python.is_some_and(|python| python.minor < 8) {
+        return None;
+    }
+    parse_first(regex!(r"(?i)Libc version ?: ?glibc-(2\.\d+)"), text)
+}
+
+/// The lines of `collect_env` such as `[pip3] numpy==1.26.4`.
+fn packages(text: &str) -> BTreeMap<PackageName, Version> {
+    let mut packages = BTreeMap::new();
+    for entry in regex!(r"(?i)\[pip3?\] ([\w.-]+)==([\w.+]+)").captures_iter(text) {
+        if let (Ok(name), Ok(version)) = (entry[1].parse(), entry[2].parse()) {
+            packages.insert(name, version);
+        }
+    }
+    packages
+}
+
+/// The architectures in torch's warning about an unsupported GPU. Older releases list them on one
+/// line, and newer ones give each a line.
+fn framework_archs(text: &str) -> Option<ArchSet> {
+    let one_line = regex!(r"(?i)supports CUDA capabilities((?: (?:sm|compute)_\w+)+)");
+    let listed = first(one_line, text).unwrap_or_default().to_lowercase();
+    let mut names: Vec<_> = listed
+        .split(' ')
+        .filter(|name| name.starts_with("sm_"))
+        .collect();
+    for line in regex!(r"(?i)(\d+\.\d) which supports hardware CC").captures_iter(text) {
+        let (_, [capability]) = line.extract();
+        names.push(capability);
+    }
+    let archs: ArchSet = names.iter().filter_map(|name| name.parse().ok()).collect();
+    (!archs.is_empty()).then_some(archs)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use super::*;
+    use crate::catalog::Catalog;
+
+    fn parse(text: &str) -> PastedReport {
+        let catalog = Catalog::open(None, Path::new("/nonexistent")).unwrap();
+        PastedReport::parse(text, catalog.gpus().unwrap())
+    }
+
+    fn sample(name: &str) -> PastedReport {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/reports");
+        parse(&fs::read_to_string(folder.join(name)).unwrap())
+    }
+
+    fn capabilities(report: &PastedReport) -> Vec<String> {
+        let devices = report.machine.devices.iter();
+        let known = devices.filter_map(|device| device.capability);
+        known.map(|capability| capability.to_string()).collect()
+    }
+
+    fn parsed<T: FromStr>(text: &str) -> Option<T> {
+        Some(text.parse().ok().expect("the expected value is valid"))
+    }
+
+    #[test]
+    fn a_table_that_a_forum_has_mangled_is_read() {
+        assert_eq!(capabilities(&sample("smi-390.txt")), ["6.1"]);
+    }
+
+    #[test]
+    fn the_rows_of_mig_instances_and_processes_are_not_gpus() {
+        assert_eq!(sample("smi-610-mig.txt").machine.devices.len(), 2);
+    }
+
+    #[test]
+    fn a_name_that_is_cut_short_has_no_capability() {
+        let devices = sample("smi-470-cut.txt").machine.devices;
+        assert!(
+            matches!(
+                devices[..],
+                [Device {
+                    capability: None,
+                    ..
+                }]
             ),
-            ("found no nvidia driver", Self::NoDriver),
-            ("gpu access blocked by the operating system", Self::NoDriver),
-            ("not compiled with cuda enabled", Self::NoCuda),
-            ("compiled using numpy 1.x", Self::NumpyAbi),
-        ];
-        // CUDA 10.1 renumbered "unknown error" from 30 to 999.
-        let numbers = numbers.map(|number| Self::Cuda(if number == 999 { 30 } else { number }));
-        numbers
-            .chain(
-                others
-                    .into_iter()
-                    .filter(|(words, _)| lower.contains(words))
-                    .map(|(_, symptom)| symptom),
-            )
-            .collect()
+            "{devices:?}"
+        );
+    }
+
+    #[test]
+    fn a_table_that_is_pasted_twice_counts_once() {
+        let row = "| 0 Tesla T4 Off | 00000000:00:04.0 Off |\n";
+        assert_eq!(capabilities(&parse(&row.repeat(2))), ["7.5"]);
+    }
+
+    #[test]
+    fn a_query_gives_its_product() {
+        assert_eq!(capabilities(&sample("smi-query-615.txt")), ["12.0"]);
+    }
+
+    #[test]
+    fn device_query_gives_each_sections_capability() {
+        assert_eq!(capabilities(&sample("device-query.txt")), ["3.5", "3.0"]);
+    }
+
+    #[test]
+    fn lspci_gives_the_gpus_and_not_their_audio() {
+        assert_eq!(capabilities(&sample("lspci.txt")), ["3.5", "3.0"]);
+    }
+
+    #[test]
+    fn a_csv_row_needs_no_header() {
+        let report = parse("470.82.01, A100-SXM4-40GB, 40536 MiB");
+        assert_eq!(capabilities(&report), ["8.0"]);
+    }
+
+    #[test]
+    fn prose_with_commas_is_no_csv_row() {
+        assert!(!parse("I have 2 cards, Tesla T4, and they do not work").has_machine());
+    }
+
+    #[test]
+    fn torchs_warning_gives_the_gpu() {
+        let report = parse("Some New Card with CUDA capability sm_120 is not compatible");
+        assert_eq!(capabilities(&report), ["12.0"]);
+    }
+
+    #[test]
+    fn slurms_types_stand_in_when_no_gpu_is_named() {
+        assert_eq!(
+            capabilities(&parse("main* gpu:a100:4\nlong gpu:a100:8")),
+            ["8.0"]
+        );
+    }
+
+    #[test]
+    fn collect_env_gives_the_drivers_level_and_not_the_toolkits() {
+        assert_eq!(sample("collect-env.txt").machine.cuda, parsed("11.1"));
+    }
+
+    #[test]
+    fn collect_env_gives_the_frameworks_build() {
+        let report = sample("collect-env.txt");
+        assert_eq!(report.framework_version, parsed("1.8.0+cu111"));
+        assert_eq!(report.framework_toolkit, parsed("11.1"));
+    }
+
+    #[test]
+    fn the_glibc_that_an_old_python_reports_is_ignored() {
+        let glibc = |python| {
+            let text = format!("Libc version: glibc-2.10\nPython version: {python}");
+            parse(&text).machine.glibc
+        };
+        assert_eq!(glibc("3.7"), None);
+        assert_eq!(glibc("3.8"), parsed("2.10"));
+    }
+
+    #[test]
+    fn where_two_versions_differ_the_kernel_module_is_the_driver() {
+        let report = parse("NVIDIA UNIX x86_64 Kernel Module 470.82\nDriver Version: 535.54");
+        assert!(report.machine.driver_mismatch);
+        assert_eq!(report.machine.driver, parsed("470.82"));
+        assert_eq!(report.library_version.as_deref(), Some("535.54"));
     }
 }

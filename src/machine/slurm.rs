@@ -1,17 +1,15 @@
-//! A Slurm cluster's GPU types, and what their nodes say of themselves.
+//! A Slurm cluster's GPU types, as `sinfo` lists them.
 
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Deserialize;
-
-use super::{Device, Machine};
-use crate::cuda::{Capability, Driver};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Glibc, Platform};
 use crate::process;
 use crate::text::regex;
 
+const SINFO_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A type of GPU, which a job asks for with `--gres=gpu:TYPE:1`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GpuType {
     /// `None` for `gpu:8`.
@@ -21,85 +19,23 @@ pub struct GpuType {
 }
 
 impl GpuType {
-    /// A name for its target.
+    /// A name for its target. GPUs without a type go by their partition.
     pub fn label(&self) -> String {
-        let name = self
-            .name
-            .as_ref()
-            .or(self.partitions.first())
-            .map_or("gpu", String::as_str);
-        name.replace(
-            |c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c),
-            "-",
-        )
-        .trim_start_matches(['-', '_', '.'])
-        .to_owned()
+        const PUNCTUATION: [char; 3] = ['-', '_', '.'];
+        let name = self.name.as_ref().or(self.partitions.first());
+        name.map_or("gpu", String::as_str)
+            .replace(
+                |c: char| !c.is_ascii_alphanumeric() && !PUNCTUATION.contains(&c),
+                "-",
+            )
+            .trim_start_matches(PUNCTUATION)
+            .to_owned()
     }
 }
 
-/// The types in a line such as `gpu:a100:4(S:0-1),gpu:8`.
-pub(super) fn types_in(gres: &str) -> impl Iterator<Item = Option<&str>> {
-    let entries =
-        regex!(r"(?:^|[\s,=|])gpu:(?:([A-Za-z0-9_.+-]+|\(null\)):)?(?:no_consume:)?\d+\b")
-            .captures_iter(gres);
-    entries.map(|entry| {
-        entry
-            .get(1)
-            .map(|name| name.as_str())
-            .filter(|name| *name != "(null)")
-    })
-}
-
+/// The GPU types of one partition, or of the whole cluster.
 pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
-    let mut command = Command::new("sinfo");
-    command
-        .args(["--noheader", "--Node", "--format=%P|%G"])
-        .args(partition.map(|partition| format!("--partition={partition}")));
-    let output = process::run(&mut command, Duration::from_secs(60)).map_err(|error| {
-        Error::system(ErrorCode::NoSlurm, format!("Slurm is not on this machine: {error}"))
-            .hint("run this on the cluster's login node (it may need `module load slurm`), or paste the output of `sinfo -o \"%P %G\"` into `gpuenv detect --from -`")
-    })?;
-    if !output.succeeded() {
-        let cause = if output.status.is_some() {
-            output.last_lines(2)
-        } else {
-            "no answer for a minute".to_owned()
-        };
-        return Err(
-            Error::system(ErrorCode::NoSlurm, format!("sinfo failed: {cause}"))
-                .hint("try again when `sinfo` works, or ask the cluster's administrators"),
-        );
-    }
-    let mut types: Vec<GpuType> = Vec::new();
-    for (partition, gres) in output
-        .stdout
-        .lines()
-        .filter_map(|line| line.split_once('|'))
-    {
-        let (is_default, partition) = (
-            partition.trim().ends_with('*'),
-            partition.trim().trim_end_matches('*').to_owned(),
-        );
-        for name in types_in(gres).map(|name| name.map(str::to_owned)) {
-            match types.iter_mut().find(|known| {
-                known.name == name && (name.is_some() || known.partitions.contains(&partition))
-            }) {
-                Some(known) if known.partitions.contains(&partition) => {}
-                Some(known) => known.partitions.insert(
-                    if is_default {
-                        0
-                    } else {
-                        known.partitions.len()
-                    },
-                    partition.clone(),
-                ),
-                None => types.push(GpuType {
-                    name,
-                    partitions: vec![partition.clone()],
-                }),
-            }
-        }
-    }
+    let types = parse_sinfo(&run_sinfo(partition)?);
     if types.is_empty() {
         return Err(
             Error::refusal(ErrorCode::NoGpu, "sinfo lists no GPUs").hint(
@@ -110,109 +46,99 @@ pub fn list_types(partition: Option<&str>) -> Result<Vec<GpuType>> {
     Ok(types)
 }
 
-pub struct Probe {
-    pub account: Option<String>,
-    pub limit: Duration,
-}
-
-/// What `gpuenv detect --json` prints.
-#[derive(Deserialize)]
-struct Answer {
-    driver: Option<Driver>,
-    glibc: Option<Glibc>,
-    platform: Option<Platform>,
-    gpus: Vec<AnswerGpu>,
-}
-
-#[derive(Deserialize)]
-struct AnswerGpu {
-    name: Option<String>,
-    capability: Option<Capability>,
-}
-
-/// Runs this very program on one node of each type, all at once.
-pub fn probe(types: &[GpuType], probe: &Probe) -> Result<Vec<Result<Machine>>> {
-    let program = std::env::current_exe()?;
-    // `srun` reads SLURM_ACCOUNT by itself, and not the variables of its siblings.
-    let account = probe.account.clone().or_else(|| {
-        ["SBATCH_ACCOUNT", "SALLOC_ACCOUNT"]
-            .iter()
-            .find_map(|name| std::env::var(name).ok())
-    });
-    let start = |kind: &GpuType| {
-        let mut command = Command::new("srun");
-        command.args([
-            "--nodes=1",
-            "--ntasks=1",
-            "--time=2",
-            "--job-name=gpuenv-probe",
-        ]);
-        command.arg(
-            kind.name
-                .as_ref()
-                .map_or("--gres=gpu:1".to_owned(), |name| {
-                    format!("--gres=gpu:{name}:1")
-                }),
-        );
-        command.args(
-            kind.partitions
-                .first()
-                .map(|partition| format!("--partition={partition}")),
-        );
-        command.args(
-            account
-                .as_ref()
-                .map(|account| format!("--account={account}")),
-        );
-        process::start(
-            command
-                .arg(&program)
-                .args(["detect", "--json"])
-                .env_remove("CUDA_VISIBLE_DEVICES"),
-            false,
+fn run_sinfo(partition: Option<&str>) -> Result<String> {
+    let mut command = Command::new("sinfo");
+    command.args(["--noheader", "--Node", "--format=%P|%G"]);
+    if let Some(partition) = partition {
+        command.arg(format!("--partition={partition}"));
+    }
+    let output = process::run(&mut command, SINFO_TIMEOUT).map_err(|error| {
+        let message = format!("Slurm is not on this machine: {error}");
+        Error::system(ErrorCode::NoSlurm, message).hint(
+            "run this on the cluster's login node (it may need `module load slurm`), \
+             or paste the output of `sinfo -o \"%P %G\"` into `gpuenv detect --from -`",
         )
+    })?;
+    if output.succeeded() {
+        return Ok(output.stdout);
+    }
+    let cause = match output.status {
+        Some(_) => output.last_lines(2),
+        None => "no answer for a minute".to_owned(),
     };
-    let running: Vec<_> = types.iter().map(start).collect();
-    let finish = |(kind, running): (&GpuType, std::io::Result<process::Running>)| {
-        let output = running?.finish(probe.limit)?;
-        let failed = |cause: String| {
-            Error::system(
-                ErrorCode::ProbeFailed,
-                format!("the probe of {} {cause}", kind.label()),
-            )
-        };
-        if output.status.is_none() {
-            return Err(failed(format!("did not start within {} s", probe.limit.as_secs()))
-                .hint("the queue may be full: wait longer with --timeout, name a quicker --partition, or leave out --probe and give --driver"));
+    Err(
+        Error::system(ErrorCode::NoSlurm, format!("sinfo failed: {cause}"))
+            .hint("try again when `sinfo` works, or ask the cluster's administrators"),
+    )
+}
+
+/// Reads lines such as `main*|gpu:a100:4`, in which `*` marks the default partition.
+fn parse_sinfo(listing: &str) -> Vec<GpuType> {
+    let mut types: Vec<GpuType> = Vec::new();
+    for (partition, gres) in listing.lines().filter_map(|line| line.split_once('|')) {
+        let is_default = partition.trim().ends_with('*');
+        let partition = partition.trim().trim_end_matches('*').to_owned();
+        for name in types_in(gres) {
+            // GPUs without a type may differ between partitions, so each partition's are a type.
+            let known = types.iter_mut().find(|known| {
+                known.name.as_deref() == name
+                    && (name.is_some() || known.partitions.contains(&partition))
+            });
+            match known {
+                Some(known) if known.partitions.contains(&partition) => {}
+                Some(known) if is_default => known.partitions.insert(0, partition.clone()),
+                Some(known) => known.partitions.push(partition.clone()),
+                None => types.push(GpuType {
+                    name: name.map(str::to_owned),
+                    partitions: vec![partition.clone()],
+                }),
+            }
         }
-        let json = output.stdout.find('{').and_then(|start| {
-            serde_json::Deserializer::from_str(&output.stdout[start..])
-                .into_iter::<Answer>()
-                .next()?
-                .ok()
-        });
-        let answer = json.ok_or_else(|| {
-            failed(format!("failed: {}", output.last_lines(2))).hint(
-                "give --account and --partition as for any job, and keep gpuenv on a file system that the nodes share",
-            )
-        })?;
-        let devices = answer.gpus.into_iter().map(|gpu| Device {
-            name: gpu.name,
-            capability: gpu.capability,
-            ..Device::default()
-        });
-        let mut machine = Machine {
-            devices: devices.collect(),
-            glibc: answer.glibc,
-            platform: answer.platform,
-            ..Machine::default()
-        };
-        machine.set_driver(answer.driver, None);
-        match machine.devices.is_empty() {
-            true => Err(failed("ran, and its node showed no GPU".to_owned())
-                .hint("run `srun --gres=gpu:1 gpuenv doctor` to see why")),
-            false => Ok(machine),
-        }
-    };
-    Ok(types.iter().zip(running).map(finish).collect())
+    }
+    types
+}
+
+/// The types in a line such as `gpu:a100:4(S:0-1),gpu:8`.
+pub(super) fn types_in(gres: &str) -> impl Iterator<Item = Option<&str>> {
+    let entry = regex!(concat!(
+        r"(?:^|[\s,=|])gpu:",
+        r"(?:([A-Za-z0-9_.+-]+|\(null\)):)?", // The type.
+        r"(?:no_consume:)?\d+\b",             // The count.
+    ));
+    entry.captures_iter(gres).map(|entry| {
+        let name = entry.get(1)?.as_str();
+        (name != "(null)").then_some(name)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(listing: &str) -> Vec<String> {
+        parse_sinfo(listing).iter().map(GpuType::label).collect()
+    }
+
+    #[test]
+    fn a_node_may_have_typed_and_untyped_gpus() {
+        let types: Vec<_> = types_in("gpu:a100:4(S:0-1),gpu:8,gpu:(null):2,mps:100").collect();
+        assert_eq!(types, [Some("a100"), None, None]);
+    }
+
+    #[test]
+    fn the_default_partition_comes_first() {
+        let types =
+            parse_sinfo("long|gpu:a100:4\nmain*|gpu:a100:4\nmain*|gpu:a100:8\nx|gpu:a100:1");
+        assert_eq!(types[0].partitions, ["main", "long", "x"]);
+    }
+
+    #[test]
+    fn untyped_gpus_are_one_type_for_each_partition() {
+        assert_eq!(labels("old|gpu:2\nold|gpu:4\nnew|gpu:8\n"), ["old", "new"]);
+    }
+
+    #[test]
+    fn a_label_has_only_the_characters_of_a_target_name() {
+        assert_eq!(labels("main|gpu:_a100+nvlink:4"), ["a100-nvlink"]);
+    }
 }

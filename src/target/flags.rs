@@ -89,3 +89,42 @@ impl TargetFlags {
 fn spell(flag: &str, value: impl Display) -> String {
     format!("--{flag} {}", shell_quote(&value.to_string()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::testing::{context, gpu, gpu_flags};
+
+    #[test]
+    fn words_can_be_pasted_into_a_shell() {
+        let flags = TargetFlags {
+            driver: Some("570".parse().unwrap()),
+            ..gpu_flags(&["RTX 3090"])
+        };
+        assert_eq!(flags.words(), ["--gpu 'RTX 3090'", "--driver 570"]);
+    }
+
+    #[test]
+    fn named_gpus_are_sorted_and_each_counts_once() {
+        let named = gpu_flags(&["A100", "T4", "A100"]).named_gpus(&context());
+        assert_eq!(named.unwrap(), Some(vec![gpu("T4"), gpu("A100")]));
+    }
+
+    fn on_mac(gpus: &[&str]) -> Result<Option<Vec<Gpu>>> {
+        let flags = TargetFlags {
+            platform: Some(Platform::MacosArm64),
+            ..gpu_flags(gpus)
+        };
+        flags.named_gpus(&context())
+    }
+
+    #[test]
+    fn macos_means_no_gpu() {
+        assert_eq!(on_mac(&[]).unwrap(), Some(Vec::new()));
+    }
+
+    #[test]
+    fn a_gpu_on_macos_is_an_error() {
+        assert!(on_mac(&["T4"]).is_err());
+    }
+}

@@ -15,6 +15,8 @@ mod report;
 mod save;
 pub mod select;
 pub mod spec;
+#[cfg(test)]
+mod testing;
 mod warnings;
 
 pub use change::TargetChange;

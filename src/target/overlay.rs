@@ -8,7 +8,7 @@ use super::flags::TargetFlags;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{self, Device, Machine};
-use crate::model::{Glibc, Gpu, Hardware};
+use crate::model::{Glibc, Gpu, Hardware, distinct};
 
 /// Target flags whose GPU names have been looked up.
 pub struct FlagOverlay<'a> {
@@ -65,8 +65,8 @@ impl<'a> FlagOverlay<'a> {
         self.apply(machine)
     }
 
-    /// The machine that `detect` shows and saves. One that is declared to have no GPU loses its
-    /// driver too, and a Mac its glibc, so that neither is saved with it.
+    /// The machine that `detect` shows and saves as a target, which lists each named kind of GPU
+    /// once. One that is declared to have no GPU loses its driver too, and a Mac its glibc.
     pub fn for_detect(&self, mut machine: Machine) -> Machine {
         if self.gpus.as_ref().is_some_and(Vec::is_empty) {
             machine = Machine {
@@ -78,7 +78,11 @@ impl<'a> FlagOverlay<'a> {
                 machine.glibc = None;
             }
         }
-        self.apply(machine)
+        let each_kind_once = Self {
+            flags: self.flags,
+            gpus: self.gpus.clone().map(distinct),
+        };
+        each_kind_once.apply(machine)
     }
 
     /// The machine that `doctor` examines. Named GPUs are those of another machine, which does not
@@ -164,4 +168,187 @@ fn no_driver() -> Error {
         "give the target's, as nvidia-smi there shows it: --driver 570.86.15, \
          or only the branch: --driver 570",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::VisibilityFault;
+    use crate::model::Platform;
+    use crate::target::testing::{context, detected, gpu, gpu_flags, hardware};
+
+    fn overlay(flags: &TargetFlags) -> FlagOverlay<'_> {
+        FlagOverlay::new(&context(), flags).unwrap()
+    }
+
+    fn cpu_flag() -> TargetFlags {
+        TargetFlags {
+            cpu: true,
+            ..TargetFlags::default()
+        }
+    }
+
+    fn other_linux_flag() -> TargetFlags {
+        let platform = match machine::platform() {
+            Platform::LinuxAarch64 => Platform::LinuxX86_64,
+            _ => Platform::LinuxAarch64,
+        };
+        TargetFlags {
+            platform: Some(platform),
+            ..TargetFlags::default()
+        }
+    }
+
+    fn with_unknown_gpu() -> Machine {
+        let mut machine = detected(&["T4"]);
+        machine.devices.push(Device::default());
+        machine
+    }
+
+    fn with_faults() -> Machine {
+        Machine {
+            driver_mismatch: true,
+            visibility_fault: Some(VisibilityFault::NoSuchDevice("9".into())),
+            ..detected(&["T4"])
+        }
+    }
+
+    #[test]
+    fn a_flag_replaces_only_what_it_names() {
+        let machine = overlay(&gpu_flags(&["A100"])).apply(detected(&["T4"]));
+        assert_eq!(machine.gpus(), [gpu("A100")]);
+        assert_eq!(machine.driver, detected(&["T4"]).driver);
+    }
+
+    #[test]
+    fn a_named_driver_brings_its_cuda_level() {
+        let flags = TargetFlags {
+            driver: Some("470".parse().unwrap()),
+            ..TargetFlags::default()
+        };
+        let machine = overlay(&flags).apply(detected(&["T4"]));
+        assert_eq!(machine.cuda, Some("11.4".parse().unwrap()));
+    }
+
+    #[test]
+    fn detect_lists_each_named_kind_of_gpu_once() {
+        let machine = overlay(&gpu_flags(&["A100", "T4", "T4"])).for_detect(detected(&[]));
+        assert_eq!(machine.devices, detected(&["T4", "A100"]).devices);
+    }
+
+    #[test]
+    fn doctor_numbers_the_gpus_as_they_were_named() {
+        let flags = gpu_flags(&["A100", "T4", "T4"]);
+        let machine = overlay(&flags).for_doctor(detected(&[]), MachineSource::ThisMachine);
+        assert_eq!(machine.devices, detected(&["A100", "T4", "T4"]).devices);
+    }
+
+    #[test]
+    fn with_cpu_detect_forgets_the_driver_and_doctor_keeps_it() {
+        let flags = cpu_flag();
+        assert_eq!(overlay(&flags).for_detect(detected(&["T4"])).driver, None);
+        let examined = overlay(&flags).for_doctor(detected(&["T4"]), MachineSource::ThisMachine);
+        assert!(examined.driver.is_some());
+    }
+
+    #[test]
+    fn detect_gives_a_mac_no_glibc() {
+        let flags = TargetFlags {
+            platform: Some(Platform::MacosArm64),
+            ..TargetFlags::default()
+        };
+        assert_eq!(overlay(&flags).for_detect(detected(&[])).glibc, None);
+    }
+
+    #[test]
+    fn for_another_linux_detect_keeps_the_glibc_and_inspect_takes_the_default() {
+        let flags = other_linux_flag();
+        assert_eq!(
+            overlay(&flags).for_detect(detected(&["T4"])).glibc,
+            Some(Glibc(39))
+        );
+        let hardware = overlay(&flags).for_inspect(&detected(&["T4"])).unwrap();
+        assert_eq!(hardware.glibc, Glibc::DEFAULT);
+    }
+
+    #[test]
+    fn doctor_does_not_blame_a_named_gpu_for_this_machines_faults() {
+        let flags = gpu_flags(&["A100"]);
+        let machine = overlay(&flags).for_doctor(with_faults(), MachineSource::ThisMachine);
+        assert!(!machine.driver_mismatch);
+        assert_eq!(machine.visibility_fault, None);
+    }
+
+    #[test]
+    fn doctor_keeps_a_reports_driver_mismatch_for_a_named_gpu() {
+        let flags = gpu_flags(&["A100"]);
+        let machine = overlay(&flags).for_doctor(with_faults(), MachineSource::PastedReport);
+        assert!(machine.driver_mismatch);
+    }
+
+    #[test]
+    fn without_a_gpu_inspect_judges_only_when_cpu_was_asked_for() {
+        assert_eq!(
+            overlay(&TargetFlags::default()).for_inspect(&detected(&[])),
+            None
+        );
+        assert!(overlay(&cpu_flag()).for_inspect(&detected(&[])).is_some());
+    }
+
+    #[test]
+    fn an_unknown_gpu_is_left_out_by_inspect_and_stops_a_lock() {
+        let flags = TargetFlags::default();
+        let hardware = overlay(&flags).for_inspect(&with_unknown_gpu()).unwrap();
+        assert_eq!(hardware.gpus, [gpu("T4")]);
+        let error = overlay(&flags)
+            .for_local_target(&with_unknown_gpu(), None)
+            .unwrap_err();
+        assert_eq!(error.code, ErrorCode::UnknownGpu);
+    }
+
+    #[test]
+    fn a_mirror_takes_nothing_from_this_machine_but_its_platform() {
+        let mirrored =
+            FlagOverlay::with_gpus(&TargetFlags::default(), vec![gpu("T4")]).for_mirror();
+        let expected = Hardware {
+            driver: None,
+            platform: machine::platform(),
+            ..hardware(&["T4"])
+        };
+        assert_eq!(mirrored, expected);
+    }
+
+    #[test]
+    fn on_a_login_node_the_lock_supplies_the_gpus_and_their_driver() {
+        let remembered = hardware(&["K40"]);
+        let local = overlay(&TargetFlags::default())
+            .for_local_target(&detected(&[]), Some(remembered.clone()))
+            .unwrap();
+        assert_eq!(local.hardware.gpus, remembered.gpus);
+        assert_eq!(local.hardware.driver, remembered.driver);
+    }
+
+    #[test]
+    fn the_locks_driver_does_not_hold_for_other_gpus() {
+        let error = overlay(&gpu_flags(&["A100"]))
+            .for_local_target(&detected(&[]), Some(hardware(&["K40"])))
+            .unwrap_err();
+        assert_eq!(error.code, ErrorCode::NoDriver);
+    }
+
+    #[test]
+    fn a_cpu_target_is_locked_without_a_driver() {
+        let local = overlay(&cpu_flag())
+            .for_local_target(&detected(&["T4"]), None)
+            .unwrap();
+        assert_eq!(local.hardware.driver, None);
+    }
+
+    #[test]
+    fn a_linux_machine_without_a_gpu_leaves_the_gpus_unknown() {
+        let local = overlay(&other_linux_flag())
+            .for_local_target(&detected(&[]), None)
+            .unwrap();
+        assert!(!local.gpus_known);
+    }
 }

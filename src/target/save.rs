@@ -55,3 +55,27 @@ fn spelling(gpu: Gpu, table: &GpuTable) -> String {
         _ => gpu.capability.to_string(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::testing::{context, detected};
+
+    fn saved(machine: &Machine) -> Result<Vec<String>> {
+        gpus_to_save(machine, context().catalog()?.gpus()?)
+    }
+
+    #[test]
+    fn a_name_that_the_catalog_lacks_is_saved_as_its_capability() {
+        let mut machine = detected(&["T4"]);
+        machine.devices[0].name = Some("NVIDIA Graphics Device".into());
+        assert_eq!(saved(&machine).unwrap(), ["7.5"]);
+    }
+
+    #[test]
+    fn a_machine_whose_gpus_are_hidden_is_not_saved_as_a_cpu_target() {
+        let mut machine = detected(&["T4"]);
+        machine.devices[0].hidden = true;
+        assert_eq!(saved(&machine).unwrap_err().code, ErrorCode::UnknownGpu);
+    }
+}

@@ -212,3 +212,62 @@ fn none_runs(targets: &[&LockedTarget], here: &Hardware) -> Error {
     )
     .hint("add this machine as a target, and install: gpuenv detect --save NAME && gpuenv install")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::testing::{context, hardware, locked};
+
+    /// The target that a machine with `gpus` takes, where the one named `installed` is installed.
+    fn chosen(targets: &[LockedTarget], gpus: &[&str]) -> Result<String> {
+        let targets: Vec<_> = targets.iter().collect();
+        let is_installed = |target: &LockedTarget| target.name.as_str() == "installed";
+        let target = best_for(&context(), &targets, &hardware(gpus), &is_installed)?;
+        Ok(target.name.to_string())
+    }
+
+    #[test]
+    fn a_target_with_this_capability_beats_one_that_merely_runs() {
+        let targets = [locked("a", &["A100"]), locked("b", &["RTX 2080"])];
+        assert_eq!(chosen(&targets, &["T4"]).unwrap(), "b");
+    }
+
+    #[test]
+    fn a_target_with_this_product_beats_one_with_its_capability() {
+        let targets = [locked("a", &["RTX 2080"]), locked("b", &["T4"])];
+        assert_eq!(chosen(&targets, &["T4"]).unwrap(), "b");
+    }
+
+    #[test]
+    fn an_installed_target_beats_a_closer_one() {
+        let targets = [locked("a", &["T4"]), locked("installed", &["A100"])];
+        assert_eq!(chosen(&targets, &["T4"]).unwrap(), "installed");
+    }
+
+    #[test]
+    fn the_first_name_breaks_a_tie() {
+        let targets = [locked("a", &["T4"]), locked("b", &["T4"])];
+        assert_eq!(chosen(&targets, &["T4"]).unwrap(), "a");
+    }
+
+    #[test]
+    fn a_machine_with_a_gpu_never_falls_back_on_cpu_builds() {
+        let error = chosen(&[locked("ci", &[])], &["T4"]).unwrap_err();
+        assert_eq!(error.code, ErrorCode::NoTarget);
+    }
+
+    #[test]
+    fn a_machine_without_a_gpu_takes_the_only_cpu_target() {
+        let targets = [locked("ci", &[]), locked("lab", &["T4"])];
+        assert_eq!(chosen(&targets, &[]).unwrap(), "ci");
+    }
+
+    #[test]
+    fn a_machine_without_a_gpu_cannot_choose_between_gpu_targets() {
+        let targets = [locked("a", &["T4"]), locked("b", &["A100"])];
+        assert_eq!(
+            chosen(&targets, &[]).unwrap_err().code,
+            ErrorCode::WhichTarget
+        );
+    }
+}

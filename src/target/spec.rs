@@ -207,3 +207,109 @@ fn local_hardware(
         .map(LockedTarget::hardware);
     FlagOverlay::new(context, flags)?.for_local_target(this_machine, remembered)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::target::testing::{context, gpu_flags, hardware, locked};
+
+    const LAB: &str = "[targets.lab]\ngpus = [\"T4\"]\ndriver = \"470\"\n";
+
+    fn manifest(source: &str) -> Manifest {
+        Manifest::parse(Path::new("/project/gpuenv.toml"), source.to_owned()).unwrap()
+    }
+
+    fn specs(source: &str, lock: Option<&Lock>, flags: &TargetFlags) -> Result<Vec<TargetSpec>> {
+        target_specs(
+            &context(),
+            &manifest(source),
+            lock,
+            flags,
+            LocalTarget::Remembered,
+        )
+    }
+
+    fn lab(hardware: Hardware) -> TargetSpec {
+        TargetSpec {
+            name: "lab".parse().unwrap(),
+            hardware,
+            gpus_known: true,
+            python: None,
+        }
+    }
+
+    /// How `spec` differs from a lock for a T4.
+    fn changes(spec: &TargetSpec) -> Vec<String> {
+        let changes = spec.machine_changes(&locked("lab", &["T4"]));
+        changes.iter().map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn declared_targets_need_no_local_one() {
+        let specs = specs(LAB, None, &TargetFlags::default()).unwrap();
+        let declared: Vec<_> = specs.into_iter().map(|spec| spec.hardware).collect();
+        assert_eq!(declared, [hardware(&["T4"])]);
+    }
+
+    #[test]
+    fn the_locks_local_target_is_kept_beside_declared_ones() {
+        let lock = Lock::new(vec![locked("local", &["K40"])]);
+        let specs = specs(LAB, Some(&lock), &TargetFlags::default()).unwrap();
+        assert_eq!(specs[1].hardware, hardware(&["K40"]));
+    }
+
+    #[test]
+    fn a_declared_gpu_needs_a_driver() {
+        let error = specs(
+            "[targets.lab]\ngpus = [\"T4\"]",
+            None,
+            &TargetFlags::default(),
+        )
+        .unwrap_err();
+        assert!(error.message.contains("has no `driver`"), "{error:?}");
+    }
+
+    #[test]
+    fn flags_cannot_redefine_a_declared_local_target() {
+        let error = specs("[targets.local]\ngpus = []", None, &gpu_flags(&["T4"])).unwrap_err();
+        assert!(
+            error.message.contains("which the manifest declares"),
+            "{error:?}"
+        );
+    }
+
+    #[test]
+    fn without_a_lock_a_target_is_out_of_date() {
+        let changes = lab(hardware(&["T4"])).changes(&manifest(LAB), None);
+        assert!(matches!(changes[..], [TargetChange::NotLocked]));
+    }
+
+    #[test]
+    fn another_gpu_of_the_same_capability_is_no_change() {
+        assert!(changes(&lab(hardware(&["RTX 2080"]))).is_empty());
+    }
+
+    #[test]
+    fn another_glibc_is_a_change() {
+        let spec = lab(Hardware {
+            glibc: Glibc(17),
+            ..hardware(&["T4"])
+        });
+        assert_eq!(changes(&spec), ["now has glibc 2.17, and had 2.28"]);
+    }
+
+    #[test]
+    fn a_python_flag_is_a_change_only_if_it_excludes_the_locked_one() {
+        let with_python = |request: &str| TargetSpec {
+            python: Some(request.parse().unwrap()),
+            ..lab(hardware(&["T4"]))
+        };
+        assert!(changes(&with_python(">=3.10")).is_empty());
+        assert_eq!(
+            changes(&with_python("3.10")),
+            ["now has Python 3.10, and had 3.12"]
+        );
+    }
+}
