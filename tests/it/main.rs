@@ -1,9 +1,14 @@
-//! The command, as users run it, against loopback servers. One binary, since linking is the slow part.
+//! The command, run as users run it, against loopback servers.
+//!
+//! The tests are one binary, because linking is the slow part. Those that need root, another tool
+//! or the network are marked `#[ignore]` with the reason, and run with `cargo test -- --ignored`.
+//! Set `GPUENV_TEST_BINARY` to test another build of gpuenv.
 
 mod support;
 
 mod catalog;
 mod clusters;
+mod compatibility;
 mod detect;
 mod doctor;
 mod faults;
@@ -11,7 +16,9 @@ mod import;
 mod indexes;
 mod install;
 mod lock;
+mod manifest;
 mod real;
 mod resolve;
 mod scenarios;
 mod sources;
+mod usage;

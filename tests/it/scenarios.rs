@@ -1,112 +1,124 @@
-//! Astral's resolver scenarios (from uv and packse), read from the folder that `GPUENV_SCENARIOS` names.
+//! Astral's resolver scenarios (from uv and packse), in the folder that `GPUENV_SCENARIOS` names.
 
 use toml::{Table, Value};
 
 use crate::support::*;
 
-fn texts(value: Option<&Value>) -> Vec<&str> {
-    value
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .map(|item| item.as_str().unwrap())
-        .collect()
+/// The items of an optional array of strings.
+fn strings(value: Option<&Value>) -> Vec<&str> {
+    let Some(items) = value.and_then(Value::as_array) else {
+        return Vec::new();
+    };
+    items.iter().map(|item| item.as_str().unwrap()).collect()
 }
 
-fn tables(value: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+/// The entries of an optional table.
+fn entries(value: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
     value.and_then(Value::as_table).into_iter().flatten()
 }
 
-fn publish(server: &Server, name: &str, version: &str, release: &Value) {
-    let flag = |key: &str| release.get(key).and_then(Value::as_bool);
-    let mut wheel = texts(release.get("requires"))
-        .into_iter()
-        .fold(Wheel::new(&format!("{name} {version}")), Wheel::needs);
-    for (extra, requires) in tables(release.get("extras")) {
-        let provides = wheel.header(&format!("Provides-Extra: {extra}"));
-        wheel = texts(Some(requires))
-            .into_iter()
-            .fold(provides, |wheel, need| {
-                wheel.needs(&format!("{need}; extra == '{extra}'"))
-            });
+fn flag(release: &Value, key: &str) -> Option<bool> {
+    release.get(key).and_then(Value::as_bool)
+}
+
+fn wheel_of(name: &str, version: &str, release: &Value) -> Wheel {
+    let mut wheel = Wheel::new(&format!("{name} {version}"));
+    for requirement in strings(release.get("requires")) {
+        wheel = wheel.needs(requirement);
     }
-    wheel.requires_python = Some(
-        release
-            .get("requires_python")
-            .and_then(Value::as_str)
-            .unwrap_or(">=3.12")
-            .to_owned(),
-    );
-    wheel.yanked = flag("yanked") == Some(true);
-    let tags = Some(texts(release.get("wheel_tags")))
-        .filter(|tags| !tags.is_empty())
-        .unwrap_or(vec!["py3-none-any"]);
-    tags.iter()
-        .filter(|_| flag("wheel") != Some(false))
-        .for_each(|tag| server.add(&wheel.clone().tag(tag)));
-    if flag("sdist") != Some(false) {
-        server.add_file(
-            &wheel,
-            &format!("{name}-{version}.tar.gz"),
-            tar_gz(&[("source/PKG-INFO", &wheel.metadata())]),
-        );
+    for (extra, requirements) in entries(release.get("extras")) {
+        wheel = wheel.header(&format!("Provides-Extra: {extra}"));
+        for requirement in strings(Some(requirements)) {
+            wheel = wheel.needs(&format!("{requirement}; extra == '{extra}'"));
+        }
+    }
+    let requires_python = release.get("requires_python").and_then(Value::as_str);
+    wheel.requires_python = Some(requires_python.unwrap_or(">=3.12").to_owned());
+    wheel.yanked = flag(release, "yanked").unwrap_or(false);
+    wheel
+}
+
+/// A release has a wheel and a source archive, unless it says otherwise.
+fn publish_release(server: &Server, name: &str, version: &str, release: &Value) {
+    let wheel = wheel_of(name, version, release);
+    if flag(release, "wheel").unwrap_or(true) {
+        let mut tags = strings(release.get("wheel_tags"));
+        if tags.is_empty() {
+            tags.push("py3-none-any");
+        }
+        for tag in tags {
+            server.add(&wheel.clone().tag(tag));
+        }
+    }
+    if flag(release, "sdist").unwrap_or(true) {
+        let archive = tar_gz(&[("source/PKG-INFO", &wheel.metadata())]);
+        server.add_file(&wheel, &format!("{name}-{version}.tar.gz"), archive);
     }
 }
 
-/// What went wrong, if anything did.
-fn play(scenario: &Table) -> Option<String> {
-    let server = Server::new();
-    for (name, package) in tables(scenario.get("packages")) {
-        tables(package.get("versions"))
-            .for_each(|(version, release)| publish(&server, name, version, release));
-    }
+fn manifest(scenario: &Table) -> String {
     let option = |key: &str| scenario.get("resolver_options")?.get(key);
     let python = option("python")
         .or_else(|| scenario.get("environment")?.get("python"))
         .map_or("3.12", |python| python.as_str().unwrap());
-    let mut manifest = format!(
-        "python = '{python}'\ndependencies = {}\n",
-        scenario["root"]["requires"]
-    );
+    let requires = &scenario["root"]["requires"];
+    let mut manifest = format!("python = '{python}'\ndependencies = {requires}\n");
     for (theirs, ours) in [
         ("prereleases", "prerelease"),
         ("no_build", "no-build"),
         ("no_binary", "no-binary"),
     ] {
-        manifest.extend(option(theirs).map(|value| format!("{ours} = {value}\n")));
+        if let Some(value) = option(theirs) {
+            manifest += &format!("{ours} = {value}\n");
+        }
     }
-    let ran = Project::new(&server, &manifest).run("resolve --json");
-    let expected: Vec<_> = tables(scenario["expected"].get("packages"))
+    manifest
+}
+
+/// Resolves a scenario. The error describes how the answer differs from the expected one.
+fn check(scenario: &Table) -> Result<(), String> {
+    let server = Server::new();
+    for (name, package) in entries(scenario.get("packages")) {
+        for (version, release) in entries(package.get("versions")) {
+            publish_release(&server, name, version, release);
+        }
+    }
+    let ran = Project::new(&server, &manifest(scenario)).run("resolve --json");
+    let expected: Vec<_> = entries(scenario["expected"].get("packages"))
         .map(|(name, version)| format!("{name} {}", version.as_str().unwrap()))
         .collect();
-    let passes = match scenario["expected"]["satisfiable"].as_bool().unwrap() {
-        true => ran.code == Some(0) && (expected.is_empty() || ran.pins(0) == expected.join(", ")),
-        false => ran.code == Some(1) && ran.json()["error"]["code"] == "no-solution",
+    let passes = if scenario["expected"]["satisfiable"].as_bool().unwrap() {
+        ran.code == Some(0) && (expected.is_empty() || ran.pins(0) == expected.join(", "))
+    } else {
+        ran.code == Some(1) && ran.json()["error"]["code"] == "no-solution"
     };
-    (!passes).then(|| {
-        format!(
-            "{}: expected {expected:?}, got {}{}",
-            scenario["name"],
-            ran.stdout.replace(char::is_whitespace, ""),
-            ran.stderr
-        )
-    })
+    if passes {
+        return Ok(());
+    }
+    Err(format!(
+        "{}: expected {expected:?}, got {}{}",
+        scenario["name"],
+        ran.stdout.replace(char::is_whitespace, ""),
+        ran.stderr
+    ))
 }
 
 #[test]
+#[ignore = "needs the resolver scenarios in GPUENV_SCENARIOS"]
 fn every_scenario_has_its_expected_answer() {
-    let Some(folder) = std::env::var_os("GPUENV_SCENARIOS") else {
-        return skipped("the scenarios, since GPUENV_SCENARIOS is not set");
-    };
+    let folder = std::env::var_os("GPUENV_SCENARIOS").expect("this test needs GPUENV_SCENARIOS");
     let files: Vec<_> = glob::glob(&format!("{}/*/*.toml", folder.display()))
         .unwrap()
         .map(Result::unwrap)
         .collect();
     assert!(!files.is_empty());
-    let failures: Vec<_> = files
-        .iter()
-        .filter_map(|file| play(&std::fs::read_to_string(file).unwrap().parse().unwrap()))
-        .collect();
+    let mut failures = Vec::new();
+    for file in &files {
+        let scenario = std::fs::read_to_string(file).unwrap().parse().unwrap();
+        if let Err(failure) = check(&scenario) {
+            failures.push(failure);
+        }
+    }
     assert!(
         failures.is_empty(),
         "{} of {}:\n{}",

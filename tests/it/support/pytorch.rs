@@ -1,65 +1,57 @@
-//! Enough of PyTorch's history, as tiny wheels, for the cases from the field.
+//! PyTorch's release history as tiny wheels: enough of it to replay the cases that users reported.
 
 use super::{Library, Server, Wheel};
 
-/// `archs` is like `60 70 +70`. Without a `cuda`, it is a CPU build.
+/// A build of torch. `archs` is like `60 70 +70`, and an empty `cuda` makes a CPU build.
 pub fn torch(version: &str, cuda: &str, archs: &str) -> Wheel {
-    let flag = |arch: &str| {
-        arch.strip_prefix('+').map_or(
-            format!("-gencode;arch=compute_{arch},code=sm_{arch};"),
-            |arch| format!("-gencode;arch=compute_{arch},code=compute_{arch};"),
-        )
-    };
-    let flags: String = archs.split_whitespace().map(flag).collect();
     let toolkit = if cuda.is_empty() {
         "None".to_owned()
     } else {
         format!("'{cuda}'")
     };
-    let wheel = Wheel::new(&format!("torch {version}"))
+    let module = format!("__version__ = '{version}'\ncuda = {toolkit}\n");
+    let mut wheel = Wheel::new(&format!("torch {version}"))
         .tag("py3-none-manylinux1_x86_64")
-        .file(
-            "torch/version.py",
-            format!("__version__ = '{version}'\ncuda = {toolkit}\n"),
-        );
-    let wheel = wheel
+        .file("torch/version.py", module.clone())
         .file("torch/share/cmake/Torch/TorchConfig.cmake", "")
-        .file(
-            "torch/__init__.py",
-            format!("__version__ = '{version}'\ncuda = {toolkit}\n"),
-        );
-    let wheel = if cuda.is_empty() {
-        wheel
-    } else {
-        wheel.library("torch/lib/libtorch_cuda.so", &Library::kernels(archs))
-    };
-    // The oldest releases keep no record of their flags.
-    if version.starts_with("0.") {
-        wheel
-    } else {
-        wheel.file(
-            "torch/include/ATen/cuda/CUDAConfig.h",
-            format!("#define NVCC_FLAGS_EXTRA \"{flags}\"\n"),
-        )
+        .file("torch/__init__.py", module);
+    if !cuda.is_empty() {
+        wheel = wheel.library("torch/lib/libtorch_cuda.so", &Library::kernels(archs));
     }
+    // Releases before 1.0 keep no record of their nvcc flags.
+    if !version.starts_with("0.") {
+        let header = format!("#define NVCC_FLAGS_EXTRA \"{}\"\n", nvcc_flags(archs));
+        wheel = wheel.file("torch/include/ATen/cuda/CUDAConfig.h", header);
+    }
+    wheel
 }
 
+fn nvcc_flags(archs: &str) -> String {
+    let mut flags = String::new();
+    for arch in archs.split_whitespace() {
+        flags += &match arch.strip_prefix('+') {
+            Some(ptx) => format!("-gencode;arch=compute_{ptx},code=compute_{ptx};"),
+            None => format!("-gencode;arch=compute_{arch},code=sm_{arch};"),
+        };
+    }
+    flags
+}
+
+/// A package such as torchvision, which is built against one release of torch.
 pub fn companion(spec: &str, torch: &str, cuda: &str, archs: &str) -> Wheel {
     let wheel = Wheel::new(spec)
         .needs(&format!("torch=={torch}"))
         .tag("py3-none-manylinux1_x86_64");
-    let path = format!("{}/_C.so", wheel.name);
     if cuda.is_empty() {
-        wheel
-    } else {
-        wheel.library(
-            &path,
-            &Library::kernels(archs).needs(&format!("libcudart.so.{cuda}")),
-        )
+        return wheel;
     }
+    let path = format!("{}/_C.so", wheel.name);
+    let library = Library::kernels(archs).needs(&format!("libcudart.so.{cuda}"));
+    wheel.library(&path, &library)
 }
 
-/// Release, torchvision, oldest and newest Python, CUDA, whether it is the default index's, and architectures.
+/// One build a line: torch, torchvision, the oldest and newest Python 3, CUDA, `*` if the build is
+/// on the default index, and its architectures.
 const HISTORY: &str = "
     0.4.0   -       6  6   8.0   -  35 50 60 61 +50
     0.4.0   -       6  6   9.0   -  35 50 60 61 70 +50
@@ -91,62 +83,90 @@ const HISTORY: &str = "
     2.14.1  0.28.1  9  14  12.6  -  50 60 70 75 80 86 90
     2.14.1  0.28.1  9  14  cpu   -";
 
-/// Both indexes, up to and with release `newest`.
-pub fn torch_history(newest: &str) -> Server {
-    let server = Server::with(["numpy 1.26.4", "numpy 2.2.0", "triton 2.1.0"].map(Wheel::new));
-    let rows: Vec<Vec<_>> = HISTORY
-        .trim()
-        .lines()
-        .map(|line| line.split_whitespace().collect())
-        .collect();
-    for row in &rows[..=rows.iter().rposition(|row| row[0] == newest).unwrap()] {
-        let (release, cuda, archs) = (row[0], row[4].trim_start_matches("cpu"), row[6..].join(" "));
-        let variant = if cuda.is_empty() {
-            "cpu".to_owned()
-        } else {
-            format!("cu{}", cuda.replace('.', ""))
-        };
-        let local = if row[5] == "*" || matches!(release, "0.4.0" | "1.1.0") {
-            String::new()
-        } else {
-            format!("+{variant}")
-        };
-        let pythons: Vec<_> = (row[2].parse::<u8>().unwrap()..=row[3].parse().unwrap())
+/// A line of [`HISTORY`].
+struct Build {
+    release: &'static str,
+    torchvision: Option<&'static str>,
+    /// Like `cp36.cp37`.
+    python_tag: String,
+    /// Empty for a CPU build.
+    cuda: &'static str,
+    is_on_default_index: bool,
+    archs: String,
+}
+
+impl Build {
+    fn parse(line: &'static str) -> Self {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let oldest: u8 = columns[2].parse().unwrap();
+        let newest: u8 = columns[3].parse().unwrap();
+        let pythons: Vec<_> = (oldest..=newest)
             .map(|minor| format!("cp3{minor}"))
             .collect();
-        let framework = torch(&format!("{release}{local}"), cuda, &archs);
-        let mut wheels = vec![if release == "2.1.0" {
-            framework.needs("triton==2.1.0")
-        } else {
-            framework
-        }];
-        if row[1] != "-" {
-            wheels.push(
-                companion(
-                    &format!("torchvision {}{local}", row[1]),
-                    release,
-                    cuda,
-                    &archs,
-                )
-                .needs("numpy"),
-            );
-            wheels.push(companion(
-                &format!("torchaudio {release}{local}"),
-                release,
-                cuda,
-                &archs,
-            ));
+        Self {
+            release: columns[0],
+            torchvision: Some(columns[1]).filter(|&version| version != "-"),
+            python_tag: pythons.join("."),
+            cuda: columns[4].trim_start_matches("cpu"),
+            is_on_default_index: columns[5] == "*",
+            archs: columns[6..].join(" "),
         }
-        for wheel in wheels
-            .into_iter()
-            .map(|wheel| wheel.tag(&format!("{}-none-manylinux1_x86_64", pythons.join("."))))
-        {
-            if row[5] == "*" {
-                server.add(&wheel)
+    }
+
+    fn variant(&self) -> String {
+        if self.cuda.is_empty() {
+            "cpu".to_owned()
+        } else {
+            format!("cu{}", self.cuda.replace('.', ""))
+        }
+    }
+
+    /// Like `+cu111`. The variants of the oldest releases have none, and so share a file name.
+    fn local_version(&self) -> String {
+        if self.is_on_default_index || matches!(self.release, "0.4.0" | "1.1.0") {
+            String::new()
+        } else {
+            format!("+{}", self.variant())
+        }
+    }
+
+    fn wheels(&self) -> Vec<Wheel> {
+        let release = self.release;
+        let local = self.local_version();
+        let mut framework = torch(&format!("{release}{local}"), self.cuda, &self.archs);
+        if release == "2.1.0" {
+            framework = framework.needs("triton==2.1.0");
+        }
+        let mut wheels = vec![framework];
+        if let Some(version) = self.torchvision {
+            let vision = format!("torchvision {version}{local}");
+            let audio = format!("torchaudio {release}{local}");
+            wheels.push(companion(&vision, release, self.cuda, &self.archs).needs("numpy"));
+            wheels.push(companion(&audio, release, self.cuda, &self.archs));
+        }
+        wheels
+    }
+
+    fn publish(&self, server: &Server) {
+        let tag = format!("{}-none-manylinux1_x86_64", self.python_tag);
+        for wheel in self.wheels() {
+            let wheel = wheel.tag(&tag);
+            if self.is_on_default_index {
+                server.add(&wheel);
             } else {
-                server.add_variant(&variant, &wheel)
+                server.add_variant(&self.variant(), &wheel);
             }
         }
+    }
+}
+
+/// The default index and the PyTorch index, with every release up to and including `newest`.
+pub fn torch_history(newest: &str) -> Server {
+    let server = Server::with(["numpy 1.26.4", "numpy 2.2.0", "triton 2.1.0"].map(Wheel::new));
+    let builds: Vec<_> = HISTORY.trim().lines().map(Build::parse).collect();
+    let last = builds.iter().rposition(|build| build.release == newest);
+    for build in &builds[..=last.unwrap()] {
+        build.publish(&server);
     }
     server
 }

@@ -1,0 +1,55 @@
+//! `detect --slurm`, with scripts that stand in for Slurm's commands.
+
+use crate::support::*;
+
+/// Saves the targets of a cluster that has A100s, and GPUs of a type with the opaque name `nv`.
+fn save_with_an_unknown_gpu_type() -> (Project, Ran) {
+    let project = Project::new(&Server::new(), "");
+    let sinfo = "echo 'gpu*|gpu:a100:4(S:0-1),gpu:nv:2'; echo 'cpu|(null)'";
+    project.script("../bin/sinfo", sinfo);
+    let saved = project.run("detect --slurm --save --driver 550");
+    (project, saved)
+}
+
+#[test]
+fn a_machine_without_slurm_says_so() {
+    let project = Project::new(&Server::new(), "");
+    let bin = project.path("../bin");
+    project
+        .shell(&format!("PATH={} gpuenv detect --slurm", bin.display()))
+        .exits(3)
+        .says("Slurm is not on this machine");
+}
+
+#[test]
+fn an_unknown_gpu_type_points_to_probe() {
+    let (_project, saved) = save_with_an_unknown_gpu_type();
+    saved.exits(2).says("`nv` is not a GPU").says("--probe");
+}
+
+#[test]
+fn known_gpu_types_are_saved_despite_an_unknown_one() {
+    let (project, _) = save_with_an_unknown_gpu_type();
+    assert_eq!(
+        project.read("gpuenv.toml"),
+        "[targets.a100]\ngpus = [\"A100\"]\ndriver = \"550\"\n"
+    );
+}
+
+#[test]
+fn probe_runs_a_job_on_the_unknown_gpu_type_under_the_given_account() {
+    let (mut project, _) = save_with_an_unknown_gpu_type();
+    // Records its arguments, drops the options, and runs the rest here.
+    let srun = r#"echo "$@" >> asked; while [ "${1#--}" != "$1" ]; do shift; done; exec "$@""#;
+    project.script("../bin/srun", srun);
+    project
+        .on("550.54.14;Tesla T4=7.5")
+        .run("detect --slurm --probe --account lab")
+        .ok()
+        .says("Tesla T4");
+    assert!(
+        project
+            .read("asked")
+            .contains("--gres=gpu:nv:1 --partition=gpu --account=lab")
+    );
+}

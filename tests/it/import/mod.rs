@@ -1,0 +1,4 @@
+//! `init -r`: making a manifest from another tool's file.
+
+mod conda;
+mod requirements;

@@ -1,0 +1,9 @@
+//! Which builds the resolver chooses, and what it says when there is none.
+
+mod explanations;
+mod pytorch_index;
+mod refusals;
+mod reported_cases;
+mod requirements;
+mod targets;
+mod variants;
