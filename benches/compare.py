@@ -23,6 +23,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 GPUENV = str(ROOT / "target/release/gpuenv")
 TARGET = '[targets.bench]\ngpus = ["A100"]\ndriver = "595"\n'
+# Each tool's name, and its program. `--baseline` puts another build of gpuenv in uv's place.
+TOOLS = {"gpuenv": GPUENV, "uv": "uv"}
 TORCH = ["torch==2.8.0", "torchvision==0.23.0"]
 
 Cost = tuple[float, float]
@@ -54,16 +56,17 @@ def timed(command: list[str], folder: Path, **variables: str) -> Cost:
 class Project:
     """One project for one tool."""
 
-    def __init__(self, folder: Path, tool: str, needs: list[str], index: str | None) -> None:
+    def __init__(self, folder: Path, tool: str, dependencies: list[str], index: str | None) -> None:
         self.folder, self.tool = folder / tool, tool
         self.variables = {"GPUENV_INDEX_URL": index, "UV_DEFAULT_INDEX": index} if index else {}
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
-        if tool == "gpuenv":
-            (self.folder / "gpuenv.toml").write_text(f'python = "3.11"\ndependencies = {needs}\n{TARGET}')
+        if tool != "uv":
+            (self.folder / "gpuenv.toml").write_text(f'python = "3.11"\ndependencies = {dependencies}\n{TARGET}')
         else:
             (self.folder / "pyproject.toml").write_text(
-                f'[project]\nname = "bench"\nversion = "1"\nrequires-python = "==3.11.*"\ndependencies = {needs}\n'
+                f'[project]\nname = "bench"\nversion = "1"\nrequires-python = "==3.11.*"\n'
+                f"dependencies = {dependencies}\n"
                 "[tool.uv]\nenvironments = [\"sys_platform == 'linux' and platform_machine == 'x86_64'\"]\n"
             )
 
@@ -73,8 +76,8 @@ class Project:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         # Neither tool should pay for writing out what the other left.
         os.sync()
-        command = [GPUENV, *ours.split()] if self.tool == "gpuenv" else ["uv", *theirs.split()]
-        return timed(command, self.folder, **self.variables)
+        arguments = theirs if self.tool == "uv" else ours
+        return timed([TOOLS[self.tool], *arguments.split()], self.folder, **self.variables)
 
     def step(self, ours: str, theirs: str, without: str = "") -> Step:
         return lambda: self.run(ours, theirs, without)
@@ -113,8 +116,8 @@ def nginx(work: Path, limit: str) -> Iterator[str]:
 
 def installs(work: Path, runs: int, limit: str) -> None:
     Project(work / "source", "gpuenv", TORCH, None).run(f"mirror {work / 'www'} --no-python", "")
-    with nginx(work, limit) as address:
-        pair = [Project(work, tool, TORCH, f"{address}/simple") for tool in ["gpuenv", "uv"]]
+    with nginx(work, limit) as url:
+        pair = [Project(work, tool, TORCH, f"{url}/simple") for tool in TOOLS]
 
         def case(name: str, times: int, ours: str, theirs: str, without: str = "") -> None:
             compare(name, times, *(project.step(ours, theirs, without) for project in pair))
@@ -132,12 +135,12 @@ def installs(work: Path, runs: int, limit: str) -> None:
 
 
 def resolves(work: Path, runs: int) -> None:
-    pair = [Project(work, tool, ["transformers", "datasets", "torch"], None) for tool in ["gpuenv", "uv"]]
+    pair = [Project(work, tool, ["transformers", "datasets", "torch"], None) for tool in TOOLS]
     for name, without in [("cold", "cache gpuenv.lock uv.lock"), ("warm", "gpuenv.lock uv.lock")]:
         compare(f"Resolve, {name}", runs, *(project.step("resolve", "lock", without) for project in pair))
 
 
-def synthetic(work: Path, address: str, packages: int, files: int) -> Step:
+def synthetic(work: Path, url: str, packages: int, files: int) -> Step:
     names = [f"p{packages}x{files}n{number}" for number in range(packages)]
     for name in names:
         folder = work / "www/simple" / name
@@ -147,23 +150,28 @@ def synthetic(work: Path, address: str, packages: int, files: int) -> Step:
                 wheel.writestr(f"{name}/d{number // 20}/f{number}.py", f"value = {number}\n" * 100)
             wheel.writestr(f"{name}-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
         (folder / "index.html").write_text(f'<a href="{name}-1-py3-none-any.whl">x</a>')
-    project = Project(work / f"{packages}x{files}", "gpuenv", names, f"{address}/simple")
+    project = Project(work / f"{packages}x{files}", "gpuenv", names, f"{url}/simple")
     return project.step("install", "", "cache gpuenv.lock .gpuenv .venv")
 
 
 def scale(work: Path, runs: int) -> None:
-    with nginx(work, "0") as address:
-        base = synthetic(work, address, 50, 100)
-        compare("Ten times the files, against once", runs, synthetic(work, address, 50, 1000), base)
-        compare("Ten times the packages, against once", runs, synthetic(work, address, 500, 100), base)
+    with nginx(work, "0") as url:
+        base = synthetic(work, url, 50, 100)
+        compare("Ten times the files, against once", runs, synthetic(work, url, 50, 1000), base)
+        compare("Ten times the packages, against once", runs, synthetic(work, url, 500, 100), base)
 
 
 def scanner(work: Path, runs: int) -> None:
     timed([GPUENV, "mirror", "scan", "torch==1.9.0", "--variant", "cu102", "--python", "3.8", "--no-python"], work)
     wheel = str(next(work.glob("scan/simple/torch/*.whl")))
+    ours = [GPUENV, "inspect", wheel]
+    if "baseline" in TOOLS:
+        theirs = [TOOLS["baseline"], "inspect", wheel]
+        compare("Scan", runs, lambda: timed(ours, work), lambda: timed(theirs, work))
+        return
     build = ["cargo", "build", "--release", "--bench", "inflate", "--message-format", "json-render-diagnostics"]
     program = subprocess.check_output(build, cwd=ROOT, text=True).rsplit('"executable":"', 1)[1].split('"')[0]
-    ours, floor = [GPUENV, "inspect", wheel], [program, wheel]
+    floor = [program, wheel]
     compare("Scan, against inflating alone", runs, lambda: timed(ours, work), lambda: timed(floor, work))
 
 
@@ -179,9 +187,13 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(cases)}; all by default")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--work", type=Path, help="a folder that keeps the wheels between runs")
+    parser.add_argument("--baseline", type=Path, help="another gpuenv to compare with, in place of uv")
     arguments = parser.parse_args()
-    uv = subprocess.check_output(["uv", "--version"], text=True).strip()
-    print(f"| Case | gpuenv | {uv} | Ratio |\n|---|---|---|---|")
+    if arguments.baseline:
+        del TOOLS["uv"]
+        TOOLS["baseline"] = str(arguments.baseline.resolve())
+    rival = subprocess.check_output([TOOLS.get("baseline", "uv"), "--version"], text=True).strip()
+    print(f"| Case | gpuenv | {rival} | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as passing:
         work = (arguments.work or Path(passing)).resolve()
         work.mkdir(parents=True, exist_ok=True)

@@ -83,7 +83,7 @@ def definer(path: tuple[str, ...], modules: dict[tuple[str, ...], Module]) -> Mo
 
 def shortest_cycle(start: Path, graph: dict[Path, set[Path]]) -> list[Path]:
     chains = deque([[start]])
-    seen = set()
+    seen: set[Path] = set()
     while chains:
         chain = chains.popleft()
         if start in graph[chain[-1]]:
