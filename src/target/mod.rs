@@ -2,9 +2,9 @@
 //!
 //! The manifest's `[targets]` and the target `local` give the [`TargetSpec`]s that a lock must
 //! serve. `local` is this machine with the [`TargetFlags`] laid over it by [`FlagOverlay`]. A
-//! [`TargetChange`] says why a lock no longer serves a spec, and [`select()`] picks the locked target
-//! that runs here. The other files turn a pasted report or a Slurm cluster into machines, and save
-//! those as targets.
+//! [`TargetChange`] says why a lock no longer serves a spec, and [`select()`] picks the locked
+//! target that runs here. The other files turn a pasted report or a Slurm cluster into machines,
+//! and save those as targets.
 
 mod change;
 mod cluster;

@@ -309,7 +309,8 @@ mod tests {
 
     #[test]
     fn no_update_is_suggested_beyond_a_gpus_last_driver() {
-        let found = findings([torch("11.8", &["sm_30"])], &["3.0"], "418");
+        let found = findings([torch("12.1", &["sm_37"])], &["K80"], "470");
+        assert_eq!(codes(&found), [FindingCode::DriverTooOld]);
         assert_eq!(found[0].fix, "");
     }
 
