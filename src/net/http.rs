@@ -1,19 +1,29 @@
-//! One request, with its failures sorted into those worth another try and the rest.
+//! Single requests, with their failures sorted into those worth another try and the rest.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{self, HeaderName};
+use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderName, RANGE};
 use reqwest::{Response, StatusCode};
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use url::Url;
 
+use super::credentials::Credentials;
+use super::dns::DnsResolver;
 use super::retry::{Failure, Retries};
-use super::{Credentials, display_url, dns};
+use super::urls::display_url;
+use super::{errors, headers};
 use crate::error::{Error, ErrorCode, Result};
 use crate::text;
+
+const MAX_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_SMALL_REQUESTS: usize = 48;
+/// File descriptors that are left to the rest of the process.
+const RESERVED_DESCRIPTORS: usize = 20;
+/// A connection costs a socket and a file, and may stay idle in a pool beside the next host's.
+const DESCRIPTORS_PER_CONNECTION: usize = 6;
 
 pub struct ClientOptions {
     pub offline: bool,
@@ -34,25 +44,26 @@ pub(super) enum ClientKind {
 }
 
 pub struct Http {
-    pub(super) options: ClientOptions,
-    resolver: Arc<dns::Resolver>,
-    // Reading the system's certificates takes longer than a whole no-op install, so clients are made on first use.
-    clients: [OnceLock<Result<reqwest::Client>>; 2],
-    pub(super) requests: Semaphore,
+    options: ClientOptions,
+    dns: Arc<DnsResolver>,
+    // Reading the system's certificates takes longer than a whole no-op install, so the clients
+    // are made on first use.
+    small_client: OnceLock<Result<reqwest::Client>>,
+    bulk_client: OnceLock<Result<reqwest::Client>>,
+    small_requests: Semaphore,
+    /// A download holds one of these permits for each connection that it uses.
     pub(super) connections: Semaphore,
 }
 
 impl Http {
     pub(super) fn new(mut options: ClientOptions) -> Self {
-        // A connection costs a socket and a file, and may stay idle in a pool beside the next host's.
-        let affordable = getrlimit(Resource::Nofile)
-            .current
-            .map_or(usize::MAX, |files| (files as usize).saturating_sub(20) / 6);
+        let affordable = affordable_connections();
         options.connections = options.connections.min(affordable).max(1);
         Self {
-            resolver: Arc::default(),
-            clients: Default::default(),
-            requests: Semaphore::new(affordable.clamp(1, 48)),
+            dns: Arc::default(),
+            small_client: OnceLock::new(),
+            bulk_client: OnceLock::new(),
+            small_requests: Semaphore::new(affordable.clamp(1, MAX_SMALL_REQUESTS)),
             connections: Semaphore::new(options.connections),
             options,
         }
@@ -66,43 +77,26 @@ impl Http {
         &self.options.credentials
     }
 
-    fn client(&self, lane: ClientKind) -> Result<&reqwest::Client> {
-        let client = self.clients[lane as usize].get_or_init(|| {
-            let builder = reqwest::Client::builder()
-                .user_agent(concat!("gpuenv/", env!("CARGO_PKG_VERSION")))
-                .dns_resolver(self.resolver.clone())
-                .connect_timeout(self.options.timeout.min(Duration::from_secs(15)))
-                .pool_max_idle_per_host(self.options.connections)
-                .referer(false);
-            let builder = match lane {
-                ClientKind::Small => builder.http2_adaptive_window(true),
-                ClientKind::Bulk => builder.http1_only(),
-            };
-            builder.build().map_err(|error| {
-                Error::system(
-                    ErrorCode::Network,
-                    format!("cannot set up HTTP: {}", cause(&error)),
-                )
-                .hint("if this system has no certificates, point SSL_CERT_FILE at a bundle")
-            })
-        });
-        client.as_ref().map_err(Clone::clone)
+    pub(super) fn max_connections(&self) -> usize {
+        self.options.connections
     }
 
+    /// The retries of a download that starts at `position`.
     pub(super) fn retries(&self, position: u64) -> Retries {
         Retries::new(self.options.retries, position)
     }
 
-    /// Repeats a small request until it works.
-    pub(super) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+    /// Repeats a small request until it works, or its retries are spent.
+    pub(super) async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T> {
         let mut retries = self.retries(0);
         loop {
-            let turn = self.requests.acquire().await;
+            let permit = self.small_requests.acquire().await;
             let outcome = attempt().await;
-            drop(turn);
+            // Other requests go on while this one backs off.
+            drop(permit);
             match outcome {
                 Ok(value) => return Ok(value),
                 Err(failure) => retries.wait(failure, 0).await?,
@@ -110,39 +104,43 @@ impl Http {
         }
     }
 
+    /// Sends one request. 304 and 416 are answers, and not failures.
     pub(super) async fn get(
         &self,
-        lane: ClientKind,
+        kind: ClientKind,
         url: &Url,
         headers: &[(HeaderName, String)],
     ) -> Result<Response, Failure> {
         if self.options.offline {
-            return Err(offline(url).into());
+            return Err(errors::offline(url).into());
         }
-        let mut request = self.client(lane)?.get(url.clone());
+        let mut request = self.client(kind)?.get(url.clone());
         for (name, value) in headers {
             request = request.header(name, value);
         }
         // reqwest drops this header when a redirect leaves the origin.
-        if let Some((user, password)) = self.options.credentials.login_for(url) {
-            request = request.basic_auth(user, password);
+        if let Some(auth) = self.options.credentials.for_url(url) {
+            request = request.basic_auth(auth.username, auth.password);
         }
-        let response = self.in_time(url, request.send()).await?;
-        let status = response.status();
-        let error = |code| Error::system(code, format!("{} answered {status}", display_url(url)));
-        match status {
-            StatusCode::NOT_MODIFIED | StatusCode::RANGE_NOT_SATISFIABLE => Ok(response),
-            _ if status.is_success() => Ok(response),
-            StatusCode::NOT_FOUND | StatusCode::GONE => Err(error(ErrorCode::NotFound).into()),
-            StatusCode::FORBIDDEN => Err(error(ErrorCode::Forbidden).into()),
-            StatusCode::UNAUTHORIZED => Err(error(ErrorCode::Unauthorized)
-                .hint("give a login in the address, in ~/.netrc, or in GPUENV_INDEX_<NAME>_USERNAME and _PASSWORD")
-                .into()),
-            _ if status.is_server_error() || matches!(status.as_u16(), 408 | 425 | 429) => {
-                Err(Failure::Passing { error: error(ErrorCode::Network), wait: retry_after(&response) })
-            }
-            _ => Err(error(ErrorCode::Network).into()),
-        }
+        let response = self.with_timeout(url, request.send()).await?;
+        check_status(url, response.status(), response.headers())?;
+        Ok(response)
+    }
+
+    /// Asks for the bytes from `first` to `last` inclusive, or to the end of the file.
+    pub(super) async fn get_range(
+        &self,
+        kind: ClientKind,
+        url: &Url,
+        first: u64,
+        last: Option<u64>,
+    ) -> Result<Response, Failure> {
+        let range = match last {
+            Some(last) => format!("bytes={first}-{last}"),
+            None => format!("bytes={first}-"),
+        };
+        let headers = [(RANGE, range), (ACCEPT_ENCODING, "identity".to_owned())];
+        self.get(kind, url, &headers).await
     }
 
     /// The next bytes of a response.
@@ -151,9 +149,10 @@ impl Http {
         url: &Url,
         response: &mut Response,
     ) -> Result<Option<Bytes>, Failure> {
-        self.in_time(url, response.chunk()).await
+        self.with_timeout(url, response.chunk()).await
     }
 
+    /// All of a response, unless it announces or sends more than `limit` bytes.
     pub(super) async fn body(
         &self,
         url: &Url,
@@ -161,105 +160,162 @@ impl Http {
         limit: u64,
     ) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
-        while response
-            .content_length()
-            .unwrap_or(0)
-            .max(body.len() as u64)
-            <= limit
-        {
+        loop {
+            let announced = response.content_length().unwrap_or(0);
+            if announced > limit || body.len() as u64 > limit {
+                return Err(errors::too_large(url, limit).into());
+            }
             match self.chunk(url, &mut response).await? {
                 Some(chunk) => body.extend_from_slice(&chunk),
                 None => return Ok(body),
             }
         }
-        Err(too_large(url, limit).into())
     }
 
-    async fn in_time<T>(
+    fn client(&self, kind: ClientKind) -> Result<&reqwest::Client> {
+        let cell = match kind {
+            ClientKind::Small => &self.small_client,
+            ClientKind::Bulk => &self.bulk_client,
+        };
+        let client = cell.get_or_init(|| self.build_client(kind));
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    fn build_client(&self, kind: ClientKind) -> Result<reqwest::Client> {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("gpuenv/", env!("CARGO_PKG_VERSION")))
+            .dns_resolver(self.dns.clone())
+            .connect_timeout(self.options.timeout.min(MAX_CONNECT_TIMEOUT))
+            .pool_max_idle_per_host(self.options.connections)
+            .referer(false);
+        let builder = match kind {
+            ClientKind::Small => builder.http2_adaptive_window(true),
+            ClientKind::Bulk => builder.http1_only(),
+        };
+        builder.build().map_err(|error| {
+            let message = format!("cannot set up HTTP: {}", root_cause(&error));
+            Error::system(ErrorCode::Network, message)
+                .hint("if this system has no certificates, point SSL_CERT_FILE at a bundle")
+        })
+    }
+
+    async fn with_timeout<T>(
         &self,
         url: &Url,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Failure> {
-        let failed = |cause: String| {
-            Error::system(
-                ErrorCode::Network,
-                format!("cannot fetch {}: {cause}", display_url(url)),
-            )
-        };
-        match tokio::time::timeout(self.options.timeout, step).await {
-            Ok(Ok(value)) => Ok(value),
-            Ok(Err(error)) if error.is_builder() || error.is_redirect() => {
-                Err(failed(cause(&error)).into())
+        let timeout = self.options.timeout;
+        match tokio::time::timeout(timeout, step).await {
+            Ok(outcome) => outcome.map_err(|error| transport_failure(url, &error)),
+            Err(_) => {
+                let error = cannot_fetch(url, &format!("no answer for {} s", timeout.as_secs()))
+                    .hint("GPUENV_HTTP_TIMEOUT sets how many seconds to wait");
+                Err(Failure::transient(error))
             }
-            Ok(Err(error)) if error.is_connect() => {
-                Err(Failure::Unreachable(failed(cause(&error))))
-            }
-            Ok(Err(error)) => Err(Failure::Passing {
-                error: failed(cause(&error)),
-                wait: None,
-            }),
-            Err(_) => Err(Failure::Passing {
-                error: failed(format!(
-                    "no answer for {} s",
-                    self.options.timeout.as_secs()
-                ))
-                .hint("GPUENV_HTTP_TIMEOUT sets how many seconds to wait"),
-                wait: None,
-            }),
         }
     }
 }
 
-pub(super) fn offline(url: &Url) -> Error {
-    Error::system(ErrorCode::Offline, format!("{} is not in the cache, and gpuenv is offline", display_url(url)))
-        .hint("run this once without --offline and GPUENV_OFFLINE, or point GPUENV_MIRROR at a folder made by `gpuenv mirror`")
-}
-
-pub(super) fn too_large(url: &Url, limit: u64) -> Error {
-    Error::input(
-        ErrorCode::TooLarge,
-        format!(
-            "{} is larger than the limit of {}",
-            display_url(url),
-            text::size(limit)
-        ),
-    )
-}
-
-pub(super) fn cut_short(url: &Url) -> Failure {
-    Failure::Passing {
-        error: Error::system(
-            ErrorCode::Network,
-            format!("{} was cut short", display_url(url)),
-        ),
-        wait: None,
+/// How many connections fit under `ulimit -n`.
+fn affordable_connections() -> usize {
+    match getrlimit(Resource::Nofile).current {
+        Some(limit) => {
+            (limit as usize).saturating_sub(RESERVED_DESCRIPTORS) / DESCRIPTORS_PER_CONNECTION
+        }
+        None => usize::MAX,
     }
 }
 
-pub(super) fn header_text(response: &Response, name: HeaderName) -> Option<String> {
-    Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+fn check_status(url: &Url, status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
+    let error = |code| Error::system(code, format!("{} answered {status}", display_url(url)));
+    match status {
+        StatusCode::NOT_MODIFIED | StatusCode::RANGE_NOT_SATISFIABLE => Ok(()),
+        _ if status.is_success() => Ok(()),
+        StatusCode::NOT_FOUND | StatusCode::GONE => Err(error(ErrorCode::NotFound).into()),
+        StatusCode::FORBIDDEN => Err(error(ErrorCode::Forbidden).into()),
+        StatusCode::UNAUTHORIZED => {
+            let hint = "give credentials in the URL, in ~/.netrc, or in \
+                        GPUENV_INDEX_<NAME>_USERNAME and _PASSWORD";
+            Err(error(ErrorCode::Unauthorized).hint(hint).into())
+        }
+        _ if is_transient(status) => Err(Failure::Transient {
+            error: error(ErrorCode::Network),
+            retry_after: headers::retry_after(headers),
+        }),
+        _ => Err(error(ErrorCode::Network).into()),
+    }
 }
 
-/// The innermost error, which is the one that says something.
-fn cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last();
-    text::without_credentials(&innermost.unwrap_or(error).to_string())
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let value = header_text(response, header::RETRY_AFTER)?;
-    let date = || {
-        Some(
-            httpdate::parse_http_date(&value)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
+fn is_transient(status: StatusCode) -> bool {
+    status.is_server_error()
+        || matches!(
+            status,
+            StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_EARLY | StatusCode::TOO_MANY_REQUESTS
         )
-    };
-    value
-        .trim()
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(date)
+}
+
+fn transport_failure(url: &Url, cause: &reqwest::Error) -> Failure {
+    let error = cannot_fetch(url, &root_cause(cause));
+    if cause.is_builder() || cause.is_redirect() {
+        Failure::Permanent(error)
+    } else if cause.is_connect() {
+        Failure::Unreachable(error)
+    } else {
+        Failure::transient(error)
+    }
+}
+
+fn cannot_fetch(url: &Url, cause: &str) -> Error {
+    let message = format!("cannot fetch {}: {cause}", display_url(url));
+    Error::system(ErrorCode::Network, message)
+}
+
+/// The innermost error. The outer ones only say that a request failed.
+fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    text::redact_credentials(&error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(status: u16) -> Result<(), Failure> {
+        let url = "https://a.test/".parse().unwrap();
+        let status = StatusCode::from_u16(status).unwrap();
+        check_status(&url, status, &HeaderMap::new())
+    }
+
+    #[test]
+    fn answers_to_conditional_and_range_requests_are_not_failures() {
+        for status in [200, 206, 304, 416] {
+            assert!(check(status).is_ok(), "{status}");
+        }
+    }
+
+    #[test]
+    fn a_busy_or_broken_server_is_worth_another_try() {
+        for status in [408, 425, 429, 500, 503] {
+            let is_transient = matches!(check(status), Err(Failure::Transient { .. }));
+            assert!(is_transient, "{status}");
+        }
+    }
+
+    #[test]
+    fn a_rejected_request_fails_for_good_with_its_own_code() {
+        for (status, code) in [
+            (400, ErrorCode::Network),
+            (401, ErrorCode::Unauthorized),
+            (403, ErrorCode::Forbidden),
+            (404, ErrorCode::NotFound),
+            (410, ErrorCode::NotFound),
+        ] {
+            let Err(Failure::Permanent(error)) = check(status) else {
+                panic!("{status} is not permanent");
+            };
+            assert_eq!(error.code, code);
+        }
+    }
 }

@@ -1,91 +1,33 @@
-//! HTTP and `file://`: retries, ranges, revalidation, credentials, proxies and the system's certificates.
+//! HTTP and `file://`: retries, ranges, revalidation, credentials, proxies and the system's
+//! certificates.
 //!
 //! One single-threaded runtime does all network I/O, driven by whichever thread is waiting on it.
+//! [`Http`] sends single requests. Everything else is built on it:
+//!
+//! - [`PageCache`] fetches index pages, and revalidates its copies of them.
+//! - [`fetch_version`] and [`fetch_range`] read parts of a file.
+//! - [`fetch_bytes`] and [`download_to`] fetch a whole file over one connection.
+//! - [`TransferGroup`] streams large files, over several connections if the link is slow.
 
+mod client;
 mod credentials;
 mod dns;
+mod download;
+mod errors;
+mod headers;
 mod http;
-mod page;
+mod local;
+mod pages;
 mod range;
 mod retry;
-mod spool;
 mod transfer;
-mod whole;
+mod urls;
 
-use std::sync::Arc;
-
+pub use client::{Client, TaskHandle};
 pub use credentials::Credentials;
+pub use download::{ProgressCallback, download_to, fetch_bytes};
 pub use http::{ClientOptions, Http};
-pub use page::{Freshness, Page};
-pub use range::{Reply, Span};
-pub use transfer::{Batch, Meter, Transfer};
-
-use crate::error::{ErrorCode, Result};
-
-pub struct Client {
-    runtime: tokio::runtime::Runtime,
-    pub http: Arc<Http>,
-}
-
-impl Client {
-    pub fn new(options: ClientOptions) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        Ok(Self {
-            runtime,
-            http: Arc::new(Http::new(options)),
-        })
-    }
-
-    pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
-        self.runtime.block_on(future)
-    }
-
-    pub fn spawn<T: Send + 'static>(
-        &self,
-        future: impl Future<Output = T> + Send + 'static,
-    ) -> TaskHandle<T> {
-        TaskHandle(self.runtime.spawn(future))
-    }
-}
-
-/// Work on the runtime, which stops when this is dropped.
-pub struct TaskHandle<T>(tokio::task::JoinHandle<T>);
-
-impl<T> TaskHandle<T> {
-    pub async fn finish(&mut self) -> Result<T> {
-        (&mut self.0)
-            .await
-            .map_err(|error| crate::error::Error::system(ErrorCode::Network, error.to_string()))
-    }
-}
-
-impl<T> Drop for TaskHandle<T> {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
-
-/// The path of a `file://` address.
-pub fn local_path(url: &url::Url) -> Option<std::path::PathBuf> {
-    (url.scheme() == "file")
-        .then(|| url.to_file_path().ok())
-        .flatten()
-}
-
-/// An address as it may be shown: a query can hold a token.
-pub fn display_url(url: &url::Url) -> String {
-    match local_path(url) {
-        Some(path) => path.display().to_string(),
-        None => format!("{}{}", url.origin().ascii_serialization(), url.path()),
-    }
-}
-
-/// The last part of an address, decoded.
-pub fn file_name(link: &str) -> String {
-    let path = link.split(['#', '?']).next().unwrap_or_default();
-    percent_encoding::percent_decode_str(path.rsplit('/').next().unwrap_or_default())
-        .decode_utf8_lossy()
-        .into_owned()
-}
+pub use pages::{Freshness, Page, PageCache};
+pub use range::{FilePart, fetch_range, fetch_version};
+pub use transfer::{Transfer, TransferGroup};
+pub use urls::{display_url, file_name, local_path};

@@ -1,317 +1,100 @@
-//! Which pages to ask for a package, and the builds that they list.
+//! From the links on a page to a package's files, and from files to builds.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use futures_util::future::try_join_all;
 use url::Url;
+use uv_distribution_filename::{SourceDistExtension, SourceDistFilename};
+use uv_pypi_types::LenientVersionSpecifiers;
 
-use super::page;
-use crate::error::{Error, ErrorCode, Result};
+use super::links::{self, Link, Links};
+use crate::error::Result;
 use crate::model::{
-    Build, File, IndexName, Indexes, Label, NamedIndex, PackageName, Variant, Version, subfolder,
+    Build, File, IndexName, PackageName, Sha256, Version, VersionSpecifiers, parse_wheel_name,
 };
-use crate::net::{self, Freshness, Http, Page};
+use crate::net::Page;
+use crate::text;
 
+const SOURCE_EXTENSIONS: [&str; 3] = [".tar.gz", ".zip", ".tgz"];
+
+/// A package's builds, oldest first.
 pub type Builds = Arc<[Arc<Build>]>;
-type Listed = Vec<(IndexName, Version, File)>;
 
-pub struct Lister {
-    pub http: Arc<Http>,
-    pub indexes: Indexes,
-    pub cache: PathBuf,
+pub struct ListedFile {
+    pub index: IndexName,
+    pub version: Version,
+    pub file: File,
 }
 
-impl Lister {
-    /// A package from all but the PyTorch index. A named index that has it hides the default one, so that nobody can
-    /// take over a private name by publishing it.
-    pub async fn ordinary(&self, name: &PackageName) -> Result<Builds> {
-        let from = |index| self.named(index, name, Freshness::Fresh);
-        if let Some(index) = self.tied_to(name) {
-            return Ok(group(name, from(index).await?));
-        }
-        let open: Vec<_> = self
-            .indexes
-            .named
-            .iter()
-            .filter(|index| index.packages.is_empty())
-            .collect();
-        let mut listed = try_join_all(
-            open.iter()
-                .filter(|index| index.adds)
-                .map(|index| from(index)),
-        )
-        .await?
-        .concat();
-        for index in open.iter().filter(|index| !index.adds) {
-            let files = from(index).await?;
-            if !files.is_empty() {
-                return Ok(group(name, [listed, files].concat()));
-            }
-        }
-        listed.extend(self.default(name, Freshness::Fresh).await?);
-        Ok(group(name, listed))
-    }
-
-    pub fn tied_to(&self, name: &PackageName) -> Option<&NamedIndex> {
-        self.indexes
-            .named
-            .iter()
-            .find(|index| index.packages.contains(name))
-    }
-
-    /// A package from every variant of the PyTorch index. `known` are variants to try if the index does not list its own.
-    pub async fn pytorch(
-        &self,
-        name: &PackageName,
-        nightly: bool,
-        mut known: BTreeSet<Variant>,
-    ) -> Result<Builds> {
-        let root = self.pytorch_root(nightly)?;
-        let mut listed = self
-            .pytorch_page(
-                &subfolder(&root, name.as_str()),
-                name,
-                nightly,
-                Freshness::Fresh,
-            )
-            .await?
-            .unwrap_or_default();
-        if !listed.iter().any(|(index, ..)| index.variant().is_some()) {
-            // Many mirrors have no page for all variants at once.
-            let top = self
-                .optional(&subfolder(&root, "."), Freshness::Fresh, true)
-                .await
-                .map_err(unreachable)?;
-            let folders: BTreeSet<Variant> = top
-                .iter()
-                .flat_map(page::folders)
-                .filter_map(|folder| folder.parse().ok())
-                .collect();
-            known = if folders.is_empty() { known } else { folders };
-            let pages = known
-                .into_iter()
-                .map(|variant| self.variant(name, nightly, Some(variant), Freshness::Fresh));
-            listed.extend(try_join_all(pages).await?.concat());
-        }
-        Ok(group(name, listed))
-    }
-
-    /// A package from the one index that a lock names.
-    pub async fn one(
-        &self,
-        index: &IndexName,
-        name: &PackageName,
-        freshness: Freshness,
-    ) -> Result<Builds> {
-        let mut listed = match index {
-            IndexName::Default => self.default(name, freshness).await?,
-            IndexName::Direct => Vec::new(),
-            IndexName::Named(wanted) => match self
-                .indexes
-                .named
-                .iter()
-                .find(|index| index.name == *wanted)
-            {
-                Some(index) => self.named(index, name, freshness).await?,
-                None => {
-                    return Err(Error::input(
-                        ErrorCode::UnknownIndex,
-                        format!(
-                            "the lock takes {name} from the index `{wanted}`, which is not under [indexes]"
-                        ),
-                    ));
-                }
-            },
-            &IndexName::Pytorch { nightly, variant } => {
-                let listed = self.variant(name, nightly, variant, freshness).await?;
-                if listed.iter().any(|(listed, ..)| listed == index) {
-                    listed
-                } else if variant.is_some() {
-                    self.variant(name, nightly, None, freshness).await?
-                } else {
-                    // Files of the channel's root are on every variant's page.
-                    self.variant(name, nightly, Some(Variant::Cpu), freshness)
-                        .await?
-                }
-            }
-        };
-        listed.retain(|(listed, ..)| listed == index);
-        Ok(group(name, listed))
-    }
-
-    async fn default(&self, name: &PackageName, freshness: Freshness) -> Result<Listed> {
-        let root = &self.indexes.default;
-        let page = self
-            .optional(&subfolder(root, name.as_str()), freshness, false)
-            .await?;
-        // A folder of wheels has no page for each package.
-        let page = match (page, net::local_path(root)) {
-            (None, Some(_)) => Some(self.http.page(root, &self.cache, freshness).await?),
-            (page, _) => page,
-        };
-        listed(page, name, |_, _| Some(IndexName::Default))
-    }
-
-    async fn named(
-        &self,
-        index: &NamedIndex,
-        name: &PackageName,
-        freshness: Freshness,
-    ) -> Result<Listed> {
-        let page = match index.flat {
-            true => self
-                .http
-                .page(&index.url, &self.cache, freshness)
-                .await
-                .map(Some),
-            false => {
-                self.optional(&subfolder(&index.url, name.as_str()), freshness, false)
-                    .await
-            }
-        };
-        let page = page.map_err(|error| error.about(format!("index `{}`", index.name)))?;
-        listed(page, name, |_, _| {
-            Some(IndexName::Named(index.name.clone()))
-        })
-    }
-
-    async fn variant(
-        &self,
-        name: &PackageName,
-        nightly: bool,
-        variant: Option<Variant>,
-        freshness: Freshness,
-    ) -> Result<Listed> {
-        let root = self.pytorch_root(nightly)?;
-        let folder = variant.map_or(root.clone(), |variant| {
-            subfolder(&root, &variant.to_string())
-        });
-        match self
-            .pytorch_page(&subfolder(&folder, name.as_str()), name, nightly, freshness)
-            .await?
-        {
-            Some(listed) => Ok(listed),
-            // Some mirrors are only a listing of each variant's folder.
-            None => Ok(self
-                .pytorch_page(&folder, name, nightly, freshness)
-                .await?
-                .unwrap_or_default()),
-        }
-    }
-
-    fn pytorch_root(&self, nightly: bool) -> Result<Url> {
-        let off = || {
-            Error::input(ErrorCode::PytorchIndexOff, "this needs the PyTorch index, which is off")
-                .hint("set GPUENV_PYTORCH_URL, or `pytorch` under [indexes], to the index or a mirror of it")
-        };
-        let root = self.indexes.pytorch.as_ref().ok_or_else(off)?;
-        Ok(if nightly {
-            subfolder(root, "nightly")
-        } else {
-            root.clone()
-        })
-    }
-
-    async fn pytorch_page(
-        &self,
-        url: &Url,
-        name: &PackageName,
-        nightly: bool,
-        freshness: Freshness,
-    ) -> Result<Option<Listed>> {
-        let Some(page) = self
-            .optional(url, freshness, true)
-            .await
-            .map_err(unreachable)?
-        else {
-            return Ok(None);
-        };
-        let index = |version: &Version, file: &File| {
-            let variant =
-                variant_of(name, version, file).filter(|_| nightly || !version.is_dev())?;
-            Some(IndexName::Pytorch { nightly, variant })
-        };
-        listed(Some(page), name, index).map(Some)
-    }
-
-    /// S3, which serves the PyTorch index, answers 403 for what is missing.
-    async fn optional(
-        &self,
-        url: &Url,
-        freshness: Freshness,
-        forbidden_is_missing: bool,
-    ) -> Result<Option<Page>> {
-        match self.http.page(url, &self.cache, freshness).await {
-            Err(error)
-                if error.code == ErrorCode::NotFound
-                    || (error.code == ErrorCode::Forbidden && forbidden_is_missing) =>
-            {
-                Ok(None)
-            }
-            page => page.map(Some),
-        }
-    }
-}
-
-fn unreachable(error: Error) -> Error {
-    error.about("the PyTorch index is needed").hint(
-        "point GPUENV_PYTORCH_URL at a mirror of it, or set it to `off` to use the default index's builds alone, which may mean an older release",
-    )
-}
-
-/// The variant of a file on the PyTorch index: by its folder, since files of the channel's root are on every
-/// variant's page, else by its local version. `None` for a build that is none of ours, such as ROCm's.
-fn variant_of(name: &PackageName, version: &Version, file: &File) -> Option<Option<Variant>> {
-    file.wheel.as_ref()?;
-    let url = file.url();
-    let folders: Vec<_> = url.path_segments()?.rev().skip(1).take(2).collect();
-    let label = Label::read(name, version);
-    if label.foreign
-        || folders
-            .iter()
-            .any(|folder| folder.starts_with("rocm") || *folder == "xpu")
-    {
-        return None;
-    }
-    let local = version
-        .to_string()
-        .split_once('+')
-        .map(|(_, local)| local.parse::<Variant>());
-    match local {
-        Some(Ok(variant)) => Some(Some(variant)),
-        // Oddities such as `+cu117.with.pypi.cudnn`.
-        Some(Err(_)) if label.toolkit.is_some() || label.cpu => None,
-        _ => Some(folders.iter().find_map(|folder| folder.parse().ok())),
-    }
-}
-
-fn listed(
-    page: Option<Page>,
+/// The files of the package `name` on a page. `index_of` says which index each counts as coming
+/// from, or leaves it out. Links to anything else are passed over.
+pub fn files_on_page(
+    page: &Page,
     name: &PackageName,
-    index: impl Fn(&Version, &File) -> Option<IndexName>,
-) -> Result<Listed> {
-    let files = page
-        .map(|page| page::files(&page, name))
-        .transpose()?
-        .unwrap_or_default();
-    Ok(files
-        .into_iter()
-        .filter_map(|(version, file)| Some((index(&version, &file)?, version, file)))
-        .collect())
+    index_of: impl Fn(&Version, &File) -> Option<IndexName>,
+) -> Result<Vec<ListedFile>> {
+    let text = match str::from_utf8(&page.body) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => Cow::Owned(text::decode(&page.body)),
+    };
+    let Links { base, links } = links::parse(&page.url, &text)?;
+    let base = Arc::new(base);
+    let mut python_ranges = PythonRanges::default();
+    let mut listed = Vec::new();
+    for link in links {
+        let wheel = parse_wheel_name(&link.filename);
+        let version = match &wheel {
+            Some(wheel) if wheel.name == *name => Some(wheel.version.clone()),
+            Some(_) => None,
+            None => source_version(&link.filename, name),
+        };
+        let Some(version) = version else {
+            continue;
+        };
+        if !is_safe(&link, &base) {
+            continue;
+        }
+        let file = File {
+            sha256: parse_sha256(&link, &page.url)?,
+            has_metadata: link.has_metadata(),
+            name: link.filename.into_owned(),
+            wheel,
+            page: base.clone(),
+            link: link.url.into_owned(),
+            size: link.size,
+            requires_python: link
+                .requires_python
+                .and_then(|range| python_ranges.parse(range)),
+            yanked: link.yanked,
+            uploaded: link.upload_time.and_then(|time| time.parse().ok()),
+        };
+        if let Some(index) = index_of(&version, &file) {
+            listed.push(ListedFile {
+                index,
+                version,
+                file,
+            });
+        }
+    }
+    Ok(listed)
 }
 
-/// Oldest first.
-fn group(name: &PackageName, listed: Listed) -> Builds {
-    let mut builds: BTreeMap<(Version, IndexName), Vec<Arc<File>>> = BTreeMap::new();
-    for (index, version, file) in listed {
-        let files = builds.entry((version, index)).or_default();
+/// One build for each version and index. Of two files with one name in a build, the first counts.
+pub fn group_into_builds(name: &PackageName, listed: Vec<ListedFile>) -> Builds {
+    let mut groups: BTreeMap<(Version, IndexName), Vec<Arc<File>>> = BTreeMap::new();
+    for ListedFile {
+        index,
+        version,
+        file,
+    } in listed
+    {
+        let files = groups.entry((version, index)).or_default();
         if !files.iter().any(|other| other.name == file.name) {
             files.push(Arc::new(file));
         }
     }
-    builds
+    groups
         .into_iter()
         .map(|((version, index), files)| {
             Arc::new(Build {
@@ -322,4 +105,103 @@ fn group(name: &PackageName, listed: Listed) -> Builds {
             })
         })
         .collect()
+}
+
+/// Parses each `requires-python` once: a page repeats a handful of them thousands of times.
+#[derive(Default)]
+struct PythonRanges(HashMap<String, Option<Arc<VersionSpecifiers>>>);
+
+impl PythonRanges {
+    fn parse(&mut self, range: String) -> Option<Arc<VersionSpecifiers>> {
+        let parsed = self.0.entry(range).or_insert_with_key(|range| {
+            let specifiers: LenientVersionSpecifiers = range.parse().ok()?;
+            Some(Arc::new(specifiers.into()))
+        });
+        parsed.clone()
+    }
+}
+
+fn source_version(file_name: &str, name: &PackageName) -> Option<Version> {
+    if !SOURCE_EXTENSIONS
+        .iter()
+        .any(|extension| file_name.ends_with(extension))
+    {
+        return None;
+    }
+    let extension = SourceDistExtension::from_path(file_name).ok()?;
+    let parsed = SourceDistFilename::parse(file_name, extension, name).ok()?;
+    Some(parsed.version)
+}
+
+/// A file's name must not be a path, and a page from the network must not link to the local disk.
+fn is_safe(link: &Link, base: &Url) -> bool {
+    const FILE_SCHEME: &str = "file:";
+    let start = link.url.trim_start().get(..FILE_SCHEME.len());
+    let is_local = start.is_some_and(|start| start.eq_ignore_ascii_case(FILE_SCHEME));
+    !link.filename.contains(['/', '\0']) && (!is_local || base.scheme() == "file")
+}
+
+fn parse_sha256(link: &Link, page: &Url) -> Result<Option<Sha256>> {
+    let parsed = link.sha256.as_deref().map(str::parse).transpose();
+    parsed.map_err(|cause| {
+        links::invalid_page(page, format!("the link to {}: {cause}", link.filename))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorCode;
+
+    /// The names of the files in each build of `a`, on a page with these links.
+    fn builds(hrefs: &[&str]) -> Result<Vec<Vec<String>>> {
+        let anchors = hrefs.iter().map(|href| format!("<a href=\"{href}\"></a>"));
+        let page = Page {
+            url: "https://a.test/simple/a/".parse().unwrap(),
+            body: anchors.collect::<Vec<_>>().concat().into_bytes(),
+        };
+        let name = "a".parse().unwrap();
+        let listed = files_on_page(&page, &name, |_, _| Some(IndexName::Default))?;
+        let names = |build: &Arc<Build>| build.files.iter().map(|file| file.name.clone()).collect();
+        Ok(group_into_builds(&name, listed).iter().map(names).collect())
+    }
+
+    #[test]
+    fn files_are_grouped_by_version_oldest_first() {
+        let builds = builds(&["a-10.tar.gz", "a-9.zip", "a-10-py3-none-any.whl"]).unwrap();
+        assert_eq!(
+            builds,
+            [
+                vec!["a-9.zip"],
+                vec!["a-10.tar.gz", "a-10-py3-none-any.whl"]
+            ]
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_linked_twice_is_listed_once() {
+        assert_eq!(builds(&["x/a-1.zip", "y/a-1.zip"]).unwrap(), [["a-1.zip"]]);
+    }
+
+    #[test]
+    fn other_packages_and_other_formats_are_passed_over() {
+        let hrefs = [
+            "b-1-py3-none-any.whl",
+            "b-1.tar.gz",
+            "a-1.egg",
+            "a-1.tar.bz2",
+        ];
+        assert!(builds(&hrefs).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_page_from_the_network_cannot_link_to_the_local_disk() {
+        assert!(builds(&[" FILE:///srv/a-1.zip"]).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_malformed_hash_makes_the_page_invalid() {
+        let error = builds(&["a-1.zip#sha256=xyz"]).unwrap_err();
+        assert_eq!(error.code, ErrorCode::BadIndex);
+    }
 }

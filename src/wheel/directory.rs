@@ -1,155 +1,95 @@
-//! A zip file's table of contents, which is read and checked before any member is.
+//! A zip file's central directory: its table of contents, read and checked before any member is.
 
-use std::collections::HashSet;
 use std::io;
 
+use fs_err::File;
+use fs_err::os::unix::fs::FileExt;
 use rawzip::{ReaderAt, ZipArchive, ZipLocator};
 
-use super::malformed;
+use super::errors::invalid_wheel;
+use super::member::{self, Member};
 use crate::error::{Error, ErrorCode, Result};
-use crate::net::Span;
+use crate::net::FilePart;
 use crate::text;
 
 pub const MAX_MEMBERS: u64 = 500_000;
 pub const MAX_UNPACKED_BYTES: u64 = 32 << 30;
-const LARGEST_DIRECTORY: u64 = 128 << 20;
+const MAX_DIRECTORY_SIZE: u64 = 128 << 20;
 
-#[derive(Debug, Clone)]
-pub struct Member {
-    /// Relative, with no `.` or `..`.
-    pub path: String,
-    /// Where its local header is.
-    pub offset: u64,
-    pub compressed: u64,
-    pub size: u64,
-    pub crc: u32,
-    pub deflated: bool,
-    pub executable: bool,
-}
+/// The end of a file that is read first is this fraction of it, within these bounds.
+const TAIL_DIVISOR: u64 = 64;
+const MIN_TAIL_SIZE: u64 = 128 << 10;
+const MAX_TAIL_SIZE: u64 = 384 << 10;
+
+/// The record that locates the directory is followed only by a comment of up to 64 KiB.
+const END_RECORD_SEARCH_SPACE: u64 = 96 << 10;
+const SEARCH_BUFFER_SIZE: usize = 64 << 10;
+const ENTRY_BUFFER_SIZE: usize = 256 << 10;
+
+const METHOD_STORED: u16 = 0;
+const METHOD_DEFLATED: u16 = 8;
 
 pub struct CentralDirectory {
     /// Files, not folders, in the order of the archive.
     pub members: Vec<Member>,
-    /// Where the table starts, and the CRC of all from there on. A stream is checked against it.
+    /// Where the directory starts.
     pub(super) start: u64,
+    /// The CRC of all from `start` on. A stream of the archive is checked against it.
     pub(super) crc: u32,
+    /// The size of the whole archive.
     pub size: u64,
 }
 
-/// The end of a file, posing as all of it.
-struct Tail<'a>(&'a Span);
-
-impl ReaderAt for Tail<'_> {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let Some(inside) = offset.checked_sub(self.0.start) else {
-            let gap = buffer
-                .len()
-                .min(usize::try_from(self.0.start - offset).unwrap_or(usize::MAX));
-            buffer[..gap].fill(0);
-            return Ok(gap);
-        };
-        self.0.bytes.as_slice().read_at(buffer, inside)
-    }
-}
-
 impl CentralDirectory {
-    /// The largest wheel: its members' limit, stored, with room for headers.
-    pub const LARGEST_WHEEL: u64 = MAX_UNPACKED_BYTES + (1 << 30);
+    /// The members' limit without compression, and room for their headers.
+    pub const MAX_WHEEL_SIZE: u64 = MAX_UNPACKED_BYTES + (1 << 30);
 
-    /// How much of the end of a file to read first. It holds the whole table of most wheels, and their metadata too.
-    pub fn tail_start(size: u64) -> u64 {
-        size.saturating_sub((size / 64).clamp(128 << 10, 384 << 10))
+    /// From where to read the end of a file first. That holds the whole directory of most wheels,
+    /// and their metadata too.
+    pub(super) fn tail_start(file_size: u64) -> u64 {
+        let tail_size = (file_size / TAIL_DIVISOR).clamp(MIN_TAIL_SIZE, MAX_TAIL_SIZE);
+        file_size.saturating_sub(tail_size)
     }
 
-    /// Where the table starts, given the end of the file.
-    pub fn locate(tail: &Span) -> Result<u64> {
+    /// Where the directory starts, given the end of the file.
+    pub(super) fn locate(tail: &FilePart) -> Result<u64> {
         let archive = open(tail)?;
         let start = archive.directory_offset();
-        if archive.entries_hint() > MAX_MEMBERS
-            || tail.size.saturating_sub(start) > LARGEST_DIRECTORY
-        {
-            return Err(past_limit(format!("more than {MAX_MEMBERS} members")));
+        let directory_size = tail.file_size.saturating_sub(start);
+        if archive.entries_hint() > MAX_MEMBERS || directory_size > MAX_DIRECTORY_SIZE {
+            return Err(too_many_members());
         }
         Ok(start)
     }
 
-    pub fn read_file(file: &fs_err::File) -> Result<Self> {
-        let size = file.metadata()?.len();
-        let from = |start: u64| -> Result<Span> {
-            let mut bytes = vec![0; size.saturating_sub(start) as usize];
-            fs_err::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, start)?;
-            Ok(Span { start, bytes, size })
-        };
-        let tail = from(Self::tail_start(size))?;
-        match Self::locate(&tail)? {
-            start if start < tail.start => Self::parse(&from(start)?),
-            _ => Self::parse(&tail),
+    pub fn read_file(file: &File) -> Result<Self> {
+        let file_size = file.metadata()?.len();
+        let tail = read_tail(file, Self::tail_start(file_size), file_size)?;
+        let start = Self::locate(&tail)?;
+        if start < tail.start {
+            Self::parse(&read_tail(file, start, file_size)?)
+        } else {
+            Self::parse(&tail)
         }
     }
 
-    /// `tail` must hold the whole table.
-    pub fn parse(tail: &Span) -> Result<Self> {
+    /// `tail` must hold the whole directory.
+    pub(super) fn parse(tail: &FilePart) -> Result<Self> {
         let archive = open(tail)?;
         let start = archive.directory_offset();
-        let table = start
+        let bytes = start
             .checked_sub(tail.start)
-            .and_then(|inside| tail.bytes.get(inside as usize..));
-        let crc = crc32fast::hash(
-            table.ok_or_else(|| malformed("its table of contents lies outside the file"))?,
-        );
-        let mut buffer = vec![0; 256 << 10];
-        let mut entries = archive.entries(&mut buffer);
-        let (mut members, mut total, mut seen) = (Vec::new(), 0u64, 0);
-        while let Some(entry) = entries.next_entry().map_err(malformed)? {
-            let name = String::from_utf8_lossy(entry.file_path().as_ref()).into_owned();
-            let path = safe_path(&name)?;
-            seen += 1;
-            total = total.saturating_add(entry.uncompressed_size_hint());
-            if total > MAX_UNPACKED_BYTES {
-                return Err(past_limit(format!(
-                    "more than {} inflated",
-                    text::size(MAX_UNPACKED_BYTES)
-                )));
-            } else if seen > MAX_MEMBERS {
-                return Err(past_limit(format!("more than {MAX_MEMBERS} members")));
-            } else if entry.is_dir() || path.is_empty() {
-                continue;
-            }
-            let method = entry.compression_method().as_u16();
-            if entry.flags().is_encrypted() || !matches!(method, 0 | 8) {
-                return Err(malformed(format!(
-                    "{name} is encrypted, or neither stored nor deflated"
-                )));
-            }
-            members.push(Member {
-                path,
-                offset: entry.local_header_offset(),
-                compressed: entry.compressed_size_hint(),
-                size: entry.uncompressed_size_hint(),
-                crc: entry.crc32(),
-                deflated: method == 8,
-                executable: entry.external_attributes() >> 16 & 0o111 != 0,
-            });
-        }
+            .and_then(|offset| tail.bytes.get(offset as usize..))
+            .ok_or_else(|| invalid_wheel("its table of contents lies outside the file"))?;
+        let mut members = read_members(&archive)?;
         members.sort_by_key(|member| member.offset);
-        check_layout(&members, start)?;
-        // Some real wheels hold a name twice. As with pip, the later one counts.
-        let mut names = HashSet::new();
-        members.reverse();
-        members.retain(|member| names.insert(member.path.clone()));
-        members.reverse();
-        if let Some(file) = members
-            .iter()
-            .flat_map(|member| folders(&member.path))
-            .find(|folder| names.contains(*folder))
-        {
-            return Err(malformed(format!("{file} is both a file and a folder")));
-        }
+        member::check_no_overlap(&members, start)?;
+        member::resolve_path_conflicts(&mut members)?;
         Ok(Self {
             members,
             start,
-            crc,
-            size: tail.size,
+            crc: crc32fast::hash(bytes),
+            size: tail.file_size,
         })
     }
 
@@ -162,56 +102,114 @@ impl CentralDirectory {
     }
 }
 
-fn open(tail: &Span) -> Result<ZipArchive<Tail<'_>>> {
-    let locator = ZipLocator::new().max_search_space(96 << 10);
-    locator
-        .locate_in_reader(Tail(tail), &mut vec![0; 64 << 10], tail.size)
-        .map_err(|_| malformed("it is not a zip file, or is cut off"))
-}
+/// The end of a file, with zeros in place of the rest, since the zip parser wants a whole file.
+struct PaddedTail<'a>(&'a FilePart);
 
-fn past_limit(what: String) -> Error {
-    Error::input(
-        ErrorCode::TooLarge,
-        format!("the wheel is past gpuenv's limits: it has {what}"),
-    )
-}
-
-fn folders(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
-}
-
-fn safe_path(name: &str) -> Result<String> {
-    let parts: Vec<_> = name
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
-    if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
-        return Err(malformed(format!("the path {name} leaves its folder")));
+impl ReaderAt for PaddedTail<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let tail = self.0;
+        if offset >= tail.start {
+            return tail.bytes.as_slice().read_at(buffer, offset - tail.start);
+        }
+        let gap = usize::try_from(tail.start - offset).unwrap_or(usize::MAX);
+        let length = buffer.len().min(gap);
+        buffer[..length].fill(0);
+        Ok(length)
     }
-    if name.contains(['\0', '\n']) {
-        return Err(malformed(format!(
-            "the path {name:?} holds a control character"
-        )));
-    }
-    Ok(parts.join("/"))
 }
 
-/// Members that overlap are how a small file inflates without end.
-fn check_layout(members: &[Member], table: u64) -> Result<()> {
-    let ends = members
-        .iter()
-        .skip(1)
-        .map(|member| member.offset)
-        .chain([table]);
-    match members
-        .iter()
-        .zip(ends)
-        .find(|(member, end)| member.offset.saturating_add(member.compressed) >= *end)
-    {
-        Some((member, _)) => Err(malformed(format!(
-            "{} overlaps what follows it",
-            member.path
-        ))),
-        None => Ok(()),
+fn read_tail(file: &File, start: u64, file_size: u64) -> io::Result<FilePart> {
+    let mut bytes = vec![0; file_size.saturating_sub(start) as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    Ok(FilePart {
+        start,
+        bytes,
+        file_size,
+    })
+}
+
+fn open(tail: &FilePart) -> Result<ZipArchive<PaddedTail<'_>>> {
+    let mut buffer = vec![0; SEARCH_BUFFER_SIZE];
+    ZipLocator::new()
+        .max_search_space(END_RECORD_SEARCH_SPACE)
+        .locate_in_reader(PaddedTail(tail), &mut buffer, tail.file_size)
+        .map_err(|_| invalid_wheel("it is not a zip file, or is cut off"))
+}
+
+fn read_members(archive: &ZipArchive<PaddedTail<'_>>) -> Result<Vec<Member>> {
+    let mut buffer = vec![0; ENTRY_BUFFER_SIZE];
+    let mut entries = archive.entries(&mut buffer);
+    let mut members = Vec::new();
+    let mut entry_count = 0;
+    let mut unpacked_bytes: u64 = 0;
+    while let Some(entry) = entries.next_entry().map_err(invalid_wheel)? {
+        let name = String::from_utf8_lossy(entry.file_path().as_ref()).into_owned();
+        let path = member::safe_path(&name)?;
+        unpacked_bytes = unpacked_bytes.saturating_add(entry.uncompressed_size_hint());
+        if unpacked_bytes > MAX_UNPACKED_BYTES {
+            let limit = text::size(MAX_UNPACKED_BYTES);
+            return Err(past_limit(&format!("more than {limit} inflated")));
+        }
+        entry_count += 1;
+        if entry_count > MAX_MEMBERS {
+            return Err(too_many_members());
+        }
+        if entry.is_dir() || path.is_empty() {
+            continue;
+        }
+        let method = entry.compression_method().as_u16();
+        if entry.flags().is_encrypted() || !matches!(method, METHOD_STORED | METHOD_DEFLATED) {
+            let cause = format!("{name} is encrypted, or neither stored nor deflated");
+            return Err(invalid_wheel(cause));
+        }
+        let unix_mode = entry.external_attributes() >> 16;
+        members.push(Member {
+            path,
+            offset: entry.local_header_offset(),
+            compressed_size: entry.compressed_size_hint(),
+            size: entry.uncompressed_size_hint(),
+            crc: entry.crc32(),
+            deflated: method == METHOD_DEFLATED,
+            executable: unix_mode & 0o111 != 0,
+        });
+    }
+    Ok(members)
+}
+
+fn too_many_members() -> Error {
+    past_limit(&format!("more than {MAX_MEMBERS} members"))
+}
+
+fn past_limit(excess: &str) -> Error {
+    let message = format!("the wheel is past gpuenv's limits: it has {excess}");
+    Error::input(ErrorCode::TooLarge, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wheel::testing::zip;
+
+    #[test]
+    fn folders_are_not_members() {
+        let archive = FilePart::whole(zip(&[("a/", ""), ("a/b.py", "x")]));
+        let directory = CentralDirectory::parse(&archive).unwrap();
+        assert_eq!(directory.paths().collect::<Vec<_>>(), ["a/b.py"]);
+    }
+
+    #[test]
+    fn the_end_of_the_file_is_enough_to_read_the_directory() {
+        let mut tail = FilePart::whole(zip(&[("a", "12345"), ("b", "678")]));
+        tail.start = CentralDirectory::locate(&tail).unwrap();
+        tail.bytes.drain(..tail.start as usize);
+        assert_eq!(CentralDirectory::parse(&tail).unwrap().inflated_size(), 8);
+    }
+
+    #[test]
+    fn an_archive_that_is_cut_off_is_not_a_valid_wheel() {
+        let mut bytes = zip(&[("a", "12345")]);
+        bytes.truncate(bytes.len() - 10);
+        let error = CentralDirectory::locate(&FilePart::whole(bytes)).unwrap_err();
+        assert_eq!(error.code, ErrorCode::BadWheel);
     }
 }

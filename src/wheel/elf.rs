@@ -1,26 +1,46 @@
-//! The parts of a 64-bit little-endian ELF file that matter here, read by offset. Every length is checked against the
-//! file before anything is allocated for it.
+//! The parts of a 64-bit little-endian ELF file that matter here, read by offset. Every length is
+//! checked against the file before anything is allocated for it.
 
+use std::ffi::CStr;
+use std::fs::File;
+use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
+use memchr::memmem;
 use object::elf::{self, Dyn64, FileHeader64, SectionHeader64, Sym64};
 use object::{LittleEndian as LE, Pod, pod};
 
+use super::errors::ElfError;
 use crate::model::Glibc;
 
-/// Why a file is unreadable.
-pub type Flaw = &'static str;
+pub(super) const MAGIC: &[u8] = b"\x7fELF";
+/// The magic number, then the class and the byte order.
+const MAGIC_32_BIT: &[u8] = b"\x7fELF\x01";
+const MAGIC_64_BIT_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
+const HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
+const SECTION_HEADER_SIZE: u64 = size_of::<SectionHeader64<LE>>() as u64;
 
-pub(super) const LONGEST_NAME: usize = 256;
+// Longer names are cut off.
+pub(super) const MAX_LIBRARY_NAME: u64 = 256;
+const MAX_SECTION_NAME: u64 = 32;
+const MAX_SEARCH_PATH: u64 = 16 << 10;
+
+const MAX_TABLE_SIZE: u64 = 256 << 20;
+const MAX_DYNAMIC_SECTION_SIZE: u64 = 64 << 10;
+
+/// A string table is searched in steps, which overlap by more than a symbol version's length.
+const SEARCH_STEP: u64 = 1 << 20;
+const SEARCH_OVERLAP: u64 = 32;
 
 pub trait ReadAt {
     /// Fills `buffer` from `offset`, which the caller has checked against the size.
-    fn fill(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<()>;
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
 }
 
-impl ReadAt for std::fs::File {
-    fn fill(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(self, buffer, offset)
+impl ReadAt for File {
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
     }
 }
 
@@ -30,14 +50,30 @@ pub struct Elf<'a> {
     /// `e_machine`.
     pub machine: u16,
     sections: Vec<Section>,
-    names: Range<u64>,
+    /// The string table with the sections' names.
+    section_names: Range<u64>,
 }
 
 struct Section {
-    name: u32,
+    name_offset: u32,
     kind: u32,
+    /// The index of a related section, such as its string table.
     link: u32,
-    span: Range<u64>,
+    range: Range<u64>,
+}
+
+/// A section, and the string table that its entries refer to.
+struct TableWithStrings {
+    entries: Range<u64>,
+    strings: Range<u64>,
+}
+
+/// What the loader reads to find the libraries that a file needs.
+#[derive(Debug, Clone, Default)]
+pub struct Dynamic {
+    pub needed: Vec<String>,
+    pub rpath: Option<String>,
+    pub runpath: Option<String>,
 }
 
 /// What a dynamic symbol is to the file that lists it.
@@ -48,197 +84,202 @@ pub enum SymbolKind {
     Required,
 }
 
-/// What the loader reads.
-#[derive(Debug, Clone, Default)]
-pub struct Dynamic {
-    pub needed: Vec<String>,
-    pub rpath: Option<String>,
-    pub runpath: Option<String>,
-}
-
-fn header(bytes: &[u8]) -> Option<&FileHeader64<LE>> {
-    pod::from_bytes(bytes)
-        .ok()
-        .map(|(header, _)| header)
-        .filter(|_| bytes.starts_with(b"\x7fELF\x02\x01"))
+fn file_header(start: &[u8]) -> Option<&FileHeader64<LE>> {
+    if !start.starts_with(MAGIC_64_BIT_LITTLE_ENDIAN) {
+        return None;
+    }
+    let (header, _) = pod::from_bytes(start).ok()?;
+    Some(header)
 }
 
 /// Where the section headers are, given the start of a file.
-pub(super) fn section_table(start: &[u8]) -> Option<Range<u64>> {
-    let header = header(start)?;
+pub(super) fn section_headers(start: &[u8]) -> Option<Range<u64>> {
+    let header = file_header(start)?;
     let offset = header.e_shoff.get(LE);
-    Some(
-        offset
-            ..offset.checked_add(
-                u64::from(header.e_shnum.get(LE)) * size_of::<SectionHeader64<LE>>() as u64,
-            )?,
-    )
+    let length = u64::from(header.e_shnum.get(LE)) * SECTION_HEADER_SIZE;
+    Some(offset..offset.checked_add(length)?)
+}
+
+impl Section {
+    fn parse(header: &SectionHeader64<LE>, file_size: u64) -> Result<Self, ElfError> {
+        let kind = header.sh_type.get(LE).0;
+        let offset = header.sh_offset.get(LE);
+        // Such a section, like `.bss`, takes no room in the file.
+        let length = if kind == elf::SHT_NOBITS.0 {
+            0
+        } else {
+            header.sh_size.get(LE)
+        };
+        let end = offset.checked_add(length).ok_or(ElfError::Truncated)?;
+        if length > 0 && end > file_size {
+            return Err(ElfError::Truncated);
+        }
+        Ok(Self {
+            name_offset: header.sh_name.get(LE),
+            kind,
+            link: header.sh_link.get(LE),
+            range: offset..end,
+        })
+    }
 }
 
 impl<'a> Elf<'a> {
     /// `None` for a file that is no 64-bit ELF file at all, such as a linker script named `.so`.
-    pub fn open(source: &'a dyn ReadAt, size: u64) -> Result<Option<Self>, Flaw> {
-        let mut elf = Self {
+    pub fn open(source: &'a dyn ReadAt, size: u64) -> Result<Option<Self>, ElfError> {
+        let mut file = Self {
             source,
             size,
             machine: 0,
             sections: Vec::new(),
-            names: 0..0,
+            section_names: 0..0,
         };
-        let start = elf.bytes(0..size.min(64))?;
-        if !start.starts_with(b"\x7fELF") || start.get(4) == Some(&1) {
+        let start = file.bytes(0..size.min(HEADER_SIZE))?;
+        if !start.starts_with(MAGIC) || start.starts_with(MAGIC_32_BIT) {
             return Ok(None);
         }
-        let (header, table) = header(&start)
-            .zip(section_table(&start))
-            .ok_or("its ELF header is corrupt")?;
-        for raw in elf.table::<SectionHeader64<LE>>(table)? {
-            let (kind, offset) = (raw.sh_type.get(LE).0, raw.sh_offset.get(LE));
-            let length = if kind == elf::SHT_NOBITS.0 {
-                0
-            } else {
-                raw.sh_size.get(LE)
-            };
-            let end = offset
-                .checked_add(length)
-                .filter(|&end| length == 0 || end <= size)
-                .ok_or("it is cut off")?;
-            elf.sections.push(Section {
-                name: raw.sh_name.get(LE),
-                kind,
-                link: raw.sh_link.get(LE),
-                span: offset..end,
-            });
+        let header = file_header(&start).ok_or(ElfError::CorruptHeader)?;
+        let section_headers = section_headers(&start).ok_or(ElfError::CorruptHeader)?;
+        for section_header in file.table::<SectionHeader64<LE>>(section_headers)? {
+            file.sections.push(Section::parse(&section_header, size)?);
         }
-        let names = elf
-            .sections
-            .get(usize::from(header.e_shstrndx.get(LE).0))
-            .filter(|names| names.kind == elf::SHT_STRTAB.0);
-        elf.names = names
-            .ok_or("its section headers are missing or corrupt")?
-            .span
-            .clone();
-        elf.machine = header.e_machine.get(LE).0;
-        Ok(Some(elf))
+        let names_index = usize::from(header.e_shstrndx.get(LE).0);
+        file.section_names = match file.sections.get(names_index) {
+            Some(names) if names.kind == elf::SHT_STRTAB.0 => names.range.clone(),
+            _ => return Err(ElfError::CorruptSectionHeaders),
+        };
+        file.machine = header.e_machine.get(LE).0;
+        Ok(Some(file))
     }
 
-    pub(super) fn bytes(&self, span: Range<u64>) -> Result<Vec<u8>, Flaw> {
-        if span.start > span.end || span.end > self.size {
-            return Err("it is cut off");
-        } else if span.end - span.start > 256 << 20 {
-            return Err("one of its tables is too large");
-        }
-        let mut bytes = vec![0; (span.end - span.start) as usize];
-        self.source
-            .fill(&mut bytes, span.start)
-            .map_err(|_| "it cannot be read")?;
-        Ok(bytes)
-    }
-
-    fn table<T: Pod>(&self, span: Range<u64>) -> Result<Vec<T>, Flaw> {
-        let bytes = self.bytes(span)?;
-        Ok(pod::slice_from_all_bytes(&bytes)
-            .map_err(|()| "one of its tables is corrupt")?
-            .to_vec())
-    }
-
-    fn string(&self, table: &Range<u64>, offset: u64, longest: usize) -> Result<String, Flaw> {
-        let start = table
-            .start
-            .checked_add(offset)
-            .filter(|&start| start < table.end)
-            .ok_or("a name lies outside its table")?;
-        let bytes = self.bytes(start..table.end.min(start + longest as u64))?;
-        Ok(
-            String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default())
-                .into_owned(),
-        )
-    }
-
-    pub(super) fn sections_named(&self, names: &[&str]) -> Result<Vec<Range<u64>>, Flaw> {
-        let mut spans = Vec::new();
-        for section in &self.sections {
-            if names.contains(&self.string(&self.names, section.name.into(), 32)?.as_str()) {
-                spans.push(section.span.clone());
-            }
-        }
-        Ok(spans)
-    }
-
-    /// The first section of a kind, and the strings that it refers to.
-    fn with_strings(&self, kind: u32) -> Option<(Range<u64>, Range<u64>)> {
-        let section = self.sections.iter().find(|section| section.kind == kind)?;
-        Some((
-            section.span.clone(),
-            self.sections.get(section.link as usize)?.span.clone(),
-        ))
-    }
-
-    pub fn dynamic(&self) -> Result<Dynamic, Flaw> {
+    pub fn dynamic(&self) -> Result<Dynamic, ElfError> {
         let mut dynamic = Dynamic::default();
-        let Some((span, strings)) = self.with_strings(elf::SHT_DYNAMIC.0) else {
+        let Some(TableWithStrings { entries, strings }) = self.find_table(elf::SHT_DYNAMIC.0)
+        else {
             return Ok(dynamic);
         };
-        for entry in
-            self.table::<Dyn64<LE>>(span.start..span.end.min(span.start.saturating_add(64 << 10)))?
-        {
-            let text = |longest| self.string(&strings, entry.d_val.get(LE), longest);
+        for entry in self.table::<Dyn64<LE>>(prefix(&entries, MAX_DYNAMIC_SECTION_SIZE))? {
+            let value = |max_length| self.string(&strings, entry.d_val.get(LE), max_length);
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
-                elf::DT_NEEDED => dynamic.needed.push(text(LONGEST_NAME)?),
-                elf::DT_RPATH => dynamic.rpath = Some(text(16 << 10)?),
-                elf::DT_RUNPATH => dynamic.runpath = Some(text(16 << 10)?),
+                elf::DT_NEEDED => dynamic.needed.push(value(MAX_LIBRARY_NAME)?),
+                elf::DT_RPATH => dynamic.rpath = Some(value(MAX_SEARCH_PATH)?),
+                elf::DT_RUNPATH => dynamic.runpath = Some(value(MAX_SEARCH_PATH)?),
                 _ => {}
             }
         }
         Ok(dynamic)
     }
 
-    /// The newest `GLIBC_2.n` among the dynamic strings, where only the symbol versions that it needs put one.
-    pub fn glibc(&self) -> Result<Option<Glibc>, Flaw> {
-        const STEP: u64 = 1 << 20;
-        let Some((_, strings)) = self.with_strings(elf::SHT_DYNAMIC.0) else {
+    /// The newest glibc that the file needs. The only dynamic strings of the form `GLIBC_2.n` are
+    /// the versions of the symbols that it uses.
+    pub fn glibc(&self) -> Result<Option<Glibc>, ElfError> {
+        let Some(TableWithStrings { strings, .. }) = self.find_table(elf::SHT_DYNAMIC.0) else {
             return Ok(None);
         };
         let mut newest = None;
-        for start in (strings.start..strings.end).step_by(STEP as usize) {
-            let bytes = self.bytes(start..strings.end.min(start + STEP + 32))?;
-            for found in memchr::memmem::find_iter(&bytes, b"\0GLIBC_2.") {
-                let version = std::ffi::CStr::from_bytes_until_nul(&bytes[found + 7..]).ok();
-                newest =
-                    newest.max(version.and_then(|version| version.to_str().ok()?.parse().ok()));
+        for start in strings.clone().step_by(SEARCH_STEP as usize) {
+            let bytes = self.bytes(prefix(&(start..strings.end), SEARCH_STEP + SEARCH_OVERLAP))?;
+            for found in memmem::find_iter(&bytes, b"\0GLIBC_2.") {
+                let version = &bytes[found + b"\0GLIBC_".len()..];
+                newest = newest.max(parse_glibc(version));
             }
         }
         Ok(newest)
     }
 
     #[deprecated(note = "use for_each_symbol")]
-    pub fn symbols(&self, mut see: impl FnMut(&[u8], bool)) -> Result<(), Flaw> {
+    pub fn symbols(&self, mut see: impl FnMut(&[u8], bool)) -> Result<(), ElfError> {
         self.for_each_symbol(|name, kind| see(name, kind == SymbolKind::Exported))
     }
 
-    pub fn for_each_symbol(&self, mut see: impl FnMut(&[u8], SymbolKind)) -> Result<(), Flaw> {
-        let Some((span, strings)) = self.with_strings(elf::SHT_DYNSYM.0) else {
+    /// Calls `visit` with the name of each dynamic symbol, apart from weak undefined ones.
+    pub fn for_each_symbol(
+        &self,
+        mut visit: impl FnMut(&[u8], SymbolKind),
+    ) -> Result<(), ElfError> {
+        let Some(table) = self.find_table(elf::SHT_DYNSYM.0) else {
             return Ok(());
         };
-        let strings = self.bytes(strings)?;
-        for symbol in self.table::<Sym64<LE>>(span)? {
-            let rest = strings
-                .get(symbol.st_name.get(LE) as usize..)
-                .unwrap_or_default();
+        let strings = self.bytes(table.strings)?;
+        for symbol in self.table::<Sym64<LE>>(table.entries)? {
+            let name_offset = symbol.st_name.get(LE) as usize;
+            let rest = strings.get(name_offset..).unwrap_or_default();
             let name = &rest[..memchr::memchr(0, rest).unwrap_or(0)];
-            let defined = symbol.st_shndx.get(LE) != elf::SHN_UNDEF;
-            if !name.is_empty() && (defined || symbol.st_bind() != elf::STB_WEAK) {
-                see(
-                    name,
-                    if defined {
-                        SymbolKind::Exported
-                    } else {
-                        SymbolKind::Required
-                    },
-                );
+            if name.is_empty() {
+                continue;
+            }
+            if symbol.st_shndx.get(LE) != elf::SHN_UNDEF {
+                visit(name, SymbolKind::Exported);
+            } else if symbol.st_bind() != elf::STB_WEAK {
+                visit(name, SymbolKind::Required);
             }
         }
         Ok(())
     }
+
+    /// Where the sections with any of these names are.
+    pub(super) fn sections_named(&self, names: &[&str]) -> Result<Vec<Range<u64>>, ElfError> {
+        let mut ranges = Vec::new();
+        for section in &self.sections {
+            let name_offset = section.name_offset.into();
+            let name = self.string(&self.section_names, name_offset, MAX_SECTION_NAME)?;
+            if names.contains(&name.as_str()) {
+                ranges.push(section.range.clone());
+            }
+        }
+        Ok(ranges)
+    }
+
+    pub(super) fn bytes(&self, range: Range<u64>) -> Result<Vec<u8>, ElfError> {
+        if range.start > range.end || range.end > self.size {
+            return Err(ElfError::Truncated);
+        }
+        let length = range.end - range.start;
+        if length > MAX_TABLE_SIZE {
+            return Err(ElfError::TableTooLarge);
+        }
+        let mut bytes = vec![0; length as usize];
+        self.source
+            .fill(&mut bytes, range.start)
+            .map_err(|_| ElfError::Io)?;
+        Ok(bytes)
+    }
+
+    fn table<T: Pod>(&self, range: Range<u64>) -> Result<Vec<T>, ElfError> {
+        let bytes = self.bytes(range)?;
+        let entries = pod::slice_from_all_bytes(&bytes).map_err(|()| ElfError::CorruptTable)?;
+        Ok(entries.to_vec())
+    }
+
+    fn string(&self, table: &Range<u64>, offset: u64, max_length: u64) -> Result<String, ElfError> {
+        let start = table
+            .start
+            .checked_add(offset)
+            .filter(|&start| start < table.end)
+            .ok_or(ElfError::NameOutOfBounds)?;
+        let bytes = self.bytes(prefix(&(start..table.end), max_length))?;
+        let string = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+        Ok(String::from_utf8_lossy(string).into_owned())
+    }
+
+    /// The first section of a kind.
+    fn find_table(&self, kind: u32) -> Option<TableWithStrings> {
+        let section = self.sections.iter().find(|section| section.kind == kind)?;
+        let strings = self.sections.get(section.link as usize)?;
+        Some(TableWithStrings {
+            entries: section.range.clone(),
+            strings: strings.range.clone(),
+        })
+    }
+}
+
+/// The first `length` offsets of `range`, or all of it if it is shorter.
+pub(super) fn prefix(range: &Range<u64>, length: u64) -> Range<u64> {
+    range.start..range.end.min(range.start.saturating_add(length))
+}
+
+/// The version in bytes that start like `2.17\0`.
+fn parse_glibc(bytes: &[u8]) -> Option<Glibc> {
+    let version = CStr::from_bytes_until_nul(bytes).ok()?;
+    version.to_str().ok()?.parse().ok()
 }

@@ -1,3 +1,5 @@
+//! The SHA-256 of a stream, taken while something else reads it.
+
 use std::io::{self, BufRead, Read};
 
 use sha2::Digest;
@@ -5,19 +7,19 @@ use sha2::Digest;
 use crate::model::Sha256;
 
 /// Hashes what passes through, a whole buffer at a time.
-pub struct Hashing<R> {
+pub struct HashingReader<R> {
     source: R,
     hasher: sha2::Sha256,
     /// Bytes of the source's buffer that are hashed but not yet consumed.
-    ahead: usize,
+    hashed_ahead: usize,
 }
 
-impl<R: BufRead> Hashing<R> {
+impl<R: BufRead> HashingReader<R> {
     pub fn new(source: R) -> Self {
         Self {
             source,
             hasher: sha2::Sha256::new(),
-            ahead: 0,
+            hashed_ahead: 0,
         }
     }
 
@@ -32,25 +34,39 @@ impl<R: BufRead> Hashing<R> {
     }
 }
 
-impl<R: BufRead> BufRead for Hashing<R> {
+impl<R: BufRead> BufRead for HashingReader<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         let bytes = self.source.fill_buf()?;
         self.hasher
-            .update(bytes.get(self.ahead..).unwrap_or_default());
-        self.ahead = bytes.len();
+            .update(bytes.get(self.hashed_ahead..).unwrap_or_default());
+        self.hashed_ahead = bytes.len();
         Ok(bytes)
     }
 
     fn consume(&mut self, amount: usize) {
         self.source.consume(amount);
-        self.ahead -= amount;
+        self.hashed_ahead -= amount;
     }
 }
 
-impl<R: BufRead> Read for Hashing<R> {
+impl<R: BufRead> Read for HashingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.fill_buf()?.read(buffer)?;
         self.consume(read);
         Ok(read)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_byte_is_hashed_once_however_it_is_read() {
+        let bytes = b"some bytes, over several buffers";
+        let mut reader = HashingReader::new(io::BufReader::with_capacity(8, &bytes[..]));
+        reader.fill_buf().unwrap();
+        reader.read_exact(&mut [0; 11]).unwrap();
+        assert_eq!(reader.finish().unwrap(), Sha256::of(bytes));
     }
 }

@@ -1,65 +1,47 @@
-//! Bytes to facts: zip archives, metadata, ELF files and fatbins.
+//! From a wheel's bytes to facts about it: zip archives, metadata, ELF files and fatbins.
+//!
+//! A wheel is read in one pass, so that it can be unpacked while it downloads. Its
+//! [`CentralDirectory`] is fetched and checked first, and [`walk`] then inflates each member as it
+//! comes by. A shared library among them becomes a [`Binary`], from a file or through an
+//! `ElfStream`. A [`Scan`] holds a package's binaries and build record, and gives its facts.
+//!
+//! All of this reads bytes from outside, so every length is checked before it is used.
 
+mod binary;
 mod cubin;
 mod directory;
 mod elf;
-mod facts;
+mod elf_stream;
+mod errors;
 mod fatbin;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod hashing;
-mod library;
+mod main_code;
+mod member;
 mod metadata;
+mod record;
 mod remote;
-mod sieve;
-mod unpack;
-
+mod scan;
+mod sparse;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
+mod unpack;
 
-pub use directory::{CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES, Member};
+pub use binary::{Binary, is_library};
+pub use directory::{CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES};
 pub use elf::{Dynamic, Elf, SymbolKind};
-pub use facts::{Scan, is_library, record_facts};
-pub use hashing::Hashing;
-pub use library::Binary;
-pub use metadata::{METADATA_LIMIT, dist_info, parse_metadata, read_metadata};
-pub use remote::RemoteWheel;
-pub use sieve::ElfStream;
-pub use unpack::{Content, walk};
-
-use crate::error::{Error, ErrorCode};
-
-/// Gives any bytes to every parser here, as a wheel and as a library. Returns what a file and a stream make of the library.
 #[cfg(any(test, fuzzing))]
-pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
-    struct Memory<'a>(&'a [u8]);
-    impl elf::ReadAt for Memory<'_> {
-        fn fill(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<()> {
-            std::io::Read::read_exact(
-                &mut self.0.get(offset as usize..).unwrap_or_default(),
-                buffer,
-            )
-        }
-    }
-    if let Ok(directory) = CentralDirectory::parse(&crate::net::Span {
-        start: 0,
-        size: bytes.len() as u64,
-        bytes: bytes.to_vec(),
-    }) {
-        let _ = Scan::from_stream(bytes, &directory, &Default::default());
-    }
-    if let Ok(Some(elf)) = Elf::open(&Memory(bytes), bytes.len() as u64) {
-        let _ = elf.for_each_symbol(|_, _| ());
-    }
-    let mut sieve = sieve::ElfStream::new();
-    bytes.chunks(1000).for_each(|chunk| sieve.feed(chunk));
-    [
-        Binary::read("x.so", &Memory(bytes), bytes.len() as u64),
-        sieve.finish("x.so"),
-    ]
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Error {
-    Error::input(ErrorCode::BadWheel, format!("not a sound wheel: {cause}"))
-}
+pub use fuzz::read_anything;
+pub use hashing::HashingReader;
+pub use member::Member;
+pub use metadata::{METADATA_LIMIT, dist_info, parse_metadata, read_metadata};
+pub use record::record_facts;
+pub use remote::RemoteWheel;
+pub use scan::Scan;
+pub use unpack::walk;
 
 #[deprecated(note = "use CentralDirectory")]
 pub type Directory = CentralDirectory;

@@ -1,8 +1,12 @@
+//! Reads real libraries, whole and damaged, both as files and as streams.
+
+use memchr::memmem;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Binary, read_anything};
+use super::{Binary, fatbin, read_anything};
 
+/// Each library, and the entries that `cuobjdump` lists for it.
 const FIXTURES: [(&[u8], &str); 3] = [
     (
         include_bytes!("../../fixtures/plain.so"),
@@ -25,10 +29,17 @@ fn main_code(bytes: &[u8]) -> String {
 }
 
 #[test]
-fn a_file_and_a_stream_both_list_the_entries_that_cuobjdump_does() {
-    for (bytes, listing) in FIXTURES {
+fn a_stream_reads_like_a_file() {
+    for (bytes, _) in FIXTURES {
         let [file, stream] = read_anything(bytes);
         assert_eq!(file, stream);
+    }
+}
+
+#[test]
+fn the_entries_are_those_that_cuobjdump_lists() {
+    for (bytes, listing) in FIXTURES {
+        let [file, _] = read_anything(bytes);
         let entries = file.unwrap().entries;
         let ours: Vec<_> = entries
             .iter()
@@ -55,13 +66,21 @@ fn gives_no_verdict(binary: Option<Binary>) -> bool {
 #[test]
 fn a_fatbin_that_claims_more_than_its_section_is_unreadable() {
     let mut bytes = FIXTURES[0].0.to_vec();
-    let fatbin = memchr::memmem::find(&bytes, &super::fatbin::MAGIC).unwrap();
+    let fatbin = memmem::find(&bytes, &fatbin::MAGIC).unwrap();
     bytes[fatbin + 8..fatbin + 16].copy_from_slice(&(1_u64 << 60).to_le_bytes());
     assert!(read_anything(&bytes).into_iter().all(gives_no_verdict));
 }
 
+fn repeatable() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::with_cases(400)
+    }
+}
+
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::with_cases(400) })]
+    #![proptest_config(repeatable())]
 
     #[test]
     fn a_cut_off_library_is_unreadable(fixture in 0..3_usize, share in 0.001..0.999_f64) {
@@ -76,13 +95,16 @@ proptest! {
         edits in prop::collection::vec((0..3_u8, 0..2048_usize, any::<u8>()), 1..12),
     ) {
         let mut bytes = FIXTURES[fixture].0.to_vec();
-        let fatbin = memchr::memmem::find(&bytes, &super::fatbin::MAGIC).unwrap();
+        let fatbin = memmem::find(&bytes, &fatbin::MAGIC).unwrap();
         for (region, offset, value) in edits {
-            let at = [offset % 64, fatbin + offset % 160, bytes.len() - 1 - offset][usize::from(region)];
-            bytes[at] = value;
+            let elf_header = offset % 64;
+            let fatbin_header = fatbin + offset % 160;
+            let section_headers = bytes.len() - 1 - offset;
+            bytes[[elf_header, fatbin_header, section_headers][usize::from(region)]] = value;
         }
         for binary in read_anything(&bytes).into_iter().flatten() {
-            prop_assert!(binary.unreadable.is_none() || (binary.main.is_none() && binary.entries.is_empty()));
+            let has_code = binary.main.is_some() || !binary.entries.is_empty();
+            prop_assert!(binary.unreadable.is_none() || !has_code);
         }
     }
 }

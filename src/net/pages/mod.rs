@@ -1,0 +1,8 @@
+//! Index pages, cached on disk and revalidated with `ETag` or `Last-Modified`.
+
+mod cache;
+mod page;
+mod v1;
+
+pub use cache::{Freshness, PageCache};
+pub use page::Page;

@@ -1,0 +1,37 @@
+//! A page as its readers see it, and as the cache knows it.
+
+use url::Url;
+
+pub struct Page {
+    /// Where it was found, after redirects.
+    pub url: Url,
+    pub body: Vec<u8>,
+}
+
+/// What the cache holds for a URL.
+#[derive(Debug, PartialEq, Eq)]
+pub enum CacheEntry {
+    Found(CachedPage),
+    /// The server had no such page. Only an offline run believes that later.
+    Missing,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct CachedPage {
+    /// Where it was found, after redirects.
+    pub url: String,
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+    /// In seconds since the Unix epoch.
+    pub fresh_until: u64,
+    pub body: Vec<u8>,
+}
+
+impl CachedPage {
+    pub fn into_page(self, requested: &Url) -> Page {
+        Page {
+            url: self.url.parse().unwrap_or_else(|_| requested.clone()),
+            body: self.body,
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! [`Registry`], which answers the resolver's and the installer's questions about the indexes.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::task::Poll;
+
+use futures_util::future::join_all;
+use url::Url;
+
+use super::cache::{MetadataCache, RawMetadata};
+use super::digest::{FileDigest, fetch_digest};
+use super::lister::{Lister, Scope};
+use super::listing::Builds;
+use super::locate::{LockedFile, Lookup, locate};
+use super::metadata::{FetchedMetadata, MetadataFetcher, Probe};
+use super::once_map::{InFlight, OnceMap};
+use crate::catalog::Catalog;
+use crate::error::Result;
+use crate::model::{Build, Facts, File, Indexes, PackageName, Platform, Sha256, Variant};
+use crate::net::{Client, PageCache};
+use crate::progress::Progress;
+use crate::store::{CacheLayout, DownloadRequest, Store, StoreEntry};
+
+pub struct Registry<'a> {
+    client: &'a Client,
+    store: &'a Store,
+    catalog: &'a Catalog,
+    progress: &'a Arc<dyn Progress>,
+    lister: Arc<Lister>,
+    fetcher: Arc<MetadataFetcher>,
+    in_flight: Arc<InFlight>,
+    builds: OnceMap<(PackageName, Scope), Result<Builds>>,
+    metadata: OnceMap<(Url, Probe), Result<Option<FetchedMetadata>>>,
+}
+
+impl<'a> Registry<'a> {
+    pub fn new(
+        client: &'a Client,
+        store: &'a Store,
+        catalog: &'a Catalog,
+        indexes: Indexes,
+        cache: &Path,
+        progress: &'a Arc<dyn Progress>,
+    ) -> Self {
+        let layout = CacheLayout::new(cache);
+        let lister = Lister {
+            pages: PageCache::new(client.http.clone(), layout.pages()),
+            indexes,
+        };
+        let fetcher = MetadataFetcher {
+            http: client.http.clone(),
+            cache: MetadataCache::new(client.http.clone(), layout.metadata()),
+        };
+        let in_flight = Arc::new(InFlight::default());
+        Self {
+            client,
+            store,
+            catalog,
+            progress,
+            lister: Arc::new(lister),
+            fetcher: Arc::new(fetcher),
+            builds: OnceMap::new(in_flight.clone()),
+            metadata: OnceMap::new(in_flight.clone()),
+            in_flight,
+        }
+    }
+
+    pub fn indexes(&self) -> &Indexes {
+        &self.lister.indexes
+    }
+
+    pub fn is_pinned_to_index(&self, name: &PackageName) -> bool {
+        self.lister.pinned_index(name).is_some()
+    }
+
+    /// Blocks until one more answer has arrived, if any is on its way.
+    pub fn wait(&self) {
+        self.client.block_on(self.in_flight.wait_for_one());
+    }
+
+    /// Calls `poll` again after each answer that arrives, until it is ready.
+    pub fn until_ready<T>(&self, mut poll: impl FnMut() -> Poll<T>) -> T {
+        loop {
+            match poll() {
+                Poll::Ready(value) => return value,
+                Poll::Pending => self.wait(),
+            }
+        }
+    }
+
+    pub fn builds(&self, name: &PackageName, scope: Scope) -> Result<Builds> {
+        self.until_ready(|| self.poll_builds(name, scope))
+    }
+
+    pub fn poll_builds(&self, name: &PackageName, scope: Scope) -> Poll<Result<Builds>> {
+        self.builds.poll(self.client, (name.clone(), scope), || {
+            let lister = self.lister.clone();
+            let name = name.clone();
+            let known_variants = match scope {
+                Scope::Ordinary => Ok(BTreeSet::new()),
+                Scope::Pytorch { .. } => self.variants_in_catalog(),
+            };
+            async move { lister.builds(&name, scope, known_variants?).await }
+        })
+    }
+
+    /// `None` when only a download can tell.
+    pub fn wheel_metadata(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: Probe,
+    ) -> Result<Option<FetchedMetadata>> {
+        self.until_ready(|| self.poll_wheel_metadata(build, file, probe))
+    }
+
+    /// `None` when only a download can tell.
+    pub fn poll_wheel_metadata(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: Probe,
+    ) -> Poll<Result<Option<FetchedMetadata>>> {
+        let rules = self.catalog.rules()?.for_package(&build.name);
+        self.metadata.poll(self.client, (file.url(), probe), || {
+            let fetcher = self.fetcher.clone();
+            let file = file.clone();
+            let name = build.name.clone();
+            let rules = rules.clone();
+            async move {
+                let fetched = fetcher.fetch(&file, &name, &rules, probe).await;
+                fetched.map_err(|error| error.about(&file.name))
+            }
+        })
+    }
+
+    pub fn file_digest(&self, file: &File) -> Result<FileDigest> {
+        self.client.block_on(self.fetch_digest(file))
+    }
+
+    /// The digests of `files` in their order, fetched side by side.
+    pub fn file_digests(&self, files: &[&File]) -> Result<Vec<FileDigest>> {
+        let fetches = files.iter().map(|file| self.fetch_digest(file));
+        self.client
+            .block_on(join_all(fetches))
+            .into_iter()
+            .collect()
+    }
+
+    /// Remembers what a download showed of a file that its index gives no hash for.
+    pub fn remember_digest(&self, file: &File, sha256: Sha256, size: u64) -> Result<()> {
+        let cache = &self.fetcher.cache;
+        let key = self.client.block_on(cache.key(file))?;
+        cache.save_digest(key, sha256, size);
+        Ok(())
+    }
+
+    /// Downloads wheels into the store, where an install needs them anyway, and remembers their
+    /// digests and metadata.
+    pub fn download(&self, files: &[&File]) -> Result<Vec<StoreEntry>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut requests = Vec::new();
+        for (file, digest) in files.iter().zip(self.file_digests(files)?) {
+            requests.push(DownloadRequest {
+                sha256: digest.sha256,
+                size: digest.size,
+                ..DownloadRequest::for_file(file)
+            });
+        }
+        let entries = self.store.fetch(self.client, &requests, self.progress)?;
+        let cache = &self.fetcher.cache;
+        for (file, entry) in files.iter().zip(&entries) {
+            let key = self.client.block_on(cache.key(file))?;
+            cache.save_digest(key, entry.contents.sha256, entry.contents.size);
+            cache.save_metadata(key, &[], &RawMetadata::new(&entry.metadata()?));
+        }
+        Ok(entries)
+    }
+
+    /// The facts of a stored wheel. The catalog learns them, unless it is plain Python that no rule
+    /// cares about.
+    pub fn measure(
+        &self,
+        declared: &Facts,
+        file: &File,
+        entry: &StoreEntry,
+        platform: Platform,
+    ) -> Result<Facts> {
+        let rules = self.catalog.rules()?;
+        let Some(wheel) = &file.wheel else {
+            return Ok(declared.clone());
+        };
+        let package_rules = rules.for_package(&wheel.name);
+        let facts = entry
+            .scan(package_rules)
+            .facts(declared, package_rules, rules);
+        if file.is_platform_wheel() || facts.uses_cuda() || package_rules.role.is_some() {
+            self.catalog
+                .learn(file, entry.contents.sha256, platform, &facts);
+        }
+        Ok(facts)
+    }
+
+    /// Where each locked file is now, or `None` if its index no longer lists it.
+    pub fn locate_files(
+        &self,
+        files: &[LockedFile],
+        lookup: Lookup,
+    ) -> Vec<Result<Option<Arc<File>>>> {
+        let lookups = files.iter().map(|file| locate(&self.lister, file, lookup));
+        self.client.block_on(join_all(lookups))
+    }
+
+    #[deprecated(note = "use poll_wheel_metadata")]
+    pub fn poll_metadata(
+        &self,
+        build: &Build,
+        file: &Arc<File>,
+        probe: bool,
+    ) -> Poll<Result<Option<FetchedMetadata>>> {
+        self.poll_wheel_metadata(
+            build,
+            file,
+            if probe {
+                Probe::ReadRecord
+            } else {
+                Probe::Skip
+            },
+        )
+    }
+
+    #[deprecated(note = "use file_digest")]
+    pub fn digest(&self, file: &File) -> Result<(Option<Sha256>, Option<u64>)> {
+        self.file_digest(file)
+            .map(|digest| (digest.sha256, digest.size))
+    }
+
+    #[deprecated(note = "use file_digests")]
+    pub fn digests(&self, files: &[&File]) -> Result<Vec<(Option<Sha256>, Option<u64>)>> {
+        Ok(self
+            .file_digests(files)?
+            .iter()
+            .map(|digest| (digest.sha256, digest.size))
+            .collect())
+    }
+
+    #[deprecated(note = "use locate_files")]
+    pub fn locate(&self, locked: &[LockedFile], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
+        self.locate_files(
+            locked,
+            if refresh {
+                Lookup::Refresh
+            } else {
+                Lookup::CacheFirst
+            },
+        )
+    }
+
+    async fn fetch_digest(&self, file: &File) -> Result<FileDigest> {
+        let digest = fetch_digest(&self.client.http, &self.fetcher.cache, file).await;
+        digest.map_err(|error| error.about(&file.name))
+    }
+
+    /// The variants of the primary framework that the catalog has heard of.
+    fn variants_in_catalog(&self) -> Result<BTreeSet<Variant>> {
+        let mut variants = BTreeSet::from([Variant::Cpu]);
+        if let Some(framework) = &self.catalog.rules()?.primary_framework {
+            for record in &self.catalog.builds(framework)?.builds {
+                if let Some(toolkit) = record.facts.toolkit {
+                    variants.insert(Variant::Cuda(toolkit));
+                }
+            }
+        }
+        Ok(variants)
+    }
+}

@@ -1,0 +1,162 @@
+//! [`Store`], through which the rest of gpuenv uses a cache folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::archives::{self, StoredArchive};
+use super::contents::WheelContents;
+use super::entry::StoreEntry;
+use super::fetcher::{ScannedWheel, WheelFetcher};
+use super::layout::CacheLayout;
+use super::prune::{PruneScope, Pruned, prune};
+use super::request::DownloadRequest;
+use super::verify::{Verified, verify};
+use super::wheels::{StoreLookup, WheelStore};
+use crate::disk::TempPath;
+use crate::error::Result;
+use crate::model::{PackageRules, Sha256};
+use crate::net::Client;
+use crate::progress::Progress;
+
+pub struct Store {
+    wheels: WheelStore,
+}
+
+impl Store {
+    /// `shared` are read-only caches of a site or lab, whose wheels are used first.
+    pub fn new(root: &Path, shared: &[PathBuf]) -> Self {
+        let wheels = WheelStore {
+            own: CacheLayout::new(root),
+            shared: shared.iter().map(|root| CacheLayout::new(root)).collect(),
+        };
+        Self { wheels }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.layout().root()
+    }
+
+    /// Looks for a wheel, and checks that each of its files is as it was stored.
+    pub fn find(&self, sha256: Sha256) -> StoreLookup {
+        self.wheels.find(sha256)
+    }
+
+    /// What a stored wheel holds, unchecked.
+    pub fn contents(&self, sha256: Sha256) -> Option<WheelContents> {
+        self.wheels.contents(sha256)
+    }
+
+    /// The entries for `requests`, in order. What is missing or damaged is fetched. If a wheel
+    /// fails to download or unpack, the error's `file` names it.
+    pub fn fetch(
+        &self,
+        client: &Client,
+        requests: &[DownloadRequest],
+        progress: &Arc<dyn Progress>,
+    ) -> Result<Vec<StoreEntry>> {
+        self.fetcher(client, progress).fetch(requests)
+    }
+
+    /// Scans a wheel as it streams by, and stores nothing.
+    pub fn scan_wheel(
+        &self,
+        client: &Client,
+        request: &DownloadRequest,
+        rules: &PackageRules,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<ScannedWheel> {
+        self.fetcher(client, progress).scan(request, rules)
+    }
+
+    /// Is an archive with this hash stored? This reads all of it.
+    pub fn has_archive(&self, sha256: Sha256) -> bool {
+        archives::contains(self.layout(), sha256)
+    }
+
+    /// A file that is kept as it is, and downloaded if need be.
+    pub fn fetch_archive(
+        &self,
+        client: &Client,
+        request: &DownloadRequest,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<StoredArchive> {
+        archives::fetch(self.layout(), client, request, progress)
+    }
+
+    /// Keeps `cache prune` off the entries that this process uses, until the result is dropped.
+    pub fn mark_busy(&self) -> Option<TempPath> {
+        TempPath::folder(&self.layout().busy()).ok()
+    }
+
+    /// Clears what killed processes left, apart from downloads that can be resumed.
+    pub fn remove_stale_temp_files(&self) {
+        self.layout().remove_stale_temp_files();
+    }
+
+    pub fn prune_cache(&self, scope: PruneScope) -> Result<Pruned> {
+        prune(self.layout(), scope)
+    }
+
+    /// Reads every stored wheel, and throws out those that are damaged.
+    pub fn verify(&self) -> Result<Verified> {
+        verify(self.layout())
+    }
+
+    #[deprecated(note = "use prune_cache")]
+    pub fn prune(&self, all: bool) -> Result<Pruned> {
+        self.prune_cache(if all {
+            PruneScope::All
+        } else {
+            PruneScope::Unused
+        })
+    }
+
+    #[deprecated(note = "use mark_busy")]
+    pub fn busy(&self) -> Option<TempPath> {
+        self.mark_busy()
+    }
+
+    #[deprecated(note = "use has_archive")]
+    pub fn has_file(&self, sha256: Sha256) -> bool {
+        self.has_archive(sha256)
+    }
+
+    #[deprecated(note = "use fetch_archive, which returns a StoredArchive")]
+    pub fn fetch_file(
+        &self,
+        client: &Client,
+        request: &DownloadRequest,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<(PathBuf, Sha256)> {
+        let archive = self.fetch_archive(client, request, progress)?;
+        Ok((archive.path, archive.sha256))
+    }
+
+    #[deprecated(note = "use scan_wheel, which returns a ScannedWheel")]
+    pub fn scan(
+        &self,
+        client: &Client,
+        request: &DownloadRequest,
+        rules: &PackageRules,
+        progress: &Arc<dyn Progress>,
+    ) -> Result<(crate::wheel::Scan, Sha256)> {
+        let scanned = self.scan_wheel(client, request, rules, progress)?;
+        Ok((scanned.scan, scanned.sha256))
+    }
+
+    fn layout(&self) -> &CacheLayout {
+        &self.wheels.own
+    }
+
+    fn fetcher<'a>(
+        &'a self,
+        client: &'a Client,
+        progress: &'a Arc<dyn Progress>,
+    ) -> WheelFetcher<'a> {
+        WheelFetcher {
+            store: &self.wheels,
+            client,
+            progress,
+        }
+    }
+}

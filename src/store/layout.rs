@@ -1,0 +1,95 @@
+//! Where things are in a cache folder. Versions of gpuenv share one, so these names are frozen.
+
+use std::path::{Path, PathBuf};
+
+use crate::disk;
+use crate::model::Sha256;
+
+const WHEELS: &str = "wheels-v1";
+const ARCHIVES: &str = "files-v1";
+const PARTIAL: &str = "partial-v1";
+const BUSY: &str = "busy";
+const PAGES: &str = "pages-v1";
+const METADATA: &str = "metadata-v1";
+const BUILDS: &str = "builds-v1";
+
+/// The folders that `cache prune --all` removes whole.
+const DISPOSABLE: [&str; 8] = [
+    PAGES,
+    METADATA,
+    "facts-v1",
+    "interpreters-v1",
+    ARCHIVES,
+    BUILDS,
+    "git-v1",
+    "logs",
+];
+
+#[derive(Clone)]
+pub struct CacheLayout {
+    root: PathBuf,
+}
+
+impl CacheLayout {
+    pub fn new(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Index pages.
+    pub fn pages(&self) -> PathBuf {
+        self.root.join(PAGES)
+    }
+
+    /// What is known of files without a download.
+    pub fn metadata(&self) -> PathBuf {
+        self.root.join(METADATA)
+    }
+
+    pub(super) fn wheels(&self) -> PathBuf {
+        self.root.join(WHEELS)
+    }
+
+    pub(super) fn wheel(&self, sha256: Sha256) -> PathBuf {
+        self.wheels().join(sha256.to_string())
+    }
+
+    /// The folder of every stored wheel.
+    pub(super) fn list_wheels(&self) -> Vec<PathBuf> {
+        let mut folders = disk::children(&self.wheels());
+        folders.retain(|folder| disk::file_name(folder).parse::<Sha256>().is_ok());
+        folders
+    }
+
+    /// The folder that holds one archive, under its own name.
+    pub(super) fn archive(&self, sha256: Sha256) -> PathBuf {
+        self.root.join(ARCHIVES).join(sha256.to_string())
+    }
+
+    /// Unfinished downloads, and the leases on them.
+    pub(super) fn partial(&self) -> PathBuf {
+        self.root.join(PARTIAL)
+    }
+
+    /// One marker for each running install.
+    pub(super) fn busy(&self) -> PathBuf {
+        self.root.join(BUSY)
+    }
+
+    pub(super) fn disposable_folders(&self) -> impl Iterator<Item = PathBuf> {
+        DISPOSABLE.iter().map(|name| self.root.join(name))
+    }
+
+    /// Clears what killed processes left, apart from downloads that can be resumed.
+    pub(super) fn remove_stale_temp_files(&self) {
+        disk::remove_stale_temp_files(&self.root);
+        for name in [BUSY, PARTIAL, WHEELS, BUILDS] {
+            disk::remove_stale_temp_files(&self.root.join(name));
+        }
+    }
+}

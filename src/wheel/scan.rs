@@ -1,0 +1,203 @@
+//! From a package's libraries and its build's record to the facts that a verdict needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufRead;
+use std::path::Path;
+
+use super::binary::{Binary, is_library};
+use super::directory::CentralDirectory;
+use super::elf_stream::ElfStream;
+use super::record::record_facts;
+use super::unpack::walk;
+use crate::cuda::Toolkit;
+use crate::error::Result;
+use crate::model::{Facts, Library, PackageRules, Provenance, Rules};
+use crate::text;
+
+const MAX_RECORD_SIZE: u64 = 1 << 20;
+/// From this major on, the name of the CUDA runtime is the same for every minor.
+const FIRST_MAJOR_WITH_ONE_SONAME: u8 = 11;
+
+/// All that was read of one package.
+#[derive(Debug, Clone, Default)]
+pub struct Scan {
+    pub binaries: Vec<Binary>,
+    /// The files that its rules name as its record, by path.
+    pub records: BTreeMap<String, String>,
+}
+
+impl Scan {
+    #[deprecated(note = "use from_stream")]
+    pub fn of_stream(
+        source: impl BufRead,
+        directory: &CentralDirectory,
+        rules: &PackageRules,
+    ) -> Result<Self> {
+        Self::from_stream(source, directory, rules)
+    }
+
+    #[deprecated(note = "use from_folder")]
+    pub fn of_folder(root: &Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+        Self::from_folder(root, binaries, rules)
+    }
+
+    /// Scans a wheel as it passes, and keeps none of it.
+    pub fn from_stream(
+        source: impl BufRead,
+        directory: &CentralDirectory,
+        rules: &PackageRules,
+    ) -> Result<Self> {
+        let mut scan = Self::default();
+        walk(source, directory, |member, reader| {
+            if is_library(&member.path) {
+                let mut stream = ElfStream::new();
+                while let Some(chunk) = reader.next_chunk()? {
+                    stream.feed(chunk);
+                }
+                scan.binaries.extend(stream.finish(&member.path));
+            } else if member.size <= MAX_RECORD_SIZE
+                && rules.record.files().any(|path| path == member.path)
+            {
+                let record = text::decode(&reader.read_all()?);
+                scan.records.insert(member.path.clone(), record);
+            }
+            Ok(())
+        })?;
+        Ok(scan)
+    }
+
+    /// For a package that is unpacked under `root`, and whose libraries have been read.
+    pub fn from_folder(root: &Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+        let mut records = BTreeMap::new();
+        for path in rules.record.files() {
+            if let Ok(record) = text::read(&root.join(path), MAX_RECORD_SIZE) {
+                records.insert(path.to_owned(), record);
+            }
+        }
+        Self { binaries, records }
+    }
+
+    /// `declared` is what the build's names say. It fills in only what the bytes leave open.
+    pub fn facts(&self, declared: &Facts, package_rules: &PackageRules, rules: &Rules) -> Facts {
+        let record = record_facts(&self.records, package_rules);
+        let mut facts = Facts {
+            provenance: Provenance::Scanned,
+            toolkit: None,
+            glibc: self.binaries.iter().filter_map(|binary| binary.glibc).max(),
+            cxx11abi: record.cxx11abi.or(declared.cxx11abi),
+            built_for: record.built_for.or_else(|| declared.built_for.clone()),
+            links: self.external_links(rules),
+            unreadable: self.unreadable(),
+            libraries: self.libraries_largest_first(),
+        };
+        // The record speaks for the kernels only if no library that decides has any.
+        if package_rules.deciding(&facts).is_empty()
+            && facts.unreadable.is_empty()
+            && !record.libraries.is_empty()
+        {
+            facts.provenance = Provenance::Probed;
+            facts.libraries = record.libraries;
+        }
+        if !package_rules.per_toolkit {
+            let declared_major = declared.toolkit.filter(|toolkit| toolkit.minor.is_none());
+            let linked = self.needed().filter_map(|name| runtime_toolkit(name)).min();
+            let compiler = compiler_toolkit(&facts, package_rules);
+            let evidence = [
+                record.toolkit,
+                declared_major,
+                linked,
+                compiler,
+                declared.toolkit,
+            ];
+            facts.toolkit = choose_toolkit(&evidence);
+        }
+        facts
+    }
+
+    fn needed(&self) -> impl Iterator<Item = &String> {
+        self.binaries.iter().flat_map(|binary| &binary.needed)
+    }
+
+    /// The CUDA and framework libraries that the package links and does not hold.
+    fn external_links(&self, rules: &Rules) -> BTreeSet<String> {
+        let bundled: BTreeSet<_> = self.binaries.iter().map(Binary::file_name).collect();
+        let is_notable = |name: &str| {
+            let mut prefixes = rules
+                .cuda_libraries
+                .iter()
+                .chain(&rules.framework_libraries);
+            prefixes.any(|prefix| name.starts_with(prefix))
+        };
+        self.needed()
+            .filter(|name| is_notable(name) && !bundled.contains(name.as_str()))
+            .cloned()
+            .collect()
+    }
+
+    fn unreadable(&self) -> Vec<String> {
+        let mut unreadable = Vec::new();
+        for binary in &self.binaries {
+            if let Some(cause) = &binary.unreadable {
+                unreadable.push(format!("{}: {cause}", binary.path));
+            }
+        }
+        unreadable
+    }
+
+    fn libraries_largest_first(&self) -> Vec<Library> {
+        let with_kernels = self
+            .binaries
+            .iter()
+            .filter_map(|binary| binary.main.clone());
+        let mut libraries: Vec<_> = with_kernels.collect();
+        libraries.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.name.cmp(&b.name)));
+        libraries
+    }
+}
+
+/// What compiled the libraries that decide, or else any of the others.
+fn compiler_toolkit(facts: &Facts, rules: &PackageRules) -> Option<Toolkit> {
+    let mut libraries = rules.deciding(facts).into_iter().chain(&facts.libraries);
+    libraries.find_map(|library| library.code.toolkit)
+}
+
+/// `evidence` has the most trusted first. The first that is known gives the major, and the first
+/// of that major that knows its minor gives the minor.
+fn choose_toolkit(evidence: &[Option<Toolkit>]) -> Option<Toolkit> {
+    let known = || evidence.iter().flatten().copied();
+    let first = known().next()?;
+    let with_minor = known().find(|other| other.major == first.major && other.minor.is_some());
+    Some(with_minor.unwrap_or(first))
+}
+
+/// The toolkit in the name of the CUDA runtime: `libcudart.so.10.2` is 10.2, but
+/// `libcudart-6d56b25a.so.11.0` is any 11.x.
+fn runtime_toolkit(name: &str) -> Option<Toolkit> {
+    let (_, version) = name.strip_prefix("libcudart")?.split_once(".so.")?;
+    let mut toolkit: Toolkit = version.parse().ok()?;
+    if toolkit.major >= FIRST_MAJOR_WITH_ONE_SONAME {
+        toolkit.minor = None;
+    }
+    Some(toolkit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn toolkit(text: &str) -> Option<Toolkit> {
+        Some(text.parse().unwrap())
+    }
+
+    #[test]
+    fn the_name_of_the_runtime_tells_the_minor_only_before_cuda_11() {
+        assert_eq!(runtime_toolkit("libcudart.so.10.2"), toolkit("10.2"));
+        assert_eq!(runtime_toolkit("libcudart-6d56b25a.so.11.0"), toolkit("11"));
+    }
+
+    #[test]
+    fn weaker_evidence_gives_the_minor_but_never_the_major() {
+        let evidence = [None, toolkit("12"), toolkit("11.8"), toolkit("12.4")];
+        assert_eq!(choose_toolkit(&evidence), toolkit("12.4"));
+    }
+}
