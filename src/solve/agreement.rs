@@ -1,150 +1,212 @@
-//! What the GPU packages of one environment must agree on.
+//! What the packages of one environment must agree on, as virtual packages that builds depend on.
 
 use pubgrub::VersionSet;
 
-use super::Candidate;
-use super::picks::CandidateSet;
+use super::candidates::{Candidate, CandidateSet};
 use crate::cuda::Toolkit;
-use crate::model::{Hardware, Policy, Requirement, Role, Rules, specifiers};
+use crate::model::{Build, BuildInfo, Facts, Hardware, Policy, Role, Rules, specifiers};
+use crate::model::{CudaAgreement, is_cpu_framework, is_extension};
 use crate::text;
 
+/// A virtual package. Its versions are the values that can be agreed on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Topic {
-    /// NVIDIA's wheels for two majors own the same files. Its versions are majors.
+    /// 12 for CUDA 12. NVIDIA's wheels for two majors own the same files, so there can be only one.
     CudaMajor,
-    /// The host's CUDA version, as 1206 for 12.6, or 0 for a CPU build.
-    HostCuda,
-    /// The host's C++ string ABI: 1 for C++11, else 0.
-    HostAbi,
-    /// One of the catalog's constraints: 1 if it holds, and 0 if it is broken.
+    /// The primary framework's CUDA version: 1206 for 12.6, or [`CPU_BUILD`].
+    FrameworkCuda,
+    /// The primary framework's C++ string ABI: [`OLD_ABI`] or [`CXX11_ABI`].
+    FrameworkAbi,
+    /// The catalog's constraint at this index: [`BROKEN`] or [`KEPT`].
     Constraint(usize),
 }
 
-fn whole_major(toolkit: Toolkit) -> CandidateSet {
-    let first = u32::from(toolkit.major) * 100;
-    CandidateSet::span(first..first + 100)
+const MINORS_PER_MAJOR: u32 = 100;
+const CPU_BUILD: u32 = 0;
+
+const OLD_ABI: u32 = 0;
+const CXX11_ABI: u32 = 1;
+
+const BROKEN: u32 = 0;
+const KEPT: u32 = 1;
+
+/// The values of a topic that a build can work with.
+pub struct Demand {
+    pub topic: Topic,
+    pub values: CandidateSet,
 }
 
-fn exactly(toolkit: Toolkit) -> CandidateSet {
-    toolkit.minor.map_or_else(
-        || whole_major(toolkit),
-        |minor| CandidateSet::singleton(u32::from(toolkit.major) * 100 + u32::from(minor)),
-    )
-}
-
-pub fn same_major(toolkit: Toolkit) -> (Topic, CandidateSet) {
-    (
-        Topic::CudaMajor,
-        CandidateSet::singleton(toolkit.major.into()),
-    )
-}
-
-/// What choosing a build commits the environment to.
-pub fn demands(
-    candidate: &Candidate,
-    book: &Rules,
-    hardware: &Hardware,
-) -> Vec<(Topic, CandidateSet)> {
-    let (build, facts) = (&candidate.info.build, &candidate.info.facts);
-    let (rules, is_host) = (
-        book.for_package(&build.name),
-        book.is_primary_framework(&build.name),
-    );
-    if candidate
-        .file
-        .as_ref()
-        .is_none_or(|file| file.wheel.is_none())
-    {
-        return Vec::new();
-    }
-    let is_companion = rules.is(Role::Companion);
-    let is_extension =
-        rules.is(Role::Extension) || facts.built_for.is_some() || book.links_framework(facts);
-    let is_loose = rules
-        .any_minor
-        .as_ref()
-        .is_some_and(|releases| releases.contains(&candidate.release));
-    let is_cpu = build.is_labelled_cpu() || (is_host && facts.is_measured() && !facts.uses_cuda());
-    let host_cuda = match facts.toolkit {
-        _ if is_cpu => (is_host || is_companion).then(|| CandidateSet::singleton(0)),
-        Some(toolkit) if is_host || (is_companion && !is_loose) => Some(exactly(toolkit)),
-        Some(toolkit) if is_companion => Some(whole_major(toolkit)),
-        // An extension's kernels are never loaded without a GPU.
-        _ if hardware.is_cpu() || !is_extension => None,
-        Some(toolkit) => Some(whole_major(toolkit)),
-        None => {
-            let served = facts.libraries.iter().filter(|library| {
-                hardware
-                    .capabilities()
-                    .all(|gpu| library.code.runs_on(gpu, None).is_ok())
-            });
-            served
-                .filter_map(|library| library.code.toolkit)
-                .map(whole_major)
-                .reduce(|all, one| all.union(&one))
-                .filter(|_| rules.per_toolkit)
+impl Demand {
+    fn exactly(topic: Topic, value: u32) -> Self {
+        Self {
+            topic,
+            values: CandidateSet::singleton(value),
         }
-    };
-    let major = facts
-        .toolkit
-        .filter(|_| rules.role.is_some() && !(hardware.is_cpu() && is_extension && !is_host));
-    let abi = facts
-        .cxx11abi
-        .filter(|_| is_host || is_extension)
-        .map(|new| (Topic::HostAbi, CandidateSet::singleton(new.into())));
-    major
-        .map(same_major)
-        .into_iter()
-        .chain(host_cuda.map(|picks| (Topic::HostCuda, picks)))
-        .chain(abi)
-        .collect()
+    }
+
+    pub fn cuda_major(toolkit: Toolkit) -> Self {
+        Self::exactly(Topic::CudaMajor, toolkit.major.into())
+    }
 }
 
-/// The catalog's constraints that a build relies on or breaks. An override of a package lifts those on it.
-pub fn constraints(
-    candidate: &Candidate,
-    book: &Rules,
-    policy: &Policy,
-) -> Vec<(Topic, CandidateSet)> {
-    let build = &candidate.info.build;
-    let in_force = book
-        .constraints
-        .iter()
-        .enumerate()
-        .filter(|(_, constraint)| !policy.overrides.iter().any(|it| it.name == constraint.name));
-    let stance = |(index, constraint): (usize, &Requirement)| {
-        let relies = book
-            .for_package(&build.name)
-            .constraints(&build.version)
-            .any(|own| own == constraint);
-        let breaks =
-            constraint.name == build.name && !specifiers(constraint).contains(&build.version);
-        (relies || breaks).then(|| {
-            (
-                Topic::Constraint(index),
-                CandidateSet::singleton(relies.into()),
-            )
-        })
-    };
-    in_force.filter_map(stance).collect()
-}
-
-/// What a build that demands `picks` is built for: `CUDA 12.6`.
-pub fn describe(topic: Topic, picks: &CandidateSet, book: &Rules) -> String {
-    let mut values: Vec<String> = Vec::new();
-    for value in picks.places() {
-        let is_whole_major =
-            CandidateSet::span(value / 100 * 100..value / 100 * 100 + 100).subset_of(picks);
-        values.push(match (topic, value) {
-            (Topic::Constraint(index), _) => text::join(book.constraints.get(index), ""),
-            (Topic::HostAbi, 0) => "the old C++ ABI".into(),
-            (Topic::HostAbi, _) => "the C++11 ABI".into(),
-            (Topic::CudaMajor, _) => format!("CUDA {value}"),
-            (Topic::HostCuda, 0) => "CPUs".into(),
-            (Topic::HostCuda, _) if is_whole_major => format!("CUDA {}", value / 100),
-            (Topic::HostCuda, _) => format!("CUDA {}.{}", value / 100, value % 100),
+/// What choosing a build commits the other GPU packages to.
+pub fn gpu_demands(candidate: &Candidate, rules: &Rules, hardware: &Hardware) -> Vec<Demand> {
+    let mut demands = Vec::new();
+    // A source archive is built to fit whatever the others are.
+    let file = candidate.file.as_ref();
+    if file.is_none_or(|file| file.wheel.is_none()) {
+        return demands;
+    }
+    let BuildInfo { build, facts, .. } = &candidate.info;
+    let is_primary = rules.is_primary_framework(&build.name);
+    let is_extension = is_extension(rules, &build.name, facts);
+    // Without a GPU, an extension's kernels are never loaded.
+    let kernels_are_idle = is_extension && !is_primary && hardware.is_cpu();
+    if let Some(toolkit) = facts.toolkit
+        && rules.for_package(&build.name).role.is_some()
+        && !kernels_are_idle
+    {
+        demands.push(Demand::cuda_major(toolkit));
+    }
+    if let Some(values) = framework_cuda(&candidate.info, rules, hardware) {
+        demands.push(Demand {
+            topic: Topic::FrameworkCuda,
+            values,
         });
     }
-    values.dedup();
-    text::join(values, " or ").replace(" or CUDA", " or")
+    if let Some(is_cxx11) = facts.cxx11abi
+        && (is_primary || is_extension)
+    {
+        let abi = if is_cxx11 { CXX11_ABI } else { OLD_ABI };
+        demands.push(Demand::exactly(Topic::FrameworkAbi, abi));
+    }
+    demands
+}
+
+/// The CUDA versions of the primary framework that a wheel works with. `None` if it does not care.
+fn framework_cuda(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Option<CandidateSet> {
+    let BuildInfo { build, facts, .. } = info;
+    let package_rules = rules.for_package(&build.name);
+    let is_primary = rules.is_primary_framework(&build.name);
+    let is_companion = package_rules.is(Role::Companion);
+    let is_cpu_build = build.is_labelled_cpu()
+        || (is_primary && is_cpu_framework(&build.name, &build.version, facts));
+    if is_cpu_build {
+        return (is_primary || is_companion).then(|| CandidateSet::singleton(CPU_BUILD));
+    }
+    let is_loaded_extension = !hardware.is_cpu() && is_extension(rules, &build.name, facts);
+    match facts.toolkit {
+        Some(toolkit) if is_primary => Some(same_minor(toolkit)),
+        Some(toolkit) if is_companion || is_loaded_extension => {
+            match CudaAgreement::required_by(package_rules, &build.version) {
+                CudaAgreement::SameMinor => Some(same_minor(toolkit)),
+                CudaAgreement::SameMajor => Some(any_minor(toolkit.major.into())),
+            }
+        }
+        None if is_loaded_extension && package_rules.per_toolkit => served_majors(facts, hardware),
+        _ => None,
+    }
+}
+
+/// For a wheel with one library for each toolkit, as bitsandbytes has: the majors for which it has
+/// a library that runs on all of the GPUs.
+fn served_majors(facts: &Facts, hardware: &Hardware) -> Option<CandidateSet> {
+    facts
+        .libraries
+        .iter()
+        .filter(|library| {
+            let mut gpus = hardware.capabilities();
+            gpus.all(|gpu| library.code.runs_on(gpu, None).is_ok())
+        })
+        .filter_map(|library| library.code.toolkit)
+        .map(|toolkit| any_minor(toolkit.major.into()))
+        .reduce(|majors, major| majors.union(&major))
+}
+
+fn any_minor(major: u32) -> CandidateSet {
+    let first = major * MINORS_PER_MAJOR;
+    CandidateSet::span(first..first + MINORS_PER_MAJOR)
+}
+
+/// An unknown minor may be any.
+fn same_minor(toolkit: Toolkit) -> CandidateSet {
+    let major = u32::from(toolkit.major);
+    match toolkit.minor {
+        Some(minor) => CandidateSet::singleton(major * MINORS_PER_MAJOR + u32::from(minor)),
+        None => any_minor(major),
+    }
+}
+
+/// The catalog's constraints that a build relies on or breaks: torch 2.2 relies on `numpy<2`, and
+/// NumPy 2.0 breaks it. Unlike a dependency, this does not bring NumPy into the environment.
+///
+/// An override of a package lifts the constraints on it.
+pub fn constraint_demands(build: &Build, rules: &Rules, policy: &Policy) -> Vec<Demand> {
+    let package_rules = rules.for_package(&build.name);
+    let mut demands = Vec::new();
+    for (index, constraint) in rules.constraints.iter().enumerate() {
+        let mut overrides = policy.overrides.iter();
+        if overrides.any(|other| other.name == constraint.name) {
+            continue;
+        }
+        let mut own_constraints = package_rules.constraints(&build.version);
+        if own_constraints.any(|own| own == constraint) {
+            demands.push(Demand::exactly(Topic::Constraint(index), KEPT));
+        } else if constraint.name == build.name && !specifiers(constraint).contains(&build.version)
+        {
+            demands.push(Demand::exactly(Topic::Constraint(index), BROKEN));
+        }
+    }
+    demands
+}
+
+pub fn breaks_constraint(topic: Topic, values: &CandidateSet) -> bool {
+    matches!(topic, Topic::Constraint(_)) && !values.contains(&KEPT)
+}
+
+/// What a build that demands `values` is built for: `CUDA 12.6`, `CUDA 11 or 12`, `numpy<2`.
+pub fn describe(topic: Topic, values: &CandidateSet, rules: &Rules) -> String {
+    match topic {
+        Topic::CudaMajor => format!("CUDA {}", text::join(values.indices(), " or ")),
+        Topic::FrameworkCuda if values.contains(&CPU_BUILD) => "CPUs".to_owned(),
+        Topic::FrameworkCuda => format!("CUDA {}", cuda_versions(values).join(" or ")),
+        Topic::FrameworkAbi if values.contains(&OLD_ABI) => "the old C++ ABI".to_owned(),
+        Topic::FrameworkAbi => "the C++11 ABI".to_owned(),
+        Topic::Constraint(index) => rules.constraints[index].to_string(),
+    }
+}
+
+/// A major whose every minor is among `values` is named once, without a minor.
+fn cuda_versions(values: &CandidateSet) -> Vec<String> {
+    let mut versions = Vec::new();
+    for value in values.indices() {
+        let major = value / MINORS_PER_MAJOR;
+        let minor = value % MINORS_PER_MAJOR;
+        if !any_minor(major).subset_of(values) {
+            versions.push(format!("{major}.{minor}"));
+        } else if minor == 0 {
+            versions.push(major.to_string());
+        }
+    }
+    versions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe_cuda(values: &CandidateSet) -> String {
+        describe(Topic::FrameworkCuda, values, &Rules::default())
+    }
+
+    #[test]
+    fn a_minor_is_described_with_its_major() {
+        assert_eq!(describe_cuda(&same_minor(Toolkit::new(12, 6))), "CUDA 12.6");
+    }
+
+    #[test]
+    fn several_majors_share_the_word_cuda() {
+        let values = any_minor(11).union(&any_minor(12));
+        assert_eq!(describe_cuda(&values), "CUDA 11 or 12");
+    }
 }

@@ -1,160 +1,77 @@
-//! PubGrub over builds, and its explanations. No I/O: it asks a [`CandidateSource`] for candidates.
+//! Chooses one build of each package for a target, or explains why there is no such choice.
 //!
-//! A package's builds stand on a *shelf*, in order of version, and a PubGrub version is a place on that shelf. So two
-//! builds can share a version, and a range has no gaps between neighbours. Each candidate is judged once, for the
-//! target; one that cannot serve keeps its place, with a typed reason for the explanation to read.
+//! [`solve`] does no I/O. It takes a [`SolverTask`] and the catalog's rules, asks a
+//! [`CandidateSource`] for builds and metadata, and returns a [`Solution`] or a [`Refusal`].
 //!
-//! What packages must agree on (one CUDA major, the host's CUDA version and C++ ABI) is a virtual package on which
-//! each of them depends. For such a package, choosing a build and reading its metadata are two steps, so that a build
-//! which disagrees costs no request.
+//! # The search
 //!
-//! A *scout* runs ahead along the likeliest choices. It keeps many requests in flight, and finds the packages that
-//! lead to a framework, which are decided before it.
+//! The algorithm is PubGrub, as in uv. It picks an undecided package, tries its best version, and
+//! adds that version's dependencies. When they conflict with earlier decisions, it works out which
+//! decisions are to blame, remembers never to combine them again, and backtracks. If it finds that
+//! the project itself is to blame, what it has remembered is a proof that there is no solution.
+//!
+//! PubGrub knows only packages, versions and ranges. GPUs are fitted into that in four ways.
+//!
+//! **A version is a build.** torch 2.4.1 has a build for each CUDA version, and old ones even share
+//! a version number. So a package's builds stand in a [`CandidateList`], the oldest first, and what
+//! PubGrub takes for a version is an index into it. Each [`Candidate`] is judged once for the
+//! target. One that cannot serve stays in the list, with a [`Rejection`] for the refusal to quote.
+//!
+//! **An agreement is a package.** All GPU packages must share a CUDA major, and those compiled
+//! against torch must share its CUDA version and C++ ABI. Each such topic is a virtual package: a
+//! build for CUDA 12.4 "depends on" version 12 of the CUDA major. Two builds that disagree are then
+//! an ordinary conflict. Their metadata is read in a later step, so a build that disagrees costs no
+//! request.
+//!
+//! **A family is a package.** `cupy` means "whichever of cupy-cuda12x, cupy-cuda13x and so on suits
+//! my GPU". Its list merges those of its members, and each entry depends on that member's build.
+//!
+//! **The order of decisions matters.** vllm caps torch, so it is decided first, then torch, then
+//! torchvision, then the rest. To know in time which packages lead to a framework, a prefetcher
+//! runs ahead along the likeliest builds, which also keeps many requests in flight.
+//!
+//! PubGrub starts again, with all that has been fetched, in three cases: the source revises what it
+//! knows of a package, a package that keeps backtracking is moved ahead of the others, or the
+//! solution holds two packages that own the same files, of which one must stand in for both.
+//!
+//! # The files
+//!
+//! | Step | Files |
+//! |---|---|
+//! | The question | `task`, `source`, `problem` |
+//! | Candidates | `candidates/`, `list_cache`, `prefetch`, `fetcher` |
+//! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies` |
+//! | The search | `solver` (start here), `provider`, `priority`, `backtracking`, `state` |
+//! | The answer | `solution`, `extract`, `warnings`, `explain/` |
 
 mod agreement;
-mod edges;
+mod backtracking;
+mod candidates;
+mod dependencies;
+mod edge;
 mod explain;
-mod picks;
+mod extract;
+mod fetcher;
+mod list_cache;
+mod node;
+mod prefetch;
+mod priority;
+mod problem;
 mod provider;
-mod scout;
-mod shelf;
 mod solution;
+mod solver;
+mod source;
+mod state;
+mod task;
+mod unavailable;
+mod warnings;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::task::Poll;
-
-use pubgrub::PubGrubError;
-
+pub use candidates::{Candidate, CandidateList, Rejection};
 pub use explain::{ExplanationLine, Refusal};
-use provider::{Node, Solver, Stop};
-pub use shelf::{Candidate, CandidateList, Rejection};
 pub use solution::{Pin, Solution};
-
-use crate::error::{Error, Result};
-use crate::model::{
-    BuildInfo, ExtraOrGroup, File, IndexName, Metadata, PackageName, Policy, Requirement, Rules,
-    Target, Version,
-};
-
-#[derive(Debug, Clone)]
-pub struct SolverTask {
-    pub target: Target,
-    pub policy: Policy,
-    pub roots: Vec<(Option<ExtraOrGroup>, Requirement)>,
-    pub preferences: Preferences,
-    /// Whether the PyTorch index's builds are candidates.
-    pub uses_pytorch_index: bool,
-    pub mode: SolveMode,
-}
-
-/// The builds to prefer to newer ones.
-#[derive(Debug, Clone, Default)]
-pub struct Preferences {
-    pub locked: BTreeMap<PackageName, (Version, IndexName)>,
-    /// The CUDA major of the locked frameworks.
-    pub major: Option<u8>,
-    /// What other targets have. It counts only for packages that the hardware does not touch.
-    pub shared: BTreeMap<PackageName, Version>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SolveMode {
-    Real,
-    /// Nobody has said what GPU there is, so needing a GPU package is an error.
-    GpuUnknown,
-    /// A question for a hint. Nothing is downloaded or built for it.
-    WhatIf,
-    /// Like `WhatIf`, and as if every build ran. It shows what the hardware holds back.
-    AnyHardware,
-}
-
-impl SolverTask {
-    pub fn new(
-        target: Target,
-        policy: Policy,
-        roots: impl IntoIterator<Item = Requirement>,
-    ) -> Self {
-        let roots = roots
-            .into_iter()
-            .map(|requirement| (None, requirement))
-            .collect();
-        Self {
-            target,
-            policy,
-            roots,
-            preferences: Preferences::default(),
-            uses_pytorch_index: false,
-            mode: SolveMode::Real,
-        }
-    }
-
-    pub fn is_speculative(&self) -> bool {
-        matches!(self.mode, SolveMode::WhatIf | SolveMode::AnyHardware)
-    }
-}
-
-/// Every method may be asked the same thing many times, and gives the same answer until it says [`MetadataResponse::Revised`].
-pub trait CandidateSource {
-    /// A package's builds, the oldest first.
-    fn builds(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>>;
-    fn metadata(
-        &self,
-        task: &SolverTask,
-        info: &BuildInfo,
-        file: &Arc<File>,
-        purpose: MetadataPurpose,
-    ) -> Poll<Result<MetadataResponse>>;
-    /// Does the project name an address or a path for it?
-    fn is_direct(&self, name: &PackageName) -> bool;
-    /// Blocks until something that was pending may be ready.
-    fn wait(&self);
-}
-
-/// Why the solver asks for a build's metadata.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum MetadataPurpose {
-    /// It may need the answer later. The source must not download a wheel or run a build.
-    Prefetch,
-    /// It has chosen the build, and cannot go on without the answer.
-    Decide,
-}
-
-pub enum MetadataResponse {
-    Metadata(Arc<Metadata>),
-    /// The package's metadata is malformed, so this build is passed over.
-    Unreadable(Error),
-    /// Only a download or a build can tell.
-    Costly,
-    /// A probe has changed the package's offers.
-    Revised,
-}
-
-pub type Outcome = std::result::Result<Solution, Refusal>;
-
-pub fn solve(task: &SolverTask, book: &Rules, source: &dyn CandidateSource) -> Result<Outcome> {
-    let mut solver = Solver::new(task, book, source)?;
-    loop {
-        match pubgrub::resolve(&solver, Node::Root, 0_u32) {
-            Ok(chosen) => {
-                let solution = Solution::of(&solver, &chosen);
-                if !solver.replace_stand_ins(&solution) {
-                    return Ok(Ok(solution));
-                }
-            }
-            Err(PubGrubError::NoSolution(proof)) => return Refusal::of(&solver, &proof).map(Err),
-            Err(
-                PubGrubError::ErrorRetrievingDependencies { source: stop, .. }
-                | PubGrubError::ErrorChoosingVersion { source: stop, .. }
-                | PubGrubError::ErrorInShouldCancel(stop),
-            ) => match stop {
-                Stop::Again => {}
-                Stop::Failed(error) => return Err(error),
-            },
-        }
-        solver.start_over();
-    }
-}
+pub use solver::{Outcome, solve};
+pub use source::{CandidateSource, MetadataPurpose, MetadataResponse};
+pub use task::{Preferences, SolveMode, SolverTask};

@@ -1,0 +1,106 @@
+//! The order in which a list's candidates are tried.
+
+use std::cmp::Reverse;
+
+use super::candidate::Candidate;
+use super::rank::Rank;
+use crate::model::{Family, PackageName, Rules, Version};
+use crate::solve::task::SolverTask;
+
+/// How wanted a package's build is. The fields stand in order of weight.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PackageKey<'a> {
+    lock: LockMatch,
+    /// True of a pre-release too, if the project takes those.
+    is_stable: bool,
+    /// On a CPU target, the primary framework's CPU builds come before newer builds for GPUs.
+    is_wanted_cpu_build: bool,
+    release: &'a Version,
+    is_usable: bool,
+    rank: Rank,
+    version: &'a Version,
+}
+
+/// How wanted a family's build is. The fields stand in order of weight.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FamilyKey<'a> {
+    lock: LockMatch,
+    /// It is the locked release, as the member for the locked CUDA major.
+    keeps_cuda_major: bool,
+    is_stable: bool,
+    release: &'a Version,
+    is_usable: bool,
+    /// The catalog lists the preferred member first.
+    member: Reverse<Option<usize>>,
+}
+
+/// How close a build is to the locked one. A target that moves to another GPU keeps its release,
+/// even if it cannot keep its variant.
+#[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct LockMatch {
+    is_same_release: bool,
+    is_same_build: bool,
+}
+
+impl LockMatch {
+    fn of(task: &SolverTask, candidate: &Candidate) -> Self {
+        let build = &candidate.info.build;
+        let Some((version, index)) = task.preferences.locked.get(&build.name) else {
+            return Self::default();
+        };
+        Self {
+            is_same_release: version.clone().without_local() == candidate.release,
+            is_same_build: *version == build.version && *index == build.index,
+        }
+    }
+}
+
+/// The indices of a package's candidates, the most wanted first.
+pub fn of_package(
+    task: &SolverTask,
+    rules: &Rules,
+    name: &PackageName,
+    candidates: &[Candidate],
+) -> Vec<u32> {
+    let wants_cpu_build = task.target.hardware.is_cpu()
+        && rules.is_primary_framework(name)
+        && !task.ignores_hardware();
+    let takes_prereleases =
+        task.policy.prerelease || (task.policy.nightly && rules.for_package(name).nightly);
+    greatest_first(candidates, |candidate| PackageKey {
+        lock: LockMatch::of(task, candidate),
+        is_stable: takes_prereleases || candidate.release.is_stable(),
+        is_wanted_cpu_build: wants_cpu_build && candidate.info.build.is_labelled_cpu(),
+        release: &candidate.release,
+        is_usable: candidate.rejection.is_none(),
+        rank: candidate.rank,
+        version: &candidate.info.build.version,
+    })
+}
+
+/// The indices of a family's candidates, the most wanted first.
+pub fn of_family(task: &SolverTask, family: &Family, candidates: &[Candidate]) -> Vec<u32> {
+    greatest_first(candidates, |candidate| {
+        let member = candidate.membership.map(|membership| membership.member);
+        let cuda_major = member.and_then(|index| Some(family.members.get(index)?.cuda?.major));
+        let lock = LockMatch::of(task, candidate);
+        FamilyKey {
+            lock,
+            keeps_cuda_major: lock.is_same_release && cuda_major == task.preferences.major,
+            is_stable: task.policy.prerelease || candidate.release.is_stable(),
+            release: &candidate.release,
+            is_usable: candidate.rejection.is_none(),
+            member: Reverse(member),
+        }
+    })
+}
+
+/// Candidates with equal keys keep the order of the list.
+fn greatest_first<'a, K: Ord>(
+    candidates: &'a [Candidate],
+    key: impl Fn(&'a Candidate) -> K,
+) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..candidates.len() as u32).collect();
+    order.sort_by_cached_key(|&index| Reverse(key(&candidates[index as usize])));
+    order
+}

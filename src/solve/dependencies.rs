@@ -1,0 +1,316 @@
+//! What choosing a build requires: its metadata's requirements, the catalog's bounds, and its
+//! agreement with the other GPU packages.
+
+use std::sync::Arc;
+
+use pubgrub::VersionSet;
+use uv_pep508::VersionOrUrl;
+
+use super::agreement::{self, Demand};
+use super::backtracking;
+use super::candidates::{Candidate, CandidateList};
+use super::edge::{Declaration, Edge};
+use super::fetcher::Fetcher;
+use super::node::{ListName, Node};
+use super::problem::Problem;
+use super::source::MetadataResponse;
+use super::state::{Interrupt, SolverState};
+use super::task::SolveMode;
+use super::unavailable::UnavailableReason;
+use crate::error::{Error, ErrorCode};
+use crate::model::{ExtraName, IndexName, Metadata, PackageName, Requirement};
+
+pub enum Dependencies {
+    Available(Vec<Edge>),
+    Unavailable(UnavailableReason),
+}
+
+/// Finds the edges of one node, and notes in the state what it meets on the way.
+pub struct DependencyFinder<'s, 'a> {
+    pub problem: &'a Problem<'a>,
+    pub fetcher: &'s mut Fetcher<'a>,
+    pub state: &'s mut SolverState,
+}
+
+/// A build that PubGrub has chosen, for a package or for one of its extras.
+struct Choice<'c> {
+    name: &'c ListName,
+    extra: Option<&'c ExtraName>,
+    list: &'c CandidateList,
+    index: u32,
+}
+
+impl Choice<'_> {
+    fn candidate(&self) -> &Candidate {
+        self.list.at(self.index)
+    }
+
+    /// Holds an extra to the build that is chosen for its package.
+    fn edge_to_base(&self) -> Edge {
+        Edge::same_build(Node::Build(self.name.clone(), None), self.index)
+    }
+
+    fn edge_to_metadata(&self) -> Edge {
+        let node = Node::Metadata(self.name.clone(), self.extra.cloned());
+        Edge::same_build(node, self.index)
+    }
+}
+
+impl DependencyFinder<'_, '_> {
+    pub fn find(&mut self, node: &Node, index: u32) -> Result<Dependencies, Interrupt> {
+        let mut edges = match self.find_with_loops(node, index)? {
+            Dependencies::Available(edges) => edges,
+            unavailable @ Dependencies::Unavailable(_) => return Ok(unavailable),
+        };
+        if edges
+            .iter()
+            .any(|edge| edge.to == *node && !edge.allowed.contains(&index))
+        {
+            let reason = UnavailableReason::RequiresOtherVersionOfItself;
+            return Ok(Dependencies::Unavailable(reason));
+        }
+        edges.retain(|edge| edge.to != *node);
+        Ok(Dependencies::Available(edges))
+    }
+
+    /// The edges may include some that lead back to `node`.
+    fn find_with_loops(&mut self, node: &Node, index: u32) -> Result<Dependencies, Interrupt> {
+        let (name, extra) = match node {
+            Node::Root => return Ok(Dependencies::Available(self.root_edges()?)),
+            Node::Agreement(_) => return Ok(Dependencies::Available(Vec::new())),
+            Node::Build(name, extra) | Node::Metadata(name, extra) => (name, extra.as_ref()),
+        };
+        let list = self.fetcher.list(name)?;
+        let choice = Choice {
+            name,
+            extra,
+            list: &list,
+            index,
+        };
+        if name.is_family {
+            return Ok(Dependencies::Available(self.family_edges(&choice)?));
+        }
+        if matches!(node, Node::Metadata(..)) {
+            return self.metadata_dependencies(&choice);
+        }
+        let mut edges = match extra {
+            Some(_) => vec![choice.edge_to_base()],
+            None => self.catalog_edges(choice.candidate())?,
+        };
+        if edges.is_empty() {
+            return self.metadata_dependencies(&choice);
+        }
+        // These edges may rule the build out, so its metadata is a later step.
+        edges.push(choice.edge_to_metadata());
+        Ok(Dependencies::Available(edges))
+    }
+
+    fn root_edges(&mut self) -> Result<Vec<Edge>, Error> {
+        let problem = self.problem;
+        let roots = problem.task.roots.iter();
+        let by_root: Vec<_> = roots
+            .map(|(_, root)| problem.applicable(None, [root], None))
+            .collect();
+        self.fetcher
+            .prefetch(None, by_root.iter().flatten(), &self.state.order);
+        let mut edges = Vec::new();
+        for (root, requirements) in by_root.into_iter().enumerate() {
+            for mut edge in self.edges_to(None, requirements)? {
+                edge.root = Some(root);
+                edges.push(edge);
+            }
+        }
+        Ok(edges)
+    }
+
+    /// The edges that follow from the catalog and the build's name, with no request for its files.
+    fn catalog_edges(&mut self, candidate: &Candidate) -> Result<Vec<Edge>, Error> {
+        let Problem { task, rules, .. } = self.problem;
+        let build = &candidate.info.build;
+        if self.problem.is_gpu_package(&build.name) {
+            self.check_gpu_is_known(&build.name)?;
+        }
+        let parent = Some(&build.name);
+        let framework = self.framework_requirement(candidate);
+        let bounds = rules.for_package(&build.name).bounds(&build.version);
+        let requirements = self
+            .problem
+            .applicable(parent, bounds.chain(&framework), None);
+        self.fetcher
+            .prefetch(parent, &requirements, &self.state.order);
+        let mut edges = self.edges_to(parent, requirements)?;
+        let constraints = agreement::constraint_demands(build, rules, &task.policy);
+        edges.extend(constraints.into_iter().map(Edge::from));
+        if !task.ignores_hardware() {
+            let demands = agreement::gpu_demands(candidate, rules, &task.target.hardware);
+            edges.extend(demands.into_iter().map(Edge::from));
+        }
+        Ok(edges)
+    }
+
+    /// The release of the primary framework that a build was compiled against.
+    fn framework_requirement(&self, candidate: &Candidate) -> Option<Requirement> {
+        let framework = self.problem.rules.primary_framework.as_ref()?;
+        let version = candidate.info.facts.built_for.as_ref()?;
+        // A label such as `torch2.4` gives no patch release.
+        let has_patch = version.release().len() >= 3;
+        let wildcard = if has_patch { "" } else { ".*" };
+        format!("{framework}=={version}{wildcard}").parse().ok()
+    }
+
+    fn check_gpu_is_known(&self, name: &PackageName) -> Result<(), Error> {
+        if self.problem.task.mode != SolveMode::GpuUnknown {
+            return Ok(());
+        }
+        let message =
+            format!("the project needs {name}, and this machine has no GPU to choose a build for");
+        Err(Error::input(ErrorCode::NoGpu, message)
+            .hint(
+                "name the GPU that it will run on: gpuenv resolve --gpu \"RTX 3090\" --driver 570",
+            )
+            .hint("or take CPU builds: gpuenv resolve --cpu")
+            .hint("on a cluster's login node: gpuenv detect --slurm --probe --save"))
+    }
+
+    /// A family's candidate stands for a member's build, with what that needs to use a GPU.
+    fn family_edges(&mut self, choice: &Choice) -> Result<Vec<Edge>, Error> {
+        let Problem { task, rules, .. } = self.problem;
+        let candidate = choice.candidate();
+        let member = candidate.member(rules, &choice.name.package);
+        let (Some(member), Some(membership)) = (member, candidate.membership) else {
+            return Ok(Vec::new());
+        };
+        let edge_to_member = |extra: Option<&ExtraName>| {
+            let node = Node::Build(ListName::package(&member.package), extra.cloned());
+            Edge::same_build(node, membership.own_index)
+        };
+        if choice.extra.is_some() {
+            return Ok(vec![choice.edge_to_base(), edge_to_member(choice.extra)]);
+        }
+        let mut edges = vec![edge_to_member(None)];
+        if task.target.hardware.is_cpu() {
+            return Ok(edges);
+        }
+        let parent = Some(&member.package);
+        let requirements = self.problem.applicable(parent, &member.requires, None);
+        self.fetcher
+            .prefetch(parent, &requirements, &self.state.order);
+        for extra in &member.extras {
+            edges.push(edge_to_member(Some(extra)));
+        }
+        edges.extend(self.edges_to(parent, requirements)?);
+        if let Some(toolkit) = member.cuda
+            && !task.ignores_hardware()
+        {
+            edges.push(Demand::cuda_major(toolkit).into());
+        }
+        Ok(edges)
+    }
+
+    fn metadata_dependencies(&mut self, choice: &Choice) -> Result<Dependencies, Interrupt> {
+        if self.problem.skips_metadata(&choice.name.package) {
+            return Ok(Dependencies::Available(Vec::new()));
+        }
+        let Candidate { info, file, .. } = choice.candidate();
+        let Some(file) = file else {
+            return Ok(self.declared_dependencies(choice, &Metadata::default())?);
+        };
+        backtracking::record_try(
+            self.fetcher,
+            self.state,
+            choice.name,
+            choice.list,
+            choice.index,
+        )?;
+        let reason = match self.fetcher.metadata(info, file)? {
+            MetadataResponse::Metadata(metadata) => {
+                return Ok(self.declared_dependencies(choice, &metadata)?);
+            }
+            MetadataResponse::Costly => UnavailableReason::CostlyMetadata,
+            MetadataResponse::Unreadable(error) => {
+                self.state.unreadable.insert(file.name.clone(), error);
+                UnavailableReason::UnreadableMetadata
+            }
+            MetadataResponse::Revised => {
+                // A package from a URL or a path may have named the origin of any other.
+                if info.build.index == IndexName::Direct {
+                    self.fetcher.lists.forget_all();
+                } else {
+                    self.fetcher.lists.forget(choice.name);
+                }
+                return Err(Interrupt::Restart);
+            }
+        };
+        Ok(Dependencies::Unavailable(reason))
+    }
+
+    fn declared_dependencies(
+        &mut self,
+        choice: &Choice,
+        metadata: &Metadata,
+    ) -> Result<Dependencies, Error> {
+        let problem = self.problem;
+        if let Some(range) = &metadata.requires_python
+            && !problem.task.target.python.meets(range)
+        {
+            let reason = UnavailableReason::RequiresPython(range.clone());
+            return Ok(Dependencies::Unavailable(reason));
+        }
+        let parent = Some(&choice.name.package);
+        let requirements = problem.applicable(parent, &metadata.requires, choice.extra);
+        self.fetcher
+            .prefetch(parent, &requirements, &self.state.order);
+        for requirement in &requirements {
+            let has_url = matches!(requirement.version_or_url, Some(VersionOrUrl::Url(_)));
+            if has_url && !problem.source.is_direct(&requirement.name) {
+                let reason = UnavailableReason::UndeclaredUrl(requirement.name.clone());
+                return Ok(Dependencies::Unavailable(reason));
+            }
+        }
+        let edges = self.edges_to(parent, requirements)?;
+        Ok(Dependencies::Available(edges))
+    }
+
+    /// For each requirement, an edge to its package, one to each of its extras, and one for each
+    /// constraint on the package.
+    fn edges_to(
+        &mut self,
+        parent: Option<&PackageName>,
+        requirements: Vec<Requirement>,
+    ) -> Result<Vec<Edge>, Error> {
+        let problem = self.problem;
+        let mut edges = Vec::new();
+        for requirement in requirements.into_iter().map(Arc::new) {
+            let name = problem.list_for(parent, &requirement.name);
+            if name.is_family {
+                self.check_gpu_is_known(&name.package)?;
+            }
+            let list = self.fetcher.list(&name)?;
+            let allowed = list.matching(&requirement);
+            self.state.order.meet(&name.package);
+            if let Some(parent) = parent
+                && problem
+                    .rules
+                    .is_framework_pin_on(parent, &requirement, &name.package)
+            {
+                self.state.record_framework_pin(&name.package, &allowed);
+            }
+            let extras = requirement.extras.iter().cloned().map(Some);
+            for extra in [None].into_iter().chain(extras) {
+                edges.push(Edge::declared(
+                    Node::Build(name.clone(), extra),
+                    allowed.clone(),
+                    Declaration::Dependency(requirement.clone()),
+                ));
+            }
+            for constraint in problem.constraints_on(&requirement.name) {
+                edges.push(Edge::declared(
+                    Node::Build(name.clone(), None),
+                    list.matching(constraint),
+                    Declaration::Constraint(Arc::new(constraint.clone())),
+                ));
+            }
+        }
+        Ok(edges)
+    }
+}

@@ -1,0 +1,238 @@
+//! Reads a [`Solution`] out of the versions that PubGrub selected.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use pubgrub::SelectedDependencies;
+
+use super::candidates::{Candidate, CandidateList};
+use super::edge::{Declaration, Edge};
+use super::fetcher::Fetcher;
+use super::node::{ListName, Node};
+use super::priority::Priority;
+use super::problem::Problem;
+use super::solution::{Pin, Solution};
+use super::state::SolverState;
+use super::warnings;
+use crate::model::{ExtraOrGroup, PackageName, PythonVersion, Requirement, Warning};
+
+type Pins = BTreeMap<PackageName, Pin>;
+
+pub fn solution(
+    problem: &Problem,
+    fetcher: &Fetcher,
+    state: &SolverState,
+    selected: &SelectedDependencies<Node, u32>,
+) -> Solution {
+    let graph = Graph {
+        problem,
+        fetcher,
+        state,
+        selected,
+    };
+    // Sorted, since the order of the warnings must not be that of a hash table.
+    let nodes: BTreeSet<&Node> = selected.iter().map(|(node, _)| node).collect();
+    let mut pins = graph.bare_pins(&nodes);
+    let mut warnings = Vec::new();
+    let mut wants_patch = false;
+    for node in nodes {
+        graph.link_dependencies(node, &mut pins);
+        let (Some(name), Some(candidate)) = (node.name(), graph.candidate(node)) else {
+            continue;
+        };
+        let Some(pin) = pins.get_mut(&candidate.info.build.name) else {
+            continue;
+        };
+        let list = fetcher.lists.loaded(name);
+        note_newer_releases(pin, candidate, list);
+        wants_patch |= newer_needs_patch(candidate, list, problem.task.target.python);
+        if matches!(node, Node::Build(_, None)) {
+            warnings.extend(graph.note_membership(pin, name, candidate));
+        }
+    }
+    for pin in pins.values_mut() {
+        let advisories = warnings::advisories(problem, pin);
+        warnings.extend(warnings::verdict(pin));
+        warnings.extend_from_slice(&advisories);
+        warnings.extend(warnings::yanked(pin));
+        pin.advisories.extend(advisories);
+    }
+    warnings.extend(warnings::stand_ins(problem));
+    warnings.extend(state.unreadable.values().map(warnings::unreadable));
+    Solution {
+        pins: pins.into_values().collect(),
+        warnings,
+        wants_patch,
+    }
+}
+
+/// The selected version of each node, with its edges.
+struct Graph<'a> {
+    problem: &'a Problem<'a>,
+    fetcher: &'a Fetcher<'a>,
+    state: &'a SolverState,
+    selected: &'a SelectedDependencies<Node, u32>,
+}
+
+/// The packages that an extra or a group needs, or with `None`, the project itself.
+type Closures<'a> = BTreeMap<Option<&'a ExtraOrGroup>, BTreeSet<&'a PackageName>>;
+
+impl<'a> Graph<'a> {
+    fn edges(&self, node: &Node) -> &'a [Edge] {
+        match self.selected.get(node) {
+            Some(&index) => self.state.edges(node, index),
+            None => &[],
+        }
+    }
+
+    /// For a family, this is its member's build.
+    fn candidate(&self, node: &Node) -> Option<&'a Candidate> {
+        let index = *self.selected.get(node)?;
+        Some(self.fetcher.lists.loaded(node.name()?).at(index))
+    }
+
+    fn package(&self, node: &Node) -> Option<&'a PackageName> {
+        Some(&self.candidate(node)?.info.build.name)
+    }
+
+    fn root(&self, edge: &Edge) -> Option<&'a (Option<ExtraOrGroup>, Requirement)> {
+        self.problem.task.roots.get(edge.root?)
+    }
+
+    fn closures(&self) -> Closures<'a> {
+        let mut starts: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
+        for edge in self.edges(&Node::Root) {
+            if let Some((owner, _)) = self.root(edge) {
+                starts.entry(owner.as_ref()).or_default().push(&edge.to);
+            }
+        }
+        starts
+            .into_iter()
+            .map(|(owner, nodes)| (owner, self.packages_reached_from(nodes)))
+            .collect()
+    }
+
+    fn packages_reached_from(&self, mut pending: Vec<&'a Node>) -> BTreeSet<&'a PackageName> {
+        let mut seen = HashSet::new();
+        while let Some(node) = pending.pop() {
+            if seen.insert(node) {
+                pending.extend(self.edges(node).iter().map(|edge| &edge.to));
+            }
+        }
+        seen.into_iter()
+            .filter_map(|node| self.package(node))
+            .collect()
+    }
+
+    /// A pin for each package that the project reaches, with nothing yet of how they relate.
+    fn bare_pins(&self, nodes: &BTreeSet<&Node>) -> Pins {
+        let closures = self.closures();
+        let mut pins = Pins::new();
+        for &node in nodes {
+            if let Node::Build(name, None) = node
+                && !name.is_family
+                && let Some(candidate) = self.candidate(node)
+                && let Some(pin) = self.bare_pin(&name.package, candidate, &closures)
+            {
+                pins.insert(name.package.clone(), pin);
+            }
+        }
+        pins
+    }
+
+    fn bare_pin(
+        &self,
+        name: &PackageName,
+        candidate: &Candidate,
+        closures: &Closures,
+    ) -> Option<Pin> {
+        let owners: Vec<_> = closures
+            .iter()
+            .filter(|(_, packages)| packages.contains(name))
+            .map(|(owner, _)| *owner)
+            .collect();
+        if owners.is_empty() {
+            return None;
+        }
+        let only = if owners.contains(&None) {
+            BTreeSet::new()
+        } else {
+            owners.into_iter().flatten().cloned().collect()
+        };
+        let priority = self.fetcher.priority(name);
+        Some(Pin {
+            file: candidate.file.clone()?,
+            candidate: candidate.clone(),
+            dependencies: BTreeSet::new(),
+            only,
+            asked_as: BTreeSet::new(),
+            framework_pin: false,
+            near_gpu: priority != Priority::Ordinary,
+            has_newer: false,
+            newer_is_incompatible: false,
+            advisories: Vec::new(),
+            family_rejection: None,
+        })
+    }
+
+    /// Notes each declared edge of `node` in the pins at both of its ends.
+    fn link_dependencies(&self, node: &Node, pins: &mut Pins) {
+        let parent = self.package(node);
+        for edge in self.edges(node) {
+            let (Some(declaration), Some(child)) = (&edge.declaration, self.package(&edge.to))
+            else {
+                continue;
+            };
+            let Some(child_pin) = pins.get_mut(child) else {
+                continue;
+            };
+            if let Some((_, root)) = self.root(edge) {
+                child_pin.asked_as.insert(root.name.clone());
+            }
+            let Some(parent) = parent else {
+                continue;
+            };
+            if let Declaration::Dependency(requirement) = declaration {
+                let rules = self.problem.rules;
+                child_pin.framework_pin |= rules.is_framework_pin_on(parent, requirement, child);
+            }
+            if parent != child
+                && let Some(parent_pin) = pins.get_mut(parent)
+            {
+                parent_pin.dependencies.insert(child.clone());
+            }
+        }
+    }
+
+    /// If `candidate` is a family's, notes in its member's pin what the family knows of it, and
+    /// returns the member's warning.
+    fn note_membership(
+        &self,
+        pin: &mut Pin,
+        name: &ListName,
+        candidate: &Candidate,
+    ) -> Option<Warning> {
+        let member = candidate.member(self.problem.rules, &name.package)?;
+        pin.family_rejection.clone_from(&candidate.rejection);
+        let warning = warnings::member(member, pin)?;
+        pin.advisories.push(warning.clone());
+        Some(warning)
+    }
+}
+
+fn note_newer_releases(pin: &mut Pin, chosen: &Candidate, list: &CandidateList) {
+    for other in &list.candidates {
+        if other.release > chosen.release && other.release.is_stable() {
+            let is_incompatible = other.incompatibility().is_some();
+            pin.has_newer |= is_incompatible || other.rejection.is_none();
+            pin.newer_is_incompatible |= is_incompatible;
+        }
+    }
+}
+
+fn newer_needs_patch(chosen: &Candidate, list: &CandidateList, python: PythonVersion) -> bool {
+    list.candidates
+        .iter()
+        .filter(|other| other.release > chosen.release)
+        .filter_map(|other| other.rejection.as_ref())
+        .any(|rejection| rejection.is_fixed_by_python_patch(python))
+}

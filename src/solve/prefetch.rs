@@ -1,0 +1,222 @@
+//! Runs ahead of the solver, along the builds that it is likeliest to choose.
+//!
+//! That keeps many requests in flight. It also finds the packages that lead to a framework, which
+//! are decided before it. Since that order shapes the solution, it must not depend on which answer
+//! arrives first. So only *urgent* requirements count for it, and the solver waits for all of
+//! those: the ones below a package that it meets for the first time, down to the first GPU package.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+use std::task::{Poll, ready};
+
+use pubgrub::VersionSet;
+
+use super::candidates::{Candidate, CandidateList, GpuFit};
+use super::list_cache::ListCache;
+use super::node::ListName;
+use super::problem::Problem;
+use super::source::{MetadataPurpose, MetadataResponse};
+use crate::model::{ExtraName, Metadata, PackageName, Requirement, Role, is_pinned};
+
+pub struct Prefetcher<'a> {
+    problem: &'a Problem<'a>,
+    queue: Vec<Request>,
+    visited: HashSet<Visit>,
+    /// For each package, those that have an urgent requirement on it.
+    dependents: HashMap<PackageName, HashSet<PackageName>>,
+    leading_to_framework: HashSet<PackageName>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Urgency {
+    /// The solver waits until it has been followed.
+    Urgent,
+    Background,
+}
+
+/// A requirement that is still to be followed.
+struct Request {
+    list: ListName,
+    requirement: Requirement,
+    urgency: Urgency,
+}
+
+/// A build, or one of its extras, whose requirements have been queued.
+#[derive(PartialEq, Eq, Hash)]
+struct Visit {
+    list: ListName,
+    index: u32,
+    extra: Option<ExtraName>,
+    urgency: Urgency,
+}
+
+impl<'a> Prefetcher<'a> {
+    pub fn new(problem: &'a Problem<'a>) -> Self {
+        Self {
+            problem,
+            queue: Vec::new(),
+            visited: HashSet::new(),
+            dependents: HashMap::new(),
+            leading_to_framework: HashSet::new(),
+        }
+    }
+
+    pub fn leads_to_framework(&self, name: &PackageName) -> bool {
+        self.leading_to_framework.contains(name)
+    }
+
+    pub fn has_urgent_work(&self) -> bool {
+        self.queue
+            .iter()
+            .any(|request| request.urgency == Urgency::Urgent)
+    }
+
+    /// Nothing below a framework, a companion or one of their libraries is urgent. An extension is
+    /// searched further, since it is decided before the framework.
+    pub fn ends_search(&self, name: &PackageName) -> bool {
+        let rules = self.problem.rules;
+        let role = rules.for_package(name).role;
+        role.is_some_and(|role| role != Role::Extension) || rules.families.contains_key(name)
+    }
+
+    pub fn enqueue(
+        &mut self,
+        parent: Option<&PackageName>,
+        requirement: Requirement,
+        mut urgency: Urgency,
+    ) {
+        let list = self.problem.list_for(parent, &requirement.name);
+        if urgency == Urgency::Urgent {
+            if let Some(parent) = parent {
+                self.record_dependency(parent, &list);
+            }
+            if self.ends_search(&list.package) {
+                urgency = Urgency::Background;
+            }
+        }
+        self.queue.push(Request {
+            list,
+            requirement,
+            urgency,
+        });
+    }
+
+    fn record_dependency(&mut self, parent: &PackageName, child: &ListName) {
+        let dependents = self.dependents.entry(child.package.clone()).or_default();
+        dependents.insert(parent.clone());
+        if child.is_family
+            || self.problem.is_gpu_package(&child.package)
+            || self.leads_to_framework(&child.package)
+        {
+            self.mark_as_leading_to_framework(parent);
+        }
+    }
+
+    /// Marks the package, and all that depend on it.
+    fn mark_as_leading_to_framework(&mut self, name: &PackageName) {
+        let mut pending = vec![name.clone()];
+        while let Some(name) = pending.pop() {
+            for dependent in self.dependents.get(&name).into_iter().flatten() {
+                if !self.leads_to_framework(dependent) {
+                    pending.push(dependent.clone());
+                }
+            }
+            self.leading_to_framework.insert(name);
+        }
+    }
+
+    /// Follows every request as far as the answers at hand allow.
+    pub fn advance(&mut self, lists: &mut ListCache) {
+        let mut waiting = Vec::new();
+        while !self.queue.is_empty() {
+            for request in mem::take(&mut self.queue) {
+                if self.follow(&request, lists).is_pending() {
+                    waiting.push(request);
+                }
+            }
+        }
+        self.queue = waiting;
+    }
+
+    /// Queues the requirements of the likeliest build. Errors are left for the solver to meet,
+    /// since it may never need the answer.
+    fn follow(&mut self, request: &Request, lists: &mut ListCache) -> Poll<()> {
+        let Ok(list) = ready!(lists.poll(&request.list)) else {
+            return Poll::Ready(());
+        };
+        let Some(index) = self.likeliest(request, &list) else {
+            return Poll::Ready(());
+        };
+        let candidate = list.at(index);
+        let name = &candidate.info.build.name;
+        let Some(file) = &candidate.file else {
+            return Poll::Ready(());
+        };
+        if self.problem.skips_metadata(name) {
+            return Poll::Ready(());
+        }
+        let Problem { source, task, .. } = self.problem;
+        let response = source.metadata(task, &candidate.info, file, MetadataPurpose::Prefetch);
+        match ready!(response) {
+            Ok(MetadataResponse::Metadata(metadata)) => {
+                self.enqueue_dependencies(request, index, candidate, &metadata);
+            }
+            // A package whose metadata takes a build is most often a paper's code or a CUDA
+            // extension, so it is taken to need a framework.
+            Ok(MetadataResponse::Costly)
+                if request.urgency == Urgency::Urgent && file.wheel.is_none() =>
+            {
+                self.mark_as_leading_to_framework(name);
+            }
+            _ => {}
+        }
+        Poll::Ready(())
+    }
+
+    /// The most wanted build that meets the request, and the manifest's bounds on the package.
+    fn likeliest(&self, request: &Request, list: &CandidateList) -> Option<u32> {
+        let name = &request.requirement.name;
+        let roots = self.problem.task.roots_on(name);
+        let bounds = roots
+            .filter(|root| root.marker.is_true())
+            .chain(self.problem.constraints_on(name));
+        let mut allowed = list.matching(&request.requirement);
+        for bound in bounds {
+            allowed = allowed.intersection(&list.matching(bound));
+        }
+        // A pin below a GPU package is probably a framework's pin of a library.
+        let fit = if request.urgency == Urgency::Background && is_pinned(&request.requirement) {
+            GpuFit::Waived
+        } else {
+            GpuFit::Required
+        };
+        list.usable(&allowed, fit).next()
+    }
+
+    fn enqueue_dependencies(
+        &mut self,
+        request: &Request,
+        index: u32,
+        candidate: &Candidate,
+        metadata: &Metadata,
+    ) {
+        let problem = self.problem;
+        let parent = Some(&candidate.info.build.name);
+        let member = candidate.member(problem.rules, &request.list.package);
+        let member_extras = member.into_iter().flat_map(|member| &member.extras);
+        let extras = request.requirement.extras.iter().chain(member_extras);
+        for extra in [None].into_iter().chain(extras.map(Some)) {
+            let visit = Visit {
+                list: request.list.clone(),
+                index,
+                extra: extra.cloned(),
+                urgency: request.urgency,
+            };
+            if self.visited.insert(visit) {
+                for requirement in problem.applicable(parent, &metadata.requires, extra) {
+                    self.enqueue(parent, requirement, request.urgency);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What the solver is asked: a target, a project's requirements and policy, and what to prefer.
+
+use std::collections::BTreeMap;
+
+use crate::model::{ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version};
+
+#[derive(Debug, Clone)]
+pub struct SolverTask {
+    pub target: Target,
+    pub policy: Policy,
+    /// The project's requirements, each with the extra or group that it belongs to, if any.
+    pub roots: Vec<(Option<ExtraOrGroup>, Requirement)>,
+    pub preferences: Preferences,
+    /// Whether the PyTorch index's builds are candidates.
+    pub uses_pytorch_index: bool,
+    pub mode: SolveMode,
+}
+
+/// The builds to prefer to newer ones.
+#[derive(Debug, Clone, Default)]
+pub struct Preferences {
+    /// What the lock holds for this target.
+    pub locked: BTreeMap<PackageName, (Version, IndexName)>,
+    /// The CUDA major of the locked frameworks.
+    pub major: Option<u8>,
+    /// What other targets have. It counts only for packages that do not depend on the hardware.
+    pub shared: BTreeMap<PackageName, Version>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SolveMode {
+    /// The answer is to be locked or installed.
+    Real,
+    /// Nobody has said what GPU there is, so needing a GPU package is an error.
+    GpuUnknown,
+    /// A question for a hint. Nothing is downloaded or built for it.
+    WhatIf,
+    /// Like `WhatIf`, and as if every build ran. It shows what the hardware holds back.
+    AnyHardware,
+}
+
+impl SolverTask {
+    pub fn new(
+        target: Target,
+        policy: Policy,
+        roots: impl IntoIterator<Item = Requirement>,
+    ) -> Self {
+        let roots = roots
+            .into_iter()
+            .map(|requirement| (None, requirement))
+            .collect();
+        Self {
+            target,
+            policy,
+            roots,
+            preferences: Preferences::default(),
+            uses_pytorch_index: false,
+            mode: SolveMode::Real,
+        }
+    }
+
+    /// Is the answer only for a hint, and so not worth a download or a build?
+    pub fn is_speculative(&self) -> bool {
+        matches!(self.mode, SolveMode::WhatIf | SolveMode::AnyHardware)
+    }
+
+    pub(super) fn ignores_hardware(&self) -> bool {
+        self.mode == SolveMode::AnyHardware
+    }
+
+    /// The project's own requirements on one package, whatever their markers say.
+    pub(super) fn roots_on(&self, name: &PackageName) -> impl Iterator<Item = &Requirement> {
+        self.roots
+            .iter()
+            .map(|(_, root)| root)
+            .filter(move |root| root.name == *name)
+    }
+}

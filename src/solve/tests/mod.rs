@@ -1,0 +1,9 @@
+//! Tests of the solver as a whole, on registries that are held in memory.
+
+mod agreement;
+mod candidates;
+mod oracle;
+mod refusals;
+mod registry;
+mod search;
+mod solutions;

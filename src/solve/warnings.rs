@@ -1,0 +1,65 @@
+//! The warnings that a solution carries. Locks hold them word for word.
+
+use super::problem::Problem;
+use super::solution::Pin;
+use crate::error::Error;
+use crate::model::{BuildInfo, Member, Verdict, Warning, WarningCode};
+
+/// For a build that does not run in full, or not at once.
+pub fn verdict(pin: &Pin) -> Option<Warning> {
+    // Unless the catalog has it, what is known of a framework's pinned library depends on what
+    // this machine has installed, and a lock must not.
+    if pin.framework_pin && !pin.candidate.info.in_catalog {
+        return None;
+    }
+    let build = pin.build();
+    let verdict = &pin.candidate.verdict;
+    let (code, remark) = match verdict {
+        Verdict::Jit { .. } => (WarningCode::Jit, ""),
+        Verdict::Partial { .. } => (WarningCode::Partial, ""),
+        Verdict::No(_) => (
+            WarningCode::Partial,
+            "; its framework pins it, and what does not call it still runs",
+        ),
+        Verdict::Native | Verdict::Cpu | Verdict::Unreadable => return None,
+    };
+    Some(Warning::new(code, format!("{build} {verdict}{remark}")))
+}
+
+pub fn advisories(problem: &Problem, pin: &Pin) -> Vec<Warning> {
+    let BuildInfo { build, facts, .. } = &pin.candidate.info;
+    let hardware = &problem.task.target.hardware;
+    problem
+        .rules
+        .advisories_for(&build.name, &build.version, facts.toolkit, hardware)
+        .map(|advisory| advisory.warning(&build.version))
+        .collect()
+}
+
+/// The catalog's note on the member of a family that `pin` is.
+pub fn member(member: &Member, pin: &Pin) -> Option<Warning> {
+    let message = format!("{} {}", pin.build(), member.warning.as_ref()?);
+    Some(Warning::new(WarningCode::Advisory, message))
+}
+
+pub fn yanked(pin: &Pin) -> Option<Warning> {
+    if !pin.file.yanked {
+        return None;
+    }
+    let message = format!("{} has been yanked from its index", pin.build());
+    Some(Warning::new(WarningCode::Yanked, message))
+}
+
+pub fn stand_ins(problem: &Problem) -> impl Iterator<Item = Warning> {
+    problem.stand_ins().into_iter().map(|(name, stand_in)| {
+        let message =
+            format!("{stand_in} is installed for {name} too, since they own the same files");
+        Warning::new(WarningCode::StandIn, message)
+    })
+}
+
+/// For a build whose malformed metadata made the solver take another.
+pub fn unreadable(error: &Error) -> Warning {
+    let summary = error.message.lines().next().unwrap_or_default();
+    Warning::new(WarningCode::Unreadable, format!("passed over {summary}"))
+}
