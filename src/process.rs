@@ -53,18 +53,6 @@ pub fn spawn(command: &mut Command, stderr_mode: Stderr) -> io::Result<Running> 
     })
 }
 
-#[deprecated(note = "use spawn, with Stderr::Merged or Stderr::Separate")]
-pub fn start(command: &mut Command, merge: bool) -> io::Result<Running> {
-    spawn(
-        command,
-        if merge {
-            Stderr::Merged
-        } else {
-            Stderr::Separate
-        },
-    )
-}
-
 pub struct Running {
     child: Child,
     stdout: File,

@@ -6,7 +6,8 @@ use std::path::Path;
 use fs_err::File;
 use fs_err::os::unix::fs::symlink;
 
-use super::{TempPath, remove, remove_stale_temp_files, temp_name};
+use super::temp::temp_name;
+use super::{TempPath, remove, remove_stale_temp_files};
 
 /// Replaces a file that can be made again, such as one in the cache. It is not flushed to the disk.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -20,5 +20,5 @@ pub use modified::{age, touch};
 pub use paths::{children, file_name, files_below, is_executable, open_folder, remove};
 pub use process_id::ProcessId;
 pub use space::{ensure_room, same_device};
-pub use temp::{TempPath, private_temp_folder, remove_stale_temp_files, temp_name};
+pub use temp::{TempPath, private_temp_folder, remove_stale_temp_files};
 pub use threads::{in_parallel, with_workers, workers};

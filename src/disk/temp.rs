@@ -18,7 +18,7 @@ const WRITABLE_BY_OTHERS: u32 = 0o022;
 /// An unused path in `folder`: `.gpuenv-tmp-PROCESS.NUMBER`.
 ///
 /// It names this process, so that [`remove_stale_temp_files`] can tell when it is stale.
-pub fn temp_name(folder: &Path) -> PathBuf {
+pub(super) fn temp_name(folder: &Path) -> PathBuf {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     let number = NEXT.fetch_add(1, Ordering::Relaxed);
     folder.join(format!("{TEMP_PREFIX}{}.{number}", ProcessId::current()))

@@ -110,10 +110,6 @@ impl Dependency {
 
 impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // For callers that have not moved to `with_credentials` and `has_credentials`.
-        if f.alternate() {
-            return f.write_str(&self.with_credentials());
-        }
         match &self.origin {
             Some(origin) => {
                 f.write_str(&self.with_url(origin.mode(), &origin.url_without_credentials()))

@@ -55,18 +55,6 @@ impl Origin {
         }
     }
 
-    #[deprecated(note = "use from_path, with an EditableMode")]
-    pub fn folder(path: &str, editable: bool) -> Self {
-        Self::from_path(
-            path,
-            if editable {
-                EditableMode::Editable
-            } else {
-                EditableMode::NonEditable
-            },
-        )
-    }
-
     /// Does the text start with a URL or a path, and not with a package's name?
     pub fn is_location(text: &str) -> bool {
         let word = text.split(['@', ';', ' ']).next().unwrap_or_default();

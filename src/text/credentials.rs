@@ -57,11 +57,6 @@ pub fn without_credentials(text: &str) -> String {
     redact_credentials(text)
 }
 
-#[deprecated(note = "use strip_literal_credentials")]
-pub fn fit_to_write(text: &str) -> String {
-    strip_literal_credentials(text)
-}
-
 /// The position of each `user:password@` in `text`, with its `@`.
 fn find_credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(index, separator)| {
