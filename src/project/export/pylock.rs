@@ -115,14 +115,15 @@ mod tests {
 
     #[test]
     fn a_target_without_packages_still_has_every_required_key() {
-        let expected = r#"# Exported by gpuenv: target ci, Python 3.12 on linux-x86_64 without a GPU.
+        let expected = r#"
+# Exported by gpuenv: target ci, Python 3.12 on linux-x86_64 without a GPU.
 lock-version = "1.0"
 created-by = "gpuenv"
 requires-python = ">=3.12,<3.13"
 environments = ["sys_platform == 'linux' and platform_machine == 'x86_64'"]
 packages = []
 "#;
-        assert_eq!(to_pylock(&target(), &[]), expected);
+        assert_eq!(to_pylock(&target(), &[]), expected.trim_start());
     }
 
     #[test]

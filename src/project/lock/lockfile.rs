@@ -148,7 +148,9 @@ mod tests {
     use super::*;
 
     /// Every key of the format, and `asked` lines that are unknown and out of order.
-    const EVERY_KEY: &str = r#"# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.
+    const EVERY_KEY: &str = concat!(
+        "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.",
+        r#"
 version = 1
 
 [[targets]]
@@ -196,7 +198,8 @@ name = "lib"
 version = "0"
 index = "direct"
 source = "-e ./lib"
-"#;
+"#
+    );
 
     fn parse(source: &str) -> Result<Lock> {
         Lock::parse(source, Path::new("gpuenv.lock"))

@@ -344,10 +344,3 @@ impl From<package::LockedGpu> for LockedGpu {
         }
     }
 }
-
-/// Only for the `Serialize` that `resolver::why::Why` derives.
-impl Serialize for package::LockedPackage {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        LockedPackage::from(self.clone()).serialize(serializer)
-    }
-}
