@@ -1,88 +1,15 @@
-//! Results go to standard output, and all else to standard error. Every text passes through here, and loses any
-//! control characters on the way.
+//! The output streams: results go to standard output, and all else to standard error.
+//!
+//! Errors in writing are ignored, because a reader that has gone away, as `head` does, is no
+//! failure of the command.
 
-use std::fmt::Display;
-use std::io::Write;
-use std::process::ExitCode;
+use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::error::{Error, ErrorKind};
+use super::styled::{Line, YELLOW};
 use crate::model::Warning;
 use crate::text;
-
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const RED: Style = AnsiColor::Red.on_default().bold();
-pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
-pub const GREEN: Style = AnsiColor::Green.on_default();
-pub const CYAN: Style = AnsiColor::Cyan.on_default();
-
-/// Text that is safe to print, with its styles.
-#[derive(Default, Clone)]
-pub struct Line {
-    text: String,
-    width: usize,
-}
-
-impl Line {
-    pub fn new(style: Style, text: impl Display) -> Self {
-        Self::default().and(style, text)
-    }
-
-    pub fn and(self, style: Style, text: impl Display) -> Self {
-        let text = text::printable(&text.to_string());
-        Self {
-            width: self.width + text.chars().count(),
-            text: format!("{}{style}{text}{style:#}", self.text),
-        }
-    }
-
-    /// `label: text`, with the text's later lines indented to match.
-    pub fn labelled(indent: usize, style: Style, label: &str, text: &str) -> Self {
-        let text = text.replace('\n', &format!("\n{:1$}", "", indent + label.len() + 2));
-        Self::new(PLAIN, " ".repeat(indent))
-            .and(style, format!("{label}:"))
-            .and(PLAIN, format!(" {text}"))
-    }
-}
-
-impl<T: Display> From<T> for Line {
-    fn from(text: T) -> Self {
-        Self::new(PLAIN, text)
-    }
-}
-
-/// Rows with their columns lined up.
-pub fn table(indent: usize, rows: &[Vec<Line>]) -> Vec<Line> {
-    let width = |column: usize| {
-        rows.iter()
-            .filter(|row| row.len() > column + 1)
-            .map(|row| row[column].width)
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
-        .map(width)
-        .collect();
-    let line = |row: &Vec<Line>| {
-        let cells = row.iter().zip(&widths).map(|(cell, width)| {
-            format!(
-                "{}{:2$}",
-                cell.text,
-                "",
-                (width + 2).saturating_sub(cell.width)
-            )
-        });
-        Line {
-            text: format!("{:indent$}{}", "", cells.collect::<String>().trim_end()),
-            width: 0,
-        }
-    };
-    rows.iter().map(line).collect()
-}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
@@ -90,121 +17,82 @@ pub struct Output {
     pub quiet: bool,
 }
 
-// A reader that has gone away, as `head` does, is no error.
 impl Output {
-    /// A result in words. With `--json`, nothing.
-    pub fn say(self, line: impl Into<Line>) {
+    /// Prints a line of the result, unless `--json` was given.
+    pub fn line(self, line: impl Into<Line>) {
         if !self.json {
-            let _ = writeln!(anstream::stdout(), "{}", line.into().text);
+            let _ = writeln!(anstream::stdout(), "{}", line.into().ansi());
         }
     }
 
-    pub fn say_all(self, lines: impl IntoIterator<Item = Line>) {
-        lines.into_iter().for_each(|line| self.say(line));
+    pub fn lines(self, lines: impl IntoIterator<Item = Line>) {
+        for line in lines {
+            self.line(line);
+        }
     }
 
-    /// The result with `--json`. Otherwise nothing.
-    pub fn object(self, value: impl FnOnce() -> serde_json::Value) {
+    /// Prints the result as an object, if `--json` was given.
+    pub fn json<T: Serialize>(self, object: impl FnOnce() -> T) {
         if self.json {
-            // JSON escapes only the first 32 control characters by itself.
-            let escape = |c: char| {
-                if text::printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
-                    c.to_string()
-                } else {
-                    format!("\\u{:04x}", u32::from(c))
-                }
-            };
-            let _ = writeln!(
-                std::io::stdout(),
-                "{}",
-                format!("{:#}", value())
-                    .chars()
-                    .map(escape)
-                    .collect::<String>()
-            );
+            let _ = writeln!(io::stdout(), "{}", render_json(&object()));
         }
     }
 
-    /// A message that is not the result.
-    pub fn tell(self, line: impl Into<Line>) {
+    /// Prints a message that is not part of the result, unless `--quiet` was given.
+    pub fn status(self, line: impl Into<Line>) {
         if !self.quiet {
-            let _ = writeln!(anstream::stderr(), "{}", line.into().text);
+            self.stderr(line);
         }
     }
 
-    pub fn warn<'a>(self, warnings: impl IntoIterator<Item = &'a Warning>) {
-        warnings
-            .into_iter()
-            .for_each(|warning| self.tell(Line::labelled(0, YELLOW, "warning", &warning.message)));
+    /// Prints to standard error, even with `--quiet`.
+    pub fn stderr(self, line: impl Into<Line>) {
+        let _ = writeln!(anstream::stderr(), "{}", line.into().ansi());
     }
 
-    pub fn error(self, error: &Error) {
-        let loud = Self {
-            quiet: false,
-            ..self
-        };
-        let message = text::without_credentials(&error.message);
-        let (headline, body) = message.split_once('\n').unwrap_or((&message, ""));
-        loud.tell(Line::new(RED, "error:").and(BOLD, format!(" {headline}")));
-        body.lines()
-            .for_each(|line| loud.tell(format!("  {line}").trim_end()));
-        if !error.hints.is_empty() && !body.is_empty() {
-            loud.tell("");
+    pub fn warnings(self, warnings: &[Warning]) {
+        for warning in warnings {
+            self.status(Line::labelled(0, YELLOW, "warning", &warning.message));
         }
-        error.hints.iter().for_each(|hint| {
-            loud.tell(Line::labelled(
-                2,
-                CYAN,
-                "hint",
-                &text::without_credentials(hint),
-            ))
-        });
     }
+}
 
-    pub fn fail(self, error: &Error) -> ExitCode {
-        self.error(error);
-        self.object(|| json!({ "error": error_json(error) }));
-        exit_code(error)
-    }
-
-    /// What clap has to say: help, the version, or a mistake.
-    pub fn usage(self, error: &clap::Error) -> ExitCode {
-        if !error.use_stderr() {
-            let _ = error.print();
-            return ExitCode::SUCCESS;
+fn render_json(object: &impl Serialize) -> String {
+    // Going through a `Value` sorts the keys.
+    let value = serde_json::to_value(object).expect("every key of a JSON form is a string");
+    // JSON escapes only the first 32 control characters by itself.
+    let mut rendered = String::new();
+    for character in format!("{value:#}").chars() {
+        if is_printable(character) {
+            rendered.push(character);
+        } else {
+            rendered += &format!("\\u{:04x}", u32::from(character));
         }
-        let message = text::without_credentials(error.render().to_string().trim_end());
-        self.tell(&message);
-        self.object(
-            || json!({ "error": error_json(&Error::usage(message.trim_start_matches("error: "))) }),
-        );
-        2.into()
     }
+    rendered
 }
 
-pub fn error_json(error: &Error) -> serde_json::Value {
-    let hints: Vec<_> = error
-        .hints
-        .iter()
-        .map(|hint| text::without_credentials(hint))
-        .collect();
-    json!({ "code": error.code, "message": text::without_credentials(&error.message), "hints": hints })
+fn is_printable(character: char) -> bool {
+    text::printable(character.encode_utf8(&mut [0; 4])).starts_with(character)
 }
 
-pub fn exit_code(error: &Error) -> ExitCode {
-    ExitCode::from(match error.kind {
-        ErrorKind::Refusal => 1,
-        ErrorKind::Input => 2,
-        ErrorKind::System => 3,
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// A JSON object with the fields of another added.
-pub fn with(mut object: Value, more: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .zip(more.as_object())
-        .for_each(|(object, more)| object.extend(more.clone()));
-    object
+    #[test]
+    fn json_keys_are_sorted() {
+        #[derive(Serialize)]
+        struct Unsorted {
+            b: u8,
+            a: u8,
+        }
+        let rendered = render_json(&Unsorted { b: 1, a: 2 });
+        assert_eq!(rendered, "{\n  \"a\": 2,\n  \"b\": 1\n}");
+    }
+
+    #[test]
+    fn json_escapes_the_control_characters_above_ascii() {
+        assert_eq!(render_json(&"a\u{9b}é"), r#""a\u009bé""#);
+    }
 }

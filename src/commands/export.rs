@@ -1,85 +1,128 @@
-//! A locked target for other installers.
+//! `export`: a locked target in a form that other installers read.
 
-use crate::commands::why::read_lock;
+use std::collections::HashMap;
+
+use url::Url;
+
+use super::existing_lock::read_lock;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::ExtraAndGroupFlags;
-use crate::model::IndexName;
-use crate::project::{self, Located, Manifest};
+use crate::model::{IndexName, PackageName};
+use crate::project::{self, ExportedPackage, Lock, LockedPackage, LockedTarget, Manifest};
 use crate::registry::Lookup;
-use crate::target::select_only_or_suitable;
-use crate::target::spec::{TargetFlags, wishes};
+use crate::target::{self, LocalTarget, TargetFlags};
+use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum ExportFormat {
     Pylock,
     Requirements,
 }
 
-pub fn export(
+impl ExportFormat {
+    /// A package with a source has its URL in the lock, and pip finds the default index's files by
+    /// itself.
+    fn needs_index_url(self, package: &LockedPackage) -> bool {
+        package.source.is_none() && (self == Self::Pylock || package.index != IndexName::Default)
+    }
+}
+
+pub struct ExportOptions {
+    pub format: ExportFormat,
+    pub target: Option<String>,
+    pub extras_and_groups: ExtraAndGroupFlags,
+}
+
+pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
+    let manifest = context.manifest()?;
+    let lock = read_lock(&manifest)?;
+    let extras_and_groups = options.extras_and_groups.select(&manifest)?;
+    let chosen = target::select_only_or_suitable(context, &lock, options.target.as_deref())?;
+    let target = lock.entry_with(&chosen.name, &extras_and_groups)?;
+    check_is_up_to_date(context, &manifest, &lock, target)?;
+
+    let lacking_urls: Vec<_> = target
+        .selected(&extras_and_groups)
+        .filter(|package| options.format.needs_index_url(package))
+        .collect();
+    let urls = find_urls(context, &manifest, &lacking_urls)?;
+    let packages: Vec<_> = target
+        .selected(&extras_and_groups)
+        .map(|package| ExportedPackage {
+            package,
+            url: urls.get(&package.name).cloned(),
+        })
+        .collect();
+    Ok(match options.format {
+        ExportFormat::Pylock => project::to_pylock(target, &packages),
+        ExportFormat::Requirements => project::to_requirements_txt(target, &packages),
+    })
+}
+
+fn check_is_up_to_date(
     context: &Context,
     manifest: &Manifest,
-    format: Format,
-    asked: Option<&str>,
-    parts: &ExtraAndGroupFlags,
-) -> Result<String> {
-    let (lock, parts) = (read_lock(manifest)?, parts.select(manifest)?);
-    let target = lock.entry_with(
-        &select_only_or_suitable(context, &lock, asked)?.name,
-        &parts,
-    )?;
-    let wishes = wishes(
+    lock: &Lock,
+    target: &LockedTarget,
+) -> Result<()> {
+    let flags = TargetFlags::default();
+    let specs = target::target_specs(
         context,
         manifest,
-        Some(&lock),
-        &TargetFlags::default(),
-        false,
+        Some(lock),
+        &flags,
+        LocalTarget::Remembered,
     )?;
-    if let Some(change) = wishes
-        .iter()
-        .filter(|wish| wish.name == target.name)
-        .flat_map(|wish| wish.staleness(manifest, Some(&lock)))
-        .next()
+    if let Some(spec) = specs.iter().find(|spec| spec.name == target.name)
+        && let Some(change) = spec.changes(manifest, Some(lock)).first()
     {
-        return Err(Error::refusal(
-            ErrorCode::StaleLock,
-            format!(
-                "gpuenv.lock is out of date: target {} {change}",
-                target.name
-            ),
-        )
-        .hint("run `gpuenv resolve`"));
+        let message = format!(
+            "gpuenv.lock is out of date: target {} {change}",
+            target.name
+        );
+        return Err(Error::refusal(ErrorCode::StaleLock, message).hint("run `gpuenv resolve`"));
     }
-    let needs_address = |package: &&project::LockedPackage| {
-        package.source.is_none()
-            && (format == Format::Pylock || package.index != IndexName::Default)
-    };
-    let sought: Vec<_> = target.selected(&parts).filter(needs_address).collect();
-    let files = if sought.is_empty() {
-        Vec::new()
-    } else {
-        BuildDispatch::new(context, Some(manifest))?
-            .locator()
-            .files(&sought, Lookup::CacheFirst)?
-    };
-    let address = |package: &project::LockedPackage| {
-        let mut url = sought
-            .iter()
-            .zip(&files)
-            .find(|(other, _)| other.name == package.name)?
-            .1
-            .url();
-        let _ = (url.set_username(""), url.set_password(None));
-        Some(url)
-    };
-    let located: Vec<Located> = target
-        .selected(&parts)
-        .map(|package| (package, address(package)))
-        .collect();
-    Ok(if format == Format::Pylock {
-        project::pylock(target, &located)
-    } else {
-        project::requirements_txt(target, &located)
-    })
+    Ok(())
+}
+
+/// Asks the indexes where the packages' files are. The URLs hold no credentials.
+fn find_urls<'a>(
+    context: &Context,
+    manifest: &Manifest,
+    packages: &[&'a LockedPackage],
+) -> Result<HashMap<&'a PackageName, Url>> {
+    if packages.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let dispatch = BuildDispatch::new(context, Some(manifest))?;
+    let files = dispatch.locator().files(packages, Lookup::CacheFirst)?;
+    let names = packages.iter().map(|package| &package.name);
+    let urls = files
+        .iter()
+        .map(|file| text::strip_url_credentials(&file.url()));
+    Ok(names.zip(urls).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::commands::testing::package;
+
+    #[test]
+    fn only_pylock_needs_the_url_of_a_file_on_the_default_index() {
+        let numpy = package("numpy", "2.0");
+        assert!(ExportFormat::Pylock.needs_index_url(&numpy));
+        assert!(!ExportFormat::Requirements.needs_index_url(&numpy));
+    }
+
+    #[test]
+    fn requirements_need_the_url_of_a_file_on_another_index() {
+        let torch = LockedPackage {
+            index: "pytorch/cu126".parse().unwrap(),
+            ..package("torch", "2.7.1+cu126")
+        };
+        assert!(ExportFormat::Requirements.needs_index_url(&torch));
+    }
 }

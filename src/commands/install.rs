@@ -1,30 +1,104 @@
-//! `install`: resolving if need be, and making the environment match the lock.
+//! `install`: resolves if need be, and makes the environment match the lock.
 
 use std::collections::BTreeSet;
 
-use super::resolve::resolve;
+use super::resolve::{solve, target_warnings};
+use super::run::machine_warnings;
 use crate::context::Context;
+use crate::disk::TempPath;
 use crate::dispatch::BuildDispatch;
+use crate::doctor;
 use crate::error::{ErrorCode, Result};
 use crate::install::{InstallOptions, InstallReport, choose_targets, install_targets};
-use crate::model::ExtraOrGroup;
-use crate::project::Manifest;
+use crate::model::{ExtraOrGroup, Warning};
+use crate::project::{LockedTarget, Manifest};
 use crate::resolver::{ResolveOptions, Resolved};
 
 /// How often the lock is solved again after a wheel has turned out not to run.
-const MOST_RETRIES: usize = 2;
+const MAX_RETRIES: usize = 2;
 
-pub fn install(
+/// The options of an install, and those that change the settings under which it runs.
+pub struct InstallRequest {
+    pub options: InstallOptions,
+    /// Use an empty cache, and remove it afterwards.
+    pub no_cache: bool,
+    pub compile_bytecode: bool,
+}
+
+pub struct InstallOutcome {
+    pub wrote_lock: bool,
+    pub targets: Vec<InstalledTarget>,
+    /// The manifest's, and then each target's.
+    warnings: Vec<Warning>,
+    /// The context goes on using this cache, which is removed when it is dropped.
+    _temporary_cache: Option<TempPath>,
+}
+
+pub struct InstalledTarget {
+    pub target: LockedTarget,
+    pub report: InstallReport,
+}
+
+pub fn install(context: &mut Context, request: &InstallRequest) -> Result<InstallOutcome> {
+    let manifest = context.manifest()?;
+    context.settings.compile_bytecode |= request.compile_bytecode;
+    let mut temporary_cache = None;
+    if request.no_cache {
+        // Beside the environment, so that its files can be linked and need not be copied.
+        let cache = TempPath::folder(&context.environments(manifest.root()).folder)?;
+        context.replace_cache(cache.path());
+        temporary_cache = Some(cache);
+    }
+
+    let (resolved, reports) = resolve_and_install(context, &manifest, &request.options)?;
+    let mut targets = Vec::new();
+    let mut warnings = manifest.warnings;
+    for report in reports {
+        let target = resolved.lock.named(&report.target)?.clone();
+        warnings.extend(target_warnings(&resolved.lock, &target));
+        warnings.extend_from_slice(&report.warnings);
+        targets.push(InstalledTarget { target, report });
+    }
+    Ok(InstallOutcome {
+        wrote_lock: resolved.has_changed() && !request.options.dry_run,
+        targets,
+        warnings,
+        _temporary_cache: temporary_cache,
+    })
+}
+
+/// The install's own warnings, and what would keep the new environment from working here. It is a
+/// step of its own, so that what was installed can be shown even if a check fails.
+pub fn warnings(
+    context: &Context,
+    outcome: &InstallOutcome,
+    options: &InstallOptions,
+) -> Result<Vec<Warning>> {
+    let mut warnings = outcome.warnings.clone();
+    // A dry run leaves nothing to check, and most of all targets are meant for other machines.
+    if !options.dry_run && !options.all_targets {
+        for InstalledTarget { target, report } in &outcome.targets {
+            warnings.extend(machine_warnings(context, target)?);
+            warnings.extend(doctor::shadowed_library_warnings(
+                context,
+                &report.environment,
+            )?);
+        }
+    }
+    Ok(warnings)
+}
+
+fn resolve_and_install(
     context: &Context,
     manifest: &Manifest,
     options: &InstallOptions,
 ) -> Result<(Resolved, Vec<InstallReport>)> {
     let selected = options.extras_and_groups.select(manifest)?;
-    let mut resolved = resolve(context, manifest, &options.resolve)?;
+    let mut resolved = solve(context, manifest, &options.resolve)?;
     let mut retries = if options.resolve.locked {
         0
     } else {
-        MOST_RETRIES
+        MAX_RETRIES
     };
     loop {
         let error = match install_lock(context, manifest, options, &resolved, &selected) {
@@ -33,14 +107,13 @@ pub fn install(
             Err(error) => return Err(error),
         };
         // The wheel has just been scanned, so a new solve passes it over.
-        context
-            .progress
-            .note(&format!("{}; solving again", error.message));
+        let note = format!("{}; solving again", error.message);
+        context.progress.note(&note);
         let again = ResolveOptions {
             again: true,
             ..options.resolve.clone()
         };
-        let next = resolve(context, manifest, &again)?;
+        let next = solve(context, manifest, &again)?;
         if next.lock == resolved.lock {
             return Err(error);
         }

@@ -1,194 +1,383 @@
-//! A package's builds against the generations of GPUs.
+//! `matrix`: a package's builds against the generations of GPUs.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use serde::Serialize;
-
+use crate::catalog::Catalog;
 use crate::context::Context;
 use crate::cuda::{Capability, Driver, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{BuildCheck, Facts, Glibc, Gpu, Hardware, PackageName, Provenance, Version};
-use crate::registry::Scope;
-use crate::target::spec::TargetFlags;
+use crate::model::{
+    Build, BuildCheck, Facts, Glibc, Gpu, Hardware, IndexName, JitPolicy, PackageName,
+    PackageRules, Platform, Provenance, Rules, Variant, VerdictKind, Version,
+};
+use crate::registry::{Registry, Scope};
+use crate::target::{FlagOverlay, TargetFlags};
 
-/// Each column's capability, and the best known GPU that has it.
-pub const GENERATIONS: [(Capability, &str); 12] = [
-    (Capability::new(3, 5), "K40"),
-    (Capability::new(3, 7), "K80"),
-    (Capability::new(5, 2), "M40"),
-    (Capability::new(6, 0), "P100"),
-    (Capability::new(7, 0), "V100"),
-    (Capability::new(7, 5), "T4"),
-    (Capability::new(8, 0), "A100"),
-    (Capability::new(8, 6), "3090"),
-    (Capability::new(8, 9), "4090"),
-    (Capability::new(9, 0), "H100"),
-    (Capability::new(10, 0), "B200"),
-    (Capability::new(12, 0), "5090"),
+/// A column of the matrix.
+pub struct GpuGeneration {
+    pub capability: Capability,
+    /// The best known GPU that has this capability.
+    pub gpu: &'static str,
+}
+
+pub const GENERATIONS: [GpuGeneration; 12] = [
+    generation(Capability::new(3, 5), "K40"),
+    generation(Capability::new(3, 7), "K80"),
+    generation(Capability::new(5, 2), "M40"),
+    generation(Capability::new(6, 0), "P100"),
+    generation(Capability::new(7, 0), "V100"),
+    generation(Capability::new(7, 5), "T4"),
+    generation(Capability::new(8, 0), "A100"),
+    generation(Capability::new(8, 6), "3090"),
+    generation(Capability::new(8, 9), "4090"),
+    generation(Capability::new(9, 0), "H100"),
+    generation(Capability::new(10, 0), "B200"),
+    generation(Capability::new(12, 0), "5090"),
 ];
 
+const fn generation(capability: Capability, gpu: &'static str) -> GpuGeneration {
+    GpuGeneration { capability, gpu }
+}
+
+pub struct MatrixOptions {
+    pub package: PackageName,
+    pub flags: TargetFlags,
+}
+
+pub struct Matrix {
+    pub rows: Vec<Row>,
+    /// The machine that the flags describe, or this one. `None` if no GPU is known.
+    pub hardware: Option<Hardware>,
+}
+
 /// Builds that follow one another and run on the same GPUs.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug)]
 pub struct Row {
     pub package: PackageName,
     /// The newest first.
     pub releases: Vec<Version>,
-    /// `default`, or a variant of the PyTorch index.
-    pub index: String,
+    pub index: RowIndex,
     pub cuda: Option<Toolkit>,
     pub driver: Option<Driver>,
-    /// The weakest among them.
+    /// The weakest among the builds.
     pub provenance: Provenance,
-    /// A verdict for each of [`GENERATIONS`], or `unknown`.
-    pub verdicts: Vec<&'static str>,
-    /// For the machine that the flags describe, or this one.
-    pub verdict: Option<&'static str>,
+    /// One for each of [`GENERATIONS`].
+    pub cells: Vec<Cell>,
+    /// For [`Matrix::hardware`].
+    pub own_cell: Option<Cell>,
 }
 
-pub fn matrix(
-    context: &Context,
-    name: &PackageName,
-    flags: &TargetFlags,
-) -> Result<(Vec<Row>, Option<Hardware>)> {
-    let (manifest, book, catalog, platform) = (
-        context.manifest().ok(),
-        context.rules()?,
-        context.catalog()?,
-        flags.platform(),
-    );
-    let (registry, hardware) = (
-        context.registry(manifest.as_ref())?,
-        flags.hardware(context)?,
-    );
-    // A family's kernels are in its members, or in the plugins that are named after it.
-    let mut names: BTreeSet<_> = book
-        .families
-        .get(name)
-        .iter()
-        .flat_map(|family| &family.members)
-        .map(|member| member.package.clone())
-        .collect();
-    names.extend(catalog.files().packages().into_iter().filter(|other| {
-        book.families.contains_key(name) && other.as_str().starts_with(&format!("{name}-cuda"))
-    }));
-    names.retain(|name| book.for_package(name).role.is_some());
-    names.extend(names.is_empty().then(|| name.clone()));
-    let mut rows: Vec<Row> = Vec::new();
-    for name in names.iter().rev() {
-        let known = catalog.builds(name)?;
-        let mut builds: BTreeMap<(String, Version), Facts> = BTreeMap::new();
-        for record in known
-            .builds
-            .iter()
-            .filter(|record| record.platform == platform)
-        {
-            builds.extend(known.facts_of(record).map(|facts| {
-                (
-                    (
-                        record.variant.map_or("default".into(), |it| it.to_string()),
-                        record.version.clone(),
-                    ),
-                    facts,
-                )
-            }));
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cell {
+    Verdict(VerdictKind),
+    /// Nothing is known of the build's GPU code.
+    Unknown,
+}
+
+/// Where a row's builds are listed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RowIndex {
+    Default,
+    /// A folder of the PyTorch index, or an index of the manifest that is named after one.
+    Variant(Variant),
+    Other(IndexName),
+}
+
+impl From<&IndexName> for RowIndex {
+    fn from(index: &IndexName) -> Self {
+        match index {
+            IndexName::Default => Self::Default,
+            IndexName::Named(name) if let Ok(variant) = name.parse() => Self::Variant(variant),
+            _ => Self::Other(index.clone()),
         }
-        match registry.builds(name, Scope::Ordinary) {
-            Ok(listed) => {
-                let offers = catalog
-                    .build_infos(name, &listed, platform)?
-                    .into_iter()
-                    .filter(|it| {
-                        it.build.version.is_stable()
-                            && it
-                                .build
-                                .files
-                                .iter()
-                                .any(|file| file.is_for(platform) && !file.yanked)
-                    });
-                builds.extend(offers.map(|offer| {
-                    (
-                        (offer.build.index.to_string(), offer.build.version.clone()),
-                        Facts::clone(&offer.facts),
-                    )
-                }));
-            }
-            Err(error) if builds.is_empty() => return Err(error),
-            Err(error) => context
-                .progress
-                .note(&format!("Showing the catalog alone: {}", error.message)),
+    }
+}
+
+impl fmt::Display for RowIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => IndexName::Default.fmt(f),
+            Self::Variant(variant) => variant.fmt(f),
+            Self::Other(index) => index.fmt(f),
         }
-        let first = rows.len();
-        for ((index, version), facts) in builds
+    }
+}
+
+/// One release on one index.
+struct KnownBuild {
+    index: RowIndex,
+    version: Version,
+    facts: Facts,
+}
+
+pub fn matrix(context: &Context, options: &MatrixOptions) -> Result<Matrix> {
+    let manifest = context.manifest().ok();
+    let rules = context.rules()?;
+    let registry = context.registry(manifest.as_ref())?;
+    let hardware = FlagOverlay::new(context, &options.flags)?.for_inspect(context.machine()?);
+    let platform = options.flags.platform();
+
+    let mut rows = Vec::new();
+    let packages = packages_with_kernels(&options.package, rules, context.catalog()?);
+    for package in packages.iter().rev() {
+        let builds = known_builds(context, &registry, package, platform)?;
+        let rules = rules.for_package(package);
+        let each = builds
             .into_iter()
-            .rev()
-            .filter(|((index, _), _)| index != "cpu")
-        {
-            let judge = BuildCheck {
-                facts: &facts,
-                rules: book.for_package(name),
-                version: &version,
-            };
-            let word = |hardware: &Hardware| {
-                if facts.is_measured() || !facts.libraries.is_empty() {
-                    judge.verdict(hardware, false).word()
-                } else {
-                    "unknown"
-                }
-            };
-            let on = |&(capability, _): &(Capability, &str)| {
-                word(&Hardware {
-                    gpus: vec![Gpu::unnamed(capability)],
-                    driver: None,
-                    platform,
-                    glibc: Glibc(u16::MAX),
-                })
-            };
-            let (cuda, verdicts, verdict) = (
-                facts.toolkit,
-                GENERATIONS.iter().map(on).collect(),
-                hardware.as_ref().map(word),
-            );
-            let is_alike = |last: &&mut Row| {
-                (&last.index, &last.verdicts, last.verdict) == (&index, &verdicts, verdict)
-                    && last
-                        .cuda
-                        .zip(cuda)
-                        .map_or(last.cuda == cuda, |(a, b)| a.matches(b))
-            };
-            match rows[first..].last_mut().filter(is_alike) {
-                Some(last) => {
-                    last.releases.push(version);
-                    (last.provenance, last.cuda) =
-                        (last.provenance.min(facts.provenance), last.cuda.min(cuda));
-                }
-                None => rows.push(Row {
-                    package: name.clone(),
-                    releases: vec![version],
-                    index,
-                    cuda,
-                    driver: cuda.map(Driver::for_machine_code),
-                    provenance: facts.provenance,
-                    verdicts,
-                    verdict,
-                }),
-            }
-        }
-        rows[first..].sort_by(|a, b| {
-            (
-                b.index == "default",
-                b.cuda.filter(|_| b.index != "default"),
-            )
-                .cmp(&(
-                    a.index == "default",
-                    a.cuda.filter(|_| a.index != "default"),
-                ))
-        });
+            .map(|build| row_for(package, build, rules, platform, hardware.as_ref()));
+        rows.extend(merge_and_sort(each));
     }
     if rows.is_empty() {
         return Err(Error::input(
             ErrorCode::NotFound,
-            format!("no index has wheels of {name} for {platform}"),
+            format!("no index has wheels of {} for {platform}", options.package),
         ));
     }
-    Ok((rows, hardware))
+    Ok(Matrix { rows, hardware })
+}
+
+/// The package itself, unless it is a family: a family's kernels are in its members, or in the
+/// plugins that are named after it, such as `jax-cuda12-plugin`.
+fn packages_with_kernels(
+    name: &PackageName,
+    rules: &Rules,
+    catalog: &Catalog,
+) -> BTreeSet<PackageName> {
+    let mut packages = BTreeSet::new();
+    if let Some(family) = rules.families.get(name) {
+        packages.extend(family.members.iter().map(|member| member.package.clone()));
+        let plugin_prefix = format!("{name}-cuda");
+        let catalogued = catalog.files().packages().into_iter();
+        packages.extend(catalogued.filter(|other| other.as_str().starts_with(&plugin_prefix)));
+        packages.retain(|package| rules.for_package(package).role.is_some());
+    }
+    if packages.is_empty() {
+        packages.insert(name.clone());
+    }
+    packages
+}
+
+/// The builds that the catalog or an index has, apart from the CPU variant: index by index, and the
+/// newest first.
+fn known_builds(
+    context: &Context,
+    registry: &Registry,
+    package: &PackageName,
+    platform: Platform,
+) -> Result<Vec<KnownBuild>> {
+    let catalog = context.catalog()?;
+    let mut builds = catalogued_builds(catalog, package, platform)?;
+    match registry.builds(package, Scope::Ordinary) {
+        Ok(listed) => {
+            for info in catalog.build_infos(package, &listed, platform)? {
+                if is_on_offer(&info.build, platform) {
+                    builds.push(KnownBuild {
+                        index: RowIndex::from(&info.build.index),
+                        version: info.build.version.clone(),
+                        facts: Facts::clone(&info.facts),
+                    });
+                }
+            }
+        }
+        Err(error) if builds.is_empty() => return Err(error),
+        Err(error) => {
+            let note = format!("Showing the catalog alone: {}", error.message);
+            context.progress.note(&note);
+        }
+    }
+
+    // A listed build replaces the catalog's record of the same release.
+    let mut distinct = BTreeMap::new();
+    for build in builds {
+        if build.index != RowIndex::Variant(Variant::Cpu) {
+            distinct.insert((build.index.to_string(), build.version.clone()), build);
+        }
+    }
+    Ok(distinct.into_values().rev().collect())
+}
+
+fn catalogued_builds(
+    catalog: &Catalog,
+    package: &PackageName,
+    platform: Platform,
+) -> Result<Vec<KnownBuild>> {
+    let records = catalog.builds(package)?;
+    let mut builds = Vec::new();
+    for record in &records.builds {
+        if record.platform == platform
+            && let Some(facts) = records.facts_of(record)
+        {
+            builds.push(KnownBuild {
+                index: record.variant.map_or(RowIndex::Default, RowIndex::Variant),
+                version: record.version.clone(),
+                facts,
+            });
+        }
+    }
+    Ok(builds)
+}
+
+fn is_on_offer(build: &Build, platform: Platform) -> bool {
+    build.version.is_stable()
+        && build
+            .files
+            .iter()
+            .any(|file| file.is_for(platform) && !file.yanked)
+}
+
+/// A row of one build.
+fn row_for(
+    package: &PackageName,
+    build: KnownBuild,
+    rules: &PackageRules,
+    platform: Platform,
+    own_hardware: Option<&Hardware>,
+) -> Row {
+    let facts = &build.facts;
+    let check = BuildCheck {
+        facts,
+        rules,
+        version: &build.version,
+    };
+    let cell = |hardware: &Hardware| {
+        if facts.is_measured() || !facts.libraries.is_empty() {
+            Cell::Verdict(check.verdict_on(hardware, JitPolicy::Deny).kind())
+        } else {
+            Cell::Unknown
+        }
+    };
+    let cells = GENERATIONS
+        .iter()
+        .map(|generation| cell(&any_machine_with(generation.capability, platform)))
+        .collect();
+    let own_cell = own_hardware.map(cell);
+    Row {
+        package: package.clone(),
+        releases: vec![build.version],
+        index: build.index,
+        cuda: facts.toolkit,
+        driver: facts.toolkit.map(Driver::for_machine_code),
+        provenance: facts.provenance,
+        cells,
+        own_cell,
+    }
+}
+
+/// A machine on which only the GPU can stand in a build's way.
+fn any_machine_with(capability: Capability, platform: Platform) -> Hardware {
+    Hardware {
+        gpus: vec![Gpu::unnamed(capability)],
+        driver: None,
+        platform,
+        glibc: Glibc(u16::MAX),
+    }
+}
+
+/// Merges neighbours that are alike. The default index comes first, and then the others by their
+/// CUDA, the newest first.
+fn merge_and_sort(rows: impl IntoIterator<Item = Row>) -> Vec<Row> {
+    let mut merged: Vec<Row> = Vec::new();
+    for row in rows {
+        match merged.last_mut() {
+            Some(last) if are_alike(last, &row) => {
+                last.releases.extend(row.releases);
+                last.provenance = last.provenance.min(row.provenance);
+                last.cuda = last.cuda.min(row.cuda);
+            }
+            _ => merged.push(row),
+        }
+    }
+    merged.sort_by_key(|row| match row.index {
+        RowIndex::Default => None,
+        _ => Some(Reverse(row.cuda)),
+    });
+    merged
+}
+
+fn are_alike(a: &Row, b: &Row) -> bool {
+    let same_cuda = match (a.cuda, b.cuda) {
+        (Some(a), Some(b)) => a.matches(b),
+        (a, b) => a == b,
+    };
+    same_cuda && a.index == b.index && a.cells == b.cells && a.own_cell == b.own_cell
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(index: &str, version: &str, cuda: &str) -> Row {
+        Row {
+            package: "torch".parse().unwrap(),
+            releases: vec![version.parse().unwrap()],
+            index: RowIndex::from(&index.parse().unwrap()),
+            cuda: Some(cuda.parse().unwrap()),
+            driver: None,
+            provenance: Provenance::Scanned,
+            cells: vec![Cell::Verdict(VerdictKind::Native)],
+            own_cell: None,
+        }
+    }
+
+    fn releases(rows: &[Row]) -> Vec<String> {
+        rows.iter()
+            .map(|row| crate::text::join(&row.releases, " "))
+            .collect()
+    }
+
+    #[test]
+    fn neighbours_that_run_on_the_same_gpus_share_a_row() {
+        let rows = merge_and_sort([
+            row("default", "2.2", "12.1"),
+            row("default", "2.1", "12.1"),
+            row("default", "2.0", "11.7"),
+        ]);
+        assert_eq!(releases(&rows), ["2.2 2.1", "2.0"]);
+    }
+
+    #[test]
+    fn another_verdict_on_this_machine_starts_a_row() {
+        let older = Row {
+            own_cell: Some(Cell::Unknown),
+            ..row("default", "2.1", "12.1")
+        };
+        let rows = merge_and_sort([row("default", "2.2", "12.1"), older]);
+        assert_eq!(releases(&rows), ["2.2", "2.1"]);
+    }
+
+    #[test]
+    fn a_row_has_the_weakest_provenance_of_its_builds() {
+        let older = Row {
+            provenance: Provenance::Declared,
+            ..row("default", "2.1", "12.1")
+        };
+        let rows = merge_and_sort([row("default", "2.2", "12.1"), older]);
+        assert_eq!(rows[0].provenance, Provenance::Declared);
+    }
+
+    #[test]
+    fn the_default_index_comes_first_and_then_the_newest_cuda() {
+        let rows = merge_and_sort([
+            row("cu92", "1.0", "9.2"),
+            row("cu118", "2.0", "11.8"),
+            row("default", "4.0", "10.2"),
+            row("default", "3.0", "12.1"),
+        ]);
+        assert_eq!(releases(&rows), ["4.0", "3.0", "2.0", "1.0"]);
+    }
+
+    #[test]
+    fn a_build_of_which_nothing_is_known_gets_no_verdict() {
+        let build = KnownBuild {
+            index: RowIndex::Default,
+            version: "1.0".parse().unwrap(),
+            facts: Facts::default(),
+        };
+        let package = "kernels".parse().unwrap();
+        let rules = PackageRules::default();
+        let row = row_for(&package, build, &rules, Platform::LinuxX86_64, None);
+        assert_eq!(row.cells, [Cell::Unknown; GENERATIONS.len()]);
+    }
 }

@@ -1,10 +1,29 @@
-//! One file for each subcommand.
+//! One thin file for each subcommand.
+//!
+//! Each takes a [`Context`](crate::context::Context) and its options, joins the other folders, and
+//! returns data. None prints, and none knows how the command line is parsed. Where a result must be
+//! shown even if a later step fails, the command comes as two functions.
 
-pub mod edit;
+pub mod add;
+pub mod cache;
+pub mod detect;
+pub mod detect_slurm;
+pub mod doctor;
+mod existing_lock;
 pub mod export;
+pub mod index;
+pub mod init;
 pub mod inspect;
 pub mod install;
+pub mod lock_diff;
 pub mod matrix;
+pub mod mirror;
+pub mod python;
+pub mod remove;
 pub mod resolve;
 pub mod run;
+#[cfg(test)]
+pub mod testing;
+pub mod tree;
+mod typed_dependency;
 pub mod why;

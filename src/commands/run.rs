@@ -1,123 +1,196 @@
-//! A command in the environment that suits this machine. It never installs, and makes no request.
+//! `run`: a command in the environment that suits this machine. It never installs, and makes no
+//! request.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use crate::context::Context;
-use crate::doctor::diagnose;
+use crate::env::Generation;
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
-use crate::target::select;
+use crate::settings::variables;
+use crate::{doctor, target};
 
-/// The command, ready to replace this process, and what the user should know first.
-pub fn prepare(
-    context: &Context,
-    asked: Option<&str>,
-    arguments: &[OsString],
-) -> Result<(Command, Vec<Warning>)> {
-    let manifest = Manifest::locate(&context.folder)
-        .map_or_else(|| context.manifest().map(|manifest| manifest.path), Ok)?;
-    let root = manifest.parent().unwrap_or(&context.folder);
-    let not_installed = |what: String, how: String| {
-        Error::refusal(ErrorCode::NotInstalled, what).hint(format!(
-            "run `gpuenv install{how}` first, on a machine that can reach the indexes or a mirror"
-        ))
-    };
-    let lock = Lock::read(root)?.ok_or_else(|| {
-        not_installed(
-            "the project has no lock and no environment yet".into(),
-            String::new(),
-        )
-    })?;
-    let home = context.environments(root);
-    let target = select::select(context, &lock, asked, &|target| {
-        home.link(&target.name.0).exists()
-    })?;
-    let how = if lock.distinct_targets().count() > 1 {
-        format!(" --target {}", target.name)
-    } else {
-        String::new()
-    };
-    let generation = home
-        .hold(&target.name.0)
-        .filter(|generation| generation.path.join("bin/python").exists());
-    let generation = generation.ok_or_else(|| {
-        not_installed(
-            format!(
-                "the environment of target {} is not installed, or has been purged",
-                target.name
-            ),
-            how.clone(),
-        )
-    })?;
-
-    let mut warnings = Vec::new();
-    let parts: BTreeSet<_> = generation.state.extras_and_groups.iter().cloned().collect();
-    let locked = lock.entry_with(&target.name, &parts).unwrap_or(target);
-    if generation.state.locked != lock_digest(locked.python, locked.selected(&parts)) {
-        warnings.push(Warning::new(WarningCode::StaleEnvironment,
-            format!("the lock has moved on since this environment was made; `gpuenv install{how}` updates it"),
-        ));
-    }
-    if let Some(package) = generation
-        .state
-        .packages
-        .iter()
-        .find(|package| package.identity.gpu && !generation.still_has(package))
-    {
-        let (name, label) = (&package.identity.name, &package.identity.label);
-        warnings.push(Warning::new(WarningCode::Replaced,
-            format!("pip has replaced or removed the locked {name} {label}; `gpuenv install{how}` restores it"),
-        ));
-    }
-    warnings.extend(obstacles(context, target)?.into_iter().next());
-
-    let bin = generation.path.join("bin");
-    let path = std::env::join_paths([bin.clone()].into_iter().chain(std::env::split_paths(
-        &std::env::var_os("PATH").unwrap_or_default(),
-    )));
-    let (program, rest) = arguments
-        .split_first()
-        .ok_or_else(|| Error::usage("there is no command to run"))?;
-    let is_script =
-        program.as_encoded_bytes().ends_with(b".py") && std::path::Path::new(program).is_file();
-    let mut command = Command::new(if is_script {
-        bin.join("python").into()
-    } else {
-        program.clone()
-    });
-    command.args(is_script.then_some(program)).args(rest);
-    command
-        .env(
-            "PATH",
-            path.map_err(|error| Error::usage(format!("PATH: {error}")))?,
-        )
-        .env("VIRTUAL_ENV", &generation.path)
-        .env_remove("PYTHONHOME");
-    Ok((command, warnings))
+pub struct RunOptions {
+    pub target: Option<String>,
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
 }
 
-/// Why a target's environment cannot work on this machine, by the checks that read none of its files.
-pub fn obstacles(context: &Context, target: &LockedTarget) -> Result<Vec<Warning>> {
-    if target.is_cpu() || target.packages.iter().all(|package| package.gpu.is_none()) {
-        return Ok(Vec::new());
+pub struct PreparedCommand {
+    command: Command,
+    /// What the user should know before it starts.
+    pub warnings: Vec<Warning>,
+}
+
+impl PreparedCommand {
+    /// Replaces this process with the command, and so returns only if that fails.
+    pub fn exec(mut self) -> Error {
+        let error = self.command.exec();
+        let program = self.command.get_program().display();
+        let message = if error.kind() == io::ErrorKind::NotFound {
+            format!("there is no command `{program}` in the environment or on PATH")
+        } else {
+            format!("cannot run `{program}`: {error}")
+        };
+        Error::input(ErrorCode::NoCommand, message)
     }
-    let here = select::here(context).ok().filter(|here| !here.is_cpu());
-    let objection = here.and_then(|here| {
-        Some(Warning::new(
-            WarningCode::DoesNotRun,
+}
+
+pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedCommand> {
+    // The lock is all that counts, so the manifest is read only for the error that there is none.
+    let manifest_path = match Manifest::locate(&context.folder) {
+        Some(path) => path,
+        None => context.manifest()?.path,
+    };
+    let root = manifest_path.parent().unwrap_or(&context.folder);
+    let Some(lock) = Lock::read(root)? else {
+        let message = "the project has no lock and no environment yet";
+        return Err(not_installed(message, "gpuenv install"));
+    };
+    let environments = context.environments(root);
+    let target =
+        target::select_installed(context, &lock, options.target.as_deref(), &environments)?;
+    let generation = environments
+        .hold(target.name.as_str())
+        .filter(|generation| generation.path.join("bin/python").exists());
+    let Some(generation) = generation else {
+        let message = format!(
+            "the environment of target {} is not installed, or has been purged",
+            target.name
+        );
+        return Err(not_installed(&message, &install_command(&lock, target)));
+    };
+
+    let mut warnings = drift_warnings(&lock, target, &generation);
+    warnings.extend(machine_warnings(context, target)?.into_iter().take(1));
+    let command = command_in(&generation.path, &options.command)?;
+    Ok(PreparedCommand { command, warnings })
+}
+
+fn not_installed(message: &str, install_command: &str) -> Error {
+    Error::refusal(ErrorCode::NotInstalled, message).hint(format!(
+        "run `{install_command}` first, on a machine that can reach the indexes or a mirror"
+    ))
+}
+
+fn install_command(lock: &Lock, target: &LockedTarget) -> String {
+    if lock.distinct_targets().count() > 1 {
+        format!("gpuenv install --target {}", target.name)
+    } else {
+        "gpuenv install".to_owned()
+    }
+}
+
+/// How the environment and the lock have come apart since the install.
+fn drift_warnings(lock: &Lock, target: &LockedTarget, generation: &Generation) -> Vec<Warning> {
+    let state = &generation.state;
+    let install = install_command(lock, target);
+    let mut warnings = Vec::new();
+
+    let installed: BTreeSet<_> = state.extras_and_groups.iter().cloned().collect();
+    let entry = lock.entry_with(&target.name, &installed).unwrap_or(target);
+    if state.locked != lock_digest(entry.python, entry.selected(&installed)) {
+        warnings.push(Warning::new(
+            WarningCode::StaleEnvironment,
             format!(
-                "target {} does not run on {here}: {}",
-                target.name,
-                target.objection(&here)?
+                "the lock has moved on since this environment was made; `{install}` updates it"
             ),
-        ))
-    });
-    Ok(objection
-        .into_iter()
-        .chain(diagnose::quick(context)?)
-        .collect())
+        ));
+    }
+
+    let replaced = state
+        .packages
+        .iter()
+        .find(|package| package.identity.gpu && !generation.still_has(package));
+    if let Some(package) = replaced {
+        warnings.push(Warning::new(
+            WarningCode::Replaced,
+            format!(
+                "pip has replaced or removed the locked {} {}; `{install}` restores it",
+                package.identity.name, package.identity.label
+            ),
+        ));
+    }
+    warnings
+}
+
+/// Why a target's environment cannot work on this machine, by the checks that read none of its
+/// files.
+pub(super) fn machine_warnings(context: &Context, target: &LockedTarget) -> Result<Vec<Warning>> {
+    let mut warnings = Vec::new();
+    if target.is_cpu() || target.packages.iter().all(|package| package.gpu.is_none()) {
+        return Ok(warnings);
+    }
+    if let Ok(machine) = target::this_machine(context)
+        && !machine.is_cpu()
+        && let Some(reason) = target.incompatibility(&machine)
+    {
+        warnings.push(Warning::new(
+            WarningCode::DoesNotRun,
+            format!("target {} does not run on {machine}: {reason}", target.name),
+        ));
+    }
+    warnings.extend(doctor::machine_warnings(context)?);
+    Ok(warnings)
+}
+
+/// The command as an activated environment would run it. A `.py` file is given to its Python.
+fn command_in(environment: &Path, words: &[OsString]) -> Result<Command> {
+    let Some((program, arguments)) = words.split_first() else {
+        return Err(Error::usage("there is no command to run"));
+    };
+    let bin = environment.join("bin");
+    let is_script = program.as_encoded_bytes().ends_with(b".py") && Path::new(program).is_file();
+    let mut command;
+    if is_script {
+        command = Command::new(bin.join("python"));
+        command.args(words);
+    } else {
+        command = Command::new(program);
+        command.args(arguments);
+    }
+    let path = std::env::join_paths([bin].into_iter().chain(variables::path_entries()))
+        .map_err(|error| Error::usage(format!("PATH: {error}")))?;
+    command
+        .env("PATH", path)
+        .env("VIRTUAL_ENV", environment)
+        .env_remove("PYTHONHOME");
+    Ok(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::OsStr;
+
+    use super::*;
+
+    #[test]
+    fn a_script_is_run_by_the_python_of_the_environment() {
+        let script = tempfile::Builder::new().suffix(".py").tempfile().unwrap();
+        let words = [script.path().into(), "--fast".into()];
+        let command = command_in(Path::new("/env"), &words).unwrap();
+        assert_eq!(command.get_program(), "/env/bin/python");
+        assert!(command.get_args().eq(&words));
+    }
+
+    #[test]
+    fn a_py_name_that_is_no_file_is_looked_up_as_a_program() {
+        let command = command_in(Path::new("/env"), &["rst2html.py".into()]).unwrap();
+        assert_eq!(command.get_program(), "rst2html.py");
+    }
+
+    #[test]
+    fn the_environment_comes_first_on_the_path() {
+        let command = command_in(Path::new("/env"), &["python".into()]).unwrap();
+        let (_, path) = command.get_envs().find(|(key, _)| *key == "PATH").unwrap();
+        let first = std::env::split_paths(path.unwrap_or(OsStr::new(""))).next();
+        assert_eq!(first.as_deref(), Some(Path::new("/env/bin")));
+    }
 }

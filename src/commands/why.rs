@@ -1,38 +1,28 @@
 //! `why`: who needs a package, and why the lock has no newer release.
 
+use super::existing_lock::{named_or_all, read_lock};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PackageName, Rules};
-use crate::project::{Lock, LockedPackage, LockedTarget, Manifest};
+use crate::project::{Lock, LockedPackage, LockedTarget};
 use crate::resolver::{Explanation, explain};
 use crate::text;
 
-pub fn read_lock(manifest: &Manifest) -> Result<Lock> {
-    Lock::read(manifest.root())?.ok_or_else(|| {
-        Error::refusal(ErrorCode::NoLock, "there is no gpuenv.lock yet")
-            .hint("run `gpuenv resolve`")
-    })
+pub struct WhyOptions {
+    pub package: PackageName,
+    pub target: Option<String>,
 }
 
 /// The answer for each target that has the package, or for the target that is named.
-pub fn why(
-    context: &Context,
-    manifest: &Manifest,
-    name: &PackageName,
-    target_name: Option<&str>,
-) -> Result<Vec<Explanation>> {
-    let lock = read_lock(manifest)?;
-    let dispatch = BuildDispatch::new(context, Some(manifest))?;
+pub fn why(context: &Context, options: &WhyOptions) -> Result<Vec<Explanation>> {
+    let name = &options.package;
+    let manifest = context.manifest()?;
+    let lock = read_lock(&manifest)?;
+    let dispatch = BuildDispatch::new(context, Some(&manifest))?;
     let resolver = dispatch.resolver();
-    let only = match target_name.or(context.settings.target.as_deref()) {
-        Some(target_name) => Some(&lock.named(target_name)?.name),
-        None => None,
-    };
-    let mut found: Vec<_> = lock
-        .targets
-        .iter()
-        .filter(|target| only.is_none_or(|only| *only == target.name))
+    let mut found: Vec<_> = named_or_all(context, &lock, options.target.as_deref())?
+        .into_iter()
         .filter_map(|target| Some((target, find(resolver.rules, target, name)?)))
         .collect();
     // A target with conflicting extras has several entries, which mostly agree.
@@ -42,7 +32,7 @@ pub fn why(
     }
     found
         .into_iter()
-        .map(|(target, package)| explain(&resolver, manifest, target, package, name))
+        .map(|(target, package)| explain(&resolver, &manifest, target, package, name))
         .collect()
 }
 

@@ -7,7 +7,6 @@ use crate::model::{
     ExtraOrGroup, IndexName, Origin, PackageName, Platform, PythonVersion, Sha256, Version,
 };
 use crate::project;
-use crate::resolver::Explanation;
 
 #[derive(Serialize)]
 pub struct LockedTarget<'a> {
@@ -84,7 +83,7 @@ struct File<'a> {
 
 impl<'a> LockedPackage<'a> {
     /// As `tree` and `why` print it: a package without a file lacks `file` and `sha256`.
-    fn new(package: &'a project::LockedPackage) -> Self {
+    pub fn new(package: &'a project::LockedPackage) -> Self {
         let mut object = Self::with_null_file(package);
         if package.file.is_none() {
             object.file = None;
@@ -131,46 +130,73 @@ struct LockedGpu<'a> {
     ptx: &'a ArchSet,
 }
 
-/// One target of `tree`.
-#[derive(Serialize)]
-pub struct Tree<'a> {
-    name: String,
-    packages: Vec<LockedPackage<'a>>,
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-impl<'a> Tree<'a> {
-    pub fn new(target: &'a project::LockedTarget) -> Self {
-        Self {
-            name: target.name.to_string(),
-            packages: target.packages.iter().map(LockedPackage::new).collect(),
-        }
+    use super::*;
+    use crate::commands::testing::{package, target};
+
+    #[test]
+    fn a_package_leaves_out_what_is_empty() {
+        assert_eq!(
+            json!(LockedPackage::new(&package("a", "1"))),
+            json!({ "name": "a", "version": "1", "index": "default" })
+        );
     }
-}
 
-/// One target of `why`.
-#[derive(Serialize)]
-pub struct Why<'a> {
-    target: &'a str,
-    package: LockedPackage<'a>,
-    needed_by: &'a [Vec<PackageName>],
-    answer: String,
-    /// Pairs of a subject and its predicate.
-    reasons: Vec<(&'a str, &'a str)>,
-}
+    #[test]
+    fn in_a_target_what_is_unknown_is_null_and_so_is_a_missing_file() {
+        let target = target("local", [package("a", "1")]);
+        let expected = json!({
+            "name": "local",
+            "python": "3.12",
+            "platform": "linux-x86_64",
+            "driver": null,
+            "gpus": null,
+            "without": [],
+            "packages": [
+                { "name": "a", "version": "1", "index": "default", "file": null, "sha256": null },
+            ],
+        });
+        assert_eq!(
+            json!(LockedTarget::new(&target, &target.packages)),
+            expected
+        );
+    }
 
-impl<'a> Why<'a> {
-    pub fn new(why: &'a Explanation) -> Self {
-        Self {
-            target: &why.target,
-            package: LockedPackage::new(&why.package),
-            needed_by: &why.needed_by,
-            answer: why.answer.to_string(),
-            reasons: why
-                .answer
-                .reasons()
-                .iter()
-                .map(|line| (line.subject.as_str(), line.predicate.as_str()))
-                .collect(),
-        }
+    #[test]
+    fn a_package_has_the_keys_of_the_lock() {
+        let sha256 = "ab".repeat(32);
+        let torch = project::LockedPackage {
+            file: Some("torch.whl".to_owned()),
+            sha256: sha256.parse().ok(),
+            size: Some(7),
+            direct: true,
+            framework_pin: true,
+            only: vec![ExtraOrGroup::Group("dev".parse().unwrap())],
+            dependencies: vec!["numpy".parse().unwrap()],
+            gpu: Some(project::LockedGpu {
+                cuda: "12.6".parse().ok(),
+                driver: None,
+                sass: "8.0 9.0".parse().unwrap(),
+                ptx: ArchSet::default(),
+            }),
+            ..package("torch", "2.7.1")
+        };
+        let expected = json!({
+            "name": "torch",
+            "version": "2.7.1",
+            "index": "default",
+            "file": "torch.whl",
+            "sha256": sha256,
+            "size": 7,
+            "direct": true,
+            "framework-pin": true,
+            "only": ["group dev"],
+            "dependencies": ["numpy"],
+            "gpu": { "cuda": "12.6", "sass": "8.0 9.0" },
+        });
+        assert_eq!(json!(LockedPackage::new(&torch)), expected);
     }
 }

@@ -7,8 +7,28 @@
 //! Keys are printed in alphabetical order, whatever the order of the fields. An `Option` is printed
 //! as `null`, unless its field says to skip it.
 
+mod detect;
+mod doctor;
+mod error;
+mod inspect;
+mod install;
 mod lock;
+mod maintenance;
+mod matrix;
+mod project;
+mod text;
+mod tree;
 mod warning;
+mod why;
 
-pub use lock::{LockedTarget, Tree, Why};
-pub use warning::warnings;
+pub use detect::{Cluster, Detect};
+pub use doctor::Doctor;
+pub use error::Failure;
+pub use inspect::Inspect;
+pub use install::{Install, link_mode_name};
+pub use maintenance::{CacheDir, CachePrune, CacheVerify, IndexScan, IndexUpdate, Mirror, Pythons};
+pub use matrix::Matrix;
+pub use project::{Init, RemovedTarget, Resolve};
+pub use text::Text;
+pub use tree::Tree;
+pub use why::Why;

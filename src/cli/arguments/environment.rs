@@ -1,0 +1,135 @@
+//! The arguments of the subcommands that put a locked target to use: `install`, `run` and `export`.
+
+use std::ffi::OsString;
+
+use clap::{Args, ValueEnum};
+
+use super::project::ResolveArgs;
+use crate::commands::export::{ExportFormat, ExportOptions};
+use crate::commands::install::InstallRequest;
+use crate::commands::run::RunOptions;
+use crate::install::{ExtraAndGroupFlags, InstallOptions};
+use crate::model::{ExtraName, ExtraOrGroup, GroupName};
+
+#[derive(Args)]
+struct ExtrasAndGroupsArgs {
+    /// Also this dependency group; may be repeated
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<GroupName>,
+    /// Also this extra; may be repeated
+    #[arg(long = "extra", value_name = "EXTRA")]
+    extras: Vec<ExtraName>,
+    /// Not the group `dev`
+    #[arg(long)]
+    no_dev: bool,
+}
+
+impl From<ExtrasAndGroupsArgs> for ExtraAndGroupFlags {
+    fn from(args: ExtrasAndGroupsArgs) -> Self {
+        let groups = args.groups.into_iter().map(ExtraOrGroup::Group);
+        let extras = args.extras.into_iter().map(ExtraOrGroup::Extra);
+        Self {
+            named: groups.chain(extras).collect(),
+            no_dev: args.no_dev,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct InstallArgs {
+    /// This target, and not the one that suits this machine
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Every target for this platform, side by side
+    #[arg(long, conflicts_with = "target")]
+    all_targets: bool,
+    /// Remove what was added with pip
+    #[arg(long)]
+    exact: bool,
+    /// Not the project itself
+    #[arg(long)]
+    no_project: bool,
+    /// Use an empty cache, and remove it afterwards
+    #[arg(long)]
+    no_cache: bool,
+    /// Show the bytes to fetch, and the bytes and files to write, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Compile .py files now, for read-only and network file systems
+    #[arg(long, alias = "compile")]
+    compile_bytecode: bool,
+    #[command(flatten)]
+    extras_and_groups: ExtrasAndGroupsArgs,
+    #[command(flatten)]
+    resolve: ResolveArgs,
+}
+
+impl From<InstallArgs> for InstallRequest {
+    fn from(args: InstallArgs) -> Self {
+        let options = InstallOptions {
+            resolve: args.resolve.into(),
+            target: args.target,
+            all_targets: args.all_targets,
+            extras_and_groups: args.extras_and_groups.into(),
+            exact: args.exact,
+            no_project: args.no_project,
+            dry_run: args.dry_run,
+        };
+        Self {
+            options,
+            no_cache: args.no_cache,
+            compile_bytecode: args.compile_bytecode,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// This target, and not the one that suits this machine
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl From<RunArgs> for RunOptions {
+    fn from(args: RunArgs) -> Self {
+        Self {
+            target: args.target,
+            command: args.command,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    #[value(alias = "pylock.toml")]
+    Pylock,
+    #[value(alias = "requirements.txt")]
+    Requirements,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// This target, and not the one that suits this machine
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    #[command(flatten)]
+    extras_and_groups: ExtrasAndGroupsArgs,
+}
+
+impl From<ExportArgs> for ExportOptions {
+    fn from(args: ExportArgs) -> Self {
+        let format = match args.format {
+            Format::Pylock => ExportFormat::Pylock,
+            Format::Requirements => ExportFormat::Requirements,
+        };
+        Self {
+            format,
+            target: args.target,
+            extras_and_groups: args.extras_and_groups.into(),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The arguments of the subcommands that write the manifest and the lock: `init`, `add`, `remove`
+//! and `resolve`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::target::TargetArgs;
+use crate::commands::add::AddOptions;
+use crate::commands::init::InitOptions;
+use crate::commands::remove::RemoveOptions;
+use crate::model::{
+    EditableMode, ExtraName, ExtraOrGroup, GroupName, PackageName, PackageSelection, PythonRequest,
+};
+use crate::resolver::ResolveOptions;
+
+#[derive(Args)]
+pub struct InitArgs {
+    #[arg(value_name = "REQUIREMENT")]
+    requirements: Vec<String>,
+    /// A requirements file or a conda environment.yml to import; may be repeated
+    #[arg(short = 'r', long = "requirements", value_name = "FILE")]
+    imports: Vec<PathBuf>,
+    /// A Python version or range
+    #[arg(long)]
+    python: Option<PythonRequest>,
+}
+
+impl From<InitArgs> for InitOptions {
+    fn from(args: InitArgs) -> Self {
+        Self {
+            requirements: args.requirements,
+            imports: args.imports,
+            python: args.python,
+        }
+    }
+}
+
+#[derive(Args)]
+struct ExtraOrGroupArgs {
+    /// In this dependency group
+    #[arg(long, conflicts_with = "extra")]
+    group: Option<GroupName>,
+    /// In this extra of pyproject.toml
+    #[arg(long)]
+    extra: Option<ExtraName>,
+}
+
+impl From<ExtraOrGroupArgs> for Option<ExtraOrGroup> {
+    fn from(args: ExtraOrGroupArgs) -> Self {
+        let group = args.group.map(ExtraOrGroup::Group);
+        group.or(args.extra.map(ExtraOrGroup::Extra))
+    }
+}
+
+#[derive(Args)]
+pub struct AddArgs {
+    /// A requirement, a path or a URL
+    #[arg(required = true, value_name = "REQUIREMENT")]
+    requirements: Vec<String>,
+    /// Install a folder so that edits to it take effect
+    #[arg(short, long)]
+    editable: bool,
+    #[command(flatten)]
+    extra_or_group: ExtraOrGroupArgs,
+    #[command(flatten)]
+    flags: TargetArgs,
+}
+
+impl From<AddArgs> for AddOptions {
+    fn from(args: AddArgs) -> Self {
+        let mode = if args.editable {
+            EditableMode::Editable
+        } else {
+            EditableMode::NonEditable
+        };
+        Self {
+            requirements: args.requirements,
+            mode,
+            extra_or_group: args.extra_or_group.into(),
+            flags: args.flags.into(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct RemoveArgs {
+    #[arg(required_unless_present = "target", value_name = "PACKAGE")]
+    names: Vec<PackageName>,
+    /// Remove this target, with its environment
+    #[arg(long, conflicts_with = "names", value_name = "NAME")]
+    pub target: Option<String>,
+    #[command(flatten)]
+    extra_or_group: ExtraOrGroupArgs,
+    #[command(flatten)]
+    flags: TargetArgs,
+}
+
+impl From<RemoveArgs> for RemoveOptions {
+    fn from(args: RemoveArgs) -> Self {
+        Self {
+            packages: args.names,
+            extra_or_group: args.extra_or_group.into(),
+            flags: args.flags.into(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ResolveArgs {
+    /// Take the newest versions: of all packages, or of those named
+    #[arg(long, short = 'U', num_args = 0.., value_name = "PACKAGE", conflicts_with = "locked")]
+    upgrade: Option<Vec<PackageName>>,
+    /// Fail if the lock is out of date. This needs no network and no GPU
+    #[arg(long)]
+    locked: bool,
+    #[command(flatten)]
+    flags: TargetArgs,
+}
+
+impl From<ResolveArgs> for ResolveOptions {
+    fn from(args: ResolveArgs) -> Self {
+        let upgrade = match args.upgrade {
+            None => PackageSelection::None,
+            Some(names) if names.is_empty() => PackageSelection::All,
+            Some(names) => PackageSelection::Only(names.into_iter().collect()),
+        };
+        Self {
+            flags: args.flags.into(),
+            upgrade,
+            locked: args.locked,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! From the process's arguments to its exit code.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+
+use super::arguments::{Cli, GlobalArgs};
+use super::execute::execute;
+use super::output::Output;
+use super::print;
+use super::progress::{Reporter, Verbosity};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::settings::{Settings, SettingsFlags};
+
+pub fn main() -> ExitCode {
+    survive_file_size_limit();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            // There are no parsed flags to ask, and a script wants its JSON all the same.
+            let json = std::env::args_os().any(|argument| argument == "--json");
+            return print::error::usage(Output { json, quiet: false }, &error);
+        }
+    };
+    let output = Output {
+        json: cli.global.json,
+        quiet: cli.global.quiet,
+    };
+    make_context(cli.global, output)
+        .and_then(|mut context| execute(cli.command, &mut context, output))
+        .unwrap_or_else(|error| print::error::failure(output, &error))
+}
+
+fn make_context(args: GlobalArgs, output: Output) -> Result<Context> {
+    if let Some(folder) = &args.directory {
+        std::env::set_current_dir(folder).map_err(|error| {
+            Error::usage(format!("cannot work in {}: {error}", folder.display()))
+        })?;
+    }
+    let settings = Settings::read(SettingsFlags {
+        offline: args.offline,
+        cache: args.cache_dir,
+        index_url: args.index_url,
+        pytorch_url: args.pytorch_url,
+    })?;
+    let verbosity = if args.verbose {
+        Verbosity::Verbose
+    } else {
+        Verbosity::Normal
+    };
+    let progress = Arc::new(Reporter::new(output, verbosity));
+    let mut context = Context::new(settings, progress, std::env::current_dir()?);
+    context.no_build = args.no_build;
+    Ok(context)
+}
+
+/// Makes a write beyond `ulimit -f` fail with an error, where the signal would kill the process.
+/// The signal gets a handler and is not ignored, because the commands that `run` starts would
+/// inherit the ignoring.
+fn survive_file_size_limit() {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+}

@@ -1,0 +1,122 @@
+//! The objects of `mirror`, `index`, `cache` and `python`.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::warning::{Warning, warnings};
+use crate::catalog::ScanSummary;
+use crate::commands::mirror::MirrorOutcome;
+use crate::commands::python;
+use crate::model::PythonVersion;
+use crate::store::{Pruned, Verified};
+
+#[derive(Serialize)]
+pub struct Mirror<'a> {
+    mirror: Cow<'a, str>,
+    copied: usize,
+    bytes: u64,
+    verified: usize,
+    warnings: Vec<Warning<'a>>,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(outcome: &'a MirrorOutcome) -> Self {
+        Self {
+            mirror: outcome.folder.to_string_lossy(),
+            copied: outcome.copied_files,
+            bytes: outcome.copied_bytes,
+            verified: outcome.verified_files,
+            warnings: warnings(&outcome.warnings),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct IndexScan {
+    probed: usize,
+    scanned: usize,
+    declared: usize,
+    bytes: u64,
+}
+
+impl IndexScan {
+    pub fn new(scanned: &ScanSummary) -> Self {
+        Self {
+            probed: scanned.probed,
+            scanned: scanned.scanned,
+            declared: scanned.declared,
+            bytes: scanned.bytes,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct IndexUpdate<'a> {
+    pub version: &'a semver::Version,
+}
+
+#[derive(Serialize)]
+pub struct CacheDir<'a> {
+    pub path: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+pub struct CachePrune {
+    wheels: usize,
+    kept: usize,
+    bytes: u64,
+}
+
+impl CachePrune {
+    pub fn new(pruned: &Pruned) -> Self {
+        Self {
+            wheels: pruned.wheels,
+            kept: pruned.kept,
+            bytes: pruned.bytes,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct CacheVerify<'a> {
+    wheels: usize,
+    damaged: &'a [String],
+}
+
+impl<'a> CacheVerify<'a> {
+    pub fn new(verified: &'a Verified) -> Self {
+        Self {
+            wheels: verified.wheels,
+            damaged: &verified.damaged,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Pythons<'a> {
+    pythons: Vec<Python<'a>>,
+}
+
+impl<'a> Pythons<'a> {
+    pub fn new(pythons: &'a python::Pythons) -> Self {
+        let installed = pythons.installed.iter().map(|python| Python {
+            version: python.version,
+            path: Some(python.executable.to_string_lossy()),
+        });
+        let downloadable = pythons.downloadable.iter().map(|&version| Python {
+            version,
+            path: None,
+        });
+        Self {
+            pythons: installed.chain(downloadable).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Python<'a> {
+    version: PythonVersion,
+    /// `null` for one that can be fetched.
+    path: Option<Cow<'a, str>>,
+}

@@ -1,0 +1,49 @@
+//! The objects of `init`, `add`, `remove` and `resolve`.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::lock::LockedTarget;
+use super::warning::{Warning, warnings};
+use crate::commands::init::InitOutcome;
+use crate::commands::resolve::ResolveOutcome;
+
+#[derive(Serialize)]
+pub struct Init<'a> {
+    manifest: Cow<'a, str>,
+    notes: &'a [String],
+}
+
+impl<'a> Init<'a> {
+    pub fn new(outcome: &'a InitOutcome) -> Self {
+        Self {
+            manifest: outcome.manifest.to_string_lossy(),
+            notes: &outcome.notes,
+        }
+    }
+}
+
+/// `add` and `remove` print this too.
+#[derive(Serialize)]
+pub struct Resolve<'a> {
+    targets: Vec<LockedTarget<'a>>,
+    warnings: Vec<Warning<'a>>,
+}
+
+impl<'a> Resolve<'a> {
+    pub fn new(outcome: &'a ResolveOutcome) -> Self {
+        let targets = outcome.resolved.lock.targets.iter();
+        Self {
+            targets: targets
+                .map(|target| LockedTarget::new(target, &target.packages))
+                .collect(),
+            warnings: warnings(&outcome.warnings),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct RemovedTarget<'a> {
+    pub removed: &'a str,
+}

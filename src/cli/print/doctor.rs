@@ -1,0 +1,257 @@
+//! What `doctor` prints: tables for a terminal or, with `--report`, Markdown to post.
+
+use std::process::ExitCode;
+
+use super::error::REFUSED;
+use super::machine::{self, Source, UNKNOWN, or_unknown};
+use super::verdict;
+use crate::cli::json;
+use crate::cli::output::Output;
+use crate::cli::styled::{CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW, table};
+use crate::doctor::{
+    self, CodeSummary, Diagnosis, DoctorOptions, Finding, PackageSummary, Severity,
+};
+use crate::model::VerdictKind;
+use crate::text;
+
+pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions) -> ExitCode {
+    let source = if options.from.is_some() || options.flags.any() {
+        Source::Description
+    } else {
+        Source::Detection
+    };
+    output.lines(table(0, &setting_rows(diagnosis, source)));
+    output.line("");
+    output.lines(table(0, &package_rows(&diagnosis.packages)));
+    if diagnosis.packages.is_empty() {
+        output.line("No GPU package was found.");
+    }
+    for trial in diagnosis.trials.iter().filter(|trial| trial.passed) {
+        let message = format!("{} ran a kernel on {}", trial.package, trial.gpu);
+        output.line(Line::new(GREEN, message));
+    }
+    for finding in &diagnosis.findings {
+        print_finding(output, finding);
+    }
+    if !has(diagnosis, Severity::Error) && !has(diagnosis, Severity::Warning) {
+        output.line(Line::new(GREEN, "\nNo problem was found.").and(DIM, caveat(diagnosis)));
+    }
+    output.json(|| json::Doctor::new(diagnosis, None));
+    exit_code(diagnosis)
+}
+
+pub fn report(output: Output, diagnosis: &Diagnosis) -> ExitCode {
+    let report = doctor::anonymize(&markdown(diagnosis));
+    output.line(&report);
+    output.json(|| json::Doctor::new(diagnosis, Some(&report)));
+    exit_code(diagnosis)
+}
+
+fn has(diagnosis: &Diagnosis, severity: Severity) -> bool {
+    let mut findings = diagnosis.findings.iter();
+    findings.any(|finding| finding.severity == severity)
+}
+
+fn exit_code(diagnosis: &Diagnosis) -> ExitCode {
+    if has(diagnosis, Severity::Error) {
+        REFUSED.into()
+    } else {
+        ExitCode::SUCCESS
+    }
+}
+
+/// The environment and the machine.
+fn setting_rows(diagnosis: &Diagnosis, source: Source) -> Vec<Vec<Line>> {
+    let mut rows = Vec::new();
+    if let Some(environment) = &diagnosis.environment {
+        let path = environment.prefix.display();
+        let kind = environment.kind();
+        let description = match diagnosis.python {
+            Some(python) => format!("{path} ({kind}, Python {python})"),
+            None => format!("{path} ({kind})"),
+        };
+        rows.push(machine::row("Environment", &description));
+    }
+    rows.extend(machine::rows(&diagnosis.machine, source));
+    rows
+}
+
+/// The frameworks and extensions, and then their libraries.
+fn package_rows(packages: &[PackageSummary]) -> Vec<Vec<Line>> {
+    let mut rows = Vec::new();
+    for package in packages.iter().filter(|package| !package.is_library) {
+        let mut row = package_cells(package).map(Line::from).to_vec();
+        row.extend(package.verdict.map(verdict_cell));
+        rows.push(row);
+    }
+    // A library's verdict would alarm for nothing where its framework never calls it.
+    for library in packages.iter().filter(|package| package.is_library) {
+        let cells = package_cells(library).map(|cell| Line::new(DIM, cell));
+        rows.push(cells.to_vec());
+    }
+    rows
+}
+
+fn verdict_cell(kind: VerdictKind) -> Line {
+    let text = match kind {
+        VerdictKind::Native => "suits this GPU and driver",
+        _ => kind.as_str(),
+    };
+    Line::new(verdict::style(kind), text)
+}
+
+/// Its name, its build, the GPUs that it is for, and who installed it.
+fn package_cells(package: &PackageSummary) -> [String; 4] {
+    let build = match (package.code.cuda, package.verdict) {
+        (Some(cuda), _) => format!("CUDA {cuda}"),
+        (None, Some(VerdictKind::Cpu)) => "no GPU code".to_owned(),
+        (None, _) => String::new(),
+    };
+    let installer = match &package.installer {
+        Some(installer) => format!("by {installer}"),
+        None => String::new(),
+    };
+    let name = format!("{} {}", package.name, package.version);
+    [name, build, gpu_range(&package.code), installer]
+}
+
+/// `GPUs 5.0 to 9.0 + PTX`.
+fn gpu_range(code: &CodeSummary) -> String {
+    let mut parts = Vec::new();
+    if let (Some(oldest), Some(newest)) = (code.sass.first(), code.sass.last()) {
+        parts.push(if oldest.capability == newest.capability {
+            format!("GPUs {oldest}")
+        } else {
+            format!("GPUs {} to {}", oldest.capability, newest.capability)
+        });
+    }
+    if !code.ptx.is_empty() {
+        parts.push("PTX".to_owned());
+    }
+    parts.join(" + ")
+}
+
+fn print_finding(output: Output, finding: &Finding) {
+    let style = match finding.severity {
+        Severity::Error => RED,
+        Severity::Warning => YELLOW,
+        Severity::Note => CYAN,
+    };
+    let label = format!("\n{}[{}]:", finding.severity.as_str(), finding.code);
+    output.line(Line::new(style, label).and(PLAIN, format!(" {}", finding.message)));
+    if !finding.fix.is_empty() {
+        output.line(Line::labelled(2, GREEN, "fix", &finding.fix));
+    }
+}
+
+/// What "no problem" does not cover.
+fn caveat(diagnosis: &Diagnosis) -> &'static str {
+    if diagnosis.machine.gpus().is_empty() {
+        " No GPU is known, so no build was judged; --gpu names one."
+    } else if diagnosis.trials.is_empty() && diagnosis.environment.is_some() {
+        " No kernel was started; `gpuenv doctor --run` on the GPU's machine does that."
+    } else {
+        ""
+    }
+}
+
+fn markdown(diagnosis: &Diagnosis) -> String {
+    let mut lines = markdown_header(diagnosis);
+    lines.push("| Package | Build | For | Installed |".to_owned());
+    lines.push("|---|---|---|---|".to_owned());
+    for package in &diagnosis.packages {
+        if !package.is_library {
+            let cells = package_cells(package).map(|cell| cell.replace(['|', '\n'], " "));
+            lines.push(format!("| {} |", cells.join(" | ")));
+        }
+    }
+    lines.push(String::new());
+    for trial in &diagnosis.trials {
+        let outcome = if trial.passed {
+            "ran a kernel"
+        } else {
+            "failed"
+        };
+        lines.push(format!("- {} on {}: {outcome}", trial.package, trial.gpu));
+    }
+    for finding in &diagnosis.findings {
+        let severity = finding.severity.as_str();
+        let message = finding.message.replace('\n', " ");
+        lines.push(format!("- **{severity}** `{}`: {message}", finding.code));
+    }
+    if diagnosis.findings.is_empty() {
+        lines.push("No findings.".to_owned());
+    }
+    lines.join("\n")
+}
+
+fn markdown_header(diagnosis: &Diagnosis) -> Vec<String> {
+    let machine = &diagnosis.machine;
+    let mut gpus = text::list(machine.devices.iter().map(|device| match device.gpu() {
+        Some(gpu) => gpu.to_string(),
+        None => or_unknown(device.name.as_ref()),
+    }));
+    if gpus.is_empty() {
+        gpus = UNKNOWN.to_owned();
+    }
+    let origin = match &diagnosis.environment {
+        Some(environment) => environment.kind().as_str(),
+        None => "pasted report",
+    };
+    vec![
+        format!("### gpuenv doctor {}\n", env!("CARGO_PKG_VERSION")),
+        format!("- GPU: {gpus}"),
+        format!("- Driver: {}", or_unknown(machine.driver)),
+        format!(
+            "- System: {}, glibc {}",
+            or_unknown(machine.platform),
+            or_unknown(machine.glibc)
+        ),
+        format!("- Python: {} ({origin})\n", or_unknown(diagnosis.python)),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::styled::unstyled;
+    use crate::model::Provenance;
+
+    fn code(sass: &[&str], ptx: &[&str]) -> CodeSummary {
+        let parse = |archs: &[&str]| archs.iter().map(|arch| arch.parse().unwrap()).collect();
+        CodeSummary {
+            cuda: None,
+            sass: parse(sass),
+            ptx: parse(ptx),
+            ptx_version: None,
+            driver: None,
+            provenance: Provenance::Scanned,
+        }
+    }
+
+    #[test]
+    fn a_range_runs_from_the_oldest_gpu_to_the_newest() {
+        let code = code(&["5.0", "8.0", "9.0"], &["9.0"]);
+        assert_eq!(gpu_range(&code), "GPUs 5.0 to 9.0 + PTX");
+    }
+
+    #[test]
+    fn ptx_can_stand_alone() {
+        assert_eq!(gpu_range(&code(&[], &["9.0"])), "PTX");
+    }
+
+    #[test]
+    fn libraries_come_last_and_show_no_verdict() {
+        let package = |name: &str, is_library| PackageSummary {
+            name: name.parse().unwrap(),
+            version: "1".to_owned(),
+            installer: None,
+            code: code(&[], &[]),
+            verdict: Some(VerdictKind::No),
+            is_library,
+        };
+        let rows = package_rows(&[package("cudnn", true), package("torch", false)]);
+        assert_eq!(unstyled(&rows[0]), ["torch 1", "", "", "", "no"]);
+        assert_eq!(unstyled(&rows[1]), ["cudnn 1", "", "", ""]);
+    }
+}

@@ -1,0 +1,24 @@
+//! The output of each command, one file for each. `error`, `machine`, `target` and `verdict` hold
+//! what several of them print alike.
+//!
+//! A function returns an exit code where its result can be "no", as with `doctor`.
+
+pub mod cache;
+pub mod completions;
+pub mod detect;
+pub mod doctor;
+pub mod error;
+pub mod export;
+pub mod index;
+pub mod init;
+pub mod inspect;
+pub mod install;
+mod machine;
+pub mod matrix;
+pub mod mirror;
+pub mod python;
+pub mod resolve;
+mod target;
+pub mod tree;
+mod verdict;
+pub mod why;

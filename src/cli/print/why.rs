@@ -1,0 +1,65 @@
+//! What `why` prints.
+
+use crate::cli::json;
+use crate::cli::output::Output;
+use crate::cli::styled::{BOLD, DIM, Line, table};
+use crate::model::PackageName;
+use crate::project::LockedGpu;
+use crate::resolver::Explanation;
+use crate::text;
+
+pub fn why(output: Output, explanations: &[Explanation]) {
+    for (number, explanation) in explanations.iter().enumerate() {
+        if number > 0 {
+            output.line("");
+        }
+        print_explanation(output, explanation);
+    }
+    output.json(|| json::Why::new(explanations));
+}
+
+fn print_explanation(output: Output, explanation: &Explanation) {
+    let package = &explanation.package;
+    let source = match &package.source {
+        Some(origin) => origin.to_string(),
+        None => format!("the index `{}`", package.index),
+    };
+    let whereabouts = format!(" in target {}, from {source}", explanation.target);
+    output.line(
+        Line::new(BOLD, format!("{} {}", package.name, package.label())).and(DIM, whereabouts),
+    );
+    if let Some(gpu) = &package.gpu {
+        output.line(format!("  {}", describe_gpu_code(gpu)));
+    }
+    let chains = explanation.needed_by.iter().map(|names| chain(names));
+    output.line(format!("  Needed by {}.", text::list(chains)));
+    output.line(format!("  {}", explanation.answer));
+
+    let reasons = explanation.answer.reasons().iter();
+    let rows: Vec<_> = reasons
+        .map(|reason| vec![Line::from(&reason.subject), Line::from(&reason.predicate)])
+        .collect();
+    output.lines(table(4, &rows));
+}
+
+fn describe_gpu_code(gpu: &LockedGpu) -> String {
+    let mut facts = Vec::new();
+    if let Some(cuda) = gpu.cuda {
+        facts.push(format!("CUDA {cuda}"));
+    }
+    if !gpu.sass.is_empty() {
+        facts.push(format!("kernels for {}", gpu.sass));
+    }
+    if let Some(driver) = gpu.driver {
+        facts.push(format!("driver {driver} or newer"));
+    }
+    facts.join(", ")
+}
+
+fn chain(names: &[PackageName]) -> String {
+    if names.is_empty() {
+        "the project".to_owned()
+    } else {
+        text::join(names, " > ")
+    }
+}

@@ -1,0 +1,73 @@
+//! `remove`: takes dependencies or a target out of the manifest and the lock.
+
+use super::resolve::{ResolveOutcome, resolve_edit};
+use crate::context::Context;
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::{ExtraOrGroup, PackageName};
+use crate::project::{Lock, Manifest, ManifestEditor};
+use crate::target::TargetFlags;
+use crate::text;
+
+pub struct RemoveOptions {
+    pub packages: Vec<PackageName>,
+    /// `None` for the main dependencies.
+    pub extra_or_group: Option<ExtraOrGroup>,
+    pub flags: TargetFlags,
+}
+
+pub fn remove(context: &Context, options: RemoveOptions) -> Result<ResolveOutcome> {
+    let manifest = context.manifest()?;
+    let mut editor = ManifestEditor::open(&manifest.path)?;
+    let extra_or_group = options.extra_or_group.as_ref();
+    for name in &options.packages {
+        if !editor.remove(extra_or_group, name)? {
+            return Err(not_listed(&manifest, extra_or_group, name));
+        }
+    }
+    resolve_edit(context, &editor, &editor.manifest()?, options.flags)
+}
+
+fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &PackageName) -> Error {
+    let message = match searched {
+        Some(searched) => format!("{name} is not in {searched}"),
+        None => format!("{name} is not in the dependencies"),
+    };
+    let mut dependencies = manifest.dependencies.iter();
+    let hint = match dependencies.find(|(_, dependency)| dependency.name() == name) {
+        Some((Some(ExtraOrGroup::Group(group)), _)) => {
+            format!("it is in group {group}: add --group {group}")
+        }
+        Some((Some(ExtraOrGroup::Extra(extra)), _)) => {
+            format!("it is in extra {extra}: add --extra {extra}")
+        }
+        Some((None, _)) => "it is in the main dependencies".to_owned(),
+        None => format!("to keep out what another package needs, set `exclude = [\"{name}\"]`"),
+    };
+    Error::usage(message).hint(hint)
+}
+
+/// Removes a target with its environment. This is also how the lock forgets `local`, which the
+/// manifest does not declare.
+pub fn remove_target(context: &Context, name: &str) -> Result<()> {
+    let manifest = context.manifest()?;
+    let mut editor = ManifestEditor::open(&manifest.path)?;
+    let lock = Lock::read(manifest.root())?;
+    let was_declared = editor.remove_target(name);
+    let was_locked = lock.as_ref().is_some_and(|lock| lock.get(name).is_some());
+    if !was_declared && !was_locked {
+        let declared = text::list(manifest.table.targets.keys());
+        return Err(Error::input(
+            ErrorCode::UnknownTarget,
+            format!("there is no target `{name}`"),
+        )
+        .hint(format!("the manifest declares: {declared}")));
+    }
+    if was_declared {
+        editor.save()?;
+    }
+    if let Some(mut lock) = lock {
+        lock.targets.retain(|target| target.name.as_str() != name);
+        lock.save(manifest.root())?;
+    }
+    context.environments(manifest.root()).remove_target(name)
+}
