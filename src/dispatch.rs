@@ -1,8 +1,8 @@
 //! Wires the resolver, the source builder and the preparer together for one command.
 //!
-//! Each of the three is a set of references, and none imports the one above it. A source build does
-//! need the other two for its own environment, and reaches them through [`BuildContext`], which is
-//! implemented here.
+//! Each of the three is a set of references. The resolver and the preparer both use the builder,
+//! which imports neither. A build does need them for its own environment, and reaches them through
+//! [`BuildContext`], which is implemented here.
 
 use std::path::Path;
 

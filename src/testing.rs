@@ -19,6 +19,7 @@ use crate::python::Interpreter;
 use crate::registry::Registry;
 use crate::resolver::{Resolver, ScanRecord, Scanner};
 use crate::settings::Settings;
+use crate::target::TargetSpec;
 use crate::{disk, machine, text};
 
 pub fn hardware(capability: &str, driver: &str) -> Hardware {
@@ -36,6 +37,17 @@ pub fn target() -> Target {
         name: Target::LOCAL.to_owned(),
         hardware: hardware("8.0", "570"),
         python: PythonVersion::minor(12),
+    }
+}
+
+/// [`target`], before its Python is chosen.
+pub fn target_spec() -> TargetSpec {
+    let target = target();
+    TargetSpec {
+        name: target.name.parse().unwrap(),
+        hardware: target.hardware,
+        gpus_known: true,
+        python: None,
     }
 }
 

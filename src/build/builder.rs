@@ -1,7 +1,6 @@
 //! A source package's metadata or wheel: from the cache, from its files, or from a build.
 
 use std::collections::BTreeSet;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use super::backend::BuildKind;
@@ -9,17 +8,18 @@ use super::cache::{BuildCache, WheelSlot};
 use super::context::BuildContext;
 use super::fetcher::{SourceFetcher, UnpackedSource};
 use super::isolated::{BuildOutput, IsolatedBuild};
+use super::kernels::check_has_kernels;
 use super::metadata::SourceMetadata;
+use super::package::SourcePackage;
 use super::request::BuildRequest;
-use super::requirements::SourcePackage;
 use super::revision::{SourceKind, SourceRevision};
 use super::v1::{MetadataInputs, WheelInputs, revision_key};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
+use crate::model::{Dependency, IndexName, PackageName, Rules, Sha256, Version};
 use crate::project::{BuildSettings, Manifest};
-use crate::wheel::{self, Binary, CentralDirectory, Scan};
+use crate::wheel;
 
 /// The largest archive that is downloaded only to check a hint.
 const LARGEST_SPECULATIVE_ARCHIVE: u64 = 8 << 20;
@@ -42,8 +42,15 @@ pub struct MetadataRequest<'a> {
     pub build: BuildRequest<'a>,
     /// Whether a solve has settled on the framework in the preferences of `build`.
     pub is_framework_chosen: bool,
-    /// Whether the answer only serves a hint, and so is not worth a build.
-    pub is_speculative: bool,
+    pub effort: MetadataEffort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MetadataEffort {
+    /// Whatever it takes, a build included.
+    Full,
+    /// The answer only serves a hint, and is not worth a build or a large download.
+    Speculative,
 }
 
 #[derive(Debug)]
@@ -70,16 +77,11 @@ impl SourceBuilder<'_> {
             framework: None,
             settings: &settings,
         };
-        let with_framework = MetadataInputs {
-            framework,
-            ..inputs
-        };
-        for key in [inputs.key(), with_framework.key()] {
-            if let Some(metadata) = cache.metadata(key) {
-                return Ok(MetadataOutcome::Known(metadata));
-            }
+        if let Some(metadata) = cached_metadata(&cache, &inputs, framework) {
+            return Ok(MetadataOutcome::Known(metadata));
         }
-        if request.is_speculative && may_be_large(request.revision) {
+        let is_speculative = request.effort == MetadataEffort::Speculative;
+        if is_speculative && may_be_large(request.revision) {
             return Ok(MetadataOutcome::TooCostly);
         }
 
@@ -98,7 +100,7 @@ impl SourceBuilder<'_> {
                     }
                     inputs.framework = framework;
                 }
-                if request.is_speculative {
+                if is_speculative {
                     return Ok(MetadataOutcome::TooCostly);
                 }
                 let output = self.run(package, &source, &request.build, BuildKind::Metadata)?;
@@ -121,14 +123,7 @@ impl SourceBuilder<'_> {
         let cache = BuildCache::new(self.context.cache()?);
         let settings = self.settings(name);
         let inputs = self.wheel_inputs(revision, &settings, request);
-        // An editable build leaves its libraries in the user's folder, where a build for another
-        // target may since have replaced them.
-        if !revision.is_editable()
-            && let Some(wheel) = cache.wheel(WheelSlot::ForTarget(inputs.key()))
-        {
-            return Ok(wheel);
-        }
-        if let Some(wheel) = cache.wheel(plain_slot(inputs)) {
+        if let Some(wheel) = cached_wheel(&cache, revision, inputs) {
             return Ok(wheel);
         }
 
@@ -147,7 +142,7 @@ impl SourceBuilder<'_> {
             self.run(package, &source, request, BuildKind::Wheel)?
         };
         if output.is_cuda {
-            self.check_has_kernels(name, &output.path, &libraries_in_tree)?;
+            check_has_kernels(self.rules, name, &output.path, &libraries_in_tree)?;
         }
 
         let depends_on_target = output.is_cuda
@@ -231,37 +226,36 @@ impl SourceBuilder<'_> {
         };
         build.run(kind)
     }
+}
 
-    /// Many `setup.py` files quietly build for the CPU alone when they see no GPU.
-    fn check_has_kernels(
-        &self,
-        name: &PackageName,
-        wheel: &Path,
-        libraries_in_tree: &[PathBuf],
-    ) -> Result<()> {
-        let file = fs_err::File::open(wheel)?;
-        let directory = CentralDirectory::read_file(&file)?;
-        let package_rules = self.rules.for_package(name);
-        let scan = Scan::from_stream(BufReader::new(file), &directory, package_rules)?;
-        let in_tree = libraries_in_tree
-            .iter()
-            .filter_map(|path| Binary::read_file("", path));
-        if scan
-            .binaries
-            .into_iter()
-            .chain(in_tree)
-            .any(|binary| binary.main.is_some())
-        {
-            return Ok(());
-        }
-        let message = format!("{name} has CUDA sources, and its build made no GPU kernels");
-        Err(Error::refusal(ErrorCode::NoKernels, message)
-            .hint(format!(
-                "its setup.py probably looks for a GPU, or for a variable of its own, \
-                 which `env` under [build.{name}] can set"
-            ))
-            .hint("if its CUDA code is optional, set `cuda = false` there"))
+/// Until a package has been unpacked, nobody knows whether its metadata depends on the framework.
+fn cached_metadata(
+    cache: &BuildCache,
+    inputs: &MetadataInputs,
+    framework: Option<&(Version, IndexName)>,
+) -> Option<SourceMetadata> {
+    let with_framework = MetadataInputs {
+        framework,
+        ..*inputs
+    };
+    cache
+        .metadata(inputs.key())
+        .or_else(|| cache.metadata(with_framework.key()))
+}
+
+fn cached_wheel(
+    cache: &BuildCache,
+    revision: &SourceRevision,
+    inputs: WheelInputs,
+) -> Option<PathBuf> {
+    // An editable build leaves its libraries in the user's folder, where a build for another target
+    // may since have replaced them.
+    if !revision.is_editable()
+        && let Some(wheel) = cache.wheel(WheelSlot::ForTarget(inputs.key()))
+    {
+        return Some(wheel);
     }
+    cache.wheel(plain_slot(inputs))
 }
 
 fn may_be_large(revision: &SourceRevision) -> bool {
@@ -314,7 +308,7 @@ mod tests {
     use crate::testing::{NoBuilds, Workspace, folder_with, target};
 
     /// The metadata of a folder with these files, from a builder that can run no build.
-    fn metadata(files: &[(&str, &str)], is_speculative: bool) -> Result<MetadataOutcome> {
+    fn metadata(files: &[(&str, &str)], effort: MetadataEffort) -> Result<MetadataOutcome> {
         let workspace = Workspace::new();
         let registry = workspace.context.registry(None)?;
         let folder = folder_with(files);
@@ -331,14 +325,14 @@ mod tests {
             listed_version: None,
             build: BuildRequest::new(&target(), &Default::default(), &Default::default()),
             is_framework_chosen: false,
-            is_speculative,
+            effort,
         })
     }
 
     #[test]
     fn static_metadata_needs_no_build() {
         let pyproject = "[project]\nname = 'ops'\nversion = '2'\ndependencies = ['numpy']";
-        let outcome = metadata(&[("pyproject.toml", pyproject)], false).unwrap();
+        let outcome = metadata(&[("pyproject.toml", pyproject)], MetadataEffort::Full).unwrap();
         let MetadataOutcome::Known(metadata) = outcome else {
             panic!("{outcome:?}");
         };
@@ -347,19 +341,19 @@ mod tests {
 
     #[test]
     fn a_build_that_imports_torch_waits_until_one_is_chosen() {
-        let outcome = metadata(&[("setup.py", "import torch")], false).unwrap();
+        let outcome = metadata(&[("setup.py", "import torch")], MetadataEffort::Full).unwrap();
         assert!(matches!(outcome, MetadataOutcome::NeedsFramework));
     }
 
     #[test]
     fn nothing_is_built_for_a_hint() {
-        let outcome = metadata(&[("setup.py", "")], true).unwrap();
+        let outcome = metadata(&[("setup.py", "")], MetadataEffort::Speculative).unwrap();
         assert!(matches!(outcome, MetadataOutcome::TooCostly));
     }
 
     #[test]
     fn a_build_asks_its_context_for_its_requirements() {
-        let error = metadata(&[("setup.py", "")], false).unwrap_err();
+        let error = metadata(&[("setup.py", "")], MetadataEffort::Full).unwrap_err();
         assert_eq!(
             error.message,
             NoBuilds::refusal("ops", "setuptools>=40.8.0")

@@ -17,15 +17,16 @@ mod failure;
 mod fetcher;
 mod git;
 mod isolated;
+mod kernels;
 mod metadata;
 mod nvcc;
+mod package;
 mod request;
-mod requirements;
 mod revision;
 mod tree;
 mod v1;
 
-pub use builder::{MetadataOutcome, MetadataRequest, SourceBuilder};
+pub use builder::{MetadataEffort, MetadataOutcome, MetadataRequest, SourceBuilder};
 pub use context::BuildContext;
 pub use fetcher::SourceFetcher;
 pub use git::last_commit_day;

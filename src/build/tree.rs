@@ -91,7 +91,7 @@ impl SourceTree {
             } else {
                 "setuptools>=40.8.0"
             };
-            requires.extend(setuptools.parse::<Dependency>());
+            requires.push(setuptools.parse().expect("both are valid requirements"));
         }
         requires
     }

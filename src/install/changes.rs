@@ -136,17 +136,18 @@ mod tests {
     }
 
     #[test]
-    fn a_package_that_left_the_lock_is_removed_and_the_seeded_pip_is_not() {
+    fn the_seeded_pip_is_no_change_although_the_lock_lacks_it() {
+        assert_eq!(package_changes(&[intact(&identity("pip", "24"))], &[]), []);
+    }
+
+    #[test]
+    fn a_package_that_left_the_lock_is_removed() {
         let package = identity("a", "1");
-        let pip = identity("pip", "24");
         let removed = PackageChange {
             name: package.name.clone(),
             old: Some("1".to_owned()),
             new: None,
         };
-        assert_eq!(
-            package_changes(&[intact(&package), intact(&pip)], &[]),
-            [removed]
-        );
+        assert_eq!(package_changes(&[intact(&package)], &[]), [removed]);
     }
 }

@@ -28,8 +28,8 @@ pub struct Cost {
     pub unknown: Vec<PackageName>,
 }
 
-/// The cost of adding `packages` to an environment in `folder`. Of a wheel that is not in the cache,
-/// only the table of contents is fetched.
+/// The cost of adding `packages` to an environment in `folder`. Of a wheel that is not in the
+/// cache, only the table of contents is fetched.
 pub fn estimate_cost(
     context: &Context,
     locator: &Locator,

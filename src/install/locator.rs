@@ -108,7 +108,8 @@ impl Locator<'_> {
         let upgrade = format!("`gpuenv resolve --upgrade {name}` locks what is there now");
         if let IndexName::Pytorch { nightly: true, .. } = package.index {
             let message = format!(
-                "the locked nightly {file} has vanished from the index, which keeps only recent ones"
+                "the locked nightly {file} has vanished from the index, which keeps only \
+                 recent ones"
             );
             return Error::system(ErrorCode::Vanished, message)
                 .hint(upgrade)

@@ -9,6 +9,7 @@ mod changes;
 mod cost;
 mod current;
 mod direct_url;
+mod generation;
 mod locator;
 mod options;
 mod preparer;

@@ -73,6 +73,11 @@ impl Preparer<'_> {
         })
     }
 
+    /// The text of a package's `direct_url.json`, if no index serves it.
+    pub fn direct_url(&self, package: &LockedPackage) -> Option<String> {
+        direct_url(package, self.locator.fetcher.root)
+    }
+
     /// Takes a wheel on this machine into the store.
     pub fn store_local_wheel(&self, path: &Path) -> Result<StoreEntry> {
         let url = settings::parse_url(&path.to_string_lossy(), Path::new(""))?;
@@ -93,7 +98,7 @@ impl Preparer<'_> {
             identity: self.identity(request, package)?,
             files: PackageFiles::Store(entry.folder),
             contents: entry.contents,
-            direct_url: direct_url(package, self.locator.fetcher.root),
+            direct_url: self.direct_url(package),
         });
         Ok(())
     }

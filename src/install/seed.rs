@@ -12,8 +12,8 @@ pub fn pip_name() -> PackageName {
     "pip".parse().expect("`pip` is a valid package name")
 }
 
-/// The interpreter's own pip, as `python -m venv` would install it. Debian's Pythons may bring none,
-/// and then it is the index's.
+/// The interpreter's own pip, as `python -m venv` would install it. Debian's Pythons may bring
+/// none, and then it is the index's.
 pub fn prepare_pip(
     preparer: &Preparer,
     request: &BuildRequest,

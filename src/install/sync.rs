@@ -1,32 +1,24 @@
-//! Making one target's environment match the lock.
+//! Deciding what one target's environment takes to match the lock: nothing, another target's
+//! generation, or a new one.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
 
 use super::changes::compare;
 use super::cost::estimate_cost;
 use super::current::CheckedGeneration;
-use super::direct_url::direct_url;
+use super::generation::GenerationBuilder;
 use super::options::InstallOptions;
 use super::preparer::Preparer;
 use super::report::InstallReport;
-use super::seed::{pip_name, prepare_pip};
 use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
-use crate::disk::{self, Lease};
-use crate::env::{
-    self, Environments, Generation, GenerationState, PreparedPackage, UserFiles, VenvSpec,
-};
-use crate::error::{ErrorCode, Result};
-use crate::model::{Dependency, ExtraOrGroup, Warning, WarningCode};
-use crate::process;
+use crate::disk::Lease;
+use crate::env::{Environments, Generation};
+use crate::error::Result;
+use crate::model::{Dependency, ExtraOrGroup};
 use crate::project::{LockedTarget, Manifest};
-use crate::python::{self, Interpreter};
 use crate::resolver::locked_preferences;
-use crate::settings::LinkMode;
 
 /// Installs `target` with the `selected` extras and groups.
 pub fn sync_target(
@@ -48,7 +40,7 @@ pub fn sync_target(
         context: preparer.context,
         preparer,
         environments: preparer.context.environments(manifest.root()),
-        name,
+        target_name: name,
         selected,
         wanted: WantedEnvironment::new(preparer, manifest, options, target, selected, &request)?,
         request,
@@ -76,8 +68,7 @@ struct TargetSync<'a> {
     context: &'a Context,
     preparer: &'a Preparer<'a>,
     environments: Environments,
-    /// The target's.
-    name: &'a str,
+    target_name: &'a str,
     selected: &'a BTreeSet<ExtraOrGroup>,
     request: BuildRequest<'a>,
     wanted: WantedEnvironment,
@@ -85,7 +76,7 @@ struct TargetSync<'a> {
 
 impl TargetSync<'_> {
     fn dry_run(&self) -> Result<InstallReport> {
-        let old = CheckedGeneration::current(&self.environments, self.name);
+        let old = CheckedGeneration::current(&self.environments, self.target_name);
         let mut missing = Vec::new();
         if !self.is_up_to_date(old.as_ref()) {
             missing = self.wanted.missing_from(old.as_ref());
@@ -99,7 +90,7 @@ impl TargetSync<'_> {
     }
 
     fn run(&self) -> Result<InstallReport> {
-        let mut old = CheckedGeneration::current(&self.environments, self.name);
+        let mut old = CheckedGeneration::current(&self.environments, self.target_name);
         if self.is_up_to_date(old.as_ref()) {
             return Ok(self.report(old.as_ref()));
         }
@@ -115,10 +106,10 @@ impl TargetSync<'_> {
         // Whoever had the lease may have done the work.
         let current = self
             .environments
-            .current(self.name)
+            .current(self.target_name)
             .map(|current| current.path);
         if current.as_ref() != old.as_ref().map(|old| &old.generation.path) {
-            old = CheckedGeneration::current(&self.environments, self.name);
+            old = CheckedGeneration::current(&self.environments, self.target_name);
         }
         let mut report = self.report(old.as_ref());
         if self.is_up_to_date(old.as_ref()) {
@@ -128,11 +119,20 @@ impl TargetSync<'_> {
             && let Some((other, generation)) = self.identical_environment()
         {
             self.environments
-                .make_current(self.name, &generation.path)?;
+                .make_current(self.target_name, &generation.path)?;
             report.shares = Some(other);
             return Ok(report);
         }
-        self.replace(old.as_ref(), &mut report)?;
+        let builder = GenerationBuilder {
+            context: self.context,
+            preparer: self.preparer,
+            environments: &self.environments,
+            target_name: self.target_name,
+            selected: self.selected,
+            request: &self.request,
+            wanted: &self.wanted,
+        };
+        builder.replace(old.as_ref(), &mut report)?;
         Ok(report)
     }
 
@@ -142,8 +142,8 @@ impl TargetSync<'_> {
 
     fn report(&self, old: Option<&CheckedGeneration>) -> InstallReport {
         InstallReport {
-            target: self.name.to_owned(),
-            environment: self.environments.link(self.name),
+            target: self.target_name.to_owned(),
+            environment: self.environments.link(self.target_name),
             ..compare(old, &self.wanted)
         }
     }
@@ -151,7 +151,7 @@ impl TargetSync<'_> {
     /// Another target, and its generation, if that has just what this one wants.
     fn identical_environment(&self) -> Option<(String, Generation)> {
         for other in self.environments.targets() {
-            if other != self.name
+            if other != self.target_name
                 && let Some(generation) = self.environments.hold(&other)
                 && generation.state.locked == self.wanted.lock_digest
             {
@@ -163,150 +163,4 @@ impl TargetSync<'_> {
         }
         None
     }
-
-    /// Builds a new generation, and makes it the current one.
-    fn replace(&self, old: Option<&CheckedGeneration>, report: &mut InstallReport) -> Result<()> {
-        // This keeps `cache prune` from removing a wheel between its download and its linking.
-        let _busy = self.context.store()?.mark_busy();
-        let python = self.interpreter(old)?;
-        let old = old.filter(|old| self.wanted.can_reuse(old));
-        let mut packages = self.gather_packages(old, report)?;
-        packages.extend(self.seed(old, &python, report)?);
-        packages.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
-
-        let folder = self.environments.new_generation_path(self.name)?;
-        let outcome = self
-            .build_generation(&folder, python, &packages, old, report)
-            .and_then(|()| self.environments.make_current(self.name, &folder));
-        if outcome.is_err() {
-            let _ = disk::discard(&folder);
-        }
-        outcome
-    }
-
-    /// The environment keeps its interpreter for as long as that serves.
-    fn interpreter(&self, old: Option<&CheckedGeneration>) -> Result<Interpreter> {
-        if let Some(old) = old
-            && let Some(python) = Interpreter::query(
-                &old.generation.state.python.executable,
-                self.context.cache()?,
-            )
-            && self.wanted.accepts_python(python.version)
-        {
-            return Ok(python);
-        }
-        python::provide(
-            self.context,
-            self.wanted.python,
-            self.wanted.python_request.as_ref(),
-        )
-    }
-
-    /// Each wanted package: from the old generation if it is whole there, else from the store.
-    fn gather_packages(
-        &self,
-        old: Option<&CheckedGeneration>,
-        report: &mut InstallReport,
-    ) -> Result<Vec<PreparedPackage>> {
-        let prepared = self
-            .preparer
-            .prepare(&self.request, &self.wanted.missing_from(old))?;
-        report.warnings.extend(prepared.warnings);
-        let mut packages = prepared.packages;
-        for wanted in &self.wanted.packages {
-            if let Some(mut package) = old.and_then(|old| old.supply(&wanted.identity)) {
-                package.direct_url = direct_url(&wanted.locked, self.preparer.locator.fetcher.root);
-                packages.push(package);
-            }
-        }
-        Ok(packages)
-    }
-
-    /// A pip, unless the lock or the user brings one. The environment works without it, so failing
-    /// to get one only warns.
-    fn seed(
-        &self,
-        old: Option<&CheckedGeneration>,
-        python: &Interpreter,
-        report: &mut InstallReport,
-    ) -> Result<Option<PreparedPackage>> {
-        let pip = pip_name();
-        if self.wanted.has(&pip) || report.kept.iter().any(|kept| kept.name == pip) {
-            return Ok(None);
-        }
-        if let Some(package) = old.and_then(CheckedGeneration::supply_seed) {
-            return Ok(Some(package));
-        }
-        match prepare_pip(self.preparer, &self.request, python) {
-            Ok(package) => Ok(Some(package)),
-            Err(error) if error.code == ErrorCode::DiskFull => Err(error),
-            Err(error) => {
-                let cause = error.headline();
-                let message =
-                    format!("the environment has no pip: this Python brings none, and {cause}");
-                report
-                    .warnings
-                    .push(Warning::new(WarningCode::NoPip, message));
-                Ok(None)
-            }
-        }
-    }
-
-    fn build_generation(
-        &self,
-        folder: &Path,
-        python: Interpreter,
-        packages: &[PreparedPackage],
-        old: Option<&CheckedGeneration>,
-        report: &mut InstallReport,
-    ) -> Result<()> {
-        let venv = VenvSpec {
-            folder,
-            python: &python,
-            known_as: &report.environment,
-            prompt: self.environments.project_name(),
-        };
-        let link_mode = self.context.settings.link_mode;
-        let assembled = env::assemble_venv(&venv, packages, self.preparer.rules, link_mode)?;
-        report.warnings.extend(assembled.warnings);
-        report.link_modes = assembled.modes.into_iter().collect();
-        let state = GenerationState {
-            path: folder.to_owned(),
-            python,
-            extras_and_groups: self.selected.iter().cloned().collect(),
-            locked: self.wanted.lock_digest,
-            compiled: self.wanted.compile_bytecode,
-            packages: assembled.packages,
-        };
-        if let Some(old) = old {
-            let link_mode = report
-                .link_modes
-                .first()
-                .copied()
-                .unwrap_or(LinkMode::Hardlink);
-            let user_files = if self.wanted.exact {
-                UserFiles::Drop
-            } else {
-                UserFiles::Keep
-            };
-            env::carry_over(&old.generation, &state, user_files, link_mode)?;
-        }
-        if state.compiled {
-            self.context.progress.note("Compiling bytecode");
-            compile_bytecode(folder)?;
-        }
-        Generation::seal(state)?;
-        Ok(())
-    }
-}
-
-/// Many wheels hold a file or two that do not compile, so the exit code says nothing.
-fn compile_bytecode(generation: &Path) -> Result<()> {
-    let mut command = Command::new(generation.join("bin/python"));
-    command
-        .args(["-I", "-m", "compileall", "-qq"])
-        .args(["-j", &disk::workers().to_string()])
-        .arg(generation.join("lib"));
-    process::run(&mut command, Duration::MAX)?;
-    Ok(())
 }

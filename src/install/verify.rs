@@ -6,7 +6,8 @@
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    Build, BuildCheck, Facts, File, IncompatibleBuild, Rules, Verdict, Warning, WarningCode,
+    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, Rules, Verdict, Warning,
+    WarningCode,
 };
 use crate::project::LockedPackage;
 use crate::registry::Registry;
@@ -21,15 +22,7 @@ pub fn verify_wheel(
     entry: &StoreEntry,
 ) -> Result<Option<Warning>> {
     let file = File::at(&registry.indexes().default, &entry.contents.file);
-    if let Some(wheel) = &file.wheel
-        && wheel.name != package.name
-    {
-        let message = format!(
-            "{} is a wheel of {}, not of {}",
-            file.name, wheel.name, package.name
-        );
-        return Err(Error::input(ErrorCode::WrongName, message));
-    }
+    check_name(&file, package)?;
     let package_rules = rules.for_package(&package.name);
     if entry.contents.binaries.is_empty() && !package_rules.can_probe() {
         return Ok(None);
@@ -43,7 +36,34 @@ pub fn verify_wheel(
         version: &package.version,
     };
     let verdict = check.verdict_on(hardware, request.policy.jit());
-    let (code, message) = match consequence(rules, package, &facts, &verdict) {
+    report(
+        consequence(rules, package, &facts, &verdict),
+        &build,
+        &verdict,
+        hardware,
+    )
+}
+
+fn check_name(file: &File, package: &LockedPackage) -> Result<()> {
+    match &file.wheel {
+        Some(wheel) if wheel.name != package.name => {
+            let message = format!(
+                "{} is a wheel of {}, not of {}",
+                file.name, wheel.name, package.name
+            );
+            Err(Error::input(ErrorCode::WrongName, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn report(
+    consequence: Consequence,
+    build: &Build,
+    verdict: &Verdict,
+    hardware: &Hardware,
+) -> Result<Option<Warning>> {
+    let (code, message) = match consequence {
         Consequence::None => return Ok(None),
         Consequence::LibraryNeedsNewerGlibc => (
             WarningCode::Glibc,
@@ -66,7 +86,7 @@ pub fn verify_wheel(
             return Err(Error::refusal(ErrorCode::DoesNotRun, message).hint(format!(
                 "the environment is unchanged; `gpuenv resolve --upgrade {}` chooses again \
                  with what was just learned",
-                package.name
+                build.name
             )));
         }
     };
@@ -91,8 +111,8 @@ fn consequence(
     facts: &Facts,
     verdict: &Verdict,
 ) -> Consequence {
-    // The lock has warned of what it knew.
-    let is_news = package.gpu.is_none();
+    // Resolving has already warned about the wheels whose GPU facts are in the lock.
+    let is_unreported = package.gpu.is_none();
     match verdict {
         // A wheel's tag is its own word for where it runs. A library in it that needs more than
         // that may be one that it never loads.
@@ -106,9 +126,11 @@ fn consequence(
             Consequence::NotJudged
         }
         Verdict::No(_) | Verdict::Unreadable if !package.framework_pin => Consequence::Refused,
-        Verdict::No(_) | Verdict::Unreadable if is_news => Consequence::PinnedLibraryDoesNotRun,
-        Verdict::Partial { .. } if is_news && !package.framework_pin => Consequence::Partial,
-        Verdict::Jit { .. } if is_news && !package.framework_pin => Consequence::Jit,
+        Verdict::No(_) | Verdict::Unreadable if is_unreported => {
+            Consequence::PinnedLibraryDoesNotRun
+        }
+        Verdict::Partial { .. } if is_unreported && !package.framework_pin => Consequence::Partial,
+        Verdict::Jit { .. } if is_unreported && !package.framework_pin => Consequence::Jit,
         _ => Consequence::None,
     }
 }

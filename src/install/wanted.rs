@@ -91,29 +91,30 @@ impl WantedEnvironment {
             && self.accepts_python(state.python.version)
             && (state.compiled || !self.compile_bytecode)
             && state.locked == self.lock_digest
-            && self.has_just_the_packages_of(checked)
+            && self.packages_match(checked)
     }
 
-    fn has_just_the_packages_of(&self, checked: &CheckedGeneration) -> bool {
+    fn packages_match(&self, checked: &CheckedGeneration) -> bool {
         let user_packages = checked.generation.user_packages();
         if self.exact && !user_packages.is_empty() {
             return false;
         }
-        let mut found = 0;
-        for package in checked.packages() {
-            let identity = package.identity;
-            let is_fine = if identity.seed {
-                // The user is free to upgrade pip.
-                package.is_intact || user_packages.iter().any(|own| own.name == identity.name)
-            } else {
-                found += 1;
-                let mut wanted = self.packages.iter();
-                package.is_intact && wanted.any(|wanted| is_same_wheel(&wanted.identity, identity))
-            };
-            if !is_fine {
-                return false;
-            }
-        }
-        found == self.packages.len()
+        let (seeds, locked): (Vec<_>, Vec<_>) = checked
+            .packages()
+            .partition(|package| package.identity.seed);
+        // The user is free to upgrade pip.
+        let is_replaced = |name| user_packages.iter().any(|own| &own.name == name);
+        let is_wanted = |identity| {
+            self.packages
+                .iter()
+                .any(|wanted| is_same_wheel(&wanted.identity, identity))
+        };
+        locked.len() == self.packages.len()
+            && locked
+                .iter()
+                .all(|package| package.is_intact && is_wanted(package.identity))
+            && seeds
+                .iter()
+                .all(|seed| seed.is_intact || is_replaced(&seed.identity.name))
     }
 }

@@ -74,7 +74,7 @@ pub use platform::Platform;
 pub use policy::{JitPolicy, Policy};
 pub use python_request::PythonRequest;
 pub use python_version::PythonVersion;
-pub use requirement::{Requirement, is_pinned, specifiers};
+pub use requirement::{Requirement, is_pinned, requirement_on, specifiers};
 pub use rules::Rules;
 pub use sha256::Sha256;
 pub use target::Target;

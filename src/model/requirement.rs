@@ -1,10 +1,22 @@
-//! Questions about a PEP 508 requirement.
+//! PEP 508 requirements.
 
+use uv_normalize::PackageName;
 use uv_pep440::{Operator, VersionSpecifier, VersionSpecifiers};
 use uv_pep508::VersionOrUrl;
 use uv_pypi_types::VerbatimParsedUrl;
 
 pub type Requirement = uv_pep508::Requirement<VerbatimParsedUrl>;
+
+/// A requirement such as `torch==2.4.1`, without extras or a marker.
+pub fn requirement_on(name: &PackageName, specifier: VersionSpecifier) -> Requirement {
+    Requirement {
+        name: name.clone(),
+        extras: Box::default(),
+        version_or_url: Some(VersionOrUrl::VersionSpecifier(specifier.into())),
+        marker: Default::default(),
+        origin: None,
+    }
+}
 
 /// The versions that a requirement accepts. A bare name or a URL accepts all.
 pub fn specifiers(requirement: &Requirement) -> VersionSpecifiers {

@@ -1,5 +1,7 @@
 //! Resolving what a source package needs in order to be built.
 
+use uv_pep440::VersionSpecifier;
+
 use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::origins::Origins;
@@ -7,7 +9,7 @@ use super::solve_loop::Resolver;
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{Dependency, Hardware, PackageName, Policy, Rules, Target};
+use crate::model::{Dependency, Hardware, PackageName, Policy, Rules, Target, requirement_on};
 use crate::project::LockedPackage;
 use crate::solve::SolverTask;
 
@@ -76,9 +78,9 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
     if request.target.hardware.platform == machine::platform()
         && let Some(framework) = &rules.primary_framework
         && let Some((version, _)) = request.framework_build(rules)
-        && let Ok(pin) = format!("{framework}=={version}").parse()
     {
-        policy.overrides.push(pin);
+        let pin = VersionSpecifier::equals_version(version.clone());
+        policy.overrides.push(requirement_on(framework, pin));
     }
     policy
 }

@@ -1,36 +1,31 @@
-//! Answers the solver's two questions: which builds a package has, and what a build requires.
+//! The solver's source of builds: the indexes' listings, and the packages with an origin.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
-use url::Url;
-
+use super::metadata::{CostlyMetadata, MetadataReader};
 use super::origins::Origins;
 use super::scanner::Scanner;
-use super::sources::SourcePackages;
+use super::sources::SourceState;
 use crate::build::{BuildStack, SourceBuilder, SourceFetcher};
-use crate::error::{ErrorCode, Result};
+use crate::error::Result;
 use crate::model::{
-    Build, BuildInfo, Dependency, File, IndexName, Metadata, Origin, PackageName, Rules, Warning,
-    WarningCode,
+    Build, BuildInfo, File, IndexName, Origin, PackageName, Rules, Warning, WarningCode,
 };
-use crate::registry::{Probe, Registry, Scope};
+use crate::registry::{Registry, Scope};
 use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTask};
-use crate::wheel;
 
-/// The builds on offer to one target. Solves that differ only in their requirements or their policy
-/// can share it.
+/// It remembers what it has learned, and any solves for the same platform and origins can share it.
 pub struct Candidates<'a> {
-    pub sources: SourcePackages<'a>,
+    pub sources: SourceState<'a>,
     fetcher: SourceFetcher<'a>,
     registry: &'a Registry<'a>,
     rules: &'a Rules,
     scanner: Scanner<'a>,
     listings: RefCell<HashMap<ListingKey, Arc<[BuildInfo]>>>,
-    /// What took a download or a build to learn. The registry remembers the rest.
-    costly_metadata: RefCell<HashMap<(PackageName, Url), Arc<Metadata>>>,
+    costly_metadata: CostlyMetadata,
     pytorch_index_was_empty: Cell<bool>,
 }
 
@@ -49,7 +44,7 @@ impl<'a> Candidates<'a> {
         stack: BuildStack,
     ) -> Self {
         Self {
-            sources: SourcePackages::new(builder, origins, stack),
+            sources: SourceState::new(builder, origins, stack),
             fetcher: builder.fetcher,
             registry: scanner.registry,
             rules: builder.rules,
@@ -101,7 +96,7 @@ impl<'a> Candidates<'a> {
         if let Some(metadata) = direct.metadata
             && let Some(file) = direct.build.files.first()
         {
-            self.remember(name, file, metadata);
+            self.metadata_reader().remember(name, file, metadata);
         }
         Ok(Arc::new(direct.build))
     }
@@ -141,133 +136,15 @@ impl<'a> Candidates<'a> {
         Poll::Ready(Ok(builds))
     }
 
-    fn source_metadata(
-        &self,
-        task: &SolverTask,
-        build: &Build,
-        file: &File,
-        purpose: MetadataPurpose,
-    ) -> Result<MetadataResponse> {
-        if purpose == MetadataPurpose::Prefetch {
-            return Ok(MetadataResponse::Costly);
+    fn metadata_reader(&self) -> MetadataReader<'_> {
+        MetadataReader {
+            sources: &self.sources,
+            fetcher: self.fetcher,
+            registry: self.registry,
+            rules: self.rules,
+            scanner: self.scanner,
+            costly: &self.costly_metadata,
         }
-        // A package with an origin was asked when its build was listed.
-        if build.index != IndexName::Direct {
-            let revision = self.fetcher.archive_revision(file)?;
-            match self.sources.archive_metadata(task, build, &revision) {
-                Ok(Some(metadata)) => {
-                    self.remember(&build.name, file, metadata.clone());
-                    return Ok(MetadataResponse::Metadata(metadata));
-                }
-                Ok(None) if self.sources.awaits_framework() => {}
-                Ok(None) => return Ok(MetadataResponse::Costly),
-                Err(error) if error.code == ErrorCode::BadMetadata => {
-                    return Ok(MetadataResponse::Unreadable(error.about(&file.name)));
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        // Until its backend can be asked, all that is known is that it needs the framework.
-        let framework = self.rules.primary_framework.iter();
-        let requires = framework.map(|name| Dependency::bare(name).requirement);
-        Ok(MetadataResponse::Metadata(Arc::new(Metadata {
-            requires: requires.collect(),
-            requires_python: None,
-        })))
-    }
-
-    fn poll_wheel_metadata(
-        &self,
-        task: &SolverTask,
-        info: &BuildInfo,
-        file: &Arc<File>,
-        purpose: MetadataPurpose,
-    ) -> Poll<Result<MetadataResponse>> {
-        let build = &info.build;
-        let is_deciding = purpose == MetadataPurpose::Decide;
-        let probe = self.probe_for(task, info);
-        let response = match ready!(self.registry.poll_wheel_metadata(build, file, probe)) {
-            Ok(Some(fetched)) => match fetched.probed {
-                Some(facts) if is_deciding && facts.is_measured() => {
-                    self.scanner
-                        .remember(build, task.target.hardware.platform, facts);
-                    self.revise(&build.name)
-                }
-                _ => {
-                    let metadata = self.sources.wheel_metadata(task, build, fetched.metadata)?;
-                    MetadataResponse::Metadata(metadata)
-                }
-            },
-            // The server has neither metadata files nor ranges.
-            Ok(None) if is_deciding && !task.is_speculative() => {
-                if probe == Probe::ReadRecord {
-                    self.scanner.count_download(build, file)?;
-                }
-                self.download_for_metadata(task, build, file)?;
-                self.revise(&build.name)
-            }
-            Ok(None) => MetadataResponse::Costly,
-            Err(error) if error.code == ErrorCode::BadMetadata => {
-                MetadataResponse::Unreadable(error)
-            }
-            Err(error) => return Poll::Ready(Err(error)),
-        };
-        Poll::Ready(Ok(response))
-    }
-
-    /// Some frameworks keep a record of their compiler flags, which is far cheaper than a scan.
-    fn probe_for(&self, task: &SolverTask, info: &BuildInfo) -> Probe {
-        if self.rules.for_package(&info.build.name).can_probe()
-            && !info.facts.is_measured()
-            && task.target.hardware.platform.is_linux()
-            && !info.build.is_labelled_cpu()
-        {
-            Probe::ReadRecord
-        } else {
-            Probe::Skip
-        }
-    }
-
-    fn download_for_metadata(
-        &self,
-        task: &SolverTask,
-        build: &Arc<Build>,
-        file: &File,
-    ) -> Result<()> {
-        for entry in self
-            .scanner
-            .scan(&[(build, file)], task.target.hardware.platform)?
-        {
-            let metadata = wheel::parse_metadata(&entry.metadata()?, &build.name)
-                .map_err(|error| error.about(&file.name))?;
-            let metadata = self
-                .sources
-                .wheel_metadata(task, build, Arc::new(metadata))?;
-            self.remember(&build.name, file, metadata);
-        }
-        Ok(())
-    }
-
-    /// Tells the solver that more is now known of a package's builds.
-    fn revise(&self, name: &PackageName) -> MetadataResponse {
-        self.listings
-            .borrow_mut()
-            .retain(|key, _| key.name != *name);
-        MetadataResponse::Revised
-    }
-
-    fn remember(&self, name: &PackageName, file: &File, metadata: Arc<Metadata>) {
-        let mut known = self.costly_metadata.borrow_mut();
-        known.insert((name.clone(), file.url()), metadata);
-    }
-
-    fn recall(&self, name: &PackageName, file: &File) -> Option<Arc<Metadata>> {
-        let known = self.costly_metadata.borrow();
-        // Most solves have none, and making the key means parsing a URL.
-        if known.is_empty() {
-            return None;
-        }
-        known.get(&(name.clone(), file.url())).cloned()
     }
 }
 
@@ -298,13 +175,12 @@ impl CandidateSource for Candidates<'_> {
         file: &Arc<File>,
         purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
-        let response = match self.recall(&info.build.name, file) {
-            Some(metadata) => MetadataResponse::Metadata(metadata),
-            None if file.wheel.is_none() => {
-                self.source_metadata(task, &info.build, file, purpose)?
-            }
-            None => ready!(self.poll_wheel_metadata(task, info, file, purpose))?,
-        };
+        let response = ready!(self.metadata_reader().poll(task, info, file, purpose))?;
+        if let MetadataResponse::Revised = response {
+            self.listings
+                .borrow_mut()
+                .retain(|key, _| key.name != info.build.name);
+        }
         // The solver may already hold an index's builds of a package that now has an origin.
         if purpose == MetadataPurpose::Decide
             && info.build.index == IndexName::Direct

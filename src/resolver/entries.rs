@@ -116,7 +116,7 @@ fn where_it_runs(rules: &Rules, pin: &Pin, task: &SolverTask) -> Option<LockedGp
 }
 
 /// The lock must be the same whoever writes it. So it holds a wheel's facts only if the catalog has
-/// them or every resolve would measure them, and not because this machine happens to have the wheel.
+/// them or every resolve would measure them, and not because this machine has the wheel.
 fn is_known_on_every_machine(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
     let info = &pin.candidate.info;
     let package_rules = rules.for_package(pin.name());

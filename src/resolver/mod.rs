@@ -16,6 +16,7 @@ mod candidates;
 mod entries;
 mod held_back;
 mod hints;
+mod metadata;
 mod options;
 mod origins;
 mod plan;

@@ -17,8 +17,8 @@ pub struct Origins {
 }
 
 impl Origins {
-    /// Of several `dependencies` for one package, the first whose marker holds on `target` gives the
-    /// origin, and all of those give extras.
+    /// Of several `dependencies` for one package, the first whose marker holds on `target` gives
+    /// the origin, and all of those give extras.
     pub fn new<'d>(
         target: &Target,
         dependencies: impl IntoIterator<Item = &'d Dependency>,

@@ -219,3 +219,42 @@ fn check_upgrades_are_known(
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Glibc;
+    use crate::testing::{locked_target, target_spec};
+
+    /// The glibc that `--locked` compares with the lock's 2.28, on a machine that has 2.39.
+    fn compared_glibc(flags: &TargetFlags) -> Glibc {
+        let mut specs = [target_spec()];
+        specs[0].hardware.glibc = Glibc(39);
+        ignore_what_was_detected(&mut specs, &Lock::new(vec![locked_target(&[])]), flags);
+        specs[0].hardware.glibc
+    }
+
+    #[test]
+    fn locked_ignores_the_glibc_of_the_machine_that_checks() {
+        assert_eq!(compared_glibc(&TargetFlags::default()), Glibc(28));
+    }
+
+    #[test]
+    fn locked_compares_a_glibc_that_a_flag_gives() {
+        let flags = TargetFlags {
+            glibc: Some(Glibc(17)),
+            ..TargetFlags::default()
+        };
+        assert_eq!(compared_glibc(&flags), Glibc(17));
+    }
+
+    #[test]
+    fn a_long_list_of_differences_is_cut_short() {
+        let dependencies: Vec<_> = (0..20).map(|number| format!("p{number}")).collect();
+        let source = format!("dependencies = {dependencies:?}");
+        let manifest = Manifest::parse("/project/gpuenv.toml".as_ref(), source).unwrap();
+        let lock = Lock::new(vec![locked_target(&[])]);
+        let error = check_is_up_to_date(&manifest, &lock, &[target_spec()]).unwrap_err();
+        assert!(error.message.ends_with("\nand 9 more"), "{error}");
+    }
+}

@@ -88,3 +88,48 @@ impl PythonChoice<'_> {
         self.request().is_none_or(|request| request.accepts(python))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{locked_target, target_spec};
+
+    fn manifest(python: &str) -> Manifest {
+        Manifest::parse(
+            "/project/gpuenv.toml".as_ref(),
+            format!("python = '{python}'"),
+        )
+        .unwrap()
+    }
+
+    /// Whether a lock's Python 3.12 stays, when the manifest's request goes from `old` to `new`.
+    fn stays(old: &str, new: &str) -> bool {
+        let spec = target_spec();
+        let before = LockedTarget {
+            asked: manifest(old).asked(spec.name.as_str()),
+            ..locked_target(&[])
+        };
+        let choice = PythonChoice {
+            manifest: &manifest(new),
+            spec: &spec,
+            before: Some(&before),
+            others: &[],
+        };
+        choice.locked().is_some()
+    }
+
+    #[test]
+    fn the_locks_python_stays_while_the_manifest_allows_it() {
+        assert!(stays(">=3.9", ">=3.11"));
+    }
+
+    #[test]
+    fn a_python_that_overrode_the_manifest_stays_while_the_manifest_is_unchanged() {
+        assert!(stays("3.9", "3.9"));
+    }
+
+    #[test]
+    fn a_new_python_in_the_manifest_replaces_the_locks() {
+        assert!(!stays("3.9", "3.10"));
+    }
+}

@@ -21,14 +21,14 @@ pub struct Resolver<'a> {
 
 /// Whether another solve may follow this one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Attempt {
+enum Pass {
     /// Without the PyTorch index. A solution that it could beat is not worth a download.
     Provisional,
     Final,
 }
 
 impl<'a> Resolver<'a> {
-    /// The source of builds for a solve that no build is waiting for.
+    /// The candidates for a top-level solve.
     pub fn candidates(&self, origins: Origins) -> Candidates<'a> {
         Candidates::new(self.builder, self.scanner, origins, BuildStack::default())
     }
@@ -42,7 +42,7 @@ impl<'a> Resolver<'a> {
         task.uses_pytorch_index =
             task.policy.nightly || (has_pytorch_index && needs_variants(task));
         if has_pytorch_index && !task.uses_pytorch_index {
-            let outcome = self.solve_and_confirm(task, candidates, Attempt::Provisional)?;
+            let outcome = self.solve_and_confirm(task, candidates, Pass::Provisional)?;
             let variants_could_help = match &outcome {
                 Ok(solution) => self.variant_could_rank_higher(task, solution, candidates)?,
                 Err(refusal) => refusal
@@ -55,7 +55,7 @@ impl<'a> Resolver<'a> {
             }
             task.uses_pytorch_index = true;
         }
-        self.solve_and_confirm(task, candidates, Attempt::Final)
+        self.solve_and_confirm(task, candidates, Pass::Final)
     }
 
     /// What the project would get if every build ran.
@@ -103,7 +103,7 @@ impl<'a> Resolver<'a> {
         &self,
         task: &SolverTask,
         candidates: &Candidates,
-        attempt: Attempt,
+        pass: Pass,
     ) -> Result<Outcome> {
         loop {
             self.announce(task);
@@ -119,7 +119,7 @@ impl<'a> Resolver<'a> {
             if unmeasured.is_empty() && !candidates.sources.awaits_framework() {
                 return Ok(Ok(solution));
             }
-            if attempt == Attempt::Provisional
+            if pass == Pass::Provisional
                 && self.variant_could_rank_higher(task, &solution, candidates)?
             {
                 return Ok(Ok(solution));

@@ -8,8 +8,8 @@ use uv_pep508::VersionOrUrl;
 
 use super::origins::Origins;
 use crate::build::{
-    BuildRequest, BuildStack, MetadataOutcome, MetadataRequest, SourceBuilder, SourceMetadata,
-    SourceRevision,
+    BuildRequest, BuildStack, MetadataEffort, MetadataOutcome, MetadataRequest, SourceBuilder,
+    SourceMetadata, SourceRevision,
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
@@ -19,7 +19,7 @@ use crate::model::{
 use crate::solve::{Preferences, Solution, SolverTask};
 
 /// The state sits in cells because the solver holds its source by a shared reference.
-pub struct SourcePackages<'a> {
+pub struct SourceState<'a> {
     builder: SourceBuilder<'a>,
     /// The builds that are waiting for this solve.
     stack: BuildStack,
@@ -39,7 +39,7 @@ pub struct DirectBuild {
     pub metadata: Option<Arc<Metadata>>,
 }
 
-impl<'a> SourcePackages<'a> {
+impl<'a> SourceState<'a> {
     pub fn new(builder: SourceBuilder<'a>, origins: Origins, stack: BuildStack) -> Self {
         Self {
             builder,
@@ -186,7 +186,11 @@ impl<'a> SourcePackages<'a> {
                 stack: self.stack.clone(),
             },
             is_framework_chosen: first_choice.is_some(),
-            is_speculative: task.is_speculative(),
+            effort: if task.is_speculative() {
+                MetadataEffort::Speculative
+            } else {
+                MetadataEffort::Full
+            },
         };
         match self.builder.metadata(&request)? {
             MetadataOutcome::Known(metadata) => {

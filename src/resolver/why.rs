@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
+use uv_pep440::VersionSpecifier;
+
 use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{
-    Build, Hardware, Origin, PackageName, PackageSelection, PythonVersion, Requirement,
+    Build, Hardware, Origin, PackageName, PackageSelection, PythonVersion, requirement_on,
 };
 use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::solve::{ExplanationLine, Pin, Solution, SolveMode};
@@ -84,7 +86,7 @@ impl fmt::Display for WhyAnswer {
     }
 }
 
-/// Explains a package of `target`. The user asked about it as `asked_name`, which may be its family.
+/// Explains a package of `target`. `asked_name` is what the user typed, which may be its family.
 pub fn explain(
     resolver: &Resolver,
     manifest: &Manifest,
@@ -132,9 +134,7 @@ fn solve_for_newer(
         return Ok(WhyAnswer::Newest);
     }
 
-    let newer: Requirement = format!("{asked_name}>{release}")
-        .parse()
-        .map_err(|error| Error::usage(format!("{error}")))?;
+    let newer = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
     task.roots.push((None, newer.clone()));
     task.preferences = locked_preferences(resolver.rules, kept);
     task.mode = SolveMode::WhatIf;

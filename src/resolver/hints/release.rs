@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use uv_pep440::VersionSpecifier;
+
 use super::hint::Hint;
 use super::what_if::RefusedTask;
-use crate::model::{PackageName, Version};
+use crate::model::{PackageName, Version, requirement_on};
 use crate::solve::{CandidateList, Solution, SolverTask};
 use crate::text;
 
@@ -81,9 +83,8 @@ fn nearest_solution(refused: &RefusedTask, names: &Names) -> Option<Solution> {
     later.iter().take(MOST_RELEASES).find_map(|release| {
         refused.what_if(|task| {
             drop_bounds(task, names);
-            task.policy
-                .constraints
-                .extend(format!("{name}=={release}").parse());
+            let pin = VersionSpecifier::equals_version(release.clone());
+            task.policy.constraints.push(requirement_on(name, pin));
         })
     })
 }

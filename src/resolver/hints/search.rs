@@ -19,7 +19,7 @@ const MOST_HINTS: usize = 4;
 /// No minor version of Python has had this many patch releases.
 const MOST_PATCHES: u8 = 30;
 
-/// `flags` are given for the target `local`, whose hints are commands and not lines of the manifest.
+/// `flags` are given for the target `local`, whose hints are commands, not manifest lines.
 pub fn find_hints(
     resolver: &Resolver,
     task: &SolverTask,
@@ -45,7 +45,7 @@ pub fn find_hints(
     let found = searches.iter().filter_map(|search| search());
     let mut hints: Vec<_> = found.take(MOST_HINTS).collect();
 
-    // A GPU that is too old for the nightlies often needs both a stable release and an older Python.
+    // A GPU that is too old for the nightlies often needs a stable release and an older Python.
     if hints.is_empty() && task.policy.nightly {
         let mut stable = task.clone();
         stable.policy.nightly = false;
@@ -174,7 +174,7 @@ fn python_may_matter(refused: &RefusedTask) -> bool {
         || refused.refusal.mentions_python()
 }
 
-/// A later patch release that some build asks for, then the other minors, the nearest first.
+/// A later patch release that some build asks for, then the other minors.
 fn other_pythons(refused: &RefusedTask) -> Vec<PythonVersion> {
     let current = refused.task.target.python;
     let is_asked_for = |python: &PythonVersion| {
@@ -189,12 +189,17 @@ fn other_pythons(refused: &RefusedTask) -> Vec<PythonVersion> {
         })
         .filter(|python| *python > current)
         .find(is_asked_for);
-
-    let mut minors: Vec<_> = (PythonVersion::OLDEST..=PythonVersion::NEWEST).collect();
-    minors.retain(|&minor| minor != current.minor);
-    minors.sort_by_key(|&minor| (minor.abs_diff(current.minor), Reverse(minor)));
-    let minors = minors.into_iter().map(PythonVersion::minor);
+    let minors = nearest_minors(current.minor)
+        .into_iter()
+        .map(PythonVersion::minor);
     later_patch.into_iter().chain(minors).collect()
+}
+
+fn nearest_minors(current: u8) -> Vec<u8> {
+    let mut minors: Vec<_> = (PythonVersion::OLDEST..=PythonVersion::NEWEST).collect();
+    minors.retain(|&minor| minor != current);
+    minors.sort_by_key(|&minor| (minor.abs_diff(current), Reverse(minor)));
+    minors
 }
 
 /// The oldest driver that helps, among those that still drive the target's GPUs.
@@ -247,4 +252,53 @@ fn edit(
     };
     change(&mut flags);
     TargetEdit::Command(flags)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resolver::origins::Origins;
+    use crate::testing::{Workspace, target};
+
+    /// The hints for a declared target, where the index has lib 1 and lib 2.
+    fn hints(requirement: &str, policy: Policy) -> Vec<String> {
+        let workspace = Workspace::new();
+        workspace.publish("lib", "1", &[]);
+        workspace.publish("lib", "2", &[]);
+        let registry = workspace.context.registry(None).unwrap();
+        let resolver = workspace.resolver(&registry);
+        let candidates = resolver.candidates(Origins::default());
+        let mut task = SolverTask::new(target(), policy, [requirement.parse().unwrap()]);
+        let refusal = resolver.solve(&mut task, &candidates).unwrap().unwrap_err();
+        let hints = find_hints(&resolver, &task, &candidates, &refusal, None);
+        hints.iter().map(Hint::to_string).collect()
+    }
+
+    #[test]
+    fn a_release_that_does_not_exist_gets_one_that_does() {
+        let expected = "with \"lib==2\" in the manifest, there is a solution";
+        assert_eq!(hints("lib==3", Policy::default()), [expected]);
+    }
+
+    #[test]
+    fn a_constraint_that_is_in_the_way_is_named() {
+        let policy = Policy {
+            constraints: vec!["lib<1".parse().unwrap()],
+            ..Policy::default()
+        };
+        assert_eq!(
+            hints("lib", policy),
+            ["without the `constraints`, there is a solution"]
+        );
+    }
+
+    #[test]
+    fn no_hint_is_given_that_would_not_work() {
+        assert!(hints("absent==1", Policy::default()).is_empty());
+    }
+
+    #[test]
+    fn of_two_pythons_that_are_equally_near_the_newer_is_tried_first() {
+        assert_eq!(nearest_minors(8)[..4], [9, 7, 10, 6]);
+    }
 }

@@ -1,4 +1,4 @@
-//! What a source package's build environment must hold.
+//! A source package as a build sees it, and what that build requires.
 
 use super::tree::SourceTree;
 use crate::model::{Dependency, PackageName, Rules};

@@ -1,5 +1,4 @@
-//! Format 1 of the build cache: the keys of `builds-v1/` and `metadata-v1/*.source`, and the
-//! latter's contents.
+//! The keys of built wheels and of source packages' metadata.
 //!
 //! Environments also record the key of each wheel that was built for them. So any change to the
 //! text that is hashed here makes every user compile their extensions again.
@@ -7,16 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::metadata::SourceMetadata;
-use super::revision::{SourceKind, SourceRevision};
-use super::tree::source_files;
+use crate::build::revision::{SourceKind, SourceRevision};
+use crate::build::tree::source_files;
 use crate::cuda::Capability;
-use crate::model::{
-    Dependency, IndexName, PackageName, Platform, PythonVersion, Sha256, Variant, Version,
-    VersionSpecifiers,
-};
+use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant, Version};
 use crate::project::{BuildSettings, fingerprint};
 use crate::text;
 
@@ -177,36 +170,10 @@ fn quoted(text: &str) -> String {
     literal + "\""
 }
 
-#[derive(Serialize, Deserialize)]
-struct MetadataFile {
-    name: PackageName,
-    version: Version,
-    requires_python: Option<VersionSpecifiers>,
-    needs: Vec<Dependency>,
-}
-
-pub fn encode_metadata(metadata: SourceMetadata) -> serde_json::Result<Vec<u8>> {
-    serde_json::to_vec(&MetadataFile {
-        name: metadata.name,
-        version: metadata.version,
-        requires_python: metadata.requires_python,
-        needs: metadata.dependencies,
-    })
-}
-
-pub fn decode_metadata(json: &[u8]) -> serde_json::Result<SourceMetadata> {
-    let file: MetadataFile = serde_json::from_slice(json)?;
-    Ok(SourceMetadata {
-        name: file.name,
-        version: file.version,
-        requires_python: file.requires_python,
-        dependencies: file.needs,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::File;
     use crate::testing::folder_with;
 
     const REVISION: Sha256 = Sha256([0xab; 32]);
@@ -220,14 +187,6 @@ mod tests {
 
     fn framework(index: &str) -> (Version, IndexName) {
         ("2.7.1+cu126".parse().unwrap(), index.parse().unwrap())
-    }
-
-    fn folder_revision_key(folder: &Path, editable: bool) -> Sha256 {
-        let path = folder.to_owned();
-        revision_key(&SourceRevision {
-            kind: SourceKind::Folder { path, editable },
-            subdirectory: None,
-        })
     }
 
     #[test]
@@ -288,19 +247,55 @@ mod tests {
     }
 
     #[test]
-    fn cached_metadata_is_frozen() {
-        let json = br#"{"name":"a","version":"1.0","requires_python":">=3.8","needs":["b>=2"]}"#;
-        let metadata = decode_metadata(json).unwrap();
-        assert_eq!(encode_metadata(metadata).unwrap(), json);
+    fn the_key_of_an_archive_is_frozen() {
+        let file = File {
+            sha256: Some(REVISION),
+            ..File::at(&"https://example.org/".parse().unwrap(), "a-1.tar.gz")
+        };
+        let revision = SourceRevision {
+            kind: SourceKind::Archive(Box::new(file)),
+            subdirectory: None,
+        };
+        assert_eq!(
+            revision_key(&revision),
+            Sha256::of(format!("{REVISION} None"))
+        );
+    }
+
+    /// `lines` are the files that count, each with its size and CRC-32.
+    fn assert_folder_key(kind: SourceKind, prefix: &str, folder: &Path, lines: &str) {
+        let files = Sha256::of(format!("{} {lines}", fingerprint(folder)));
+        let revision = SourceRevision {
+            kind,
+            subdirectory: None,
+        };
+        assert_eq!(
+            revision_key(&revision),
+            Sha256::of(format!("{prefix} {files} None"))
+        );
     }
 
     #[test]
-    fn an_edit_to_a_python_file_rebuilds_only_what_is_not_editable() {
-        let folder = folder_with(&[("setup.py", ""), ("a.py", "old")]);
-        let editable = folder_revision_key(folder.path(), true);
-        let copied = folder_revision_key(folder.path(), false);
-        fs_err::write(folder.path().join("a.py"), "new").unwrap();
-        assert_eq!(folder_revision_key(folder.path(), true), editable);
-        assert_ne!(folder_revision_key(folder.path(), false), copied);
+    fn the_key_of_a_folder_holds_its_python_files_and_what_it_compiles() {
+        let folder = folder_with(&[("a.py", "abc"), ("b.cu", "abc"), ("c.txt", "abc")]);
+        let root = folder.path().display();
+        let kind = SourceKind::Folder {
+            path: folder.path().to_owned(),
+            editable: false,
+        };
+        let lines = format!("{root}/a.py 3 352441c2\n{root}/b.cu 3 352441c2");
+        assert_folder_key(kind, &format!("{root} false"), folder.path(), &lines);
+    }
+
+    #[test]
+    fn the_key_of_an_editable_folder_holds_only_what_it_compiles() {
+        let folder = folder_with(&[("a.py", "abc"), ("b.cu", "abc")]);
+        let root = folder.path().display();
+        let kind = SourceKind::Folder {
+            path: folder.path().to_owned(),
+            editable: true,
+        };
+        let lines = format!("{root}/b.cu 3 352441c2");
+        assert_folder_key(kind, &format!("{root} true"), folder.path(), &lines);
     }
 }
