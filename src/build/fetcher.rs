@@ -9,9 +9,9 @@ use super::tree::SourceTree;
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, Location, Origin, PackageName, Sha256, parse_wheel_name, subfolder};
+use crate::model::{File, Location, Origin, PackageName, parse_wheel_name, subfolder};
 use crate::registry::Registry;
-use crate::store::DownloadRequest;
+use crate::store::{DownloadRequest, StoredArchive};
 use crate::{archive, net, settings};
 
 #[derive(Clone, Copy)]
@@ -27,12 +27,6 @@ pub struct UnpackedSource {
     pub tree: SourceTree,
     /// For the build's own files. It holds the tree too, unless that is the user's folder.
     pub work_folder: TempPath,
-}
-
-/// A downloaded file that has been checked against its hash.
-pub struct FetchedArchive {
-    pub path: PathBuf,
-    pub sha256: Sha256,
 }
 
 impl<'a> SourceFetcher<'a> {
@@ -125,19 +119,19 @@ impl<'a> SourceFetcher<'a> {
     }
 
     /// Gets a file that is not a wheel into the cache.
-    pub fn fetch_archive(&self, file: &File) -> Result<FetchedArchive> {
+    pub fn fetch_archive(&self, file: &File) -> Result<StoredArchive> {
         let store = self.context.store()?;
         let client = self.context.client()?;
-        let (path, sha256) = store.fetch_file(
+        let archive = store.fetch_archive(
             client,
             &DownloadRequest::for_file(file),
             &self.context.progress,
         )?;
         if file.sha256.is_none() {
-            let size = fs_err::metadata(&path)?.len();
-            self.registry.remember_digest(file, sha256, size)?;
+            let size = fs_err::metadata(&archive.path)?.len();
+            self.registry.remember_digest(file, archive.sha256, size)?;
         }
-        Ok(FetchedArchive { path, sha256 })
+        Ok(archive)
     }
 
     /// Makes a fresh copy of a revision, so that nothing of one build is left for the next. A

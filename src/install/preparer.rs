@@ -168,7 +168,10 @@ impl Preparer<'_> {
 
     fn build(&self, request: &BuildRequest, package: &LockedPackage) -> Result<StoreEntry> {
         let store = self.context.store()?;
-        let revision = if package.sha256.is_some_and(|sha256| store.has_file(sha256)) {
+        let revision = if package
+            .sha256
+            .is_some_and(|sha256| store.has_archive(sha256))
+        {
             self.locator.cached_revision(package)?
         } else {
             self.locator.revision(package)?
