@@ -1,43 +1,32 @@
-//! The shape of `index/builds/<package>.toml`.
-
-use serde::{Deserialize, Serialize};
+//! The catalog's records of a package's builds, and which of them speaks for a given build.
 
 use crate::cuda::Toolkit;
-use crate::error::Result;
 use crate::model::{Build, Facts, PackageName, Platform, Sha256, Variant, Version};
-use crate::text;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone)]
 pub struct PackageBuilds {
     pub package: PackageName,
-    #[serde(default)]
     pub builds: Vec<BuildRecord>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct BuildRecord {
     pub version: Version,
     pub platform: Platform,
     /// The folder of the PyTorch index. Without it, this is the default index's build.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<Variant>,
     /// The wheel that was measured.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Sha256>,
-    /// For a release between two measured ones that agree: the one whose facts it is taken to share.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// For a release between two measured ones that agree: the one whose facts it is taken to have.
     pub like: Option<Version>,
-    /// Where any other declaration comes from.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The source of facts that were neither measured nor taken from a neighbour.
     pub basis: Option<String>,
-    #[serde(flatten)]
     pub facts: Facts,
 }
 
 impl BuildRecord {
+    /// The record of a wheel that was measured.
     pub fn of_file(
         version: &Version,
         platform: Platform,
@@ -49,76 +38,105 @@ impl BuildRecord {
             file: Some(file.to_owned()),
             sha256: Some(sha256),
             facts,
-            ..Self::like(version, platform, None)
+            ..Self::blank(version, platform)
         }
     }
 
-    pub fn like(version: &Version, platform: Platform, like: Option<Version>) -> Self {
+    /// The record of a release that is taken to have the facts of `neighbour`.
+    pub fn like(version: &Version, platform: Platform, neighbour: &Version) -> Self {
+        Self {
+            like: Some(neighbour.clone()),
+            ..Self::blank(version, platform)
+        }
+    }
+
+    fn blank(version: &Version, platform: Platform) -> Self {
         Self {
             version: version.clone(),
             platform,
             variant: None,
             file: None,
             sha256: None,
-            like,
+            like: None,
             basis: None,
             facts: Facts::default(),
         }
     }
 
-    /// Was one of this build's own wheels measured? It speaks for those that differ only in Python version.
+    /// Is this the measurement of one of the build's own wheels?
+    ///
+    /// One wheel speaks for the others, which differ only in their version of Python.
     pub fn measured(&self, build: &Build, platform: Platform) -> bool {
         self.platform == platform
             && self.sha256.is_some()
             && build.files.iter().any(|file| file.sha256 == self.sha256)
     }
+
+    /// The default index's build counts as the variant of the toolkit that it was compiled with.
+    fn is_of_variant(&self, variant: Variant) -> bool {
+        self.variant.or(self.facts.toolkit.map(Variant::Cuda)) == Some(variant)
+    }
+
+    /// What tells a package's records apart, and orders them.
+    fn key(&self) -> impl Ord + use<> {
+        (self.version.clone(), self.platform, self.variant)
+    }
 }
 
 impl PackageBuilds {
-    pub fn file_name(package: &PackageName) -> String {
-        format!("builds/{package}.toml")
+    pub fn empty(package: PackageName) -> Self {
+        Self {
+            package,
+            builds: Vec::new(),
+        }
     }
 
+    /// Adds a record, in place of any other for the same build.
+    pub fn insert(&mut self, record: BuildRecord) {
+        let key = record.key();
+        self.builds.retain(|other| other.key() != key);
+        self.builds.push(record);
+        self.builds.sort_by_key(BuildRecord::key);
+    }
+
+    /// The facts of a build, if one of its own wheels was measured.
+    pub fn measurement(&self, build: &Build, platform: Platform) -> Option<&Facts> {
+        let mut records = self.builds.iter();
+        let record = records.find(|record| record.measured(build, platform))?;
+        Some(&record.facts)
+    }
+
+    /// The facts of a build, by its wheels' hashes or else by its version.
     pub fn facts(&self, build: &Build, platform: Platform) -> Option<Facts> {
-        if let Some(record) = self
+        if let Some(facts) = self.measurement(build, platform) {
+            return Some(facts.clone());
+        }
+        // Other bytes under the same name may be anything, so these facts are only declared.
+        let from_name = build.declared();
+        let release = build.release();
+        let mut same_release = self
             .builds
             .iter()
-            .find(|record| record.measured(build, platform))
-        {
-            return Some(record.facts.clone());
-        }
-        // Other bytes under the same name may be anything, so from here on all is declared.
-        let named = build.declared();
-        let variant = if build.is_labelled_cpu() {
-            Some(Variant::Cpu)
-        } else {
-            named.toolkit.map(Variant::Cuda)
-        };
+            .filter(|record| record.platform == platform && record.version == release);
         let is_variant = build.version.is_local() || build.index.variant().is_some();
-        let release = build.release();
-        let same_release = || {
-            self.builds
-                .iter()
-                .filter(|record| record.platform == platform && record.version == release)
-        };
-        let record = match is_variant {
-            true => same_release().find(|record| {
-                variant.is_some()
-                    && record.variant.or(record.facts.toolkit.map(Variant::Cuda)) == variant
-            }),
-            false => same_release().find(|record| record.variant.is_none()),
-        }?;
-        let facts = self.facts_of(record)?;
-        Some(Facts {
-            toolkit: if is_variant {
-                named.toolkit
+        let record = if is_variant {
+            let variant = if build.is_labelled_cpu() {
+                Variant::Cpu
             } else {
-                facts.toolkit
-            },
-            cxx11abi: named.cxx11abi.or(facts.cxx11abi),
-            built_for: named.built_for.or(facts.built_for.clone()),
-            ..facts.as_declared()
-        })
+                Variant::Cuda(from_name.toolkit?)
+            };
+            same_release.find(|record| record.is_of_variant(variant))?
+        } else {
+            same_release.find(|record| record.variant.is_none())?
+        };
+
+        let mut facts = self.facts_of(record)?.as_declared();
+        if is_variant {
+            facts.toolkit = from_name.toolkit;
+        }
+        facts.cxx11abi = from_name.cxx11abi.or(facts.cxx11abi);
+        facts.built_for = from_name.built_for.or(facts.built_for);
+        Some(facts)
     }
 
     /// A record's facts. A neighbour vouches for the kernels and the CUDA major, and for no more.
@@ -126,31 +144,94 @@ impl PackageBuilds {
         let Some(like) = &record.like else {
             return Some(record.facts.clone());
         };
-        let model = self.builds.iter().find(|other| {
+        let neighbour = self.builds.iter().find(|other| {
             other.platform == record.platform && other.variant.is_none() && other.version == *like
         })?;
-        let major = |toolkit: Option<Toolkit>| {
-            toolkit.map(|toolkit| Toolkit {
-                minor: None,
-                ..toolkit
-            })
-        };
-        let mut facts = Facts {
-            toolkit: major(model.facts.toolkit),
-            libraries: model.facts.libraries.clone(),
-            ..Facts::default()
-        };
-        for library in &mut facts.libraries {
-            library.code.toolkit = major(library.code.toolkit);
+        let mut libraries = neighbour.facts.libraries.clone();
+        for library in &mut libraries {
+            library.code.toolkit = library.code.toolkit.map(major_only);
             library.code.ptx_version = None;
         }
-        Some(facts)
+        Some(Facts {
+            toolkit: neighbour.facts.toolkit.map(major_only),
+            libraries,
+            ..Facts::default()
+        })
+    }
+}
+
+fn major_only(toolkit: Toolkit) -> Toolkit {
+    Toolkit {
+        minor: None,
+        ..toolkit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::test_support::{LINUX, build};
+    use crate::model::Provenance;
+
+    /// 2.0 was scanned, and has CUDA 12.6. 1.0 is like it.
+    fn records() -> PackageBuilds {
+        let scanned = build("2.0");
+        let wheel = &scanned.files[0];
+        let facts = Facts {
+            provenance: Provenance::Scanned,
+            toolkit: "12.6".parse().ok(),
+            cxx11abi: Some(true),
+            ..Facts::default()
+        };
+        let version = &scanned.version;
+        let sha256 = wheel.sha256.unwrap();
+        let mut records = PackageBuilds::empty(scanned.name.clone());
+        records.insert(BuildRecord::of_file(
+            version,
+            LINUX,
+            &wheel.name,
+            sha256,
+            facts,
+        ));
+        records.insert(BuildRecord::like(&Version::new([1, 0]), LINUX, version));
+        records
     }
 
-    pub fn to_toml(&self) -> Result<String> {
-        let body = text::write_toml(self, &["libraries"])?;
-        Ok(format!(
-            "# Written by `gpuenv index scan`. docs/catalog.md explains the keys.\n{body}"
-        ))
+    #[test]
+    fn a_wheel_with_the_recorded_hash_gets_the_measurement() {
+        let facts = records().facts(&build("2.0"), LINUX).unwrap();
+        assert_eq!(facts.provenance, Provenance::Scanned);
+    }
+
+    #[test]
+    fn other_bytes_of_the_same_release_get_declared_facts() {
+        let facts = records().facts(&build("2.0+cu126"), LINUX).unwrap();
+        assert_eq!(facts.provenance, Provenance::Declared);
+        assert_eq!(facts.cxx11abi, Some(true));
+    }
+
+    #[test]
+    fn another_variant_of_the_release_is_unknown() {
+        assert_eq!(records().facts(&build("2.0+cu118"), LINUX), None);
+    }
+
+    #[test]
+    fn a_neighbour_vouches_for_the_cuda_major_and_not_for_the_abi() {
+        let facts = records().facts(&build("1.0"), LINUX).unwrap();
+        assert_eq!(facts.toolkit.unwrap().to_string(), "12");
+        assert_eq!(facts.cxx11abi, None);
+    }
+
+    #[test]
+    fn a_new_record_replaces_the_one_for_its_build_and_keeps_the_order() {
+        let mut records = records();
+        let newest = Version::new([3, 0]);
+        records.insert(BuildRecord::like(&Version::new([1, 0]), LINUX, &newest));
+        let likes: Vec<_> = records
+            .builds
+            .into_iter()
+            .map(|record| record.like)
+            .collect();
+        assert_eq!(likes, [Some(newest), None]);
     }
 }

@@ -1,10 +1,11 @@
-//! Where the catalog's files are: in the binary, or in a folder.
+//! Where a catalog's files are: in the binary, or in a folder.
 
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
+use super::v1::{self, BUILDS_FOLDER, HEADER_FILE, Header};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::PackageName;
 use crate::{disk, text};
@@ -17,64 +18,61 @@ pub enum CatalogFiles {
     Folder(PathBuf),
 }
 
-#[derive(Deserialize)]
-struct Header {
-    version: semver::Version,
-}
-
 impl CatalogFiles {
-    /// The major of the catalog's version, which changes when an older gpuenv could no longer read it.
-    pub const FORMAT: u64 = 1;
-    pub const HEADER: &str = "catalog.toml";
-
+    /// Fails unless the folder has a format that this gpuenv reads.
     pub fn at(folder: &Path) -> Result<Self> {
         if !folder.is_dir() {
-            return Err(Error::input(
-                ErrorCode::BadCatalog,
-                format!("the catalog {} is not a folder", folder.display()),
-            ));
+            let message = format!("the catalog {} is not a folder", folder.display());
+            return Err(Error::input(ErrorCode::BadCatalog, message));
         }
         let files = Self::Folder(folder.to_owned());
-        match files.version()? {
-            version if version.major == Self::FORMAT => Ok(files),
-            version => Err(Error::input(
-                ErrorCode::BadCatalog,
-                format!("catalog {version} has a format that this gpuenv cannot read"),
-            )
-            .hint("upgrade gpuenv")),
+        let version = files.version()?;
+        if version.major != v1::FORMAT {
+            let message = format!("catalog {version} has a format that this gpuenv cannot read");
+            return Err(Error::input(ErrorCode::BadCatalog, message).hint("upgrade gpuenv"));
         }
+        Ok(files)
     }
 
-    /// An update stands until a binary brings a newer catalog.
+    /// The catalog at `update`, unless there is none or this binary has a newer one.
     pub fn newest(update: &Path) -> Self {
-        let update = Self::at(&update.canonicalize().unwrap_or_default()).ok();
-        update
-            .filter(|update| update.version().ok() >= Self::BuiltIn.version().ok())
-            .unwrap_or(Self::BuiltIn)
+        // The link is followed once, so that an update during this run cannot mix two catalogs.
+        if let Ok(folder) = update.canonicalize()
+            && let Ok(files) = Self::at(&folder)
+            && files.version().ok() >= Self::BuiltIn.version().ok()
+        {
+            return files;
+        }
+        Self::BuiltIn
     }
 
     pub fn version(&self) -> Result<semver::Version> {
-        let source = self.read(Self::HEADER)?.unwrap_or_default();
-        Ok(
-            text::parse_toml::<Header>(&source, self.place(Self::HEADER), ErrorCode::BadCatalog)?
-                .version,
-        )
+        Ok(self.parse::<Header>(HEADER_FILE)?.version)
     }
 
+    /// `name` is relative to the catalog, such as `builds/torch.toml`.
     pub fn read(&self, name: &str) -> Result<Option<String>> {
-        match self {
-            Self::Folder(folder) if folder.join(name).exists() => {
-                text::read(&folder.join(name), text::LIMIT).map(Some)
+        if let Self::Folder(folder) = self {
+            let path = folder.join(name);
+            if path.exists() {
+                return text::read(&path, text::LIMIT).map(Some);
             }
-            Self::Folder(_) if name.starts_with("builds/") => Ok(None),
-            _ => Ok(BUILT_IN
-                .get_file(name)
-                .map(|file| text::decode(file.contents()))),
+            if Path::new(name).starts_with(BUILDS_FOLDER) {
+                return Ok(None);
+            }
         }
+        let file = BUILT_IN.get_file(name);
+        Ok(file.map(|file| text::decode(file.contents())))
     }
 
-    /// A file's name, for an error.
-    pub fn place(&self, name: &str) -> String {
+    /// A missing file is parsed as an empty one.
+    pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let source = self.read(name)?.unwrap_or_default();
+        text::parse_toml(&source, self.display_path(name), ErrorCode::BadCatalog)
+    }
+
+    /// How an error names a file.
+    pub fn display_path(&self, name: &str) -> String {
         match self {
             Self::BuiltIn => format!("index/{name}"),
             Self::Folder(folder) => folder.join(name).display().to_string(),
@@ -83,27 +81,68 @@ impl CatalogFiles {
 
     /// The packages that have a file in `builds/`.
     pub fn packages(&self) -> Vec<PackageName> {
-        let paths = match self {
+        match self {
             Self::BuiltIn => BUILT_IN
-                .get_dir("builds")
-                .iter()
-                .flat_map(|dir| dir.files())
-                .map(|file| file.path().to_owned())
+                .get_dir(BUILDS_FOLDER)
+                .into_iter()
+                .flat_map(Dir::files)
+                .filter_map(|file| package_of(file.path()))
                 .collect(),
-            Self::Folder(folder) => disk::children(&folder.join("builds")),
-        };
-        paths
-            .iter()
-            .filter_map(|path| disk::file_name(path).strip_suffix(".toml")?.parse().ok())
-            .collect()
+            Self::Folder(folder) => disk::children(&folder.join(BUILDS_FOLDER))
+                .iter()
+                .filter_map(|path| package_of(path))
+                .collect(),
+        }
     }
 
-    /// The names of all files.
-    pub fn names(&self) -> Vec<String> {
-        let top = BUILT_IN
+    /// Writes all of its files into `folder`, over any that are there.
+    pub fn copy_into(&self, folder: &Path) -> Result<()> {
+        let mut names: Vec<_> = BUILT_IN
             .files()
-            .map(|file| disk::file_name(file.path()).to_owned());
-        top.chain(self.packages().iter().map(super::PackageBuilds::file_name))
-            .collect()
+            .map(|file| disk::file_name(file.path()).to_owned())
+            .collect();
+        names.extend(self.packages().iter().map(v1::builds_file));
+        for name in names {
+            let source = self.read(&name)?.unwrap_or_default();
+            disk::write(&folder.join(name), source.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+fn package_of(builds_file: &Path) -> Option<PackageName> {
+    let stem = disk::file_name(builds_file).strip_suffix(".toml")?;
+    stem.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::test_support::catalog_folder;
+
+    #[test]
+    fn a_folder_falls_back_on_the_built_in_tables_but_not_on_the_builds() {
+        let folder = catalog_folder("1.0.0");
+        let files = CatalogFiles::at(folder.path()).unwrap();
+        assert!(files.read("gpus.toml").unwrap().is_some());
+        assert!(files.read("builds/torch.toml").unwrap().is_none());
+    }
+
+    #[test]
+    fn a_later_format_is_refused() {
+        let error = CatalogFiles::at(catalog_folder("2.0.0").path()).err();
+        assert_eq!(error.unwrap().hints, ["upgrade gpuenv"]);
+    }
+
+    #[test]
+    fn an_update_is_used_until_the_binary_has_a_newer_catalog() {
+        let is_used = |version: &str| {
+            let files = CatalogFiles::newest(catalog_folder(version).path());
+            matches!(files, CatalogFiles::Folder(_))
+        };
+        assert!(is_used(
+            &CatalogFiles::BuiltIn.version().unwrap().to_string()
+        ));
+        assert!(!is_used("1.0.0"));
     }
 }

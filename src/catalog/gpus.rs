@@ -1,19 +1,26 @@
-//! GPUs by name, chip and PCI id, for when the driver cannot be asked.
+//! `gpus.toml`: GPUs by name, chip and PCI id, for when the driver cannot be asked.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::gpu_name::GpuName;
 use crate::cuda::Capability;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Gpu;
 use crate::text;
 
+/// A known name is suggested if it is at most this many edits away.
+const MOST_TYPOS: usize = 2;
+/// A chip's code without the suffix of its revision: `GK110`.
+const CHIP_CODE_LENGTH: usize = 5;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GpuTable {
-    /// By capability: each product, with what else people call it.
+    /// For each capability, its products, each with its aliases.
     products: BTreeMap<Capability, BTreeMap<String, Vec<String>>>,
+    /// Aliases that several products share, each with the descriptions of those.
     ambiguous: BTreeMap<String, Vec<String>>,
     chips: BTreeMap<String, Chip>,
 }
@@ -22,105 +29,112 @@ pub struct GpuTable {
 #[serde(deny_unknown_fields)]
 struct Chip {
     capability: Capability,
+    /// Device ids in hex, with spaces between.
     #[serde(default)]
     pci: String,
+}
+
+/// One way to write a product's name, in lower case and without spaces: `rtx3090`.
+struct Alias<'a> {
+    key: &'a str,
+    product: &'a str,
+    capability: Capability,
 }
 
 impl GpuTable {
     /// Reads a name as people type it: `rtx3090`, `Tesla K40m`, `a100_3g.20gb`, `8.6` or `sm_86`.
     pub fn find(&self, typed: &str) -> Result<Gpu> {
-        let name = typed.trim();
-        if let Ok(capability) = name.parse() {
+        let typed = typed.trim();
+        if let Ok(capability) = typed.parse() {
             return Ok(Gpu::unnamed(capability));
         }
-        let how = "give its compute capability instead, such as 8.6 (`gpuenv detect` on that machine shows it)";
-        let tokens = tokens(name);
-        let cut_off = name.ends_with("...") || name.ends_with('…');
-        // The longest run of whole words wins, so `RTX 6000 Ada` is not `RTX 6000`, and `a100` is never `a10`.
-        let spans = (1..=tokens.len().min(6))
-            .rev()
-            .flat_map(|length| (0..=tokens.len() - length).map(move |start| start..start + length));
-        for span in spans {
-            let key = tokens[span.clone()].concat();
-            // The last word of a cut-off name may be half of another: `RTX A40...`.
-            let may_go_on = cut_off
-                && span.end == tokens.len()
-                && name
-                    .to_lowercase()
-                    .trim_end_matches(['.', '…', ' '])
-                    .ends_with(&tokens[span.end - 1]);
-            let mut meanings: Vec<_> = self
-                .aliases()
-                .filter(|(alias, ..)| *alias == key || (may_go_on && alias.starts_with(&key)))
-                .collect();
-            meanings.sort_by_key(|(alias, ..)| *alias != key);
-            if let Some(meanings) = self
-                .ambiguous
-                .get(&key)
-                .filter(|_| !self.is_settled(&tokens))
-            {
-                return Err(Error::input(
-                    ErrorCode::AmbiguousGpu,
-                    format!("`{name}` may mean {}", text::join(meanings, ", or ")),
-                )
-                .hint("give the full name, or the compute capability"));
-            }
-            let Some(&(_, product, capability)) =
-                meanings.first().filter(|(alias, ..)| *alias == key)
-            else {
+        let name = GpuName::new(typed);
+        // The longest run of whole words wins, so `RTX 6000 Ada` is not `RTX 6000`, and `a100` is
+        // never `a10`.
+        for phrase in name.phrases() {
+            self.refuse_if_ambiguous(&name, &phrase.key)?;
+            let Some(alias) = self.alias(&phrase.key) else {
                 continue;
             };
-            if meanings.iter().any(|&(.., other)| other != capability) {
+            let is_undecided = self
+                .aliases()
+                .any(|other| phrase.may_be(other.key) && other.capability != alias.capability);
+            if is_undecided {
                 break;
             }
-            // A name that someone wrote out is kept, since it says more: `Tesla K40m`.
-            let spelled_out =
-                name.contains(' ') && name.contains(|c: char| c.is_ascii_uppercase()) && !cut_off;
+            // A name that is written out says more than the product's does: `Tesla K40m`.
+            let shown = if name.is_written_out() {
+                typed
+            } else {
+                alias.product
+            };
             return Ok(Gpu {
-                name: if spelled_out { name } else { product }.to_owned(),
-                capability,
+                name: shown.to_owned(),
+                capability: alias.capability,
             });
         }
-        if cut_off {
-            return Err(Error::input(
-                ErrorCode::UnknownGpu,
-                format!("the GPU's name is cut off: `{name}`"),
-            )
-            .hint("name it with --gpu; `nvidia-smi -L` prints it whole"));
+        Err(self.unknown_gpu(&name))
+    }
+
+    /// An ambiguous phrase does no harm if the name as a whole is one product's.
+    fn refuse_if_ambiguous(&self, name: &GpuName, key: &str) -> Result<()> {
+        if let Some(meanings) = self.ambiguous.get(key)
+            && self.alias(&name.key()).is_none()
+        {
+            let meanings = text::join(meanings, ", or ");
+            let message = format!("`{}` may mean {meanings}", name.typed);
+            return Err(Error::input(ErrorCode::AmbiguousGpu, message)
+                .hint("give the full name, or the compute capability"));
         }
-        let key = tokens.concat();
-        let near = text::nearest(&key, self.aliases().map(|(alias, ..)| alias))
-            .filter(|near| strsim::damerau_levenshtein(&key, near) <= 2);
-        let mut error = Error::input(
-            ErrorCode::UnknownGpu,
-            format!("`{name}` is not a GPU that gpuenv knows by name"),
-        );
-        error.hints.extend(
-            self.aliases()
-                .find(|(alias, ..)| Some(*alias) == near)
-                .map(|(_, product, _)| format!("the nearest known name is {product}")),
-        );
-        Err(error.hint(how))
+        Ok(())
     }
 
-    /// Do the words hold a whole product name of their own, beside an ambiguous one?
-    fn is_settled(&self, tokens: &[String]) -> bool {
-        self.aliases().any(|(alias, ..)| alias == tokens.concat())
+    fn unknown_gpu(&self, name: &GpuName) -> Error {
+        let typed = name.typed;
+        if name.is_cut_off() {
+            let message = format!("the GPU's name is cut off: `{typed}`");
+            return Error::input(ErrorCode::UnknownGpu, message)
+                .hint("name it with --gpu; `nvidia-smi -L` prints it whole");
+        }
+        let message = format!("`{typed}` is not a GPU that gpuenv knows by name");
+        let mut error = Error::input(ErrorCode::UnknownGpu, message);
+        if let Some(nearest) = self.nearest_alias(&name.key()) {
+            error = error.hint(format!("the nearest known name is {}", nearest.product));
+        }
+        error.hint(
+            "give its compute capability instead, such as 8.6 (`gpuenv detect` on that machine \
+             shows it)",
+        )
     }
 
-    fn aliases(&self) -> impl Iterator<Item = (&str, &str, Capability)> {
+    fn nearest_alias(&self, key: &str) -> Option<Alias<'_>> {
+        let nearest = text::nearest(key, self.aliases().map(|alias| alias.key))?;
+        if strsim::damerau_levenshtein(key, nearest) > MOST_TYPOS {
+            return None;
+        }
+        self.alias(nearest)
+    }
+
+    fn alias(&self, key: &str) -> Option<Alias<'_>> {
+        self.aliases().find(|alias| alias.key == key)
+    }
+
+    fn aliases(&self) -> impl Iterator<Item = Alias<'_>> {
         self.products.iter().flat_map(|(&capability, products)| {
-            products.iter().flat_map(move |(name, aliases)| {
-                aliases
-                    .iter()
-                    .map(move |alias| (alias.as_str(), name.as_str(), capability))
+            products.iter().flat_map(move |(product, keys)| {
+                keys.iter().map(move |key| Alias {
+                    key,
+                    product,
+                    capability,
+                })
             })
         })
     }
 
-    /// By chip code. `GK110BGL` is a `GK110`.
+    /// By a chip's code. `GK110BGL` is a `GK110`.
     pub fn by_chip(&self, code: &str) -> Option<Capability> {
-        Some(self.chips.get(&code.get(..5)?.to_uppercase())?.capability)
+        let code = code.get(..CHIP_CODE_LENGTH)?.to_uppercase();
+        Some(self.chips.get(&code)?.capability)
     }
 
     /// The chip with this PCI device id.
@@ -137,50 +151,21 @@ impl GpuTable {
     }
 }
 
-/// Lower-case words, without memory sizes and MIG profiles, and split from the maker's words and form factors.
-fn tokens(name: &str) -> Vec<String> {
-    let lower = name.to_lowercase();
-    let is_size = |word: &str| {
-        ["gb", "g", "gib"].iter().any(|unit| {
-            word.strip_suffix(unit)
-                .is_some_and(|number| number.parse::<u8>().is_ok())
-        })
-    };
-    let words = lower
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty() && !is_size(word));
-    let bare = |word: &str| {
-        let word = ["nvidia", "geforce", "tesla"]
-            .iter()
-            .fold(word, |word, maker| word.strip_prefix(maker).unwrap_or(word));
-        let word = ["sxm", "pcie"]
-            .iter()
-            .fold(word, |word, form| word.split(form).next().unwrap_or(word));
-        // Slurm sites also write `980gtx`.
-        ["gtx", "rtx"]
-            .iter()
-            .find_map(|line| {
-                word.strip_suffix(line)
-                    .filter(|number| number.parse::<u16>().is_ok())
-            })
-            .unwrap_or(word)
-            .to_owned()
-    };
-    words.map(bare).filter(|word| !word.is_empty()).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use crate::catalog::{Catalog, CatalogFiles};
+    use std::sync::LazyLock;
+
+    use super::*;
+    use crate::catalog::CatalogFiles;
+
+    static TABLE: LazyLock<GpuTable> =
+        LazyLock::new(|| CatalogFiles::BuiltIn.parse("gpus.toml").unwrap());
 
     fn find(name: &str) -> Result<String, String> {
-        let catalog = Catalog::of(CatalogFiles::BuiltIn, "".as_ref());
-        catalog
-            .gpus()
-            .unwrap()
-            .find(name)
-            .map(|gpu| gpu.capability.to_string())
-            .map_err(|error| error.message)
+        match TABLE.find(name) {
+            Ok(gpu) => Ok(gpu.capability.to_string()),
+            Err(error) => Err(error.message),
+        }
     }
 
     #[test]
@@ -215,15 +200,37 @@ mod tests {
     }
 
     #[test]
-    fn a_name_that_does_not_decide_is_never_guessed() {
-        assert!(
-            find("rtx6000")
-                .unwrap_err()
-                .contains("RTX 6000 Ada Generation (8.9)")
-        );
+    fn an_ambiguous_name_is_refused_with_its_meanings() {
+        let message = find("rtx6000").unwrap_err();
+        assert!(message.contains("RTX 6000 Ada Generation (8.9)"));
         assert!(find("titanx").unwrap_err().contains("may mean"));
+    }
+
+    #[test]
+    fn a_name_that_is_cut_off_too_early_is_never_guessed() {
         assert!(find("NVIDIA GeForce ...").unwrap_err().contains("cut off"));
         assert!(find("NVIDIA A10...").unwrap_err().contains("cut off"));
+    }
+
+    #[test]
+    fn another_vendors_gpu_is_unknown() {
         assert!(find("Radeon 7900").is_err());
+    }
+
+    #[test]
+    fn a_typo_gets_the_nearest_name_as_a_hint() {
+        let hints = TABLE.find("rxt3090").unwrap_err().hints;
+        assert!(hints[0].ends_with("RTX 3090"), "{hints:?}");
+    }
+
+    #[test]
+    fn only_a_name_that_is_written_out_is_kept() {
+        assert_eq!(TABLE.find("Tesla K40m").unwrap().name, "Tesla K40m");
+        assert!(TABLE.find("rtx3090").unwrap().name.ends_with("RTX 3090"));
+    }
+
+    #[test]
+    fn a_chips_revision_is_ignored() {
+        assert_eq!(TABLE.by_chip("gk110bgl"), Some(Capability::new(3, 5)));
     }
 }

@@ -1,0 +1,208 @@
+//! Answers from the catalog's files, each of which is parsed when it is first needed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::builds::{BuildRecord, PackageBuilds};
+use super::files::CatalogFiles;
+use super::gpus::GpuTable;
+use super::learned::LearnedFacts;
+use super::v1;
+use crate::error::Result;
+use crate::model::{Advisory, Build, BuildInfo, Facts, File, PackageName, Platform, Rules, Sha256};
+
+pub struct Catalog {
+    files: CatalogFiles,
+    learned: LearnedFacts,
+    rules: OnceLock<Result<Rules>>,
+    gpus: OnceLock<Result<GpuTable>>,
+    builds: Mutex<HashMap<PackageName, Arc<PackageBuilds>>>,
+}
+
+/// `advisories.toml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Advisories {
+    advisories: Vec<Advisory>,
+}
+
+impl Catalog {
+    /// The catalog in `folder`. Without one, the newer of the built-in catalog and the last update.
+    pub fn open(folder: Option<&Path>, cache: &Path) -> Result<Self> {
+        let files = match folder {
+            Some(folder) => CatalogFiles::at(folder)?,
+            None => CatalogFiles::newest(&Self::update_folder(cache)),
+        };
+        Ok(Self::of(files, cache))
+    }
+
+    pub fn of(files: CatalogFiles, cache: &Path) -> Self {
+        Self {
+            files,
+            learned: LearnedFacts::new(cache),
+            rules: OnceLock::new(),
+            gpus: OnceLock::new(),
+            builds: Mutex::default(),
+        }
+    }
+
+    /// Where the last update is, if there has been one.
+    pub fn update_folder(cache: &Path) -> PathBuf {
+        v1::update_link(cache)
+    }
+
+    pub fn files(&self) -> &CatalogFiles {
+        &self.files
+    }
+
+    /// Parses one of the files that every catalog has, such as `pythons.toml`.
+    pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.files.parse(name)
+    }
+
+    pub fn rules(&self) -> Result<&Rules> {
+        let rules = self.rules.get_or_init(|| self.read_rules());
+        rules.as_ref().map_err(Clone::clone)
+    }
+
+    fn read_rules(&self) -> Result<Rules> {
+        let mut rules = self.table::<Rules>("packages.toml")?.split_keys();
+        rules.advisories = self.table::<Advisories>("advisories.toml")?.advisories;
+        Ok(rules)
+    }
+
+    pub fn gpus(&self) -> Result<&GpuTable> {
+        let gpus = self.gpus.get_or_init(|| self.table("gpus.toml"));
+        gpus.as_ref().map_err(Clone::clone)
+    }
+
+    /// The records of a package's builds. Most packages have none.
+    pub fn builds(&self, name: &PackageName) -> Result<Arc<PackageBuilds>> {
+        let mut parsed = self.builds.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(builds) = parsed.get(name) {
+            return Ok(Arc::clone(builds));
+        }
+        let file = v1::builds_file(name);
+        let builds = Arc::new(match self.files.read(&file)? {
+            Some(source) => v1::parse_builds(&source, self.files.display_path(&file))?,
+            None => PackageBuilds::empty(name.clone()),
+        });
+        parsed.insert(name.clone(), Arc::clone(&builds));
+        Ok(builds)
+    }
+
+    /// Fails unless the rules, the GPU table and all records of builds parse.
+    pub fn check(&self) -> Result<()> {
+        self.rules()?;
+        self.gpus()?;
+        for name in self.files.packages() {
+            self.builds(&name)?;
+        }
+        Ok(())
+    }
+
+    /// Pairs each build of one package with the best facts that are known of it.
+    pub fn build_infos(
+        &self,
+        name: &PackageName,
+        builds: &[Arc<Build>],
+        platform: Platform,
+    ) -> Result<Vec<BuildInfo>> {
+        let records = self.builds(name)?;
+        let learned = self.learned.read(name);
+        let toolkit_is_version = self.rules()?.for_package(name).toolkit_is_version;
+        let mut infos = Vec::with_capacity(builds.len());
+        for build in builds {
+            let recorded = records.facts(build, platform);
+            let in_catalog = recorded.as_ref().is_some_and(Facts::is_measured);
+            let mut facts = best_facts(build, platform, recorded, &learned);
+            if toolkit_is_version {
+                facts.toolkit = build.release().to_string().parse().ok();
+            }
+            infos.push(BuildInfo {
+                build: Arc::clone(build),
+                facts: Arc::new(facts),
+                in_catalog,
+            });
+        }
+        Ok(infos)
+    }
+
+    /// Remembers what was measured of a wheel, for later runs.
+    pub fn learn(&self, file: &File, sha256: Sha256, platform: Platform, facts: &Facts) {
+        self.learned.save(file, sha256, platform, facts);
+    }
+}
+
+/// The facts with the strongest provenance. At a tie, this machine's own measurement wins.
+fn best_facts(
+    build: &Build,
+    platform: Platform,
+    recorded: Option<Facts>,
+    learned: &[BuildRecord],
+) -> Facts {
+    let learned = learned
+        .iter()
+        .filter(|record| record.measured(build, platform))
+        .map(|record| record.facts.clone());
+    recorded
+        .into_iter()
+        .chain(learned)
+        .max_by_key(|facts| facts.provenance)
+        .unwrap_or_else(|| build.declared())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::test_support::{LINUX, build};
+    use crate::model::Provenance;
+
+    fn built_in() -> Catalog {
+        Catalog::of(CatalogFiles::BuiltIn, Path::new("/nonexistent"))
+    }
+
+    #[test]
+    fn the_built_in_catalog_parses() {
+        let catalog = built_in();
+        catalog.check().unwrap();
+        assert!(catalog.files.packages().len() > 20);
+    }
+
+    #[test]
+    fn the_built_in_measurements_name_their_wheels() {
+        let catalog = built_in();
+        for name in catalog.files.packages() {
+            for record in &catalog.builds(&name).unwrap().builds {
+                assert_eq!(
+                    record.facts.is_measured(),
+                    record.sha256.is_some(),
+                    "{name} {}",
+                    record.version
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_strongest_learned_facts_reach_a_later_run_for_that_build_alone() {
+        let cache = tempfile::tempdir().unwrap();
+        let open = || Catalog::of(CatalogFiles::BuiltIn, cache.path());
+        let builds = [Arc::new(build("1.0")), Arc::new(build("2.0"))];
+        let wheel = &builds[0].files[0];
+        for provenance in [Provenance::Scanned, Provenance::Probed] {
+            let facts = Facts {
+                provenance,
+                ..Facts::default()
+            };
+            open().learn(wheel, wheel.sha256.unwrap(), LINUX, &facts);
+        }
+        let infos = open().build_infos(&builds[0].name, &builds, LINUX).unwrap();
+        assert_eq!(infos[0].facts.provenance, Provenance::Scanned);
+        assert_eq!(infos[1].facts.provenance, Provenance::Declared);
+    }
+}
