@@ -1,46 +1,18 @@
-//! Filling a new generation with packages.
+//! The steps that make a venv out of prepared packages, in their order.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
 
-use base64::Engine;
-use fs_err::os::unix::fs::OpenOptionsExt;
-
-use super::generation::PackageRecord;
-use super::layout::{Handles, Layout, Spot, data_part, record_rows, stretches};
-use super::{PackageIdentity, clash, link, scripts, skeleton};
+use super::layout::Layout;
+use super::package::PreparedPackage;
+use super::scripts::{self, Script};
+use super::state::PackageRecord;
+use super::venv::{self, VenvSpec};
+use super::{clash, finish, populate};
 use crate::disk;
-use crate::error::{Error, Result};
-use crate::model::{Rules, Sha256, Warning};
-use crate::python::Interpreter;
+use crate::error::Result;
+use crate::model::{Rules, Warning};
 use crate::settings::LinkMode;
-use crate::store::WheelContents;
-use crate::text;
-
-pub struct PreparedPackage {
-    pub identity: PackageIdentity,
-    pub contents: WheelContents,
-    pub files: PackageFiles,
-    /// The text of `direct_url.json`, for a package that no index served.
-    pub direct_url: Option<String>,
-}
-
-pub enum PackageFiles {
-    /// An entry of the store.
-    Store(PathBuf),
-    /// An earlier generation, for the same minor version of Python.
-    Generation(PathBuf),
-}
-
-impl PackageFiles {
-    pub fn folder(&self) -> &Path {
-        let (Self::Store(folder) | Self::Generation(folder)) = self;
-        folder
-    }
-}
 
 pub struct Assembled {
     pub packages: Vec<PackageRecord>,
@@ -49,317 +21,158 @@ pub struct Assembled {
     pub warnings: Vec<Warning>,
 }
 
-/// The venv to make.
-pub struct VenvSpec<'a> {
-    pub folder: &'a Path,
-    pub python: &'a Interpreter,
-    /// The path that activation puts on `PATH`.
-    pub known_as: &'a Path,
-    pub prompt: &'a str,
-}
-
-#[deprecated(note = "use assemble_venv")]
-pub fn assemble(
-    folder: &Path,
-    python: &Interpreter,
-    (known_as, prompt): (&Path, &str),
-    packages: &[PreparedPackage],
-    rules: &Rules,
-    mode: LinkMode,
-) -> Result<Assembled> {
-    let venv = VenvSpec {
-        folder,
-        python,
-        known_as,
-        prompt,
-    };
-    assemble_venv(&venv, packages, rules, mode)
-}
-
 /// Makes a venv that holds `packages`, which are in order of name.
 pub fn assemble_venv(
     venv: &VenvSpec,
     packages: &[PreparedPackage],
-    book: &Rules,
+    rules: &Rules,
     mode: LinkMode,
 ) -> Result<Assembled> {
-    let VenvSpec { folder, python, .. } = *venv;
+    let python = venv.python.version;
     let layouts = packages
         .iter()
-        .map(|package| Layout::new(&package.identity.name, &package.contents, python.version))
+        .map(|package| Layout::new(&package.identity.name, &package.contents, python))
         .collect::<Result<Vec<_>>>()?;
-    let mut clashes = clash::find(packages, &layouts, book)?;
-    let copied = packages.iter().filter(|package| {
-        mode == LinkMode::Copy || !disk::same_device(package.files.folder(), folder)
-    });
-    let (bytes, files) = copied.fold((0, 0), |(bytes, files), package| {
-        (
-            bytes + package.contents.inflated_size(),
-            files + package.contents.members.len() as u64,
-        )
-    });
-    disk::ensure_room(folder, bytes, files, "GPUENV_ENV_ROOT")?;
-    skeleton::create(folder, python, venv.known_as, venv.prompt)?;
+    let mut clashes = clash::find(packages, &layouts, rules)?;
+    ensure_room_for_copies(venv.folder, packages, mode)?;
 
-    let handles = Handles::open(folder, python.version)?;
-    // What works depends on where a package comes from: another disk, or a site's cache that is not the user's.
-    let modes: Mutex<Vec<(Option<&Path>, LinkMode)>> = Mutex::default();
-    let work = stretches(
-        packages
-            .iter()
-            .map(|package| package.contents.members.len()),
-    );
-    let used = disk::in_parallel(&work, |(index, members)| {
-        let (package, layout) = (&packages[*index], &layouts[*index]);
-        let origin = package.files.folder().parent();
-        let known = modes.lock().ok().and_then(|modes| {
-            modes
-                .iter()
-                .filter(|(other, _)| *other == origin)
-                .map(|(_, mode)| *mode)
-                .max()
-        });
-        let mut mode = known.unwrap_or(mode);
-        let source = match &package.files {
-            PackageFiles::Store(entry) => Ok(disk::open_folder(&entry.join("files"))?),
-            PackageFiles::Generation(old) => Err(Handles::open(old, python.version)?),
-        };
-        let mut last_folder = None;
-        for number in members
-            .clone()
-            .filter(|number| !clashes.skipped.contains(&(*index, *number)))
-        {
-            let member = &package.contents.members[number].path;
-            let spot = layout.spot(member);
-            let from = source
-                .as_ref()
-                .map_or_else(|old| old.at(&spot), |files| (files, member.as_str()));
-            let inner = member.rsplit_once('/').map(|(inner, _)| inner);
-            let made = if std::mem::replace(&mut last_folder, inner) == inner {
-                Ok(())
-            } else {
-                link::make_folder_for(handles.at(&spot))
-            };
-            match made.and_then(|()| link::link(&mut mode, from, handles.at(&spot))) {
-                Err(error)
-                    if error.kind() == io::ErrorKind::NotFound
-                        && member.contains("__pycache__/") => {}
-                linked => linked.map_err(|error| {
-                    Error::from(error).about(format!(
-                        "cannot install {member} of {} in {}",
-                        package.contents.file,
-                        folder.display()
-                    ))
-                })?,
-            }
-        }
-        modes
-            .lock()
-            .into_iter()
-            .filter(|_| known != Some(mode))
-            .for_each(|mut modes| modes.push((origin, mode)));
-        Ok::<_, Error>(mode)
+    venv::create(venv)?;
+    let modes = populate::link_packages(venv, packages, &layouts, &clashes.skipped, mode)?;
+    let scripts = collect_scripts(venv.folder, packages, &layouts)?;
+    let generated = for_each_package(packages, |index, package| {
+        let files = finish::finish_package(venv.folder, package, &layouts[index], &scripts[index])?;
+        Ok(files)
     })?;
-    let shebang = scripts::shebang(folder);
-    let numbers: Vec<_> = (0..packages.len()).collect();
-    let scripts = disk::in_parallel(&numbers, |&index| {
-        commands(folder, &packages[index], &layouts[index], &shebang)
-            .map_err(|error| error.about(&packages[index].contents.file))
-    })?;
-    // Of two commands with one name, the first package's is installed.
-    let mut taken = HashSet::new();
-    let scripts: Vec<Vec<_>> = scripts
-        .into_iter()
-        .map(|scripts| {
-            scripts
-                .into_iter()
-                .filter(|(name, _)| taken.insert(name.clone()))
-                .collect()
-        })
-        .collect();
-    let written = disk::in_parallel(&numbers, |&index| {
-        finish(folder, &packages[index], &layouts[index], &scripts[index])
-    })?;
-    let installed = packages.iter().zip(&layouts).zip(written).enumerate().map(
-        |(index, ((package, layout), written))| PackageRecord {
-            identity: package.identity.clone(),
-            dist_info: layout.dist_info.to_owned(),
+
+    let mut records = Vec::with_capacity(packages.len());
+    for (index, written) in generated.into_iter().enumerate() {
+        records.push(PackageRecord {
+            identity: packages[index].identity.clone(),
+            dist_info: layouts[index].dist_info.to_owned(),
             written,
             lost: clashes.lost.remove(&index).unwrap_or_default(),
-        },
-    );
+        });
+    }
     Ok(Assembled {
-        packages: installed.collect(),
-        modes: used.into_iter().collect(),
+        packages: records,
+        modes,
         warnings: clashes.warnings,
     })
 }
 
-enum Command {
-    Text(Vec<u8>),
-    /// A program that is installed as it is.
-    File(PathBuf),
-}
-
-fn commands(
+/// A link takes no room, so only the packages that must be copied count.
+fn ensure_room_for_copies(
     folder: &Path,
-    package: &PreparedPackage,
-    layout: &Layout,
-    shebang: &str,
-) -> Result<Vec<(String, Command)>> {
-    let listing = folder
-        .join(&layout.site)
-        .join(layout.dist_info)
-        .join("entry_points.txt");
-    let listing = if listing.exists() {
-        text::read(&listing, text::LIMIT)?
-    } else {
-        String::new()
-    };
-    let mut commands: Vec<_> = scripts::entry_points(&listing, shebang)?
-        .into_iter()
-        .map(|(name, text)| (name, Command::Text(text.into())))
-        .collect();
-    for member in &package.contents.members {
-        let Some(("scripts", name)) = data_part(&member.path) else {
-            continue;
-        };
-        let path = folder.join(layout.spot(&member.path).below_root(&layout.site));
-        let (mut file, mut start) = (fs_err::File::open(&path)?, Vec::new());
-        (&mut file).take(8).read_to_end(&mut start)?;
-        commands.push((
-            name.to_owned(),
-            match start == b"#!python" {
-                true => {
-                    file.read_to_end(&mut start)?;
-                    Command::Text(
-                        [
-                            shebang.as_bytes(),
-                            start
-                                .splitn(2, |&byte| byte == b'\n')
-                                .nth(1)
-                                .unwrap_or_default(),
-                        ]
-                        .concat(),
-                    )
-                }
-                false => Command::File(path),
-            },
-        ));
-    }
-    Ok(commands)
-}
-
-/// Writes a package's commands and what says that it is installed. Returns those files.
-fn finish(
-    folder: &Path,
-    package: &PreparedPackage,
-    layout: &Layout,
-    commands: &[(String, Command)],
-) -> Result<Vec<String>> {
-    let (mut written, mut rows) = (Vec::new(), Vec::new());
-    let from_site = |path: &str| {
-        path.strip_prefix(&format!("{}/", layout.site))
-            .map_or_else(|| format!("../../../{path}"), str::to_owned)
-    };
-    let mut write = |path: String, command: &Command, mode| {
-        let destination = folder.join(&path);
-        if destination.symlink_metadata().is_ok() {
-            return Ok(());
+    packages: &[PreparedPackage],
+    mode: LinkMode,
+) -> Result<()> {
+    let mut bytes = 0;
+    let mut files = 0;
+    for package in packages {
+        if mode == LinkMode::Copy || !disk::same_device(package.files.folder(), folder) {
+            bytes += package.contents.inflated_size();
+            files += package.member_count() as u64;
         }
-        fs_err::create_dir_all(destination.parent().unwrap_or(folder))?;
-        let create = || {
-            fs_err::OpenOptions::new()
-                .write(true)
-                .create_new(true)
-                .mode(mode)
-                .open(&destination)
-        };
-        let (hash, size) = match command {
-            Command::Text(bytes) => {
-                create()?.write_all(bytes)?;
-                (
-                    format!(
-                        "sha256={}",
-                        base64::engine::general_purpose::URL_SAFE_NO_PAD
-                            .encode(Sha256::of(bytes).0)
-                    ),
-                    bytes.len().to_string(),
-                )
-            }
-            Command::File(source) => {
-                if source.metadata()?.mode() & 0o100 == 0
-                    || std::fs::hard_link(source, &destination).is_err()
-                {
-                    io::copy(&mut fs_err::File::open(source)?, &mut create()?)?;
-                }
-                Default::default()
-            }
-        };
-        rows.push([from_site(&path), hash, size]);
-        written.push(path);
-        Ok::<_, io::Error>(())
-    };
-    commands
-        .iter()
-        .try_for_each(|(name, command)| write(format!("bin/{name}"), command, 0o777))?;
-    let in_dist_info = |file: &str| format!("{}/{}/{file}", layout.site, layout.dist_info);
-    write(
-        in_dist_info("INSTALLER"),
-        &Command::Text("gpuenv\n".into()),
-        0o666,
-    )?;
-    package.direct_url.iter().try_for_each(|json| {
-        write(
-            in_dist_info("direct_url.json"),
-            &Command::Text(json.as_bytes().into()),
-            0o666,
-        )
-    })?;
-
-    // The wheel's own list gives the hashes. What is listed comes from the archive, since that list may name any path.
-    let original = std::fs::read(folder.join(layout.aside("RECORD"))).unwrap_or_default();
-    let original: Vec<_> = record_rows(&original).collect();
-    let hashes: std::collections::HashMap<_, _> = original
-        .iter()
-        .filter_map(|row| Some((row.get(0)?, row.get(1)?)))
-        .collect();
-    let mut record = csv::Writer::from_writer(Vec::new());
-    for member in &package.contents.members {
-        let path = match layout.spot(&member.path) {
-            Spot::Site(path) => path.into(),
-            Spot::Root(path) if path.starts_with(&layout.aside("")) => continue,
-            Spot::Root(path) => std::borrow::Cow::from(from_site(&path)),
-        };
-        record
-            .write_record([
-                &path,
-                hashes
-                    .get(member.path.as_str())
-                    .copied()
-                    .unwrap_or_default(),
-                &member.size.to_string(),
-            ])
-            .map_err(io::Error::from)?;
     }
-    rows.push([
-        from_site(&in_dist_info("RECORD")),
-        String::new(),
-        String::new(),
-    ]);
-    rows.iter()
-        .try_for_each(|row| record.write_record(row))
-        .map_err(io::Error::from)?;
-    fs_err::write(
-        folder.join(in_dist_info("RECORD")),
-        record.into_inner().map_err(|error| error.into_error())?,
-    )?;
-    written.push(in_dist_info("RECORD"));
+    disk::ensure_room(folder, bytes, files, "GPUENV_ENV_ROOT")
+}
 
-    fs_err::create_dir_all(folder.join(layout.aside("")))?;
-    fs_err::write(
-        folder.join(layout.aside(WheelContents::FILE)),
-        serde_json::to_vec(&package.contents).map_err(io::Error::from)?,
-    )?;
-    Ok(written)
+/// The scripts to install for each package. Of two with one name, only the first is kept.
+fn collect_scripts(
+    folder: &Path,
+    packages: &[PreparedPackage],
+    layouts: &[Layout],
+) -> Result<Vec<Vec<Script>>> {
+    let shebang = scripts::shebang(folder);
+    let mut by_package = for_each_package(packages, |index, package| {
+        scripts::of_package(folder, &package.contents, &layouts[index], &shebang)
+            .map_err(|error| error.about(&package.contents.file))
+    })?;
+    let mut names = HashSet::new();
+    for scripts in &mut by_package {
+        scripts.retain(|script| names.insert(script.name.clone()));
+    }
+    Ok(by_package)
+}
+
+/// Calls `work` on several threads, with each package and its index.
+fn for_each_package<T: Send>(
+    packages: &[PreparedPackage],
+    work: impl Fn(usize, &PreparedPackage) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let indexes: Vec<usize> = (0..packages.len()).collect();
+    disk::in_parallel(&indexes, |&index| work(index, &packages[index]))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::env::PackageFiles;
+    use crate::env::test_support::Sandbox;
+    use crate::error::ErrorCode;
+
+    #[test]
+    fn of_two_different_files_the_first_packages_is_installed() {
+        let sandbox = Sandbox::new();
+        let first = sandbox.package("a", &[("shared.py", "a")]);
+        let second = sandbox.package("b", &[("shared.py", "b")]);
+        let generation = sandbox.generation("env", &[first, second]);
+        assert_eq!(fs::read(generation.site().join("shared.py")).unwrap(), b"a");
+        assert_eq!(generation.state.packages[1].lost, ["shared.py"]);
+    }
+
+    #[test]
+    fn only_shared_files_that_differ_are_warned_of() {
+        let sandbox = Sandbox::new();
+        let first = sandbox.package("a", &[("same", ""), ("x", "a"), ("y", "a")]);
+        let second = sandbox.package("b", &[("same", ""), ("x", "b"), ("y", "b")]);
+        let warnings = sandbox.assemble("env", &[first, second]).unwrap().warnings;
+        let messages: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
+        assert_eq!(
+            messages,
+            ["a and b both own x and 1 more; a's is installed. For b's, set `exclude = [\"a\"]`"]
+        );
+    }
+
+    #[test]
+    fn two_copies_of_an_nvidia_library_are_refused_before_anything_is_made() {
+        let sandbox = Sandbox::new();
+        let old = sandbox.package("nvidia-cudnn-cu11", &[("lib/libcudnn.so.9", "11")]);
+        let new = sandbox.package("nvidia-cudnn-cu12", &[("lib/libcudnn.so.9", "12")]);
+        let error = sandbox.assemble("env", &[old, new]).err().unwrap();
+        assert_eq!(error.code, ErrorCode::NvidiaWheelClash);
+        assert!(!sandbox.root.join("env").exists());
+    }
+
+    #[test]
+    fn of_two_scripts_with_one_name_the_first_packages_is_installed() {
+        let sandbox = Sandbox::new();
+        let first = sandbox.package("a", &[("a-1.data/scripts/tool", "a")]);
+        let second = sandbox.package("b", &[("b-1.data/scripts/tool", "b")]);
+        let generation = sandbox.generation("env", &[first, second]);
+        assert_eq!(fs::read(generation.path.join("bin/tool")).unwrap(), b"a");
+    }
+
+    #[test]
+    fn a_script_does_not_replace_the_interpreter() {
+        let sandbox = Sandbox::new();
+        let package = sandbox.package("a", &[("a-1.data/scripts/python", "mine")]);
+        let generation = sandbox.generation("env", &[package]);
+        assert!(generation.path.join("bin/python").is_symlink());
+    }
+
+    #[test]
+    fn a_script_that_is_reused_from_a_generation_names_the_new_one() {
+        let sandbox = Sandbox::new();
+        let mut packages = [sandbox.package("a", &[("a-1.data/scripts/tool", "#!python\npass")])];
+        let old = sandbox.generation("old", &packages);
+        packages[0].files = PackageFiles::Generation(old.path);
+        let new = sandbox.generation("new", &packages);
+        assert_eq!(
+            fs::read_to_string(new.path.join("bin/tool")).unwrap(),
+            format!("{}pass", scripts::shebang(&new.path))
+        );
+    }
 }

@@ -1,80 +1,117 @@
-//! Files that two wheels own.
+//! Files that two wheels both own. The package that comes first by name wins.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::PreparedPackage;
-use super::layout::{Layout, Spot};
+use super::layout::{Destination, Layout};
+use super::package::PreparedPackage;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Role, Rules, Warning, WarningCode};
+use crate::model::{PackageName, Rules, Warning, WarningCode, is_fatal_clash};
+
+/// One member of one package, by their indexes.
+#[derive(PartialEq, Eq, Hash)]
+pub struct MemberId {
+    pub package: usize,
+    pub member: usize,
+}
 
 #[derive(Default)]
 pub struct Clashes {
-    /// By package and member: what is not to be linked, since the first by name has the place.
-    pub skipped: HashSet<(usize, usize)>,
-    /// By package: those of its skipped members that differ from the winner's.
+    /// Not to be linked, since an earlier member has the same destination.
+    pub skipped: HashSet<MemberId>,
+    /// For each package's index, those of its skipped members that differ from the winner's.
     pub lost: HashMap<usize, Vec<String>>,
     pub warnings: Vec<Warning>,
 }
 
-/// `packages` are in order of name.
-pub fn find(packages: &[PreparedPackage], layouts: &[Layout], book: &Rules) -> Result<Clashes> {
-    let mut owners: HashMap<Spot, (usize, u64, u32)> = HashMap::with_capacity(
-        packages
-            .iter()
-            .map(|package| package.contents.members.len())
-            .sum(),
-    );
-    let (mut clashes, mut pairs) = (Clashes::default(), BTreeMap::<_, Vec<&str>>::new());
+/// The first member with some destination.
+struct Owner {
+    package: usize,
+    size: u64,
+    crc: u32,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rivals {
+    winner: usize,
+    loser: usize,
+}
+
+/// `packages` are in order of name. Fails if a clash would break one of NVIDIA's libraries.
+pub fn find(packages: &[PreparedPackage], layouts: &[Layout], rules: &Rules) -> Result<Clashes> {
+    let member_counts = packages.iter().map(PreparedPackage::member_count);
+    let mut owners: HashMap<Destination, Owner> = HashMap::with_capacity(member_counts.sum());
+    let mut clashes = Clashes::default();
+    let mut disputed: BTreeMap<Rivals, Vec<&str>> = BTreeMap::new();
     for (index, (package, layout)) in packages.iter().zip(layouts).enumerate() {
-        for (number, member) in package.contents.members.iter().enumerate() {
-            match owners.entry(layout.spot(&member.path)) {
-                Entry::Vacant(free) => drop(free.insert((index, member.size, member.crc))),
-                Entry::Occupied(taken) => {
-                    let &(winner, size, crc) = taken.get();
-                    clashes.skipped.insert((index, number));
-                    if (size, crc) != (member.size, member.crc) {
-                        clashes
-                            .lost
-                            .entry(index)
-                            .or_default()
-                            .push(member.path.clone());
-                        pairs.entry((winner, index)).or_default().push(&member.path);
-                    }
+        for (member_index, member) in package.contents.members.iter().enumerate() {
+            let owner = match owners.entry(layout.destination(&member.path)) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    entry.insert(Owner {
+                        package: index,
+                        size: member.size,
+                        crc: member.crc,
+                    });
+                    continue;
                 }
+            };
+            clashes.skipped.insert(MemberId {
+                package: index,
+                member: member_index,
+            });
+            if owner.size == member.size && owner.crc == member.crc {
+                continue;
+            }
+            let lost = clashes.lost.entry(index).or_default();
+            lost.push(member.path.clone());
+            if owner.package != index {
+                let rivals = Rivals {
+                    winner: owner.package,
+                    loser: index,
+                };
+                disputed.entry(rivals).or_default().push(&member.path);
             }
         }
     }
-    for ((winner, loser), paths) in pairs
-        .into_iter()
-        .filter(|((winner, loser), _)| winner != loser)
-    {
-        let (winner, loser) = (
-            &packages[winner].identity.name,
-            &packages[loser].identity.name,
-        );
-        let are_libraries = [winner, loser]
-            .iter()
-            .all(|name| book.for_package(name).is(Role::Library));
-        let library = paths.iter().find(|path| {
-            crate::wheel::is_library(path) && (are_libraries || book.is_cuda_library(path))
-        });
-        if let Some(path) = library.filter(|_| book.is_vendor(winner) && book.is_vendor(loser)) {
-            return Err(Error::refusal(ErrorCode::NvidiaWheelClash, format!("{winner} and {loser} both own {path}, so one of them would be broken"))
-                .hint(format!("`gpuenv tree` shows who needs each; drop one with `exclude = [\"{winner}\"]` or `exclude = [\"{loser}\"]`")));
-        }
-        let more = if paths.len() > 1 {
-            format!(" and {} more", paths.len() - 1)
-        } else {
-            String::new()
-        };
-        let message = format!(
-            "{winner} and {loser} both own {}{more}; {winner}'s is installed. For {loser}'s, set `exclude = [\"{winner}\"]`",
-            paths[0]
-        );
-        clashes
-            .warnings
-            .push(Warning::new(WarningCode::FileClash, message));
+    for (rivals, paths) in disputed {
+        let winner = &packages[rivals.winner].identity.name;
+        let loser = &packages[rivals.loser].identity.name;
+        refuse_if_fatal(winner, loser, &paths, rules)?;
+        clashes.warnings.push(warning(winner, loser, &paths));
     }
     Ok(clashes)
+}
+
+fn refuse_if_fatal(
+    winner: &PackageName,
+    loser: &PackageName,
+    paths: &[&str],
+    rules: &Rules,
+) -> Result<()> {
+    let fatal = paths
+        .iter()
+        .find(|path| is_fatal_clash(rules, winner, loser, path));
+    let Some(path) = fatal else {
+        return Ok(());
+    };
+    let message = format!("{winner} and {loser} both own {path}, so one of them would be broken");
+    let hint = format!(
+        "`gpuenv tree` shows who needs each; drop one with `exclude = [\"{winner}\"]` or \
+         `exclude = [\"{loser}\"]`"
+    );
+    Err(Error::refusal(ErrorCode::NvidiaWheelClash, message).hint(hint))
+}
+
+/// `paths` is not empty.
+fn warning(winner: &PackageName, loser: &PackageName, paths: &[&str]) -> Warning {
+    let files = match paths.len() {
+        1 => paths[0].to_owned(),
+        count => format!("{} and {} more", paths[0], count - 1),
+    };
+    let message = format!(
+        "{winner} and {loser} both own {files}; {winner}'s is installed. For {loser}'s, set \
+         `exclude = [\"{winner}\"]`"
+    );
+    Warning::new(WarningCode::FileClash, message)
 }

@@ -3,52 +3,18 @@
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::layout::{Handles, Layout, OURS, site_packages, stretches};
+use super::batch::{self, Batch};
+use super::layout::{Layout, OpenFolders, is_bytecode, site_packages};
+use super::state::{GenerationState, PackageRecord};
+use super::{v1, venv};
 use crate::disk::{self, ProcessId};
-use crate::model::{ExtraOrGroup, PackageName, Sha256};
-use crate::python::Interpreter;
+use crate::error::Result;
+use crate::model::PackageName;
 use crate::store::WheelContents;
-
-/// Written last, so a generation that has it is whole.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct GenerationState {
-    /// Where it was built. Its scripts name this path.
-    pub path: PathBuf,
-    pub python: Interpreter,
-    #[serde(rename = "parts")]
-    pub extras_and_groups: Vec<ExtraOrGroup>,
-    /// A hash of the locked packages that it was made from.
-    pub locked: Sha256,
-    pub compiled: bool,
-    pub packages: Vec<PackageRecord>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PackageIdentity {
-    pub name: PackageName,
-    pub label: String,
-    /// The wheel's hash, or for a source package, that of all that went into its build.
-    pub id: Sha256,
-    /// It is there only because a venv has pip, and the user may replace it.
-    pub seed: bool,
-    pub gpu: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct PackageRecord {
-    #[serde(flatten)]
-    pub identity: PackageIdentity,
-    pub dist_info: String,
-    /// Files that the install made, from the generation's root.
-    pub written: Vec<String>,
-    /// Members whose place another package has.
-    pub lost: Vec<String>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Generation {
+    /// Where it is. That differs from `state.path` if the project was moved or copied.
     pub path: PathBuf,
     pub state: GenerationState,
 }
@@ -56,138 +22,222 @@ pub struct Generation {
 /// A package that the user installed.
 pub struct UserPackage {
     pub name: PackageName,
+    /// Empty if the name of its metadata has none.
     pub version: String,
     pub dist_info: PathBuf,
 }
 
 impl Generation {
-    pub(super) fn state_file(path: &Path) -> PathBuf {
-        path.join(OURS).join("state.json")
-    }
-
-    pub(super) fn users(path: &Path) -> PathBuf {
-        path.join(OURS).join(".users")
-    }
-
+    /// `None` unless a complete generation is at `path`, or a link to one.
     pub fn open(path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        Some(Self {
-            state: serde_json::from_slice(&std::fs::read(Self::state_file(&path)).ok()?).ok()?,
-            path,
+        let json = std::fs::read(v1::state_file(&path)).ok()?;
+        let state = v1::parse_state(&json)?;
+        Some(Self { path, state })
+    }
+
+    /// Marks a new generation as complete.
+    pub fn seal(state: GenerationState) -> Result<Self> {
+        disk::save(&v1::state_file(&state.path), &v1::state_to_json(&state)?)?;
+        Ok(Self {
+            path: state.path.clone(),
+            state,
         })
     }
 
+    /// Its `site-packages`.
     pub fn site(&self) -> PathBuf {
         self.path.join(site_packages(self.state.python.version))
     }
 
-    /// Says that this process uses it, also after `exec`. One that cannot write there does without.
+    /// Keeps it from being removed while this process lives, also after `exec`.
     pub fn hold(&self) {
-        let _ = std::fs::create_dir(Self::users(&self.path));
-        let _ = std::fs::write(
-            Self::users(&self.path).join(ProcessId::current().to_string()),
-            "",
-        );
+        // A user who may only read the environment can still run in it.
+        let users = v1::users_folder(&self.path);
+        let _ = std::fs::create_dir(&users);
+        let _ = std::fs::write(users.join(ProcessId::current().to_string()), "");
     }
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?
     pub fn is_in_place(&self) -> bool {
         self.state.path == self.path
-            && super::skeleton::FILES
+            && venv::ESSENTIAL_FILES
                 .iter()
                 .all(|file| self.path.join(file).exists())
     }
 
-    pub(super) fn contents(&self, name: &PackageName) -> Option<WheelContents> {
-        WheelContents::read(
-            &self
-                .path
-                .join(OURS)
-                .join(name.as_str())
-                .join(WheelContents::FILE),
-        )
-    }
-
-    /// Has no other installer taken its place?
+    /// Is gpuenv's copy of the package still installed, and not one from another installer?
     pub fn still_has(&self, package: &PackageRecord) -> bool {
-        std::fs::read(self.site().join(&package.dist_info).join("INSTALLER"))
-            .is_ok_and(|installer| installer == b"gpuenv\n")
+        let installer = self.site().join(&package.dist_info).join("INSTALLER");
+        std::fs::read(installer).is_ok_and(|installer| installer == v1::INSTALLER)
     }
 
-    /// For each package, its list of files if every one of them is there and unchanged.
+    /// The list of a package's files that was saved when it was installed.
+    pub(super) fn contents(&self, name: &PackageName) -> Option<WheelContents> {
+        WheelContents::read(&self.path.join(v1::private_file(name, WheelContents::FILE)))
+    }
+
+    /// For each of `state.packages`, its list of files if all of them are there and unchanged.
     pub fn check(&self) -> Vec<Option<WheelContents>> {
-        let (packages, python) = (&self.state.packages, self.state.python.version);
-        let Ok(handles) = Handles::open(&self.path, python) else {
+        let packages = &self.state.packages;
+        let Ok(folders) = OpenFolders::open(&self.path, self.state.python.version) else {
             return vec![None; packages.len()];
         };
-        let Ok(mut lists) = disk::in_parallel(packages, |package| {
-            let is_there = self.still_has(package)
-                && package
-                    .written
-                    .iter()
-                    .all(|path| self.path.join(path).exists());
-            Ok::<_, Infallible>(
-                is_there
-                    .then(|| self.contents(&package.identity.name))
-                    .flatten(),
-            )
-        });
-        let layouts: Vec<_> = packages
-            .iter()
-            .zip(&lists)
-            .map(|(package, list)| Layout::new(&package.identity.name, list.as_ref()?, python).ok())
-            .collect();
-        let work = stretches(
-            lists
-                .iter()
-                .map(|list| list.as_ref().map_or(0, |list| list.members.len())),
-        );
-        let Ok(damaged) = disk::in_parallel(&work, |(index, members)| {
-            let is_whole = lists[*index]
-                .as_ref()
-                .zip(layouts[*index].as_ref())
-                .is_some_and(|(list, layout)| {
-                    list.members[members.clone()].iter().all(|member| {
-                        let spot = layout.spot(&member.path);
-                        let (folder, path) = handles.at(&spot);
-                        // Python rewrites the bytecode that some wheels ship.
-                        member.is_at(folder, path, list.stamp)
-                            || path.contains("__pycache__/")
-                            || packages[*index].lost.contains(&member.path)
-                    })
-                });
-            Ok::<_, Infallible>((!is_whole).then_some(*index))
-        });
-        damaged
-            .into_iter()
-            .flatten()
-            .for_each(|index| lists[index] = None);
-        lists
+        let mut contents = map_in_parallel(packages, |package| self.contents_if_installed(package));
+        for index in self.damaged_packages(&folders, &contents) {
+            contents[index] = None;
+        }
+        contents
     }
 
-    pub fn user_packages(&self) -> Vec<UserPackage> {
-        let is_ours = |file: &str| {
-            self.state
-                .packages
-                .iter()
-                .any(|package| package.dist_info == file && self.still_has(package))
-        };
-        let read = |path: PathBuf| {
-            let file = disk::file_name(&path);
-            let stem = [".dist-info", ".egg-info", ".egg-link"]
-                .iter()
-                .find_map(|end| file.strip_suffix(end))
-                .filter(|_| !is_ours(file))?;
-            let mut parts = stem.split('-');
-            Some(UserPackage {
-                name: parts.next()?.parse().ok()?,
-                version: parts.next().unwrap_or_default().to_owned(),
-                dist_info: path.clone(),
+    fn contents_if_installed(&self, package: &PackageRecord) -> Option<WheelContents> {
+        let exists = |path: &String| self.path.join(path).exists();
+        if !self.still_has(package) || !package.written.iter().all(exists) {
+            return None;
+        }
+        self.contents(&package.identity.name)
+    }
+
+    /// The indexes of the packages with a missing or changed member. One may come more than once.
+    fn damaged_packages(
+        &self,
+        folders: &OpenFolders,
+        contents: &[Option<WheelContents>],
+    ) -> Vec<usize> {
+        let python = self.state.python.version;
+        let packages = self.state.packages.iter().zip(contents);
+        let checks: Vec<_> = packages
+            .map(|(package, contents)| {
+                let contents = contents.as_ref()?;
+                Some(PackageCheck {
+                    layout: Layout::new(&package.identity.name, contents, python).ok()?,
+                    contents,
+                    lost: &package.lost,
+                })
             })
-        };
-        disk::children(&self.site())
-            .into_iter()
-            .filter_map(read)
-            .collect()
+            .collect();
+        let member_counts = contents
+            .iter()
+            .map(|contents| contents.as_ref().map_or(0, |list| list.members.len()));
+        let damaged = map_in_parallel(&batch::split(member_counts), |batch| {
+            match &checks[batch.package] {
+                Some(check) if check.is_intact(batch, folders) => None,
+                _ => Some(batch.package),
+            }
+        });
+        damaged.into_iter().flatten().collect()
+    }
+
+    /// The packages in `site-packages` that another installer put there.
+    pub fn user_packages(&self) -> Vec<UserPackage> {
+        let entries = disk::children(&self.site()).into_iter();
+        entries.filter_map(|path| self.user_package(path)).collect()
+    }
+
+    fn user_package(&self, path: PathBuf) -> Option<UserPackage> {
+        let file_name = disk::file_name(&path);
+        let stem = [".dist-info", ".egg-info", ".egg-link"]
+            .iter()
+            .find_map(|suffix| file_name.strip_suffix(suffix))?;
+        let mut packages = self.state.packages.iter();
+        if packages.any(|package| package.dist_info == file_name && self.still_has(package)) {
+            return None;
+        }
+        let mut fields = stem.split('-');
+        Some(UserPackage {
+            name: fields.next()?.parse().ok()?,
+            version: fields.next().unwrap_or_default().to_owned(),
+            dist_info: path,
+        })
+    }
+}
+
+/// What one package's files are compared with.
+struct PackageCheck<'a> {
+    layout: Layout<'a>,
+    contents: &'a WheelContents,
+    lost: &'a [String],
+}
+
+impl PackageCheck<'_> {
+    /// Every install runs this for each file, so it costs one `stat` each and no allocation.
+    fn is_intact(&self, batch: &Batch, folders: &OpenFolders) -> bool {
+        let members = &self.contents.members[batch.members.clone()];
+        members.iter().all(|member| {
+            let destination = self.layout.destination(&member.path);
+            let file = folders.locate(&destination);
+            member.is_at(file.folder, file.path, self.contents.stamp)
+                || is_bytecode(file.path)
+                || self.lost.contains(&member.path)
+        })
+    }
+}
+
+fn map_in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let Ok(results) = disk::in_parallel(items, |item| Ok::<_, Infallible>(map(item)));
+    results
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::env::test_support::{SITE, Sandbox};
+
+    /// Which of the packages `a` and `b` are intact after a file in `site-packages` is overwritten?
+    fn intact_after_writing(file: &str) -> Vec<bool> {
+        let sandbox = Sandbox::new();
+        let first = sandbox.package("a", &[("a.py", "one"), ("__pycache__/a.pyc", "one")]);
+        let second = sandbox.package("b", &[("b.py", "one"), ("a.py", "lost")]);
+        let generation = sandbox.generation("env", &[first, second]);
+        sandbox.write(&format!("env/{SITE}/{file}"), "two");
+        generation.check().iter().map(Option::is_some).collect()
+    }
+
+    #[test]
+    fn an_edit_of_the_same_size_damages_only_its_own_package() {
+        assert_eq!(intact_after_writing("b.py"), [true, false]);
+    }
+
+    #[test]
+    fn rewritten_bytecode_is_no_damage() {
+        assert_eq!(intact_after_writing("__pycache__/a.pyc"), [true, true]);
+    }
+
+    #[test]
+    fn a_package_that_another_installer_replaced_is_not_intact() {
+        let intact = intact_after_writing("a-1.dist-info/INSTALLER");
+        assert_eq!(intact, [false, true]);
+    }
+
+    #[test]
+    fn only_what_gpuenv_did_not_install_is_the_users() {
+        let sandbox = Sandbox::new();
+        let generation = sandbox.generation("env", &[sandbox.package("a", &[])]);
+        sandbox.write(&format!("env/{SITE}/my_tool-2.0.dist-info/RECORD"), "");
+        let found: Vec<_> = generation
+            .user_packages()
+            .iter()
+            .map(|package| format!("{} {}", package.name, package.version))
+            .collect();
+        assert_eq!(found, ["my-tool 2.0"]);
+    }
+
+    #[test]
+    fn a_generation_that_was_never_sealed_does_not_open() {
+        let sandbox = Sandbox::new();
+        sandbox.assemble("env", &[]).unwrap();
+        assert!(Generation::open(&sandbox.root.join("env")).is_none());
+    }
+
+    #[test]
+    fn a_moved_generation_is_not_in_place() {
+        let sandbox = Sandbox::new();
+        let generation = sandbox.generation("env", &[]);
+        assert!(generation.is_in_place());
+        let moved = sandbox.root.join("moved");
+        fs::rename(&generation.path, &moved).unwrap();
+        assert!(!Generation::open(&moved).unwrap().is_in_place());
     }
 }

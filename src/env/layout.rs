@@ -1,44 +1,51 @@
 //! Where a wheel's members go in a generation.
 //!
-//! A generation holds every member of its wheels unchanged, so that the next can be made from it without the cache.
-//! Those that an install rewrites, such as `RECORD`, are kept aside under `gpuenv/<package>/`.
+//! A generation holds every member of its wheels unchanged, so that the next one can be made from
+//! it without the cache. The originals of those that an install rewrites, such as `RECORD` and
+//! scripts, are kept under `gpuenv/<package>/`.
 
 use std::borrow::Cow;
+use std::io;
 use std::os::fd::OwnedFd;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
+use super::link::FileAt;
+use super::v1;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PackageName, PythonVersion};
 use crate::store::WheelContents;
 
-/// gpuenv's own folder in a generation.
-pub const OURS: &str = "gpuenv";
+/// The folders that the wheel format allows in `<name>-<version>.data/`.
+const DATA_SCHEMES: [&str; 5] = ["purelib", "platlib", "scripts", "headers", "data"];
 
+/// Relative to the generation.
 pub fn site_packages(python: PythonVersion) -> String {
     format!("lib/python3.{}/site-packages", python.minor)
 }
 
+/// Is it in a `__pycache__` folder? Python rewrites and removes such files as it sees fit.
+pub fn is_bytecode(path: &str) -> bool {
+    path.contains("__pycache__/")
+}
+
+/// Where one member goes. Nearly all go to `site-packages`, and their paths are only borrowed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Spot<'a> {
+pub enum Destination<'a> {
+    /// Relative to `site-packages`.
     Site(&'a str),
+    /// Relative to the generation.
     Root(Cow<'a, str>),
 }
 
-impl Spot<'_> {
-    pub fn below_root(&self, site: &str) -> String {
-        match self {
-            Self::Site(path) => format!("{site}/{path}"),
-            Self::Root(path) => path.to_string(),
-        }
-    }
-}
-
+/// The destinations of one wheel's members.
 pub struct Layout<'a> {
     name: &'a PackageName,
-    pub dist_info: &'a str,
-    pub site: String,
     python: PythonVersion,
+    /// The name of its `.dist-info` folder.
+    pub dist_info: &'a str,
+    /// See [`site_packages`].
+    pub site: String,
 }
 
 impl<'a> Layout<'a> {
@@ -47,127 +54,155 @@ impl<'a> Layout<'a> {
         contents: &'a WheelContents,
         python: PythonVersion,
     ) -> Result<Self> {
-        let known = ["purelib", "platlib", "scripts", "headers", "data"];
-        if let Some(member) = contents
-            .members
-            .iter()
-            .find(|member| data_part(&member.path).is_some_and(|(kind, _)| !known.contains(&kind)))
-        {
-            return Err(Error::input(
-                ErrorCode::BadWheel,
-                format!(
-                    "{}: not a sound wheel: {} has no place to go",
-                    contents.file, member.path
-                ),
-            ));
+        for member in &contents.members {
+            if let Some(data) = DataMember::parse(&member.path)
+                && !DATA_SCHEMES.contains(&data.scheme)
+            {
+                let defect = format!("{} has no place to go", member.path);
+                let error = Error::invalid(ErrorCode::BadWheel, "wheel", defect);
+                return Err(error.about(&contents.file));
+            }
         }
         Ok(Self {
             name,
+            python,
             dist_info: contents.dist_info()?,
             site: site_packages(python),
-            python,
         })
     }
 
-    pub fn aside(&self, path: &str) -> String {
-        format!("{OURS}/{}/{path}", self.name)
+    pub fn destination<'m>(&self, member: &'m str) -> Destination<'m> {
+        if let Some(data) = DataMember::parse(member) {
+            return self.data_destination(&data);
+        }
+        match member.strip_prefix(self.dist_info) {
+            Some(file @ ("/RECORD" | "/INSTALLER" | "/REQUESTED" | "/direct_url.json")) => {
+                Destination::Root(self.private_file(&file[1..]).into())
+            }
+            _ => Destination::Site(member),
+        }
     }
 
-    pub fn spot<'m>(&self, member: &'m str) -> Spot<'m> {
-        let root = |path: String| Spot::Root(path.into());
-        match data_part(member) {
-            Some(("purelib" | "platlib", path)) => Spot::Site(path),
-            Some(("scripts", path)) => root(self.aside(&format!("scripts/{path}"))),
-            Some(("headers", path)) => root(format!(
-                "include/site/python3.{}/{}/{path}",
-                self.python.minor, self.name
-            )),
-            Some((_, path)) => path
-                .strip_prefix(&self.site)
-                .and_then(|path| path.strip_prefix('/'))
-                .map_or(Spot::Root(path.into()), Spot::Site),
-            None => match member.strip_prefix(self.dist_info) {
-                Some(file @ ("/RECORD" | "/INSTALLER" | "/REQUESTED" | "/direct_url.json")) => {
-                    root(self.aside(&file[1..]))
-                }
-                _ => Spot::Site(member),
+    fn data_destination<'m>(&self, data: &DataMember<'m>) -> Destination<'m> {
+        let path = data.path;
+        match data.scheme {
+            "purelib" | "platlib" => Destination::Site(path),
+            "scripts" => Destination::Root(self.private_file(&format!("scripts/{path}")).into()),
+            "headers" => {
+                let include = format!("include/site/python3.{}", self.python.minor);
+                Destination::Root(format!("{include}/{}/{path}", self.name).into())
+            }
+            // `data` can reach into `site-packages`. One file must have one spelling, or a clash
+            // with another wheel would go unseen.
+            _ => match self.strip_site(path) {
+                Some(in_site) => Destination::Site(in_site),
+                None => Destination::Root(path.into()),
             },
         }
     }
+
+    /// A member's destination, relative to the generation.
+    pub fn path_from_root(&self, member: &str) -> String {
+        match self.destination(member) {
+            Destination::Site(path) => format!("{}/{path}", self.site),
+            Destination::Root(path) => path.into_owned(),
+        }
+    }
+
+    /// Makes a path that is relative to the generation relative to `site-packages`, if it is in it.
+    pub fn strip_site<'p>(&self, path: &'p str) -> Option<&'p str> {
+        path.strip_prefix(&self.site)?.strip_prefix('/')
+    }
+
+    /// Relative to the generation.
+    pub fn dist_info_file(&self, file: &str) -> String {
+        format!("{}/{}/{file}", self.site, self.dist_info)
+    }
+
+    /// A file in `gpuenv/<package>/`, relative to the generation.
+    pub fn private_file(&self, file: &str) -> String {
+        v1::private_file(self.name, file)
+    }
 }
 
-/// `("scripts", "tool")` for `x-1.data/scripts/tool`.
-pub fn data_part(member: &str) -> Option<(&str, &str)> {
-    let (top, rest) = member.split_once('/')?;
-    (top.ends_with(".data") && top.contains('-')).then(|| rest.split_once('/'))?
+/// A member of a wheel's `.data` folder: `x-1.data/<scheme>/<path>`.
+pub struct DataMember<'a> {
+    pub scheme: &'a str,
+    pub path: &'a str,
 }
 
-/// Open folders of a generation, from which its many paths are resolved at less cost.
-pub struct Handles {
+impl<'a> DataMember<'a> {
+    pub fn parse(member: &'a str) -> Option<Self> {
+        let (top, rest) = member.split_once('/')?;
+        if !top.ends_with(".data") || !top.contains('-') {
+            return None;
+        }
+        let (scheme, path) = rest.split_once('/')?;
+        Some(Self { scheme, path })
+    }
+}
+
+/// A generation's two folders, held open so that the kernel need not walk to them for each file.
+pub struct OpenFolders {
     root: OwnedFd,
     site: OwnedFd,
 }
 
-impl Handles {
-    pub fn open(generation: &Path, python: PythonVersion) -> std::io::Result<Self> {
+impl OpenFolders {
+    pub fn open(generation: &Path, python: PythonVersion) -> io::Result<Self> {
         Ok(Self {
             root: disk::open_folder(generation)?,
             site: disk::open_folder(&generation.join(site_packages(python)))?,
         })
     }
 
-    pub fn at<'s>(&'s self, spot: &'s Spot) -> (&'s OwnedFd, &'s str) {
-        match spot {
-            Spot::Site(path) => (&self.site, path),
-            Spot::Root(path) => (&self.root, path),
+    pub fn locate<'a>(&'a self, destination: &'a Destination) -> FileAt<'a> {
+        match destination {
+            Destination::Site(path) => FileAt::new(&self.site, path),
+            Destination::Root(path) => FileAt::new(&self.root, path),
         }
     }
 }
 
-/// The rows of a `RECORD`.
-pub fn record_rows(record: &[u8]) -> impl Iterator<Item = csv::StringRecord> {
-    csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(record)
-        .into_records()
-        .flatten()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::env::test_support::{PYTHON, contents};
 
-/// The files of an installed package, as absolute paths.
-pub fn record_paths(dist_info: &Path) -> Option<Vec<PathBuf>> {
-    let (record, site) = (
-        std::fs::read(dist_info.join("RECORD")).ok()?,
-        dist_info.parent()?,
-    );
-    let resolve = |path: &str| {
-        site.join(path)
-            .components()
-            .fold(PathBuf::new(), |mut plain, part| {
-                if part == Component::ParentDir {
-                    plain.pop();
-                } else {
-                    plain.push(part);
-                }
-                plain
-            })
-    };
-    Some(
-        record_rows(&record)
-            .filter_map(|row| Some(resolve(row.get(0)?)))
-            .collect(),
-    )
-}
+    fn path_of(member: &str) -> Result<String> {
+        let name = "kit".parse().unwrap();
+        let contents = contents("kit", &[(member, "")]);
+        Ok(Layout::new(&name, &contents, PYTHON)?.path_from_root(member))
+    }
 
-/// Stretches of members, small enough to share out among threads: the package, and which of its members.
-pub fn stretches(counts: impl Iterator<Item = usize>) -> Vec<(usize, std::ops::Range<usize>)> {
-    const LENGTH: usize = 1024;
-    counts
-        .enumerate()
-        .flat_map(|(package, count)| {
-            (0..count)
-                .step_by(LENGTH)
-                .map(move |start| (package, start..count.min(start + LENGTH)))
-        })
-        .collect()
+    #[test]
+    fn each_data_scheme_has_its_folder() {
+        for (member, path) in [
+            ("purelib/a.py", "lib/python3.11/site-packages/a.py"),
+            ("platlib/a.so", "lib/python3.11/site-packages/a.so"),
+            ("headers/a.h", "include/site/python3.11/kit/a.h"),
+            ("data/share/a.txt", "share/a.txt"),
+            ("scripts/tool", "gpuenv/kit/scripts/tool"),
+        ] {
+            assert_eq!(path_of(&format!("kit-1.data/{member}")).unwrap(), path);
+        }
+    }
+
+    #[test]
+    fn the_wheels_own_record_is_kept_apart() {
+        let path = path_of("kit-1.dist-info/RECORD").unwrap();
+        assert_eq!(path, "gpuenv/kit/RECORD");
+    }
+
+    #[test]
+    fn a_package_named_like_a_data_folder_is_an_ordinary_one() {
+        let path = path_of("my.data/scripts/a.py").unwrap();
+        assert_eq!(path, "lib/python3.11/site-packages/my.data/scripts/a.py");
+    }
+
+    #[test]
+    fn an_unknown_data_scheme_is_refused() {
+        let error = path_of("kit-1.data/plugins/a.py").unwrap_err();
+        assert_eq!(error.code, ErrorCode::BadWheel);
+    }
 }

@@ -1,4 +1,26 @@
-//! A static copy of all that a lock needs.
+//! A static copy of all that a lock or a site needs, for machines that cannot reach the indexes.
+//!
+//! A mirror is a PEP 503 tree that works as a folder, or behind any web server. Beside each file
+//! lies a small hidden record of it. The pages are written from those records and from nothing
+//! else, so runs for different locks add up. `docs/clusters.md` shows the layout.
 
-pub mod directory;
-pub mod plan;
+mod contents;
+mod directory;
+mod packages;
+mod pages;
+mod pythons;
+mod site;
+mod v1;
+mod write;
+
+pub use directory::Mirrored;
+pub use site::{Site, VariantSpec};
+#[allow(deprecated)]
+pub use write::mirror;
+pub use write::{MirrorReport, MirrorRequest, write_mirror};
+
+/// Deprecated: use the same names in `mirror` itself.
+pub mod plan {
+    #[allow(deprecated)]
+    pub use super::{Site, VariantSpec, mirror};
+}

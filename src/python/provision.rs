@@ -1,119 +1,90 @@
-//! The interpreter for a target: found on this machine, or else fetched.
+//! The interpreter for a lock: found on this machine, or else fetched.
 
+use super::fetch::install_standalone;
+use super::interpreter::Interpreter;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{File, Platform, PythonRequest, PythonVersion, subfolder};
-use crate::python::{Interpreter, PythonFinder, Standalone};
-use crate::settings::parse_url;
-use crate::store::DownloadRequest;
+use crate::model::{PythonRequest, PythonVersion};
 
-/// Does an interpreter serve a lock? The manifest's own request counts too, unless a flag overrode it.
+/// Can an interpreter of the version `found` install a lock that was solved for `locked`?
+///
+/// `request` is the manifest's. It counts too, unless a flag overrode it when the lock was made.
 pub fn serves(
     found: PythonVersion,
     locked: PythonVersion,
     request: Option<&PythonRequest>,
 ) -> bool {
-    found.minor == locked.minor
-        && found >= locked
-        && request
-            .filter(|request| request.accepts(locked))
-            .is_none_or(|request| request.accepts(found))
+    if found.minor != locked.minor || found < locked {
+        return false;
+    }
+    match request {
+        Some(request) if request.accepts(locked) => request.accepts(found),
+        _ => true,
+    }
 }
 
-/// An interpreter for a lock's Python: one on this machine, or else a standalone build.
+/// An interpreter that [`serves`] a lock: one on this machine, or else a standalone build.
 pub fn provide(
     context: &Context,
     locked: PythonVersion,
     request: Option<&PythonRequest>,
 ) -> Result<Interpreter> {
-    context.python(locked, request)
+    let accepts = |found| serves(found, locked, request);
+    if let Some(found) = context.python_finder()?.find(locked.minor, accepts) {
+        return Ok(found);
+    }
+    let standalones = context.standalones()?;
+    let error = match standalones.find(machine::platform(), accepts) {
+        None => not_found(locked),
+        Some(_) if !context.settings.python_downloads => not_found(locked).hint(format!(
+            "downloads of Python are off; `gpuenv python install {locked}` fetches it all the same"
+        )),
+        Some(standalone) => match install_standalone(context, standalone) {
+            Ok(interpreter) => return Ok(interpreter),
+            Err(error) => error.about(format!("Python {locked} is not on this machine")),
+        },
+    };
+    Err(error.hint(format!(
+        "install it without root: `conda create -n py3{} python={locked}`, or \
+         `pyenv install {locked}`",
+        locked.minor
+    )))
 }
 
-impl Context {
-    #[deprecated(note = "use python_finder")]
-    pub fn finder(&self) -> Result<PythonFinder<'_>> {
-        self.python_finder()
+fn not_found(version: PythonVersion) -> Error {
+    let message =
+        format!("Python {version} is not on PATH, or in the folders of gpuenv, pyenv, conda or uv");
+    Error::system(ErrorCode::NoPython, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_served(found: &str, locked: &str, request: Option<&str>) -> bool {
+        let request: Option<PythonRequest> = request.map(|request| request.parse().unwrap());
+        serves(
+            found.parse().unwrap(),
+            locked.parse().unwrap(),
+            request.as_ref(),
+        )
     }
 
-    fn python(
-        &self,
-        locked: PythonVersion,
-        request: Option<&PythonRequest>,
-    ) -> Result<Interpreter> {
-        let accepts = |found| serves(found, locked, request);
-        if let Some(found) = self.python_finder()?.find(locked.minor, accepts) {
-            return Ok(found);
-        }
-        let missing = Error::system(
-            ErrorCode::NoPython,
-            format!(
-                "Python {locked} is not on PATH, or in the folders of gpuenv, pyenv, conda or uv"
-            ),
-        );
-        let by_hand = format!(
-            "install it without root: `conda create -n py3{0} python={locked}`, or `pyenv install {locked}`",
-            locked.minor
-        );
-        match self.standalones()?.find(machine::platform(), accepts) {
-            None => Err(missing.hint(by_hand)),
-            Some(_) if !self.settings.python_downloads => Err(missing
-                .hint(format!("downloads of Python are off; `gpuenv python install {locked}` fetches it all the same"))
-                .hint(by_hand)),
-            Some(standalone) => self
-                .install_python(standalone)
-                .map_err(|error| error.about(format!("Python {locked} is not on this machine")).hint(by_hand)),
-        }
+    #[test]
+    fn only_the_same_minor_at_the_same_or_a_later_patch_serves() {
+        assert!(is_served("3.11.9", "3.11.4", None));
+        assert!(!is_served("3.11.2", "3.11.4", None));
+        assert!(!is_served("3.12.0", "3.11", None));
     }
 
-    /// A standalone build's archive, at the Python mirror, in gpuenv's mirror, or where its makers keep it.
-    pub fn python_archive(&self, standalone: &Standalone, platform: Platform) -> Result<File> {
-        let credentials = self.client()?.http.credentials();
-        let root = match (
-            &self.settings.python_mirror,
-            self.settings.indexes(None, credentials)?.mirror,
-        ) {
-            (Some(mirror), _) => credentials.take_from(&parse_url(mirror, "".as_ref())?),
-            (_, Some(mirror)) => subfolder(&mirror, "python"),
-            _ => parse_url(&self.standalones()?.root, "".as_ref())?,
-        };
-        let path = standalone.path(platform);
-        let file = File::at(
-            &subfolder(&root, "."),
-            path.rsplit('/').next().unwrap_or_default(),
-        );
-        Ok(File {
-            link: path,
-            sha256: standalone.sha256.get(&platform).copied(),
-            ..file
-        })
+    #[test]
+    fn the_manifest_can_rule_out_a_later_patch() {
+        assert!(!is_served("3.11.9", "3.11.4", Some("3.11.4")));
     }
 
-    pub fn install_python(&self, standalone: &Standalone) -> Result<Interpreter> {
-        let parent = self.settings.python_dir.as_ref().ok_or_else(|| {
-            Error::usage("there is no home folder to keep a Python in")
-                .hint("set GPUENV_PYTHON_DIR")
-        })?;
-        self.progress.note(&format!(
-            "Fetching Python {} into {}",
-            standalone.version,
-            parent.display()
-        ));
-        let wanted = DownloadRequest::of(&self.python_archive(standalone, machine::platform())?);
-        let (archive, _) = self
-            .store()?
-            .fetch_file(self.client()?, &wanted, &self.progress)
-            .map_err(|error| {
-                error.hint("GPUENV_PYTHON_MIRROR names a mirror of the standalone builds")
-            })?;
-        let program = standalone
-            .unpack(&archive, parent, machine::platform())
-            .map_err(|error| error.hint("GPUENV_PYTHON_DIR sets where Pythons are kept"))?;
-        Interpreter::query(&program, self.cache()?).ok_or_else(|| {
-            Error::system(
-                ErrorCode::NoPython,
-                format!("{} does not start on this machine", program.display()),
-            )
-        })
+    #[test]
+    fn a_request_that_a_flag_overrode_does_not_count() {
+        assert!(is_served("3.11.9", "3.11", Some("3.12")));
     }
 }
