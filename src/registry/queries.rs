@@ -232,33 +232,6 @@ impl<'a> Registry<'a> {
         )
     }
 
-    #[deprecated(note = "use file_digest")]
-    pub fn digest(&self, file: &File) -> Result<(Option<Sha256>, Option<u64>)> {
-        self.file_digest(file)
-            .map(|digest| (digest.sha256, digest.size))
-    }
-
-    #[deprecated(note = "use file_digests")]
-    pub fn digests(&self, files: &[&File]) -> Result<Vec<(Option<Sha256>, Option<u64>)>> {
-        Ok(self
-            .file_digests(files)?
-            .iter()
-            .map(|digest| (digest.sha256, digest.size))
-            .collect())
-    }
-
-    #[deprecated(note = "use locate_files")]
-    pub fn locate(&self, locked: &[LockedFile], refresh: bool) -> Vec<Result<Option<Arc<File>>>> {
-        self.locate_files(
-            locked,
-            if refresh {
-                Lookup::Refresh
-            } else {
-                Lookup::CacheFirst
-            },
-        )
-    }
-
     async fn fetch_digest(&self, file: &File) -> Result<FileDigest> {
         let digest = fetch_digest(&self.client.http, &self.fetcher.cache, file).await;
         digest.map_err(|error| error.about(&file.name))

@@ -111,11 +111,6 @@ impl Store {
         })
     }
 
-    #[deprecated(note = "use mark_busy")]
-    pub fn busy(&self) -> Option<TempPath> {
-        self.mark_busy()
-    }
-
     #[deprecated(note = "use has_archive")]
     pub fn has_file(&self, sha256: Sha256) -> bool {
         self.has_archive(sha256)

@@ -35,6 +35,3 @@ pub use prune::{PruneScope, Pruned};
 pub use request::DownloadRequest;
 pub use verify::Verified;
 pub use wheels::StoreLookup;
-
-#[deprecated(note = "use StoreEntry")]
-pub type Entry = StoreEntry;

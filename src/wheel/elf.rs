@@ -187,11 +187,6 @@ impl<'a> Elf<'a> {
         Ok(newest)
     }
 
-    #[deprecated(note = "use for_each_symbol")]
-    pub fn symbols(&self, mut see: impl FnMut(&[u8], bool)) -> Result<(), ElfError> {
-        self.for_each_symbol(|name, kind| see(name, kind == SymbolKind::Exported))
-    }
-
     /// Calls `visit` with the name of each dynamic symbol, apart from weak undefined ones.
     pub fn for_each_symbol(
         &self,

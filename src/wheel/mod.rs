@@ -43,12 +43,6 @@ pub use remote::RemoteWheel;
 pub use scan::Scan;
 pub use unpack::walk;
 
-#[deprecated(note = "use CentralDirectory")]
-pub type Directory = CentralDirectory;
-#[deprecated(note = "use MAX_UNPACKED_BYTES")]
-pub const MOST_BYTES: u64 = MAX_UNPACKED_BYTES;
-#[deprecated(note = "use MAX_MEMBERS")]
-pub const MOST_MEMBERS: u64 = MAX_MEMBERS;
 #[deprecated(note = "use read_metadata")]
 pub fn metadata_of(wheel: &std::path::Path) -> crate::error::Result<Vec<u8>> {
     read_metadata(wheel)

@@ -27,20 +27,6 @@ pub struct Scan {
 }
 
 impl Scan {
-    #[deprecated(note = "use from_stream")]
-    pub fn of_stream(
-        source: impl BufRead,
-        directory: &CentralDirectory,
-        rules: &PackageRules,
-    ) -> Result<Self> {
-        Self::from_stream(source, directory, rules)
-    }
-
-    #[deprecated(note = "use from_folder")]
-    pub fn of_folder(root: &Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
-        Self::from_folder(root, binaries, rules)
-    }
-
     /// Scans a wheel as it passes, and keeps none of it.
     pub fn from_stream(
         source: impl BufRead,
