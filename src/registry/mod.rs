@@ -19,7 +19,6 @@ mod v1;
 
 pub use digest::FileDigest;
 pub use lister::Scope;
-pub use listing::Builds;
 pub use locate::{LockedFile, Lookup};
-pub use metadata::{FetchedMetadata, Probe};
+pub use metadata::Probe;
 pub use queries::Registry;

@@ -214,24 +214,6 @@ impl<'a> Registry<'a> {
         self.client.block_on(join_all(lookups))
     }
 
-    #[deprecated(note = "use poll_wheel_metadata")]
-    pub fn poll_metadata(
-        &self,
-        build: &Build,
-        file: &Arc<File>,
-        probe: bool,
-    ) -> Poll<Result<Option<FetchedMetadata>>> {
-        self.poll_wheel_metadata(
-            build,
-            file,
-            if probe {
-                Probe::ReadRecord
-            } else {
-                Probe::Skip
-            },
-        )
-    }
-
     async fn fetch_digest(&self, file: &File) -> Result<FileDigest> {
         let digest = fetch_digest(&self.client.http, &self.fetcher.cache, file).await;
         digest.map_err(|error| error.about(&file.name))

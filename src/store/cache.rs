@@ -102,43 +102,6 @@ impl Store {
         verify(self.layout())
     }
 
-    #[deprecated(note = "use prune_cache")]
-    pub fn prune(&self, all: bool) -> Result<Pruned> {
-        self.prune_cache(if all {
-            PruneScope::All
-        } else {
-            PruneScope::Unused
-        })
-    }
-
-    #[deprecated(note = "use has_archive")]
-    pub fn has_file(&self, sha256: Sha256) -> bool {
-        self.has_archive(sha256)
-    }
-
-    #[deprecated(note = "use fetch_archive, which returns a StoredArchive")]
-    pub fn fetch_file(
-        &self,
-        client: &Client,
-        request: &DownloadRequest,
-        progress: &Arc<dyn Progress>,
-    ) -> Result<(PathBuf, Sha256)> {
-        let archive = self.fetch_archive(client, request, progress)?;
-        Ok((archive.path, archive.sha256))
-    }
-
-    #[deprecated(note = "use scan_wheel, which returns a ScannedWheel")]
-    pub fn scan(
-        &self,
-        client: &Client,
-        request: &DownloadRequest,
-        rules: &PackageRules,
-        progress: &Arc<dyn Progress>,
-    ) -> Result<(crate::wheel::Scan, Sha256)> {
-        let scanned = self.scan_wheel(client, request, rules, progress)?;
-        Ok((scanned.scan, scanned.sha256))
-    }
-
     fn layout(&self) -> &CacheLayout {
         &self.wheels.own
     }

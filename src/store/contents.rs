@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, Mode, OFlags, openat, statat};
 
@@ -109,17 +108,6 @@ impl WheelContents {
 
     pub fn inflated_size(&self) -> u64 {
         self.members.iter().map(|member| member.size).sum()
-    }
-
-    /// The modification time that every member was given.
-    pub fn time(&self) -> SystemTime {
-        UNIX_EPOCH + Duration::from_secs(self.stamp)
-    }
-}
-
-impl serde::Serialize for WheelContents {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_wire().serialize(serializer)
     }
 }
 

@@ -26,7 +26,9 @@ mod wheels;
 
 pub use archives::StoredArchive;
 pub use cache::Store;
-pub use contents::{StoredMember, WheelContents};
+#[cfg(test)]
+pub use contents::StoredMember;
+pub use contents::WheelContents;
 pub use download::{download, hash_file};
 pub use entry::StoreEntry;
 pub use fetcher::ScannedWheel;

@@ -4,8 +4,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::layout::CacheLayout;
 use super::v1;
 use crate::disk::{self, Lease};
@@ -24,7 +22,7 @@ pub enum PruneScope {
     All,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Pruned {
     pub wheels: usize,
     pub kept: usize,

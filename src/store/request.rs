@@ -20,11 +20,6 @@ pub struct DownloadRequest {
 }
 
 impl DownloadRequest {
-    #[deprecated(note = "use for_file")]
-    pub fn of(file: &File) -> Self {
-        Self::for_file(file)
-    }
-
     pub fn for_file(file: &File) -> Self {
         Self {
             name: file.name.clone(),

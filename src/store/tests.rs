@@ -132,11 +132,11 @@ fn a_new_time_alone_is_no_damage() {
 #[test]
 fn verify_finds_an_edit_that_kept_the_size_and_the_time() {
     let fixture = Fixture::new();
-    let entry = fixture.fetch().unwrap();
-    let module = entry.files().join(MODULE);
+    let module = fixture.stored_module();
+    let mtime = module.metadata().unwrap().modified().unwrap();
     fs::write(&module, "x = 2\n").unwrap();
     let file = fs::File::open(&module).unwrap();
-    file.set_modified(entry.contents.time()).unwrap();
+    file.set_modified(mtime).unwrap();
     let verified = fixture.store.verify().unwrap();
     assert_eq!(verified.damaged, [format!("{WHEEL}: {MODULE}")]);
 }

@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::entry::StoreEntry;
 use super::layout::CacheLayout;
 use crate::disk;
 use crate::error::Result;
 
-#[derive(Default, Serialize)]
 pub struct Verified {
     pub wheels: usize,
     /// Each wheel that was thrown out, with its first damaged member.

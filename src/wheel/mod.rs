@@ -42,8 +42,3 @@ pub use record::record_facts;
 pub use remote::RemoteWheel;
 pub use scan::Scan;
 pub use unpack::walk;
-
-#[deprecated(note = "use read_metadata")]
-pub fn metadata_of(wheel: &std::path::Path) -> crate::error::Result<Vec<u8>> {
-    read_metadata(wheel)
-}
