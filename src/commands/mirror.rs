@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::resolve::solve;
 use crate::context::Context;
 use crate::error::Result;
-use crate::mirror::plan::{self, Site};
+use crate::mirror::{MirrorReport, MirrorRequest, Site, write_mirror};
 use crate::model::Warning;
+use crate::project::Manifest;
 use crate::resolver::ResolveOptions;
 
 pub struct MirrorOptions {
@@ -28,13 +29,13 @@ pub struct MirrorOutcome {
 }
 
 pub fn mirror(context: &Context, options: &MirrorOptions) -> Result<MirrorOutcome> {
-    let (files, warnings) = plan::mirror(
-        context,
-        &options.folder,
-        options.site.as_ref(),
-        options.with_pythons,
-        |manifest| solve(context, manifest, &ResolveOptions::default()),
-    )?;
+    let request = MirrorRequest {
+        folder: &options.folder,
+        site: options.site.as_ref(),
+        with_pythons: options.with_pythons,
+    };
+    let resolve = |manifest: &Manifest| solve(context, manifest, &ResolveOptions::default());
+    let MirrorReport { files, warnings } = write_mirror(context, &request, resolve)?;
     Ok(MirrorOutcome {
         folder: options.folder.canonicalize()?,
         copied_files: files.copied,

@@ -4,7 +4,7 @@ use super::existing_lock::read_lock;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PythonRequest, PythonVersion};
-use crate::python::{Interpreter, Standalone, Standalones};
+use crate::python::{Interpreter, Standalone, Standalones, install_standalone};
 use crate::{machine, text};
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub fn install(context: &Context, mut requests: Vec<PythonRequest>) -> Result<Py
         let standalone = find_standalone(&standalones, request)?;
         let interpreter = match already_installed(context, standalone)? {
             Some(interpreter) => interpreter,
-            None => context.install_python(standalone)?,
+            None => install_standalone(context, standalone)?,
         };
         pythons.installed.push(interpreter);
     }

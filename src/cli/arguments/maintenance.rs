@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use super::target::MachineArgs;
 use crate::commands::index::ScanOptions;
 use crate::commands::mirror::MirrorOptions;
-use crate::mirror::plan::{Site, VariantSpec};
+use crate::mirror::{Site, VariantSpec};
 use crate::model::{Dependency, PackageName, Platform, PythonRequest, PythonVersion};
 use crate::store::PruneScope;
 
