@@ -1,7 +1,7 @@
 //! What gpuenv knows about packages and GPUs before it asks an index.
 //!
 //! The catalog is the data in `index/`, which is compiled in: the rules for packages, the GPU
-//! tables, and a record of the GPU code in each build of the common packages. [`update`] puts a
+//! tables, and a record of the GPU code in each build of the common packages. [`update()`] puts a
 //! newer one in the cache, and [`scan_index`] measures the builds for one. What this machine
 //! measures while it resolves is kept in the cache too, as *learned* facts.
 //!
@@ -14,21 +14,19 @@ mod gpus;
 mod learned;
 mod lookup;
 mod representative;
-pub mod scan;
+mod scan;
 mod scan_plan;
 mod survey;
 #[cfg(test)]
 mod test_support;
-pub mod update;
+mod update;
 mod v1;
 
-pub use builds::{BuildRecord, PackageBuilds};
+pub use builds::BuildRecord;
 pub use files::CatalogFiles;
 pub use gpus::GpuTable;
 pub use lookup::Catalog;
 pub use representative::representative_rank;
-#[allow(deprecated)]
-pub use scan::Scanned;
 pub use scan::scan_index;
 pub use survey::ScanSummary;
 pub use update::update;

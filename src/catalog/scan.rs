@@ -9,17 +9,9 @@ use super::survey::{Release, ScanSummary, Survey};
 use super::v1;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, PackageName, Platform};
+use crate::model::{PackageName, Platform};
 use crate::registry::{Registry, Scope};
 use crate::{disk, text};
-
-#[deprecated(note = "use catalog::ScanSummary")]
-pub type Scanned = ScanSummary;
-
-#[deprecated(note = "use catalog::representative_rank")]
-pub fn rank(file: &File) -> impl Ord + use<> {
-    super::representative::representative_rank(file)
-}
 
 /// Measures the releases that `folder` has no record of yet.
 ///

@@ -24,7 +24,7 @@ use crate::store::{DownloadRequest, ScannedWheel};
 const SMALL_WHEEL: u64 = 32 << 20;
 
 /// How many releases got their facts in each way.
-#[derive(Default, serde::Serialize)]
+#[derive(Default)]
 pub struct ScanSummary {
     pub probed: usize,
     pub scanned: usize,

@@ -13,14 +13,5 @@ mod site;
 mod v1;
 mod write;
 
-pub use directory::Mirrored;
 pub use site::{Site, VariantSpec};
-#[allow(deprecated)]
-pub use write::mirror;
 pub use write::{MirrorReport, MirrorRequest, write_mirror};
-
-/// Deprecated: use the same names in `mirror` itself.
-pub mod plan {
-    #[allow(deprecated)]
-    pub use super::{Site, VariantSpec, mirror};
-}

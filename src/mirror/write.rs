@@ -29,22 +29,6 @@ pub struct MirrorReport {
     pub warnings: Vec<Warning>,
 }
 
-#[deprecated(note = "use mirror::write_mirror")]
-pub fn mirror(
-    context: &Context,
-    folder: &Path,
-    site: Option<&Site>,
-    with_pythons: bool,
-    resolve: impl FnOnce(&Manifest) -> Result<Resolved>,
-) -> Result<(Mirrored, Vec<Warning>)> {
-    let request = MirrorRequest {
-        folder,
-        site,
-        with_pythons,
-    };
-    write_mirror(context, &request, resolve).map(|report| (report.files, report.warnings))
-}
-
 /// Copies what is missing from a mirror.
 ///
 /// `resolve` gives the project's lock, which is then saved. It is not called for a site.

@@ -69,15 +69,3 @@ pub fn install_standalone(context: &Context, standalone: &Standalone) -> Result<
         Error::system(ErrorCode::NoPython, message)
     })
 }
-
-impl Context {
-    #[deprecated(note = "use python_finder")]
-    pub fn finder(&self) -> Result<super::find::PythonFinder<'_>> {
-        self.python_finder()
-    }
-
-    #[deprecated(note = "use python::install_standalone")]
-    pub fn install_python(&self, standalone: &Standalone) -> Result<Interpreter> {
-        install_standalone(self, standalone)
-    }
-}
