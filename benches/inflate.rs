@@ -1,6 +1,8 @@
 //! Inflates every member of a wheel and keeps nothing: the floor that `compare.py` holds the
 //! scanner against.
 
+#![allow(clippy::disallowed_methods, reason = "it prints its result")]
+
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};

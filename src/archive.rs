@@ -69,7 +69,7 @@ fn unzip(file: File, folder: &Path) -> Result<()> {
     })
 }
 
-/// The wheel reader calls whatever it rejects a wheel.
+/// The zip reader's errors say "wheel", and this file is not one.
 fn as_archive_error(error: Error) -> Error {
     match &error.defect {
         Some(defect) => Error::invalid(error.code, "archive", defect),
@@ -198,12 +198,14 @@ mod tests {
 
     #[test]
     fn an_invalid_zip_is_called_an_archive_and_keeps_its_code() {
-        let error = as_archive_error(Error::invalid(
-            ErrorCode::BadWheel,
-            "wheel",
-            "it is cut off",
-        ));
-        assert_eq!(error.message, "not a valid archive: it is cut off");
+        let root = tempfile::tempdir().unwrap();
+        let archive = root.path().join("a.zip");
+        fs_err::write(&archive, "PK, and then nothing").unwrap();
+        let error = unpack(&archive, &root.path().join("out")).unwrap_err();
+        assert_eq!(
+            error.message,
+            "not a valid archive: it is not a zip file, or is cut off"
+        );
         assert_eq!(error.code, ErrorCode::BadWheel);
     }
 }

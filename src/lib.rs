@@ -2,6 +2,8 @@
 //!
 //! It is a command, and this library is its inside. `docs/architecture.md` is the map.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod archive;
 mod build;
 mod catalog;

@@ -7,6 +7,7 @@ use super::v1;
 use crate::disk::{self, TempPath};
 use crate::error::Result;
 use crate::model::{Dependency, Sha256};
+use crate::store::CacheLayout;
 
 /// Which environments a built wheel can go into, and its key for those.
 #[derive(Debug, Clone, Copy)]
@@ -24,9 +25,10 @@ pub struct BuildCache {
 
 impl BuildCache {
     pub fn new(cache: &Path) -> Self {
+        let layout = CacheLayout::new(cache);
         Self {
-            builds: cache.join("builds-v1"),
-            metadata: cache.join("metadata-v1"),
+            builds: layout.builds(),
+            metadata: layout.metadata(),
         }
     }
 

@@ -9,7 +9,9 @@ use super::tree::SourceTree;
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, Location, Origin, PackageName, parse_wheel_name, subfolder};
+use crate::model::{
+    File, Location, Origin, PackageName, mirror_folders, parse_wheel_name, subfolder,
+};
 use crate::registry::Registry;
 use crate::store::{DownloadRequest, StoredArchive};
 use crate::{archive, net, settings};
@@ -174,7 +176,7 @@ impl<'a> SourceFetcher<'a> {
     fn check_out(&self, repository: &str, commit: &str, folder: &Path) -> Result<PathBuf> {
         let name = format!("{commit}.tar.gz");
         if let Some(mirror) = &self.registry.indexes().mirror
-            && let Ok(url) = subfolder(mirror, "git").join(&name)
+            && let Ok(url) = subfolder(mirror, mirror_folders::GIT_ARCHIVES).join(&name)
         {
             let archive = self.fetch_archive(&File::at(&url, &name))?;
             return archive::unpack(&archive.path, folder);

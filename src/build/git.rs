@@ -9,6 +9,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
 use crate::process::{self, Finished};
 use crate::settings::{self, Settings};
+use crate::store::CacheLayout;
 use crate::text;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
@@ -33,7 +34,7 @@ impl Repository {
         Ok(Self {
             fetch_url: settings::expand(written_url)?,
             written_url: written_url.to_owned(),
-            database: cache.join("git-v1").join(key),
+            database: CacheLayout::new(cache).git().join(key),
             offline: settings.offline,
         })
     }

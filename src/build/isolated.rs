@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Rules;
 use crate::project::LockedPackage;
+use crate::store::CacheLayout;
 use crate::{disk, python};
 
 pub struct IsolatedBuild<'a> {
@@ -61,7 +62,9 @@ impl IsolatedBuild<'_> {
             environment: &environment,
             variables: &variables,
             work_folder: self.work_folder,
-            log_file: &self.context.cache()?.join(format!("logs/{name}.log")),
+            log_file: &CacheLayout::new(self.context.cache()?)
+                .logs()
+                .join(format!("{name}.log")),
         };
         self.build_context
             .install(&request, &packages, &python, &environment)?;

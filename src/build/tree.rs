@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::metadata::SourceMetadata;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Version};
+use crate::model::{Dependency, PackageName, Version, is_shared_library};
 use crate::project::PyProject;
 use crate::text::regex;
-use crate::{disk, text, wheel};
+use crate::{disk, text};
 
 /// A project's folder may hold a data set, and no build reads that many files.
-const MOST_FILES: usize = 20_000;
+const MAX_FILES: usize = 20_000;
 
 /// A folder is a package if it has one of these.
 const PACKAGE_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO"];
@@ -118,7 +118,7 @@ impl SourceTree {
     /// The native libraries in it, which is where an editable build leaves them.
     pub fn libraries(&self) -> Vec<PathBuf> {
         let mut files = source_files(&self.folder);
-        files.retain(|path| wheel::is_library(disk::file_name(path)));
+        files.retain(|path| is_shared_library(disk::file_name(path)));
         files
     }
 }
@@ -137,13 +137,13 @@ pub fn source_files(root: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);
     while let Some(folder) = folders.pop_front() {
-        if files.len() + folders.len() >= MOST_FILES {
+        if files.len() + folders.len() >= MAX_FILES {
             break;
         }
         let Ok(entries) = std::fs::read_dir(folder) else {
             continue;
         };
-        for entry in entries.flatten().take(MOST_FILES) {
+        for entry in entries.flatten().take(MAX_FILES) {
             if is_generated(&entry.file_name().to_string_lossy()) {
                 continue;
             }

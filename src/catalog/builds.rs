@@ -170,7 +170,7 @@ fn major_only(toolkit: Toolkit) -> Toolkit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::test_support::{LINUX, build};
+    use crate::catalog::testing::{LINUX, build};
     use crate::model::Provenance;
 
     /// 2.0 was scanned, and has CUDA 12.6. 1.0 is like it.

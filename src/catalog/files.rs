@@ -118,7 +118,7 @@ fn package_of(builds_file: &Path) -> Option<PackageName> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::test_support::catalog_folder;
+    use crate::catalog::testing::catalog_folder;
 
     #[test]
     fn a_folder_falls_back_on_the_built_in_tables_but_not_on_the_builds() {

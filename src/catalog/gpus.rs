@@ -11,7 +11,7 @@ use crate::model::Gpu;
 use crate::text;
 
 /// A known name is suggested if it is at most this many edits away.
-const MOST_TYPOS: usize = 2;
+const MAX_TYPOS: usize = 2;
 /// A chip's code without the suffix of its revision: `GK110`.
 const CHIP_CODE_LENGTH: usize = 5;
 
@@ -109,7 +109,7 @@ impl GpuTable {
 
     fn nearest_alias(&self, key: &str) -> Option<Alias<'_>> {
         let nearest = text::nearest(key, self.aliases().map(|alias| alias.key))?;
-        if strsim::damerau_levenshtein(key, nearest) > MOST_TYPOS {
+        if strsim::damerau_levenshtein(key, nearest) > MAX_TYPOS {
             return None;
         }
         self.alias(nearest)

@@ -159,7 +159,7 @@ fn best_facts(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::test_support::{LINUX, build};
+    use crate::catalog::testing::{LINUX, build};
     use crate::model::Provenance;
 
     fn built_in() -> Catalog {

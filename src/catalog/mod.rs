@@ -18,7 +18,7 @@ mod scan;
 mod scan_plan;
 mod survey;
 #[cfg(test)]
-mod test_support;
+mod testing;
 mod update;
 mod v1;
 

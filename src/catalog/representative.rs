@@ -31,7 +31,7 @@ pub fn representative_rank(file: &File) -> impl Ord + use<> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::test_support::wheel;
+    use crate::catalog::testing::wheel;
 
     #[test]
     fn wheels_rank_by_platform_then_threading_then_python_then_build_tag() {

@@ -129,7 +129,7 @@ mod tests {
     use tempfile::tempdir;
 
     use super::*;
-    use crate::catalog::test_support::catalog_folder;
+    use crate::catalog::testing::catalog_folder;
 
     fn merge(source: &Path, merged: &Path) -> Result<()> {
         let cache = tempdir().unwrap();

@@ -14,6 +14,7 @@ use super::builds;
 use crate::cuda::{ArchSet, GpuCode, PtxVersion, Toolkit};
 use crate::error::{ErrorCode, Result};
 use crate::model::{self, Glibc, PackageName, Platform, Sha256, Variant, Version};
+use crate::store::CacheLayout;
 use crate::text;
 
 /// The major of a catalog's version. It changes when an older gpuenv could no longer read it.
@@ -71,7 +72,7 @@ pub fn update_link(cache: &Path) -> PathBuf {
 }
 
 pub fn learned_folder(cache: &Path, package: &PackageName) -> PathBuf {
-    cache.join("facts-v1").join(package.as_str())
+    CacheLayout::new(cache).facts().join(package.as_str())
 }
 
 /// A wheel's probe and its scan have a file each, so that neither is ever rewritten.

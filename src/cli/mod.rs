@@ -4,6 +4,11 @@
 //! `execute` hands those to its file in `commands`, and `print` shows the result, in words or as
 //! one of the objects in `json`.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this is where the streams are written"
+)]
+
 mod arguments;
 mod entry;
 mod execute;

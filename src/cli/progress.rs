@@ -35,7 +35,7 @@ pub struct Reporter {
     verbosity: Verbosity,
     /// `None` in a log.
     bars: Option<MultiProgress>,
-    batch: Mutex<Option<Batch>>,
+    batch: Mutex<Option<Downloads>>,
 }
 
 impl Reporter {
@@ -82,7 +82,7 @@ impl Progress for Reporter {
             ));
         }
         if let Ok(mut batch) = self.batch.lock() {
-            *batch = Some(Batch::new(bytes, self.bars.as_ref()));
+            *batch = Some(Downloads::new(bytes, self.bars.as_ref()));
         }
     }
 
@@ -111,7 +111,7 @@ impl Progress for Reporter {
 }
 
 /// The downloads that are under way.
-struct Batch {
+struct Downloads {
     /// In a log it is hidden, and still supplies the rate and the time left.
     total: ProgressBar,
     /// The furthest that each file has come.
@@ -120,7 +120,7 @@ struct Batch {
     last_logged: Instant,
 }
 
-impl Batch {
+impl Downloads {
     fn new(bytes: u64, bars: Option<&MultiProgress>) -> Self {
         let mut total = ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden());
         total.set_style(bar_style(TOTAL_TEMPLATE));
@@ -198,7 +198,7 @@ mod tests {
 
     #[test]
     fn a_download_that_starts_over_is_counted_once() {
-        let mut batch = Batch::new(100, None);
+        let mut batch = Downloads::new(100, None);
         for position in [40, 10, 50] {
             batch.record("a.whl", position);
         }
@@ -209,7 +209,7 @@ mod tests {
     #[test]
     fn only_so_many_files_get_a_bar() {
         let bars = MultiProgress::with_draw_target(ProgressDrawTarget::hidden());
-        let mut batch = Batch::new(0, Some(&bars));
+        let mut batch = Downloads::new(0, Some(&bars));
         for number in 0..=MAX_FILE_BARS {
             batch.draw_file(&bars, &format!("{number}.whl"), 1, MIN_BYTES_FOR_A_BAR);
         }

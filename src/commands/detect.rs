@@ -39,7 +39,7 @@ pub fn detect(context: &Context, options: &DetectOptions) -> Result<Detection> {
         None => context.machine()?.clone(),
     };
     let machine = FlagOverlay::new(context, &options.flags)?.for_detect(found);
-    let warnings = target::machine_warnings(context, &machine);
+    let warnings = target::detection_warnings(context, &machine);
     Ok(Detection { machine, warnings })
 }
 

@@ -3,14 +3,14 @@
 use super::detect::{SaveOptions, SavedTargets, save_targets};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::machine::{GpuType, Probe};
+use crate::machine::{GpuType, ProbeOptions};
 use crate::model::{Warning, WarningCode};
 use crate::project::TargetName;
 use crate::target::{self, ClusterNode, TargetFlags};
 
 pub struct SlurmOptions {
     pub partition: Option<String>,
-    pub probe: Option<Probe>,
+    pub probe: Option<ProbeOptions>,
     pub flags: TargetFlags,
     pub save: Option<SaveOptions>,
 }

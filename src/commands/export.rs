@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::install::ExtraAndGroupFlags;
 use crate::model::{IndexName, PackageName};
 use crate::project::{self, ExportedPackage, Lock, LockedPackage, LockedTarget, Manifest};
-use crate::registry::Lookup;
+use crate::registry::CachePolicy;
 use crate::target::{self, LocalTarget, TargetFlags};
 use crate::text;
 
@@ -97,7 +97,9 @@ fn find_urls<'a>(
         return Ok(HashMap::new());
     }
     let dispatch = BuildDispatch::new(context, Some(manifest))?;
-    let files = dispatch.locator().files(packages, Lookup::CacheFirst)?;
+    let files = dispatch
+        .locator()
+        .files(packages, CachePolicy::CacheFirst)?;
     let names = packages.iter().map(|package| &package.name);
     let urls = files
         .iter()

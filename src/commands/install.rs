@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::obstacles::obstacles;
 use super::resolve::{solve, target_warnings};
-use super::run::machine_warnings;
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::dispatch::BuildDispatch;
@@ -18,7 +18,7 @@ use crate::resolver::{ResolveOptions, Resolved};
 const MAX_RETRIES: usize = 2;
 
 /// The options of an install, and those that change the settings under which it runs.
-pub struct InstallRequest {
+pub struct InstallCommandOptions {
     pub options: InstallOptions,
     /// Use an empty cache, and remove it afterwards.
     pub no_cache: bool,
@@ -39,7 +39,7 @@ pub struct InstalledTarget {
     pub report: InstallReport,
 }
 
-pub fn install(context: &mut Context, request: &InstallRequest) -> Result<InstallOutcome> {
+pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result<InstallOutcome> {
     let manifest = context.manifest()?;
     context.settings.compile_bytecode |= request.compile_bytecode;
     let mut temporary_cache = None;
@@ -75,10 +75,10 @@ pub fn warnings(
     options: &InstallOptions,
 ) -> Result<Vec<Warning>> {
     let mut warnings = outcome.warnings.clone();
-    // A dry run leaves nothing to check, and most of all targets are meant for other machines.
+    // A dry run leaves nothing to check. With `--all-targets`, most are for other machines.
     if !options.dry_run && !options.all_targets {
         for InstalledTarget { target, report } in &outcome.targets {
-            warnings.extend(machine_warnings(context, target)?);
+            warnings.extend(obstacles(context, target)?);
             warnings.extend(doctor::shadowed_library_warnings(
                 context,
                 &report.environment,

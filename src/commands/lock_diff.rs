@@ -39,7 +39,7 @@ impl<'a> LockDiff<'a> {
         let removed_targets = old_targets
             .iter()
             .map(|target| &target.name)
-            .filter(|name| new.get(&name.0).is_none());
+            .filter(|name| new.get(name.as_str()).is_none());
         Self {
             targets: targets.collect(),
             removed_targets: removed_targets.collect(),

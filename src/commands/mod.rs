@@ -18,6 +18,7 @@ pub mod install;
 pub mod lock_diff;
 pub mod matrix;
 pub mod mirror;
+mod obstacles;
 pub mod python;
 pub mod remove;
 pub mod resolve;

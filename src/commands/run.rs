@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use super::obstacles::obstacles;
 use crate::context::Context;
 use crate::env::Generation;
 use crate::error::{Error, ErrorCode, Result};
@@ -15,7 +16,7 @@ use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::settings::variables;
-use crate::{doctor, target};
+use crate::target;
 
 pub struct RunOptions {
     pub target: Option<String>,
@@ -69,7 +70,7 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     };
 
     let mut warnings = drift_warnings(&lock, target, &generation);
-    warnings.extend(machine_warnings(context, target)?.into_iter().take(1));
+    warnings.extend(obstacles(context, target)?.into_iter().take(1));
     let command = command_in(&generation.path, &options.command)?;
     Ok(PreparedCommand { command, warnings })
 }
@@ -119,26 +120,6 @@ fn drift_warnings(lock: &Lock, target: &LockedTarget, generation: &Generation) -
         ));
     }
     warnings
-}
-
-/// Why a target's environment cannot work on this machine, by the checks that read none of its
-/// files.
-pub(super) fn machine_warnings(context: &Context, target: &LockedTarget) -> Result<Vec<Warning>> {
-    let mut warnings = Vec::new();
-    if target.is_cpu() || target.packages.iter().all(|package| package.gpu.is_none()) {
-        return Ok(warnings);
-    }
-    if let Ok(machine) = target::this_machine(context)
-        && !machine.is_cpu()
-        && let Some(reason) = target.incompatibility(&machine)
-    {
-        warnings.push(Warning::new(
-            WarningCode::DoesNotRun,
-            format!("target {} does not run on {machine}: {reason}", target.name),
-        ));
-    }
-    warnings.extend(doctor::machine_warnings(context)?);
-    Ok(warnings)
 }
 
 /// The command as an activated environment would run it. A `.py` file is given to its Python.

@@ -109,6 +109,7 @@ mod tests {
             ran.fetch_add(1, Ordering::Relaxed);
         };
         let started = with_workers(3, work, |started| started);
+        assert_eq!(started, 3);
         assert_eq!(ran.into_inner(), started);
     }
 }

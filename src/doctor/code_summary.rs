@@ -1,12 +1,10 @@
 //! A build's GPU code in brief, as `doctor` and `inspect` show it.
 
-use serde::Serialize;
-
 use crate::cuda::{Arch, Driver, PtxVersion, Toolkit};
 use crate::model::{BuildCheck, Provenance};
 
 /// The GPU code of all the libraries that count, taken together. The fields are keys of `--json`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CodeSummary {
     pub cuda: Option<Toolkit>,
     pub sass: Vec<Arch>,

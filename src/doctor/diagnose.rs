@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::check_context::CheckContext;
 use super::environment::Environment;
-use super::finding::Finding;
-pub use super::locate::find_environment;
+use super::finding::{Finding, Severity};
+use super::locate::find_environment;
 use super::reported::reported_packages;
 use super::summary::{PackageSummary, summarize_packages};
 use super::trial::{Trial, run_trials};
@@ -14,7 +14,7 @@ use super::{checks, fix, symptoms};
 use crate::context::Context;
 use crate::error::Result;
 use crate::machine::{Device, Limits, Machine, PastedReport};
-use crate::model::{Glibc, Hardware, PythonVersion, distinct};
+use crate::model::{Glibc, Hardware, PythonVersion, distinct_gpus};
 use crate::target::{FlagOverlay, MachineSource, ReportPurpose, TargetFlags, read_report};
 
 /// Stands for a glibc that is not known. It is newer than any build needs, so none is blamed.
@@ -41,9 +41,17 @@ pub struct Diagnosis {
     pub trials: Vec<Trial>,
 }
 
+impl Diagnosis {
+    pub fn has(&self, severity: Severity) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.severity == severity)
+    }
+}
+
 pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis> {
     let rules = context.rules()?;
-    let subject = Subject::gather(context, options)?;
+    let subject = DoctorInputs::gather(context, options)?;
     let report = subject.report.as_ref();
     let packages = match (&subject.environment, report) {
         (Some(environment), _) => environment.packages(rules),
@@ -96,7 +104,7 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
 }
 
 /// The environment and the machine that the options point at.
-struct Subject {
+struct DoctorInputs {
     report: Option<PastedReport>,
     environment: Option<Environment>,
     machine: Machine,
@@ -104,7 +112,7 @@ struct Subject {
     limits: Limits,
 }
 
-impl Subject {
+impl DoctorInputs {
     fn gather(context: &Context, options: &DoctorOptions) -> Result<Self> {
         let report = match &options.from {
             Some(path) => Some(read_report(context, path, ReportPurpose::Doctor)?),
@@ -148,7 +156,7 @@ fn hardware_to_judge(machine: &Machine) -> Option<Hardware> {
     let mut gpus = machine.gpus();
     if gpus.is_empty() {
         // A GPU that is hidden now is still the one that the user means.
-        gpus = distinct(machine.devices.iter().filter_map(Device::gpu));
+        gpus = distinct_gpus(machine.devices.iter().filter_map(Device::gpu));
     }
     if gpus.is_empty() {
         return None;
@@ -159,22 +167,6 @@ fn hardware_to_judge(machine: &Machine) -> Option<Hardware> {
         platform: machine.platform.unwrap_or_default(),
         glibc: machine.glibc.unwrap_or(UNKNOWN_GLIBC),
     })
-}
-
-#[deprecated(note = "use doctor::PackageSummary")]
-pub type Summary = PackageSummary;
-
-#[deprecated(note = "use doctor::machine_warnings")]
-pub fn quick(context: &Context) -> Result<Vec<crate::model::Warning>> {
-    super::warnings::machine_warnings(context)
-}
-
-#[deprecated(note = "use doctor::shadowed_library_warnings")]
-pub fn shadowing(
-    context: &Context,
-    folder: &std::path::Path,
-) -> Result<Vec<crate::model::Warning>> {
-    super::warnings::shadowed_library_warnings(context, folder)
 }
 
 #[cfg(test)]

@@ -6,8 +6,6 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fmt, fs};
 
-use serde::Serialize;
-
 use super::inventory;
 use super::package::InstalledPackage;
 use crate::error::{Error, ErrorCode, Result};
@@ -76,8 +74,7 @@ impl Environment {
 }
 
 /// The tool that made an environment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EnvironmentKind {
     Gpuenv,
     Venv,

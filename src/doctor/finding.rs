@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
-
 use crate::model::PackageName;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct Finding {
     pub code: FindingCode,
     pub severity: Severity,
@@ -14,7 +12,6 @@ pub struct Finding {
     /// Commands or advice. It is empty if the check knows of none.
     pub fix: String,
     /// The package that another build would put right. The resolver is asked for one.
-    #[serde(skip)]
     pub(super) replace: Option<PackageName>,
 }
 
@@ -55,7 +52,7 @@ impl Finding {
 
 /// The fix for what only root can change: a request for the user to pass on.
 pub(super) fn needs_administrator(request: &str) -> String {
-    format!("only {}", administrator_can_fix(request))
+    format!("only an administrator can fix this. Send them:\n\"{request}\"")
 }
 
 /// Like [`needs_administrator`], where another build would do as well.
@@ -64,8 +61,7 @@ pub(super) fn administrator_can_fix(request: &str) -> String {
 }
 
 /// The gravest sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
     Warning,
@@ -139,26 +135,5 @@ impl FindingCode {
 impl fmt::Display for FindingCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
-    }
-}
-
-impl Serialize for FindingCode {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn json_has_the_codes_name_and_not_the_package_to_replace() {
-        let torch = "torch".parse().unwrap();
-        let finding = Finding::warning(FindingCode::NoKernelImage, "m").replacing(&torch);
-        assert_eq!(
-            serde_json::to_string(&finding).unwrap(),
-            r#"{"code":"no-kernel-image","severity":"warning","message":"m","fix":""}"#
-        );
     }
 }

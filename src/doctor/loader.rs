@@ -43,13 +43,13 @@ pub struct FoundLibrary {
 
 /// A request for a library, and its outcome.
 #[derive(Debug, Clone)]
-pub struct Lookup {
+pub struct LibraryRequest {
     pub needed_by: PathBuf,
     pub found: Option<FoundLibrary>,
 }
 
 /// The libraries that one process has asked for, by name.
-pub type Lookups = BTreeMap<String, Lookup>;
+pub type Lookups = BTreeMap<String, LibraryRequest>;
 
 /// An entry of `/etc/ld.so.cache`.
 pub struct CachedLibrary {
@@ -142,7 +142,7 @@ impl Loader {
                     pending.push_back((found.path.clone(), rpath.clone()));
                 }
                 let needed_by = library.clone();
-                lookups.insert(name.clone(), Lookup { needed_by, found });
+                lookups.insert(name.clone(), LibraryRequest { needed_by, found });
             }
         }
     }

@@ -14,10 +14,6 @@ use crate::resolver::{Origins, find_hints};
 use crate::solve::{Solution, SolveMode, SolverTask};
 use crate::target::TargetFlags;
 
-/// A target has a wheel tag for every glibc up to its own, so the stand-in for an unknown glibc is
-/// capped at one that is still newer than any wheel's.
-const MAX_GLIBC: Glibc = Glibc(60);
-
 pub enum Replacement {
     Found {
         /// The builds of the packages that were asked for.
@@ -106,7 +102,7 @@ fn solver_task(
     let target = Target {
         name: Target::LOCAL.into(),
         hardware: Hardware {
-            glibc: hardware.glibc.min(MAX_GLIBC),
+            glibc: hardware.glibc.min(Glibc::TAG_CEILING),
             ..hardware.clone()
         },
         python,

@@ -1,24 +1,19 @@
 //! The doctor's table of GPU packages.
 
-use serde::Serialize;
-
 use super::check_context::CheckContext;
 use super::code_summary::CodeSummary;
 use super::package::InstalledPackage;
 use crate::model::{JitPolicy, PackageName, VerdictKind};
 
 /// One GPU package, and whether it runs. The fields are keys of `--json`.
-#[derive(Serialize)]
 pub struct PackageSummary {
     pub name: PackageName,
     pub version: String,
     pub installer: Option<String>,
-    #[serde(flatten)]
     pub code: CodeSummary,
     /// `None` when no GPU is known, or nothing of the build's code.
     pub verdict: Option<VerdictKind>,
     /// Whether it is one of NVIDIA's libraries.
-    #[serde(skip)]
     pub is_library: bool,
 }
 
@@ -35,7 +30,7 @@ fn summarize(context: &CheckContext, package: &InstalledPackage) -> PackageSumma
     let build = package.build_check(context.rules);
     let is_code_known = package.facts.is_measured() || !package.facts.libraries.is_empty();
     let verdict = match context.hardware {
-        Some(hardware) if is_code_known => Some(build.verdict_on(hardware, JitPolicy::Deny).kind()),
+        Some(hardware) if is_code_known => Some(build.verdict(hardware, JitPolicy::Deny).kind()),
         _ => None,
     };
     PackageSummary {

@@ -5,8 +5,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::check_context::CheckContext;
 use super::finding::{Finding, FindingCode};
 use super::symptoms;
@@ -18,7 +16,7 @@ use crate::progress::Progress;
 const POST_A_REPORT: &str = "post the output of: gpuenv doctor --run --report";
 
 /// One attempt to run a kernel. The fields are keys of `--json`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct Trial {
     pub package: String,
     pub gpu: String,

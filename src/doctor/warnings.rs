@@ -14,7 +14,7 @@ use crate::model::{Rules, Warning, WarningCode};
 use crate::settings::variables;
 
 /// What stands in CUDA's way on this machine, for an environment that is known to use it.
-pub fn machine_warnings(context: &Context) -> Result<Vec<Warning>> {
+pub fn cuda_startup_warnings(context: &Context) -> Result<Vec<Warning>> {
     let machine = context.machine()?;
     // Nobody expects a GPU on a login node or a laptop without one.
     if machine.devices.is_empty() && !machine.driver_mismatch && !variables::is_in_slurm_job() {

@@ -110,7 +110,7 @@ mod tests {
 
     use super::*;
     use crate::env::PackageFiles;
-    use crate::env::test_support::Sandbox;
+    use crate::env::testing::Sandbox;
     use crate::error::ErrorCode;
 
     #[test]

@@ -240,7 +240,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::env::test_support::{SITE, Sandbox};
+    use crate::env::testing::{SITE, Sandbox};
 
     /// An upgrade that keeps `same`, changes `changed` and removes `gone`.
     struct Upgrade {

@@ -11,11 +11,11 @@ use crate::model::{Warning, WarningCode};
 
 // A process on another host cannot be asked whether it lives, so it is taken for dead after a time.
 
-/// For one that uses a generation. Few queues let a job run longer.
+/// How long a process may use a generation. Few queues let a job run longer.
 const LONGEST_JOB: Duration = Duration::from_secs(30 * 24 * 3600);
-/// For one that is building a generation.
+/// How long a process may take to build a generation.
 const LONGEST_BUILD: Duration = Duration::from_secs(24 * 3600);
-/// For one that has sealed a generation, and has only the link left to swap.
+/// How long a process may take between sealing a generation and swapping the link to it.
 const LONGEST_SWAP: Duration = Duration::from_secs(60);
 
 /// An install may remove a generation between the moments when it is opened and held.
@@ -225,7 +225,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::env::test_support::Sandbox;
+    use crate::env::testing::Sandbox;
 
     fn install(environments: &Environments, target: &str) -> PathBuf {
         let generation = environments.new_generation_path(target).unwrap();

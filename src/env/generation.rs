@@ -160,7 +160,7 @@ struct PackageCheck<'a> {
 }
 
 impl PackageCheck<'_> {
-    /// Every install runs this for each file, so it costs one `stat` each and no allocation.
+    /// Every install runs this for each file, and one in `site-packages` costs only a `stat`.
     fn is_intact(&self, batch: &Batch, folders: &OpenFolders) -> bool {
         let members = &self.contents.members[batch.members.clone()];
         members.iter().all(|member| {
@@ -183,7 +183,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::env::test_support::{SITE, Sandbox};
+    use crate::env::testing::{SITE, Sandbox};
 
     /// Which of the packages `a` and `b` are intact after a file in `site-packages` is overwritten?
     fn intact_after_writing(file: &str) -> Vec<bool> {

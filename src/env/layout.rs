@@ -167,7 +167,7 @@ impl OpenFolders {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::env::test_support::{PYTHON, contents};
+    use crate::env::testing::{PYTHON, contents};
 
     fn path_of(member: &str) -> Result<String> {
         let name = "kit".parse().unwrap();

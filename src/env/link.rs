@@ -142,7 +142,7 @@ mod tests {
 
     use super::*;
     use crate::disk;
-    use crate::env::test_support::Sandbox;
+    use crate::env::testing::Sandbox;
 
     fn link_in(sandbox: &Sandbox, mode: &mut LinkMode, to: &str) -> io::Result<()> {
         let folder = disk::open_folder(&sandbox.root)?;

@@ -35,11 +35,11 @@ mod record;
 mod scripts;
 mod state;
 #[cfg(test)]
-mod test_support;
+mod testing;
 mod v1;
 mod venv;
 
-pub use assemble::{Assembled, assemble_venv};
+pub use assemble::assemble_venv;
 pub use carry::{UserFiles, carry_over};
 pub use environments::Environments;
 pub use generation::Generation;

@@ -1,7 +1,7 @@
 //! Linking the members of all packages into a new generation, on several threads.
 //!
-//! This runs once for each file of an environment, and a torch environment has over 16,000. So the
-//! loop over members allocates nothing, and makes one system call for a hard link.
+//! This runs once for each file of an environment, and a torch environment has over 16,000. So a
+//! file in `site-packages` costs no allocation, and one system call for a hard link.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
@@ -129,6 +129,7 @@ impl Linker<'_> {
 
             match linked {
                 Ok(()) => {}
+                // Python may have removed bytecode that the wheel shipped.
                 Err(error) if error.kind() == io::ErrorKind::NotFound && is_bytecode(member) => {}
                 Err(error) => return Err(self.link_error(error, member, package)),
             }

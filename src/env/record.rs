@@ -113,7 +113,7 @@ fn normalize(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::env::test_support::{PYTHON, Sandbox, contents};
+    use crate::env::testing::{PYTHON, Sandbox, contents};
 
     fn record_of(member: &str, original: &str, generated: &[GeneratedFile]) -> String {
         let name = "kit".parse().unwrap();

@@ -10,7 +10,7 @@ use crate::disk;
 use crate::error::Result;
 use crate::model::{File, PackageName};
 use crate::project::LockedPackage;
-use crate::registry::Lookup;
+use crate::registry::CachePolicy;
 use crate::settings::LinkMode;
 use crate::wheel::RemoteWheel;
 
@@ -50,7 +50,7 @@ pub fn estimate_cost(
         }
     }
 
-    let files = locator.files(&to_fetch, Lookup::CacheFirst)?;
+    let files = locator.files(&to_fetch, CachePolicy::CacheFirst)?;
     for ((package, file), wheel) in to_fetch.iter().zip(&files).zip(open_all(context, &files)?) {
         cost.fetch_files += 1;
         cost.fetch_bytes += file.size.unwrap_or(0);

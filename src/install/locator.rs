@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::build::{SourceFetcher, SourceKind, SourceRevision};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, IndexName, Location, Origin, subfolder};
+use crate::model::{File, IndexName, Location, Origin, mirror_folders, subfolder};
 use crate::net;
 use crate::project::{LockedPackage, Manifest};
-use crate::registry::{LockedFile, Lookup, Registry};
+use crate::registry::{CachePolicy, LockedFile, Registry};
 
 #[derive(Clone, Copy)]
 pub struct Locator<'a> {
@@ -18,7 +18,7 @@ pub struct Locator<'a> {
 
 impl Locator<'_> {
     /// The file of each package, in order, with the lock's hash.
-    pub fn files(&self, packages: &[&LockedPackage], lookup: Lookup) -> Result<Vec<File>> {
+    pub fn files(&self, packages: &[&LockedPackage], lookup: CachePolicy) -> Result<Vec<File>> {
         let from_indexes: Vec<_> = packages
             .iter()
             .filter_map(|package| listed_as(package))
@@ -46,7 +46,7 @@ impl Locator<'_> {
     }
 
     pub fn file(&self, package: &LockedPackage) -> Result<File> {
-        let mut files = self.files(&[package], Lookup::CacheFirst)?;
+        let mut files = self.files(&[package], CachePolicy::CacheFirst)?;
         files.pop().ok_or_else(|| self.vanished(package))
     }
 
@@ -128,7 +128,7 @@ impl Locator<'_> {
             && let Some(sha256) = package.sha256
         {
             let name = package.file.as_deref().unwrap_or_default();
-            let folder = subfolder(mirror, &format!("files/{sha256}"));
+            let folder = subfolder(mirror, &format!("{}/{sha256}", mirror_folders::FILES));
             return Ok(File {
                 link: format!("./{name}"),
                 ..File::at(&folder, name)

@@ -25,6 +25,6 @@ pub use cost::Cost;
 pub use locator::Locator;
 pub use options::{ExtraAndGroupFlags, InstallOptions};
 pub use preparer::Preparer;
-pub use report::{InstallReport, KeptPackage, PackageChange};
+pub use report::{InstallReport, PackageChange};
 pub use targets::{choose_targets, install_targets};
 pub use v1::lock_digest;

@@ -12,7 +12,7 @@ use crate::env::{PackageFiles, PackageIdentity, PreparedPackage};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{File, Rules, Sha256, Warning};
 use crate::project::LockedPackage;
-use crate::registry::{Lookup, Registry};
+use crate::registry::{CachePolicy, Registry};
 use crate::store::{DownloadRequest, StoreEntry, StoreLookup};
 use crate::{disk, settings};
 
@@ -118,7 +118,7 @@ impl Preparer<'_> {
         let mut missing = Vec::new();
         for (&package, lookup) in wheels.iter().zip(lookups) {
             match lookup {
-                StoreLookup::Whole(entry) => entries.push((package, entry)),
+                StoreLookup::Intact(entry) => entries.push((package, entry)),
                 StoreLookup::Absent => missing.push(package),
                 StoreLookup::Damaged(member) => {
                     self.context.progress.note(&format!(
@@ -139,13 +139,15 @@ impl Preparer<'_> {
 
     /// A cached page may link to where a file no longer is. The index is then asked once more.
     fn download(&self, wheels: &[&LockedPackage]) -> Result<Vec<StoreEntry>> {
-        match self.locate_and_download(wheels, Lookup::CacheFirst) {
+        match self.locate_and_download(wheels, CachePolicy::CacheFirst) {
             Err(error) if is_gone(&error) => {}
             outcome => return outcome,
         }
-        self.locate_and_download(wheels, Lookup::Refresh)
+        self.locate_and_download(wheels, CachePolicy::Refresh)
             .map_err(|error| {
-                let failed = wheels.iter().find(|package| package.file == error.file);
+                let failed = wheels
+                    .iter()
+                    .find(|package| error.file.is_some() && package.file == error.file);
                 match failed {
                     Some(package) if is_gone(&error) && self.locator.may_have_vanished(package) => {
                         self.locator.vanished(package)
@@ -158,7 +160,7 @@ impl Preparer<'_> {
     fn locate_and_download(
         &self,
         wheels: &[&LockedPackage],
-        lookup: Lookup,
+        lookup: CachePolicy,
     ) -> Result<Vec<StoreEntry>> {
         let files = self.locator.files(wheels, lookup)?;
         let requests: Vec<_> = files.iter().map(DownloadRequest::for_file).collect();

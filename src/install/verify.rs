@@ -35,7 +35,7 @@ pub fn verify_wheel(
         rules: package_rules,
         version: &package.version,
     };
-    let verdict = check.verdict_on(hardware, request.policy.jit());
+    let verdict = check.verdict(hardware, request.policy.jit());
     report(
         consequence(rules, package, &facts, &verdict),
         &build,

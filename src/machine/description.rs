@@ -5,7 +5,7 @@ use std::fmt;
 use crate::catalog::GpuTable;
 use crate::cuda::{Capability, Driver, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Glibc, Gpu, Platform, distinct};
+use crate::model::{Glibc, Gpu, Platform, distinct_gpus};
 
 /// The most devices that are taken from one source, which may be corrupt or hostile.
 pub(super) const MAX_DEVICES: usize = 256;
@@ -36,7 +36,7 @@ impl Machine {
 
     /// The visible GPUs whose capability is known, each kind once.
     pub fn gpus(&self) -> Vec<Gpu> {
-        distinct(self.visible().filter_map(Device::gpu))
+        distinct_gpus(self.visible().filter_map(Device::gpu))
     }
 
     /// Like [`Self::gpus`], but a visible GPU whose capability is not known is an error.

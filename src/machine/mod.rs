@@ -19,12 +19,14 @@ mod symptom;
 mod system;
 mod visible;
 
-pub use description::{Device, Machine, VisibilityFault};
+pub use description::{Device, Machine};
 pub use detect::detect;
-pub use limits::{Limit, LimitSource, Limits};
-pub use probe::{Probe, probe};
+pub use limits::{LimitSource, Limits};
+pub use probe::{ProbeOptions, probe};
 pub use procfs::kernel_module;
 pub use report::PastedReport;
 pub use slurm::{GpuType, list_types};
 pub use symptom::{CudaError, Symptom};
 pub use system::{glibc, platform, system_path};
+#[cfg(test)]
+pub use {description::VisibilityFault, limits::Limit};

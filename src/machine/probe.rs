@@ -16,7 +16,7 @@ use crate::process::{self, Finished, Stderr};
 use crate::settings::variables;
 
 /// How the probing jobs are run.
-pub struct Probe {
+pub struct ProbeOptions {
     pub account: Option<String>,
     /// How long to wait for each job, its time in the queue included.
     pub limit: Duration,
@@ -24,7 +24,7 @@ pub struct Probe {
 
 /// Runs this very program on one node of each type, all at once. The answers are in the order of
 /// `types`, and each may be a failure of its own.
-pub fn probe(types: &[GpuType], probe: &Probe) -> Result<Vec<Result<Machine>>> {
+pub fn probe(types: &[GpuType], probe: &ProbeOptions) -> Result<Vec<Result<Machine>>> {
     let program = env::current_exe()?;
     let account = probe.account.clone().or_else(variables::slurm_account);
     let mut jobs = Vec::new();

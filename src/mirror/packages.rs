@@ -15,7 +15,7 @@ use crate::install::Locator;
 use crate::model::{File, Sha256};
 use crate::net::Client;
 use crate::project::LockedPackage;
-use crate::registry::Lookup;
+use crate::registry::CachePolicy;
 use crate::store::{self, DownloadRequest};
 use crate::{disk, wheel};
 
@@ -45,7 +45,7 @@ pub fn copy_packages(
 
     // This fetches all the index pages at once. Its error would hide the files that it did find, so
     // each is looked up again, from the cache.
-    let _ = locator.files(&missing, Lookup::Refresh);
+    let _ = locator.files(&missing, CachePolicy::Refresh);
     let mut downloads = Vec::new();
     let mut errors = Vec::new();
     for package in missing {

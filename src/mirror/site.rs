@@ -64,10 +64,10 @@ impl fmt::Display for VariantSpec {
 
 /// What a site's users will resolve against.
 pub struct Site {
-    /// The requirements, which are solved together.
-    pub needs: Vec<Dependency>,
-    /// The variants. With none, the solver chooses one.
-    pub lines: Vec<VariantSpec>,
+    /// They are solved together.
+    pub requirements: Vec<Dependency>,
+    /// With none, the solver chooses one.
+    pub variants: Vec<VariantSpec>,
     /// With none, the Python on `PATH`.
     pub pythons: Vec<PythonVersion>,
     pub flags: TargetFlags,
@@ -80,10 +80,10 @@ impl Site {
         dispatch: &BuildDispatch,
     ) -> Result<MirrorContents> {
         let pythons = self.pythons_or_default(context)?;
-        let variants = if self.lines.is_empty() {
+        let variants = if self.variants.is_empty() {
             &[VariantSpec::default()]
         } else {
-            self.lines.as_slice()
+            self.variants.as_slice()
         };
         let mut contents = MirrorContents::default();
         for &variant in variants {
@@ -130,14 +130,14 @@ impl Site {
     ) -> Result<()> {
         let python = target.python;
         let resolver = dispatch.resolver();
-        let candidates = resolver.candidates(Origins::new(&target, &self.needs)?);
+        let candidates = resolver.candidates(Origins::new(&target, &self.requirements)?);
         let policy = Policy {
             nightly: variant.nightly,
             cuda: variant.toolkit(),
             ..Policy::default()
         };
         let requirements = self
-            .needs
+            .requirements
             .iter()
             .map(|dependency| dependency.requirement.clone());
         let mut task = SolverTask::new(target, policy, requirements);

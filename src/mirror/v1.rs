@@ -10,6 +10,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
+use crate::model::mirror_folders::{
+    DEFAULT_INDEX, FILES, GIT_ARCHIVES, NAMED_INDEXES, PYTHONS, PYTORCH_INDEX,
+};
 use crate::model::{IndexName, PackageName, Sha256};
 
 /// Says that gpuenv made the folder, and may write pages into it.
@@ -21,9 +24,6 @@ pub const MARKER_TEXT: &str = concat!(
 pub const LEASE_FILE: &str = ".lease";
 pub const PAGE_FILE: &str = "index.html";
 
-const DEFAULT_INDEX: &str = "simple";
-const PYTORCH_INDEX: &str = "whl";
-const NAMED_INDEXES: &str = "indexes";
 /// The folders that have pages, at every level.
 pub const INDEX_FOLDERS: [&str; 3] = [DEFAULT_INDEX, PYTORCH_INDEX, NAMED_INDEXES];
 
@@ -35,8 +35,8 @@ pub fn package_folder(index: &IndexName, package: &PackageName, sha256: Option<S
         IndexName::Default => format!("{DEFAULT_INDEX}/{package}").into(),
         IndexName::Named(name) => format!("{NAMED_INDEXES}/{name}/{package}").into(),
         IndexName::Direct => match sha256 {
-            Some(sha256) => format!("files/{sha256}").into(),
-            None => PathBuf::from("files"),
+            Some(sha256) => format!("{FILES}/{sha256}").into(),
+            None => PathBuf::from(FILES),
         },
         IndexName::Pytorch { nightly, variant } => {
             let mut folder = PathBuf::from(PYTORCH_INDEX);
@@ -53,12 +53,12 @@ pub fn package_folder(index: &IndexName, package: &PackageName, sha256: Option<S
 
 /// The archive of a repository's files at one commit.
 pub fn git_archive(commit: &str) -> String {
-    format!("git/{commit}.tar.gz")
+    format!("{GIT_ARCHIVES}/{commit}.tar.gz")
 }
 
 /// `path` is the archive's path where its makers publish it.
 pub fn python_archive(path: &str) -> String {
-    format!("python/{path}")
+    format!("{PYTHONS}/{path}")
 }
 
 /// Where a file's [`Record`] is.

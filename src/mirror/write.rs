@@ -82,7 +82,7 @@ fn project_contents(
     let mut contents = MirrorContents::default();
     for locked in &resolved.lock.targets {
         let target = locked.target();
-        let policy = manifest.policy(&locked.name.0);
+        let policy = manifest.policy(locked.name.as_str());
         let preferences = locked_preferences(context.rules()?, &locked.packages);
         let request = BuildRequest::new(&target, &policy, &preferences);
         let mut packages = locked.packages.clone();

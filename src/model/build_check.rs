@@ -20,7 +20,7 @@ pub struct BuildCheck<'a> {
 }
 
 impl BuildCheck<'_> {
-    pub fn verdict_on(&self, hardware: &Hardware, jit: JitPolicy) -> Verdict {
+    pub fn verdict(&self, hardware: &Hardware, jit: JitPolicy) -> Verdict {
         let verdict = self.gpu_verdict(hardware, jit);
         if let Some(needs) = self.facts.glibc
             && needs > hardware.glibc
@@ -30,18 +30,6 @@ impl BuildCheck<'_> {
             return Verdict::No(IncompatibleBuild::Glibc { needs, has });
         }
         verdict
-    }
-
-    #[deprecated(note = "use verdict_on, with a JitPolicy such as Policy::jit()")]
-    pub fn verdict(&self, hardware: &Hardware, allow_jit: bool) -> Verdict {
-        self.verdict_on(
-            hardware,
-            if allow_jit {
-                JitPolicy::Allow
-            } else {
-                JitPolicy::Deny
-            },
-        )
     }
 
     /// Is a build of this release useless without GPU code?
@@ -268,7 +256,7 @@ mod tests {
 
     fn verdict(facts: &str, rules: &str, gpus: &str) -> Verdict {
         check(facts, rules, |check| {
-            check.verdict_on(&hardware(gpus, "470"), JitPolicy::Deny)
+            check.verdict(&hardware(gpus, "470"), JitPolicy::Deny)
         })
     }
 
@@ -334,7 +322,7 @@ mod tests {
 
     #[test]
     fn allowing_jit_admits_heavy_ptx_but_not_broken_ptx() {
-        let allowed = |check: BuildCheck| check.verdict_on(&hardware("8.0", ""), JitPolicy::Allow);
+        let allowed = |check: BuildCheck| check.verdict(&hardware("8.0", ""), JitPolicy::Allow);
         let gpu = Capability::new(8, 0);
         let heavy = only_ptx(HEAVY_JIT_BYTES);
         assert_eq!(check(&heavy, "", allowed), Verdict::Jit { gpu });

@@ -5,17 +5,7 @@
 
 use uv_normalize::PackageName;
 
-use super::{Role, Rules};
-
-/// Does the path name a shared library, such as `lib/libcudnn.so` or `lib/libcudnn.so.9`?
-pub fn is_shared_library(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or_default();
-    let is_version = |text: &str| text.bytes().all(|c| c.is_ascii_digit() || c == b'.');
-    name.ends_with(".so")
-        || name
-            .split_once(".so.")
-            .is_some_and(|(_, version)| is_version(version))
-}
+use super::{Role, Rules, is_shared_library};
 
 /// Must an install be refused because both packages own `path`, with different contents?
 pub fn is_fatal_clash(
@@ -80,12 +70,6 @@ mod tests {
 
     fn breaks(package: &str, path: &str) -> bool {
         breaks_if_overwritten(&rules(), &package.parse().unwrap(), path)
-    }
-
-    #[test]
-    fn only_a_version_may_follow_the_suffix_of_a_library() {
-        assert!(is_shared_library("lib/libcudnn.so.9.1"));
-        assert!(!is_shared_library("lib/libcudnn.so.9.txt"));
     }
 
     #[test]

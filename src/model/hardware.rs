@@ -37,7 +37,7 @@ impl fmt::Display for Gpu {
 }
 
 /// Each model of GPU once, in order of capability and then of name.
-pub fn distinct(gpus: impl IntoIterator<Item = Gpu>) -> Vec<Gpu> {
+pub fn distinct_gpus(gpus: impl IntoIterator<Item = Gpu>) -> Vec<Gpu> {
     let mut gpus: Vec<_> = gpus.into_iter().collect();
     gpus.sort_by(|a, b| (a.capability, &a.name).cmp(&(b.capability, &b.name)));
     gpus.dedup();
@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn each_model_is_listed_once_and_the_oldest_first() {
         assert_eq!(
-            distinct([gpu("A100", "8.0"), gpu("V100", "7.0"), gpu("A100", "8.0")]),
+            distinct_gpus([gpu("A100", "8.0"), gpu("V100", "7.0"), gpu("A100", "8.0")]),
             [gpu("V100", "7.0"), gpu("A100", "8.0")]
         );
     }

@@ -69,15 +69,6 @@ impl IncompatibleBuild {
             }
         }
     }
-
-    #[deprecated(note = "use describe, with a text::Number")]
-    pub fn predicate(&self, plural: bool) -> String {
-        self.describe(if plural {
-            Number::Plural
-        } else {
-            Number::Singular
-        })
-    }
 }
 
 impl From<IncompatibleCode> for IncompatibleBuild {

@@ -95,11 +95,6 @@ impl Origin {
         !is_git_over_ssh(&url) && text::has_credentials(&url)
     }
 
-    /// As `Display` has it, but with any credentials. This is not for showing or storing.
-    pub fn with_credentials(&self) -> String {
-        format!("{}{}", self.mode().flag(), self.url_with_credentials())
-    }
-
     pub(super) fn mode(&self) -> EditableMode {
         if self.editable {
             EditableMode::Editable
@@ -231,7 +226,7 @@ mod tests {
     fn credentials_are_given_only_when_asked_for() {
         let text = "https://me:secret@example.org/a.zip";
         assert_eq!(origin(text).to_string(), "https://example.org/a.zip");
-        assert_eq!(origin(text).with_credentials(), text);
+        assert_eq!(origin(text).url_with_credentials(), text);
     }
 
     #[test]

@@ -43,15 +43,6 @@ impl PackageSelection {
             Self::Only(names) => names.contains(name),
         }
     }
-
-    /// The names, or the one word `all`. A lock records these, so they must not change.
-    pub fn words(&self) -> Vec<String> {
-        match self {
-            Self::None => Vec::new(),
-            Self::All => vec!["all".to_owned()],
-            Self::Only(names) => names.iter().map(ToString::to_string).collect(),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -74,7 +65,11 @@ mod tests {
 
     #[test]
     fn the_words_that_a_lock_records_are_normalized_and_sorted() {
-        assert_eq!(selection(json!(["B_c", "a"])).words(), ["a", "b-c"]);
-        assert_eq!(selection(json!(true)).words(), ["all"]);
+        let names = ["a", "b-c"].map(|name| name.parse().unwrap());
+        assert_eq!(
+            selection(json!(["B_c", "a"])),
+            PackageSelection::Only(names.into())
+        );
+        assert_eq!(selection(json!(true)), PackageSelection::All);
     }
 }

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
-
 use super::IncompatibleBuild;
 use crate::cuda::Capability;
 use crate::text::{self, Number};
@@ -41,11 +39,6 @@ impl Verdict {
             Self::Unreadable => VerdictKind::Unreadable,
             Self::No(_) => VerdictKind::No,
         }
-    }
-
-    #[deprecated(note = "use kind")]
-    pub fn word(&self) -> &'static str {
-        self.kind().as_str()
     }
 }
 
@@ -106,24 +99,16 @@ impl fmt::Display for VerdictKind {
     }
 }
 
-impl Serialize for VerdictKind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::VerdictKind::{Cpu, Jit, Native, No, Partial, Unreadable};
     use super::*;
 
     #[test]
     fn kinds_keep_their_names_in_json() {
         assert_eq!(
-            json!([Native, Jit, Partial, Cpu, Unreadable, No]),
-            json!(["native", "jit", "partial", "cpu", "unreadable", "no"])
+            [Native, Jit, Partial, Cpu, Unreadable, No].map(VerdictKind::as_str),
+            ["native", "jit", "partial", "cpu", "unreadable", "no"]
         );
     }
 

@@ -9,12 +9,12 @@ mod pytorch_url;
 mod relative_path;
 mod target_name;
 
-pub use export::deprecated::{Located, pylock, requirements_txt};
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use import::{ImportRules, ManifestDraft};
+#[cfg(test)]
+pub use lock::Asked;
 pub use lock::{
-    Asked, AskedEntry, IncompatibleTarget, Lock, LockedGpu, LockedPackage, LockedTarget,
-    MissingDependency, fingerprint,
+    AskedEntry, Lock, LockedGpu, LockedPackage, LockedTarget, MissingDependency, fingerprint,
 };
 pub use manifest::{BuildSettings, DeclaredHardware, Manifest, ManifestEditor, PyProject};
 pub use target_name::TargetName;

@@ -3,15 +3,21 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::model::Target;
+
 use crate::text;
 
 const MAX_BYTES: usize = 100;
 
 /// A target's name, which is safe to use as the name of its environment's folder.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TargetName(pub String);
+pub struct TargetName(String);
 
 impl TargetName {
+    pub fn local() -> Self {
+        Self(Target::LOCAL.to_owned())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -9,7 +9,7 @@ use super::standalone::Standalone;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{File, Platform, subfolder};
+use crate::model::{File, Platform, mirror_folders, subfolder};
 use crate::settings::parse_url;
 use crate::store::DownloadRequest;
 
@@ -37,7 +37,7 @@ fn download_root(context: &Context) -> Result<Url> {
         return Ok(credentials.take_from(&parse_url(mirror, Path::new(""))?));
     }
     match indexes.mirror {
-        Some(mirror) => Ok(subfolder(&mirror, "python")),
+        Some(mirror) => Ok(subfolder(&mirror, mirror_folders::PYTHONS)),
         None => parse_url(&context.standalones()?.root, Path::new("")),
     }
 }

@@ -68,7 +68,7 @@ fn uv_pythons() -> Option<PathBuf> {
 /// The active environment, those that conda has listed, the base ones, and then all others.
 fn conda_bin_folders() -> Vec<PathBuf> {
     let roots = conda_roots();
-    let mut prefixes = Vec::from_iter(active_conda_environment());
+    let mut prefixes = Vec::from_iter(variables::conda_prefix());
     if let Some(list) = in_home(".conda/environments.txt")
         && let Ok(list) = std::fs::read_to_string(list)
     {
@@ -80,12 +80,6 @@ fn conda_bin_folders() -> Vec<PathBuf> {
         folders.extend(installations_in(&root.join("envs")));
     }
     folders
-}
-
-fn active_conda_environment() -> Option<PathBuf> {
-    let mut all = variables::all().into_iter();
-    let (_, prefix) = all.find(|(name, _)| name == "CONDA_PREFIX")?;
-    Some(prefix.into())
 }
 
 /// The folders in which conda or mamba may be installed.

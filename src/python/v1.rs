@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Platform, PythonVersion, Sha256};
+use crate::store::CacheLayout;
 
 /// What `query.py` prints, and what the cache holds.
 #[derive(Serialize, Deserialize)]
@@ -44,7 +45,9 @@ impl<'a> AnswerKey<'a> {
     pub fn path_in(&self, cache: &Path) -> PathBuf {
         let program = self.program.to_string_lossy();
         let key = format!("{program} {} {} {}", self.size, self.mtime, self.ctime);
-        cache.join("interpreters-v1").join(Sha256::of(key).short())
+        CacheLayout::new(cache)
+            .interpreters()
+            .join(Sha256::of(key).short())
     }
 }
 

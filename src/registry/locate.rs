@@ -17,7 +17,7 @@ pub struct LockedFile<'a> {
 
 /// Whether a cached index page may say where a locked file is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lookup {
+pub enum CachePolicy {
     /// Ask the index only if the cached page, however old, does not list the file.
     CacheFirst,
     Refresh,
@@ -27,9 +27,9 @@ pub enum Lookup {
 pub async fn locate(
     lister: &Lister,
     locked: &LockedFile<'_>,
-    lookup: Lookup,
+    lookup: CachePolicy,
 ) -> Result<Option<Arc<File>>> {
-    if lookup == Lookup::CacheFirst
+    if lookup == CachePolicy::CacheFirst
         && let Some(file) = find(lister, locked, Freshness::Any).await?
     {
         return Ok(Some(file));

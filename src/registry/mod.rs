@@ -19,6 +19,6 @@ mod v1;
 
 pub use digest::FileDigest;
 pub use lister::Scope;
-pub use locate::{LockedFile, Lookup};
+pub use locate::{CachePolicy, LockedFile};
 pub use metadata::Probe;
 pub use queries::Registry;

@@ -12,7 +12,7 @@ use super::cache::{MetadataCache, RawMetadata};
 use super::digest::{FileDigest, fetch_digest};
 use super::lister::{Lister, Scope};
 use super::listing::Builds;
-use super::locate::{LockedFile, Lookup, locate};
+use super::locate::{CachePolicy, LockedFile, locate};
 use super::metadata::{FetchedMetadata, MetadataFetcher, Probe};
 use super::once_map::{InFlight, OnceMap};
 use crate::catalog::Catalog;
@@ -208,7 +208,7 @@ impl<'a> Registry<'a> {
     pub fn locate_files(
         &self,
         files: &[LockedFile],
-        lookup: Lookup,
+        lookup: CachePolicy,
     ) -> Vec<Result<Option<Arc<File>>>> {
         let lookups = files.iter().map(|file| locate(&self.lister, file, lookup));
         self.client.block_on(join_all(lookups))

@@ -7,7 +7,7 @@ use crate::model::{PackageName, Version};
 use crate::text;
 
 /// For each package. Such a wheel can be a gigabyte, and a package can have a hundred releases.
-const MOST_DOWNLOADS: usize = 3;
+const MAX_DOWNLOADS: usize = 3;
 
 #[derive(Default)]
 pub struct DownloadBudget {
@@ -18,7 +18,7 @@ impl DownloadBudget {
     /// Counts one download, or refuses it if the package has had its share.
     pub fn spend(&mut self, name: &PackageName, version: &Version) -> Result<()> {
         let downloaded = self.downloaded.entry(name.clone()).or_default();
-        if downloaded.len() == MOST_DOWNLOADS {
+        if downloaded.len() == MAX_DOWNLOADS {
             return Err(exhausted(name, downloaded));
         }
         downloaded.push(version.clone());
@@ -35,7 +35,7 @@ fn exhausted(name: &PackageName, downloaded: &[Version]) -> Error {
         format!("{name} {versions} were downloaded and read, and none suits this target"),
     )
     .hint(format!(
-        "they are remembered: run the command again to try the next {MOST_DOWNLOADS}"
+        "they are remembered: run the command again to try the next {MAX_DOWNLOADS}"
     ))
     .hint(format!(
         "or go straight to an older release, with a bound such as \"{name}<{oldest}\" \

@@ -37,4 +37,4 @@ pub use plan::{LockPlan, Resolved};
 pub use scanner::{ScanRecord, Scanner};
 pub use solve_loop::Resolver;
 pub use task::locked_preferences;
-pub use why::{Explanation, WhyAnswer, explain};
+pub use why::{Explanation, explain};

@@ -12,7 +12,7 @@ use crate::project::{Lock, LockedTarget, Manifest};
 use crate::target::{LocalTarget, TargetFlags, TargetSpec, target_specs};
 
 /// The most differences that the error for a stale lock lists.
-const MOST_DIFFERENCES: usize = 12;
+const MAX_DIFFERENCES: usize = 12;
 
 const UPDATE_HINT: &str = "run `gpuenv resolve`, and commit the lock";
 
@@ -191,8 +191,8 @@ fn check_is_up_to_date(manifest: &Manifest, lock: &Lock, specs: &[TargetSpec]) -
     if differences.is_empty() {
         return Ok(());
     }
-    if differences.len() > MOST_DIFFERENCES {
-        let more = differences.split_off(MOST_DIFFERENCES - 1).len();
+    if differences.len() > MAX_DIFFERENCES {
+        let more = differences.split_off(MAX_DIFFERENCES - 1).len();
         differences.push(format!("and {more} more"));
     }
     let message = format!("gpuenv.lock is out of date\n\n{}", differences.join("\n"));

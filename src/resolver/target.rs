@@ -127,8 +127,9 @@ impl<'a> TargetResolver<'a> {
 
     fn preferences(&self, kept: &[&LockedPackage]) -> Preferences {
         let mut preferences = locked_preferences(self.resolver.rules, kept.iter().copied());
-        // New GPUs get their own choice of GPU packages, and of the libraries that those pin. So the
-        // locked versions become shared ones, which count only for packages that no GPU affects.
+        // New GPUs get their own choice of GPU packages, and of the libraries that those pin. So
+        // the locked versions become shared ones, which count only for packages that no GPU
+        // affects.
         if let Some(before) = self.before
             && !before
                 .hardware()

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::variables::{self, Lookup};
+use super::variables::{self, VariableReader};
 use crate::error::{Error, Result};
 use crate::model::{Location, Origin};
 use crate::text;
@@ -23,7 +23,7 @@ pub fn expand(written: &str) -> Result<String> {
     expand_with(written, &|name| env::var(name).ok())
 }
 
-fn expand_with(written: &str, lookup: Lookup) -> Result<String> {
+fn expand_with(written: &str, lookup: VariableReader) -> Result<String> {
     let mut pieces = written.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     if (expanded == "~" || expanded.starts_with("~/"))

@@ -8,8 +8,9 @@ use url::Url;
 use super::index_entry::IndexEntry;
 use super::other_tools;
 use super::urls::parse_url;
-use super::variables::Lookup;
+use super::variables::VariableReader;
 use crate::error::Result;
+use crate::model::mirror_folders::{DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
 use crate::model::{Indexes, NamedIndex, subfolder};
 use crate::net::Credentials;
 
@@ -98,7 +99,7 @@ impl IndexSettings {
         &self,
         project: Option<ProjectIndexes>,
         credentials: &Credentials,
-        lookup: Lookup,
+        lookup: VariableReader,
     ) -> Result<Indexes> {
         let locate = |name: &str, written: Written| index_url(name, written, credentials, lookup);
         let mut declared = self.declared(project);
@@ -160,7 +161,7 @@ fn index_url(
     name: &str,
     written: Written,
     credentials: &Credentials,
-    lookup: Lookup,
+    lookup: VariableReader,
 ) -> Result<Url> {
     let url = parse_url(written.text, written.base)
         .map_err(|error| error.about(format!("index `{name}`")))?;
@@ -189,7 +190,7 @@ fn named_index(name: &str, entry: &IndexEntry, url: Url) -> NamedIndex {
 fn in_mirror(root: Url, declared: &BTreeMap<&str, Declared>) -> Indexes {
     let mut named = Vec::new();
     for (name, index) in declared {
-        let url = subfolder(&root, &format!("indexes/{name}"));
+        let url = subfolder(&root, &format!("{NAMED_INDEXES}/{name}"));
         named.push(NamedIndex {
             // A mirror has a page for each package, even where the original had one for all.
             flat: false,
@@ -197,8 +198,8 @@ fn in_mirror(root: Url, declared: &BTreeMap<&str, Declared>) -> Indexes {
         });
     }
     Indexes {
-        default: subfolder(&root, "simple"),
-        pytorch: Some(subfolder(&root, "whl")),
+        default: subfolder(&root, DEFAULT_INDEX),
+        pytorch: Some(subfolder(&root, PYTORCH_INDEX)),
         named,
         mirror: Some(root),
     }

@@ -10,11 +10,10 @@ use std::time::Duration;
 use super::config_file::ConfigFile;
 use super::indexes::{IndexSettings, ProjectIndexes};
 use super::link_mode::LinkMode;
-use super::variables::{self, Lookup};
+use super::variables::{self, VariableReader};
 use crate::error::{Error, Result};
 use crate::model::Indexes;
 use crate::net::Credentials;
-use crate::project::Manifest;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 const MAX_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
@@ -127,15 +126,6 @@ impl Settings {
         }
     }
 
-    #[deprecated(note = "use choose_indexes(manifest.map(Manifest::indexes), credentials)")]
-    pub fn indexes(
-        &self,
-        manifest: Option<&Manifest>,
-        credentials: &Credentials,
-    ) -> Result<Indexes> {
-        self.choose_indexes(manifest.map(Manifest::indexes), credentials)
-    }
-
     /// Every index's URL. The user names and passwords for them go into `credentials`.
     pub fn choose_indexes(
         &self,
@@ -149,7 +139,7 @@ impl Settings {
 
 /// The variables and the config file. Each method gives a variable's value, or else the file's.
 struct Sources<'a> {
-    lookup: Lookup<'a>,
+    lookup: VariableReader<'a>,
     config: ConfigFile,
 }
 

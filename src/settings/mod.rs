@@ -3,6 +3,11 @@
 //! A flag beats a variable, which beats the manifest, then the user's `gpuenv/config.toml`, then
 //! uv's and pip's index settings.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this is where variables are read"
+)]
+
 mod config_file;
 mod expand;
 mod index_entry;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use ini::Ini;
 use uv_distribution_types::IndexLocations;
 
-use super::variables::{self, Lookup};
+use super::variables::{self, VariableReader};
 use crate::text;
 
 /// The URL of the index that uv or pip would use.
-pub fn default_index(lookup: Lookup) -> String {
+pub fn default_index(lookup: VariableReader) -> String {
     let names = ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"];
     names
         .into_iter()
@@ -33,7 +33,7 @@ fn first_in(files: &[Option<PathBuf>], index_in: fn(&str) -> Option<String>) -> 
     paths.find_map(|path| index_in(&text::read(path, text::LIMIT).ok()?))
 }
 
-fn uv_files(lookup: Lookup) -> Vec<Option<PathBuf>> {
+fn uv_files(lookup: VariableReader) -> Vec<Option<PathBuf>> {
     vec![
         lookup("UV_CONFIG_FILE").map(PathBuf::from),
         variables::config_home().map(|folder| folder.join("uv/uv.toml")),
@@ -41,7 +41,7 @@ fn uv_files(lookup: Lookup) -> Vec<Option<PathBuf>> {
     ]
 }
 
-fn pip_files(lookup: Lookup) -> Vec<Option<PathBuf>> {
+fn pip_files(lookup: VariableReader) -> Vec<Option<PathBuf>> {
     vec![
         lookup("PIP_CONFIG_FILE").map(PathBuf::from),
         variables::config_home().map(|folder| folder.join("pip/pip.conf")),

@@ -1,11 +1,13 @@
 //! The environment variables that describe the user's shell, job and machine, one function each.
+//!
+//! Those that are settings are read by name in `merged.rs`, `indexes.rs` and `other_tools.rs`.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Gives a variable's value by its name: [`variable`], or in a test a stand-in for it.
-pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub(super) type VariableReader<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// A variable's value. One that is blank counts as unset.
 pub(super) fn variable(name: &str) -> Option<String> {
@@ -97,6 +99,10 @@ pub fn python_path() -> Vec<PathBuf> {
 pub fn active_environments() -> Vec<PathBuf> {
     let names = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter();
     names.filter_map(path).collect()
+}
+
+pub fn conda_prefix() -> Option<PathBuf> {
+    path("CONDA_PREFIX")
 }
 
 pub fn conda_executable() -> Option<PathBuf> {

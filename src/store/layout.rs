@@ -12,17 +12,21 @@ const BUSY: &str = "busy";
 const PAGES: &str = "pages-v1";
 const METADATA: &str = "metadata-v1";
 const BUILDS: &str = "builds-v1";
+const FACTS: &str = "facts-v1";
+const INTERPRETERS: &str = "interpreters-v1";
+const GIT: &str = "git-v1";
+const LOGS: &str = "logs";
 
 /// The folders that `cache prune --all` removes whole.
 const DISPOSABLE: [&str; 8] = [
     PAGES,
     METADATA,
-    "facts-v1",
-    "interpreters-v1",
+    FACTS,
+    INTERPRETERS,
     ARCHIVES,
     BUILDS,
-    "git-v1",
-    "logs",
+    GIT,
+    LOGS,
 ];
 
 #[derive(Clone)]
@@ -49,6 +53,31 @@ impl CacheLayout {
     /// What is known of files without a download.
     pub fn metadata(&self) -> PathBuf {
         self.root.join(METADATA)
+    }
+
+    /// Wheels that were built from source, and the folders of builds that are under way.
+    pub fn builds(&self) -> PathBuf {
+        self.root.join(BUILDS)
+    }
+
+    /// What scans on this machine have measured.
+    pub fn facts(&self) -> PathBuf {
+        self.root.join(FACTS)
+    }
+
+    /// What interpreters have said of themselves.
+    pub fn interpreters(&self) -> PathBuf {
+        self.root.join(INTERPRETERS)
+    }
+
+    /// Bare copies of git repositories.
+    pub fn git(&self) -> PathBuf {
+        self.root.join(GIT)
+    }
+
+    /// The output of failed builds.
+    pub fn logs(&self) -> PathBuf {
+        self.root.join(LOGS)
     }
 
     pub(super) fn wheels(&self) -> PathBuf {

@@ -70,7 +70,7 @@ impl<'a> PendingWheel<'a> {
         }
         let directories = requests
             .iter()
-            .map(|request| directory_to_stream_by(&client.http, request));
+            .map(|request| fetch_directory(&client.http, request));
         let directories = client.block_on(join_all(directories));
 
         let mut group = TransferGroup::new();
@@ -196,7 +196,7 @@ fn is_worth_streaming(request: &DownloadRequest) -> bool {
 }
 
 /// `None` for a wheel that is not worth streaming, or whose server sends only whole files.
-async fn directory_to_stream_by(
+async fn fetch_directory(
     http: &Http,
     request: &DownloadRequest,
 ) -> Result<Option<CentralDirectory>> {

@@ -125,7 +125,7 @@ fn a_new_time_alone_is_no_damage() {
     fs::write(fixture.stored_module(), "x = 1\n").unwrap();
     assert!(matches!(
         fixture.store.find(sha256()),
-        StoreLookup::Whole(_)
+        StoreLookup::Intact(_)
     ));
 }
 

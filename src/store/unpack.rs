@@ -11,6 +11,7 @@ use super::contents::StoredMember;
 use super::v1;
 use crate::disk::TempPath;
 use crate::error::Result;
+use crate::model::is_shared_library;
 use crate::wheel::{self, Binary, CentralDirectory, Member};
 
 /// A wheel on disk whose hash is not yet known. Dropping it removes its files.
@@ -53,7 +54,7 @@ pub fn unpack(
             output.write_all(chunk)?;
         }
         output.set_modified(UNIX_EPOCH + Duration::from_secs(mtime))?;
-        if wheel::is_library(&member.path) {
+        if is_shared_library(&member.path) {
             binaries.extend(Binary::read(&member.path, output.file(), member.size));
         }
         members.push(StoredMember {

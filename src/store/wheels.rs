@@ -10,7 +10,7 @@ use crate::model::Sha256;
 
 /// What a look for a wheel found.
 pub enum StoreLookup {
-    Whole(StoreEntry),
+    Intact(StoreEntry),
     /// This member was changed or lost, and the entry has been thrown out.
     Damaged(String),
     Absent,
@@ -28,7 +28,7 @@ impl WheelStore {
             if let Some(entry) = StoreEntry::read(&cache.wheel(sha256))
                 && entry.first_changed_member().is_none()
             {
-                return StoreLookup::Whole(entry);
+                return StoreLookup::Intact(entry);
             }
         }
         let folder = self.own.wheel(sha256);
@@ -40,7 +40,7 @@ impl WheelStore {
         let damaged = match StoreEntry::read(&folder) {
             Some(entry) => match entry.first_changed_member() {
                 Some(path) => path.to_owned(),
-                None => return StoreLookup::Whole(entry),
+                None => return StoreLookup::Intact(entry),
             },
             None => WheelContents::FILE.to_owned(),
         };
@@ -50,7 +50,7 @@ impl WheelStore {
 
     pub fn find_intact(&self, sha256: Sha256) -> Option<StoreEntry> {
         match self.find(sha256) {
-            StoreLookup::Whole(entry) => Some(entry),
+            StoreLookup::Intact(entry) => Some(entry),
             StoreLookup::Damaged(_) | StoreLookup::Absent => None,
         }
     }

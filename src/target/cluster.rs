@@ -5,7 +5,7 @@ use super::overlay::FlagOverlay;
 use crate::catalog::GpuTable;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
-use crate::machine::{self, GpuType, Machine, Probe};
+use crate::machine::{self, GpuType, Machine, ProbeOptions};
 use crate::text;
 
 /// A node that stands for one GPU type of a cluster.
@@ -21,7 +21,7 @@ pub struct ClusterNode {
 pub fn cluster_nodes(
     context: &Context,
     partition: Option<&str>,
-    probe: Option<&Probe>,
+    probe: Option<&ProbeOptions>,
     flags: &TargetFlags,
 ) -> Result<Vec<ClusterNode>> {
     let types = machine::list_types(partition)?;

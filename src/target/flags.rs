@@ -2,12 +2,11 @@
 
 use std::fmt::Display;
 
-use super::overlay::FlagOverlay;
 use crate::context::Context;
 use crate::cuda::Driver;
 use crate::error::{Error, Result};
 use crate::machine;
-use crate::model::{Glibc, Gpu, Hardware, Platform, PythonRequest, distinct};
+use crate::model::{Glibc, Gpu, Platform, PythonRequest, distinct_gpus};
 use crate::text::shell_quote;
 
 /// The flags that describe a machine in place of detection.
@@ -59,7 +58,7 @@ impl TargetFlags {
     /// The kinds of GPU that were named. `--cpu` and a platform without CUDA name an empty list,
     /// and `None` means that the flags leave the GPUs open.
     pub fn named_gpus(&self, context: &Context) -> Result<Option<Vec<Gpu>>> {
-        Ok(self.gpus_as_typed(context)?.map(distinct))
+        Ok(self.gpus_as_typed(context)?.map(distinct_gpus))
     }
 
     /// Like [`Self::named_gpus`], with one GPU for each `--gpu`, in their order.
@@ -76,13 +75,6 @@ impl TargetFlags {
         let table = context.catalog()?.gpus()?;
         let gpus = self.gpus.iter().map(|name| table.find(name));
         Ok(Some(gpus.collect::<Result<_>>()?))
-    }
-
-    #[deprecated(
-        note = "use target::FlagOverlay::new(context, flags)?.for_inspect(context.machine()?)"
-    )]
-    pub fn hardware(&self, context: &Context) -> Result<Option<Hardware>> {
-        Ok(FlagOverlay::new(context, self)?.for_inspect(context.machine()?))
     }
 }
 

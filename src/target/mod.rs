@@ -8,23 +8,21 @@
 
 mod change;
 mod cluster;
-pub mod detect;
 mod flags;
 mod overlay;
 mod report;
 mod save;
-pub mod select;
-pub mod spec;
+mod select;
+mod spec;
 #[cfg(test)]
 mod testing;
 mod warnings;
 
-pub use change::TargetChange;
 pub use cluster::{ClusterNode, cluster_nodes};
 pub use flags::TargetFlags;
 pub use overlay::{FlagOverlay, MachineSource};
 pub use report::{ReportPurpose, read_report};
 pub use save::save_targets;
-pub use select::{select_installed, select_new as select, select_only_or_suitable, this_machine};
+pub use select::{select, select_installed, select_only_or_suitable, this_machine};
 pub use spec::{LocalTarget, TargetSpec, target_specs};
-pub use warnings::machine_warnings;
+pub use warnings::detection_warnings;

@@ -8,7 +8,7 @@ use super::flags::TargetFlags;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{self, Device, Machine};
-use crate::model::{Glibc, Gpu, Hardware, distinct};
+use crate::model::{Glibc, Gpu, Hardware, distinct_gpus};
 
 /// Target flags whose GPU names have been looked up.
 pub struct FlagOverlay<'a> {
@@ -80,13 +80,14 @@ impl<'a> FlagOverlay<'a> {
         }
         let each_kind_once = Self {
             flags: self.flags,
-            gpus: self.gpus.clone().map(distinct),
+            gpus: self.gpus.clone().map(distinct_gpus),
         };
         each_kind_once.apply(machine)
     }
 
     /// The machine that `doctor` examines. Named GPUs are those of another machine, which does not
-    /// share this one's faults. A pasted report is of that other machine, so its driver's stay.
+    /// share this one's faults. A pasted report already describes that machine, so its driver
+    /// mismatch is kept.
     pub fn for_doctor(&self, mut machine: Machine, source: MachineSource) -> Machine {
         if self.names_gpus() {
             machine.visibility_fault = None;

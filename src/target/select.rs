@@ -21,23 +21,8 @@ pub fn this_machine(context: &Context) -> Result<Hardware> {
     })
 }
 
-#[deprecated(note = "use target::this_machine")]
-pub fn here(context: &Context) -> Result<Hardware> {
-    this_machine(context)
-}
-
-#[deprecated(note = "use target::select or target::select_installed")]
-pub fn select<'l>(
-    context: &Context,
-    lock: &'l Lock,
-    name: Option<&str>,
-    is_installed: &dyn Fn(&LockedTarget) -> bool,
-) -> Result<&'l LockedTarget> {
-    choose(context, lock, name, is_installed)
-}
-
 /// The target that `name` or the settings name, else the one that suits this machine best.
-pub fn select_new<'l>(
+pub fn select<'l>(
     context: &Context,
     lock: &'l Lock,
     name: Option<&str>,
@@ -66,7 +51,7 @@ pub fn select_only_or_suitable<'l>(
     let targets: Vec<_> = lock.distinct_targets().collect();
     match targets[..] {
         [only] if name.is_none() && context.settings.target.is_none() => Ok(only),
-        _ => select_new(context, lock, name),
+        _ => select(context, lock, name),
     }
 }
 
@@ -109,7 +94,7 @@ fn best_for<'l>(
     if let [only] = runnable[..] {
         return Ok(only);
     }
-    let best = runnable.into_iter().max_by_key(|target| Rank {
+    let best = runnable.into_iter().max_by_key(|target| TargetRank {
         is_installed: is_installed(target),
         gpu_match: gpu_match(context, target, here),
         framework_release: framework_release(target, framework),
@@ -138,7 +123,7 @@ fn choose_without_gpu<'l>(targets: &[&'l LockedTarget]) -> Result<&'l LockedTarg
 
 /// Of the targets that run, the greatest is taken. The fields count in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+struct TargetRank {
     is_installed: bool,
     gpu_match: GpuMatch,
     framework_release: Option<Version>,

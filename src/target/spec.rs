@@ -1,11 +1,11 @@
 //! The targets that a lock must have, and whether it has them.
 
 use super::change::TargetChange;
-pub use super::flags::TargetFlags;
+use super::flags::TargetFlags;
 use super::overlay::{FlagOverlay, LocalHardware};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::model::{Glibc, Gpu, Hardware, PythonRequest, Target, distinct};
+use crate::model::{Glibc, Gpu, Hardware, PythonRequest, Target, distinct_gpus};
 use crate::project::{Lock, LockedTarget, Manifest, TargetName};
 
 /// A target before its Python is chosen.
@@ -80,12 +80,6 @@ impl TargetSpec {
         }
         changes
     }
-
-    #[deprecated(note = "use TargetSpec::changes")]
-    pub fn staleness(&self, manifest: &Manifest, lock: Option<&Lock>) -> Vec<String> {
-        let changes = self.changes(manifest, lock);
-        changes.iter().map(ToString::to_string).collect()
-    }
 }
 
 /// The manifest's targets, sorted by name. `local` joins them if there are none, if flags describe
@@ -113,7 +107,7 @@ pub fn target_specs(
     if flags.any() || specs.is_empty() || remembered.is_some() {
         let described = local_hardware(context, remembered, flags, local)?;
         specs.push(TargetSpec {
-            name: TargetName(Target::LOCAL.into()),
+            name: TargetName::local(),
             hardware: described.hardware,
             gpus_known: described.gpus_known,
             python: flags.python.clone(),
@@ -121,22 +115,6 @@ pub fn target_specs(
         specs.sort_by(|a, b| a.name.cmp(&b.name));
     }
     Ok(specs)
-}
-
-#[deprecated(note = "use target::target_specs")]
-pub fn wishes(
-    context: &Context,
-    manifest: &Manifest,
-    lock: Option<&Lock>,
-    flags: &TargetFlags,
-    redetect: bool,
-) -> Result<Vec<TargetSpec>> {
-    let local = if redetect {
-        LocalTarget::Redetect
-    } else {
-        LocalTarget::Remembered
-    };
-    target_specs(context, manifest, lock, flags, local)
 }
 
 fn declared_specs(context: &Context, manifest: &Manifest) -> Result<Vec<TargetSpec>> {
@@ -154,7 +132,7 @@ fn declared_specs(context: &Context, manifest: &Manifest) -> Result<Vec<TargetSp
         specs.push(TargetSpec {
             name: name.clone(),
             hardware: Hardware {
-                gpus: distinct(gpus),
+                gpus: distinct_gpus(gpus),
                 driver,
                 platform: declared.platform.unwrap_or_default(),
                 glibc: declared.glibc.unwrap_or(Glibc::DEFAULT),

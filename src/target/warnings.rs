@@ -6,7 +6,7 @@ use crate::model::{Warning, WarningCode};
 use crate::settings::variables;
 
 /// What a machine's description leaves open, and how to supply it.
-pub fn machine_warnings(context: &Context, machine: &Machine) -> Vec<Warning> {
+pub fn detection_warnings(context: &Context, machine: &Machine) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for device in machine.visible() {
         if device.capability.is_none() {

@@ -52,11 +52,6 @@ pub fn strip_url_credentials(url: &Url) -> Url {
     stripped
 }
 
-#[deprecated(note = "use redact_credentials, or strip_credentials to leave no mask")]
-pub fn without_credentials(text: &str) -> String {
-    redact_credentials(text)
-}
-
 /// The position of each `user:password@` in `text`, with its `@`.
 fn find_credentials(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(index, separator)| {

@@ -11,8 +11,6 @@ mod terminal;
 mod toml_format;
 mod wording;
 
-#[allow(deprecated)]
-pub use credentials::without_credentials;
 pub use credentials::{
     has_credentials, redact_credentials, strip_credentials, strip_literal_credentials,
     strip_url_credentials, url_has_credentials,

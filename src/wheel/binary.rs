@@ -76,20 +76,6 @@ impl Binary {
     }
 }
 
-/// Is this the path of a shared library, like `x.so` or `libx.so.12.1`?
-pub fn is_library(path: &str) -> bool {
-    let name = file_name(path);
-    if name.ends_with(".so") {
-        return true;
-    }
-    let Some((_, version)) = name.split_once(".so.") else {
-        return false;
-    };
-    version
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || byte == b'.')
-}
-
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
@@ -111,21 +97,4 @@ fn cuobjdump_name(entry: &FatbinEntry) -> Option<String> {
     };
     let arch = entry.arch?.to_string().replace('.', "");
     Some(format!("{prefix}_{arch}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_library_may_have_a_version_after_its_extension() {
-        assert!(is_library("a/_C.abi3.so"));
-        assert!(is_library("a/libcublas.so.12.1"));
-    }
-
-    #[test]
-    fn other_files_with_so_in_their_path_are_not_libraries() {
-        assert!(!is_library("a/libx.so.sig"));
-        assert!(!is_library("a.so/readme"));
-    }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crate::error::{Error, ErrorCode};
 
 pub fn invalid_wheel(cause: impl Display) -> Error {
-    Error::input(ErrorCode::BadWheel, format!("not a valid wheel: {cause}"))
+    Error::invalid(ErrorCode::BadWheel, "wheel", cause)
 }
 
 /// Why a library is unreadable. The wheel that holds it can still be installed.

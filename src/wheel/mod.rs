@@ -30,7 +30,7 @@ pub mod testing;
 mod tests;
 mod unpack;
 
-pub use binary::{Binary, is_library};
+pub use binary::Binary;
 pub use directory::{CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES};
 pub use elf::{Dynamic, Elf, SymbolKind};
 #[cfg(any(test, fuzzing))]

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 use std::path::Path;
 
-use super::binary::{Binary, is_library};
+use super::binary::Binary;
 use super::directory::CentralDirectory;
 use super::elf_stream::ElfStream;
 use super::record::record_facts;
 use super::unpack::walk;
 use crate::cuda::Toolkit;
 use crate::error::Result;
+use crate::model::is_shared_library;
 use crate::model::{Facts, Library, PackageRules, Provenance, Rules};
 use crate::text;
 
@@ -35,7 +36,7 @@ impl Scan {
     ) -> Result<Self> {
         let mut scan = Self::default();
         walk(source, directory, |member, reader| {
-            if is_library(&member.path) {
+            if is_shared_library(&member.path) {
                 let mut stream = ElfStream::new();
                 while let Some(chunk) = reader.next_chunk()? {
                     stream.feed(chunk);

@@ -4,6 +4,11 @@
 //! or the network are marked `#[ignore]` with the reason, and run with `cargo test -- --ignored`.
 //! Set `GPUENV_TEST_BINARY` to test another build of gpuenv.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "variables name the binary and the tools"
+)]
+
 mod support;
 
 mod catalog;

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::project::ResolveArgs;
 use crate::commands::export::{ExportFormat, ExportOptions};
-use crate::commands::install::InstallRequest;
+use crate::commands::install::InstallCommandOptions;
 use crate::commands::run::RunOptions;
 use crate::install::{ExtraAndGroupFlags, InstallOptions};
 use crate::model::{ExtraName, ExtraOrGroup, GroupName};
@@ -64,7 +64,7 @@ pub struct InstallArgs {
     resolve: ResolveArgs,
 }
 
-impl From<InstallArgs> for InstallRequest {
+impl From<InstallArgs> for InstallCommandOptions {
     fn from(args: InstallArgs) -> Self {
         let options = InstallOptions {
             resolve: args.resolve.into(),

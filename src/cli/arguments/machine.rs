@@ -9,7 +9,7 @@ use super::target::{MachineArgs, TargetArgs};
 use crate::commands::detect::{DetectOptions, SaveOptions};
 use crate::commands::detect_slurm::SlurmOptions;
 use crate::doctor::DoctorOptions;
-use crate::machine::Probe;
+use crate::machine::ProbeOptions;
 
 #[derive(Args)]
 pub struct DetectArgs {
@@ -51,7 +51,7 @@ impl From<DetectArgs> for DetectOptions {
 
 impl From<DetectArgs> for SlurmOptions {
     fn from(args: DetectArgs) -> Self {
-        let probe = Probe {
+        let probe = ProbeOptions {
             account: args.account,
             limit: Duration::from_secs(args.timeout),
         };

@@ -39,8 +39,8 @@ pub struct MirrorArgs {
 impl From<MirrorArgs> for MirrorOptions {
     fn from(args: MirrorArgs) -> Self {
         let site = (!args.requirements.is_empty()).then(|| Site {
-            needs: args.requirements,
-            lines: args.variants,
+            requirements: args.requirements,
+            variants: args.variants,
             pythons: args.pythons,
             flags: args.machine.into(),
         });

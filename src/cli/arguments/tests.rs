@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser};
 
 use super::{Cli, Command};
 use crate::commands::detect_slurm::SlurmOptions;
-use crate::commands::install::InstallRequest;
+use crate::commands::install::InstallCommandOptions;
 use crate::commands::mirror::MirrorOptions;
 use crate::commands::run::RunOptions;
 use crate::model::PackageSelection;
@@ -52,7 +52,7 @@ fn every_target_flag_reaches_the_options() {
 
 #[test]
 fn groups_and_extras_are_gathered_in_one_list() {
-    let request: InstallRequest = options!(Install, "gpuenv sync --extra gui --group docs");
+    let request: InstallCommandOptions = options!(Install, "gpuenv sync --extra gui --group docs");
     let named = text::join(request.options.extras_and_groups.named, ", ");
     assert_eq!(named, "group docs, extra gui");
 }

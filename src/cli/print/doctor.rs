@@ -1,18 +1,17 @@
-//! What `doctor` prints: tables for a terminal or, with `--report`, Markdown to post.
+//! What `doctor` prints.
 
 use std::process::ExitCode;
 
+use super::doctor_markdown::markdown;
+use super::doctor_package::package_cells;
 use super::error::REFUSED;
-use super::machine::{self, Source, UNKNOWN, or_unknown};
+use super::machine::{self, Source};
 use super::verdict;
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW, table};
-use crate::doctor::{
-    self, CodeSummary, Diagnosis, DoctorOptions, Finding, PackageSummary, Severity,
-};
+use crate::doctor::{self, Diagnosis, DoctorOptions, Finding, PackageSummary, Severity};
 use crate::model::VerdictKind;
-use crate::text;
 
 pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions) -> ExitCode {
     let source = if options.from.is_some() || options.flags.any() {
@@ -33,7 +32,7 @@ pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions)
     for finding in &diagnosis.findings {
         print_finding(output, finding);
     }
-    if !has(diagnosis, Severity::Error) && !has(diagnosis, Severity::Warning) {
+    if !diagnosis.has(Severity::Error) && !diagnosis.has(Severity::Warning) {
         output.line(Line::new(GREEN, "\nNo problem was found.").and(DIM, caveat(diagnosis)));
     }
     output.json(|| json::Doctor::new(diagnosis, None));
@@ -47,13 +46,8 @@ pub fn report(output: Output, diagnosis: &Diagnosis) -> ExitCode {
     exit_code(diagnosis)
 }
 
-fn has(diagnosis: &Diagnosis, severity: Severity) -> bool {
-    let mut findings = diagnosis.findings.iter();
-    findings.any(|finding| finding.severity == severity)
-}
-
 fn exit_code(diagnosis: &Diagnosis) -> ExitCode {
-    if has(diagnosis, Severity::Error) {
+    if diagnosis.has(Severity::Error) {
         REFUSED.into()
     } else {
         ExitCode::SUCCESS
@@ -100,37 +94,6 @@ fn verdict_cell(kind: VerdictKind) -> Line {
     Line::new(verdict::style(kind), text)
 }
 
-/// Its name, its build, the GPUs that it is for, and who installed it.
-fn package_cells(package: &PackageSummary) -> [String; 4] {
-    let build = match (package.code.cuda, package.verdict) {
-        (Some(cuda), _) => format!("CUDA {cuda}"),
-        (None, Some(VerdictKind::Cpu)) => "no GPU code".to_owned(),
-        (None, _) => String::new(),
-    };
-    let installer = match &package.installer {
-        Some(installer) => format!("by {installer}"),
-        None => String::new(),
-    };
-    let name = format!("{} {}", package.name, package.version);
-    [name, build, gpu_range(&package.code), installer]
-}
-
-/// `GPUs 5.0 to 9.0 + PTX`.
-fn gpu_range(code: &CodeSummary) -> String {
-    let mut parts = Vec::new();
-    if let (Some(oldest), Some(newest)) = (code.sass.first(), code.sass.last()) {
-        parts.push(if oldest.capability == newest.capability {
-            format!("GPUs {oldest}")
-        } else {
-            format!("GPUs {} to {}", oldest.capability, newest.capability)
-        });
-    }
-    if !code.ptx.is_empty() {
-        parts.push("PTX".to_owned());
-    }
-    parts.join(" + ")
-}
-
 fn print_finding(output: Output, finding: &Finding) {
     let style = match finding.severity {
         Severity::Error => RED,
@@ -155,66 +118,12 @@ fn caveat(diagnosis: &Diagnosis) -> &'static str {
     }
 }
 
-fn markdown(diagnosis: &Diagnosis) -> String {
-    let mut lines = markdown_header(diagnosis);
-    lines.push("| Package | Build | For | Installed |".to_owned());
-    lines.push("|---|---|---|---|".to_owned());
-    for package in &diagnosis.packages {
-        if !package.is_library {
-            let cells = package_cells(package).map(|cell| cell.replace(['|', '\n'], " "));
-            lines.push(format!("| {} |", cells.join(" | ")));
-        }
-    }
-    lines.push(String::new());
-    for trial in &diagnosis.trials {
-        let outcome = if trial.passed {
-            "ran a kernel"
-        } else {
-            "failed"
-        };
-        lines.push(format!("- {} on {}: {outcome}", trial.package, trial.gpu));
-    }
-    for finding in &diagnosis.findings {
-        let severity = finding.severity.as_str();
-        let message = finding.message.replace('\n', " ");
-        lines.push(format!("- **{severity}** `{}`: {message}", finding.code));
-    }
-    if diagnosis.findings.is_empty() {
-        lines.push("No findings.".to_owned());
-    }
-    lines.join("\n")
-}
-
-fn markdown_header(diagnosis: &Diagnosis) -> Vec<String> {
-    let machine = &diagnosis.machine;
-    let mut gpus = text::list(machine.devices.iter().map(|device| match device.gpu() {
-        Some(gpu) => gpu.to_string(),
-        None => or_unknown(device.name.as_ref()),
-    }));
-    if gpus.is_empty() {
-        gpus = UNKNOWN.to_owned();
-    }
-    let origin = match &diagnosis.environment {
-        Some(environment) => environment.kind().as_str(),
-        None => "pasted report",
-    };
-    vec![
-        format!("### gpuenv doctor {}\n", env!("CARGO_PKG_VERSION")),
-        format!("- GPU: {gpus}"),
-        format!("- Driver: {}", or_unknown(machine.driver)),
-        format!(
-            "- System: {}, glibc {}",
-            or_unknown(machine.platform),
-            or_unknown(machine.glibc)
-        ),
-        format!("- Python: {} ({origin})\n", or_unknown(diagnosis.python)),
-    ]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cli::print::doctor_package::gpu_range;
     use crate::cli::styled::unstyled;
+    use crate::doctor::CodeSummary;
     use crate::model::Provenance;
 
     fn code(sass: &[&str], ptx: &[&str]) -> CodeSummary {

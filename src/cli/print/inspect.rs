@@ -9,7 +9,7 @@ use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{BOLD, DIM, Line, PLAIN, table};
 use crate::commands::inspect::Inspection;
-use crate::model::{Library, Provenance, Verdict, VerdictKind};
+use crate::model::{Library, Provenance};
 use crate::text;
 
 pub fn inspect(output: Output, inspection: &Inspection) -> ExitCode {
@@ -42,9 +42,10 @@ pub fn inspect(output: Output, inspection: &Inspection) -> ExitCode {
     }
     output.warnings(&inspection.warnings);
     output.json(|| json::Inspect::new(inspection));
-    match inspection.verdict.as_ref().map(Verdict::kind) {
-        Some(VerdictKind::No | VerdictKind::Unreadable) => REFUSED.into(),
-        _ => ExitCode::SUCCESS,
+    if inspection.is_refused() {
+        REFUSED.into()
+    } else {
+        ExitCode::SUCCESS
     }
 }
 

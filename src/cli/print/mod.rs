@@ -7,6 +7,8 @@ pub mod cache;
 pub mod completions;
 pub mod detect;
 pub mod doctor;
+mod doctor_markdown;
+mod doctor_package;
 pub mod error;
 pub mod export;
 pub mod index;

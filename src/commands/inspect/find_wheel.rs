@@ -12,9 +12,6 @@ use crate::registry::{Registry, Scope};
 use crate::target::TargetFlags;
 use crate::{catalog, text};
 
-/// Newer than any wheel asks for, so that glibc rules none out.
-const ANY_GLIBC: Glibc = Glibc(60);
-
 pub struct ListedWheel {
     pub info: BuildInfo,
     pub file: Arc<File>,
@@ -82,7 +79,7 @@ fn python_tags(flags: &TargetFlags) -> Result<Option<Tags>> {
             gpus: Vec::new(),
             driver: None,
             platform: flags.platform(),
-            glibc: ANY_GLIBC,
+            glibc: Glibc::TAG_CEILING,
         },
         python,
     };

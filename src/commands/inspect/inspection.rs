@@ -5,7 +5,8 @@ use crate::context::Context;
 use crate::doctor::CodeSummary;
 use crate::error::Result;
 use crate::model::{
-    BuildCheck, Facts, Hardware, JitPolicy, PackageName, Rules, Verdict, Warning, WarningCode,
+    BuildCheck, Facts, Hardware, JitPolicy, PackageName, Rules, Verdict, VerdictKind, Warning,
+    WarningCode,
 };
 use crate::target::FlagOverlay;
 
@@ -18,6 +19,14 @@ pub struct Inspection {
     pub hardware: Option<Hardware>,
     pub verdict: Option<Verdict>,
     pub warnings: Vec<Warning>,
+}
+
+impl Inspection {
+    /// Is the answer no: the build does not run, or cannot be read?
+    pub fn is_refused(&self) -> bool {
+        let kind = self.verdict.as_ref().map(Verdict::kind);
+        matches!(kind, Some(VerdictKind::No | VerdictKind::Unreadable))
+    }
 }
 
 pub fn inspect(context: &Context, options: &InspectOptions) -> Result<Inspection> {
@@ -39,7 +48,7 @@ fn judge(subject: MeasuredBuild, hardware: Option<Hardware>, rules: &Rules) -> I
             let message = advisory.warning(&build.version).message;
             warnings.push(Warning::new(WarningCode::Advisory, message));
         }
-        Some(check.verdict_on(hardware, JitPolicy::Deny))
+        Some(check.verdict(hardware, JitPolicy::Deny))
     } else {
         verdict_on_any_machine(facts)
     };

@@ -8,12 +8,12 @@ use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Build, Dependency, Facts, File, IndexName, Origin, PackageName, PackageRules, Platform, Rules,
-    Sha256, Version,
+    Sha256, Version, is_shared_library,
 };
 use crate::registry::{Probe, Registry};
 use crate::store::{DownloadRequest, ScannedWheel};
 use crate::target::TargetFlags;
-use crate::wheel::{self, Binary, Scan};
+use crate::wheel::{Binary, Scan};
 use crate::{disk, doctor};
 
 pub struct InspectOptions {
@@ -53,7 +53,7 @@ impl<'a> Subject<'a> {
                 environment,
                 name: text,
             }
-        } else if wheel::is_library(text) && Path::new(text).is_file() {
+        } else if is_shared_library(text) && Path::new(text).is_file() {
             Self::Library(Path::new(text))
         } else if Origin::is_location(text) {
             Self::Wheel(text)

@@ -46,7 +46,7 @@ fn clash(
         second.version,
         file.strip_prefix(&first.site).unwrap_or(file).display()
     );
-    let kept = cmp::max_by_key(first, second, |package| Rank::of(context, package));
+    let kept = cmp::max_by_key(first, second, |package| KeepPriority::of(context, package));
     let fix = format!(
         "pip uninstall -y {} {} && pip install --no-deps {}=={}",
         first.name, second.name, kept.name, kept.version
@@ -56,14 +56,14 @@ fn clash(
 
 /// Of two clashing packages, the greater is kept. The fields count in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+struct KeepPriority {
     is_framework_pin: bool,
     has_frameworks_cuda_major: bool,
     has_role: bool,
     cuda_major: Option<u8>,
 }
 
-impl Rank {
+impl KeepPriority {
     fn of(context: &CheckContext, package: &InstalledPackage) -> Self {
         let labelled_toolkit = Label::read(&package.name, &package.version).toolkit;
         let cuda_major = labelled_toolkit.map(|toolkit| toolkit.major);

@@ -7,9 +7,6 @@ use crate::doctor::package::InstalledPackage;
 use crate::model::{Glibc, Gpu, Hardware, IncompatibleBuild, JitPolicy, Label, Role, Verdict};
 use crate::text::{self, Number};
 
-/// New enough for any build. glibc has a finding of its own, so it must not decide a verdict.
-const ANY_GLIBC: Glibc = Glibc(u16::MAX);
-
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     let hardware = context.hardware.filter(|hardware| !hardware.is_cpu());
     let mut findings = Vec::new();
@@ -129,12 +126,12 @@ fn verdict_for_gpu(
     }
     let one_gpu = Hardware {
         gpus: vec![gpu.clone()],
-        glibc: ANY_GLIBC,
+        glibc: Glibc::UNLIMITED,
         ..*hardware
     };
     package
         .build_check(context.rules)
-        .verdict_on(&one_gpu, JitPolicy::Deny)
+        .verdict(&one_gpu, JitPolicy::Deny)
 }
 
 fn note(code: FindingCode, package: &InstalledPackage, gpu: &Gpu, verdict: &Verdict) -> Finding {
@@ -196,7 +193,8 @@ fn severity_of_failure(context: &CheckContext, package: &InstalledPackage) -> Se
     }
 }
 
-/// What would help short of another build, or nothing. The build does run on `supported`.
+/// What would help short of another build, or nothing. `supported` lists the capabilities on
+/// which the build runs.
 fn fix_without_reinstall(
     context: &CheckContext,
     gpu: &Gpu,

@@ -9,7 +9,7 @@ use crate::doctor::check_context::CheckContext;
 use crate::doctor::environment::Environment;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
 use crate::doctor::imports::{import, is_toolkit_library};
-use crate::doctor::loader::{FoundLibrary, FoundThrough, Loader, Lookup, Lookups};
+use crate::doctor::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
 use crate::doctor::package::InstalledPackage;
 use crate::model::{Role, Version, is_shared_library};
 use crate::text::{self, shell_quote};
@@ -109,7 +109,12 @@ impl<'a> LibrarySearch<'a> {
     }
 
     /// Would `package` load `name` from elsewhere, although the environment has it?
-    fn shadowed(&self, package: &InstalledPackage, name: &str, lookup: &Lookup) -> Option<Finding> {
+    fn shadowed(
+        &self,
+        package: &InstalledPackage,
+        name: &str,
+        lookup: &LibraryRequest,
+    ) -> Option<Finding> {
         let found = lookup.found.as_ref()?;
         let own = self.own.get(name)?;
         // A package that preloads opens its own copies by their paths, before anything asks.
@@ -196,9 +201,9 @@ impl<'a> LibrarySearch<'a> {
                 .is_some_and(|lookup| lookup.found.is_none())
     }
 
-    /// The libraries that the package cannot do without, since many wheels have optional ones, for
-    /// TensorRT say. The catalog names them. Where it does not, the package is broken only if not
-    /// one of its CUDA libraries can load.
+    /// The libraries that the package cannot do without. Many wheels also have optional ones, for
+    /// TensorRT say, so the catalog names those that count. Where it does not, the package is
+    /// broken only if none of its CUDA libraries can load.
     fn essential_binaries<'p>(
         &self,
         package: &'p InstalledPackage,
@@ -300,7 +305,7 @@ mod tests {
             program: None,
             path: vec![venv],
         };
-        let lookup = Lookup {
+        let lookup = LibraryRequest {
             needed_by: "libtorch_cuda.so".into(),
             found: Some(FoundLibrary {
                 path: root.path().join(foreign),

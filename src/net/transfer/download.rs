@@ -98,14 +98,14 @@ impl Download {
         }
     }
 
-    /// Fetches the file. `place_in_group` is 1 for the file that is read first.
+    /// Fetches the file. `read_order` is 1 for the file that is read first.
     pub async fn run(
         &self,
         to_reader: mpsc::Sender<Bytes>,
         link_is_slow: watch::Sender<bool>,
-        place_in_group: u32,
+        read_order: u32,
     ) {
-        let outcome = self.fetch(to_reader, &link_is_slow, place_in_group).await;
+        let outcome = self.fetch(to_reader, &link_is_slow, read_order).await;
         self.state().outcome = Some(outcome);
         self.advanced.notify_one();
     }
@@ -118,11 +118,11 @@ impl Download {
         &self,
         to_reader: mpsc::Sender<Bytes>,
         link_is_slow: &watch::Sender<bool>,
-        place_in_group: u32,
+        read_order: u32,
     ) -> Result<()> {
         let mut delivered = 0;
         tokio::select! {
-            () = until_slow(link_is_slow) => tokio::time::sleep(STAGGER * place_in_group).await,
+            () = until_slow(link_is_slow) => tokio::time::sleep(STAGGER * read_order).await,
             () = self.opened.notified() => {
                 delivered = self.try_direct(&to_reader, link_is_slow).await?;
             }

@@ -50,8 +50,8 @@ impl TransferGroup {
         let task = client.spawn({
             let download = download.clone();
             let link_is_slow = self.link_is_slow.clone();
-            let place_in_group = self.transfers;
-            async move { download.run(to_reader, link_is_slow, place_in_group).await }
+            let read_order = self.transfers;
+            async move { download.run(to_reader, link_is_slow, read_order).await }
         });
         Transfer::new(download, direct_blocks, task)
     }

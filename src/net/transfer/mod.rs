@@ -1,7 +1,7 @@
 //! A large file as an ordered stream, however it is fetched.
 //!
 //! A transfer starts *direct*: one connection feeds the reader through a channel, and only the
-//! first few megabytes are saved. That is the least work when the reader is the bottleneck.
+//! first 24 MiB are saved. That is the least work when the reader is the bottleneck.
 //!
 //! Once the network proves to be the slower of the two, every transfer of the group turns to
 //! *pieces*: ranges over several connections, into a partial file on disk that the reader follows

@@ -1,7 +1,6 @@
 //! A locked target in the formats that other installers read.
 
 mod common;
-pub mod deprecated;
 mod pylock;
 mod requirements;
 

@@ -168,11 +168,6 @@ impl<'a> ManifestDraft<'a> {
         }
     }
 
-    #[deprecated(note = "use drop_framework_libraries")]
-    pub fn drop_brought_along(&mut self) {
-        self.drop_framework_libraries();
-    }
-
     /// Drops the pinned CUDA libraries that `pip freeze` lists beside a framework. They suit the
     /// author's build of it, and the build that gpuenv chooses brings its own.
     pub fn drop_framework_libraries(&mut self) {

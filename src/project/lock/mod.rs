@@ -20,5 +20,5 @@ pub use asked::{Asked, AskedEntry};
 pub use input::Input;
 pub use lockfile::Lock;
 pub use package::{LockedGpu, LockedPackage};
-pub use target::{IncompatibleTarget, LockedTarget, MissingDependency};
+pub use target::{LockedTarget, MissingDependency};
 pub use v1::fingerprint::fingerprint;

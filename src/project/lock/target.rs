@@ -104,13 +104,6 @@ impl LockedTarget {
         })
     }
 
-    #[deprecated(note = "use incompatibility")]
-    pub fn objection(&self, machine: &Hardware) -> Option<String> {
-        self.incompatibility(machine)
-            .as_ref()
-            .map(ToString::to_string)
-    }
-
     fn incompatible_code(
         &self,
         package: &LockedPackage,

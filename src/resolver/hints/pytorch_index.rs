@@ -21,7 +21,7 @@ pub fn enable_pytorch_index(refused: &RefusedTask) -> Option<Hint> {
             rules: resolver.rules.for_package(framework),
             version: &record.version,
         };
-        check.verdict_on(hardware, JitPolicy::Deny) == Verdict::Native
+        check.verdict(hardware, JitPolicy::Deny) == Verdict::Native
     };
     let known = resolver.scanner.catalog.builds(framework).ok()?;
     let best = known

@@ -11,10 +11,10 @@ use crate::solve::{CandidateList, Solution, SolverTask};
 use crate::text;
 
 /// How many requirements are tried one at a time.
-const MOST_REQUIREMENTS: usize = 4;
+const MAX_REQUIREMENTS: usize = 4;
 
 /// How many later releases are tried before the newest is taken.
-const MOST_RELEASES: usize = 3;
+const MAX_RELEASES: usize = 3;
 
 type Names<'a> = BTreeSet<&'a PackageName>;
 
@@ -45,7 +45,7 @@ fn sets_to_loosen<'a>(refused: &RefusedTask<'a>) -> Vec<Names<'a>> {
     let is_involved = |name: &PackageName| refused.refusal.involved.contains(name);
     let involved = bounded.iter().copied().filter(|name| is_involved(name));
     let mut sets: Vec<_> = involved
-        .take(MOST_REQUIREMENTS)
+        .take(MAX_REQUIREMENTS)
         .map(|name| Names::from([name]))
         .collect();
 
@@ -80,7 +80,7 @@ fn nearest_solution(refused: &RefusedTask, names: &Names) -> Option<Solution> {
         })?;
     let name = &asked.info.build.name;
     let later = usable_releases_after(refused, name, &asked.release)?;
-    later.iter().take(MOST_RELEASES).find_map(|release| {
+    later.iter().take(MAX_RELEASES).find_map(|release| {
         refused.what_if(|task| {
             drop_bounds(task, names);
             let pin = VersionSpecifier::equals_version(release.clone());

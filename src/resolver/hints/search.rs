@@ -14,10 +14,10 @@ use crate::resolver::solve_loop::Resolver;
 use crate::solve::{Refusal, Rejection, SolverTask};
 use crate::target::TargetFlags;
 
-const MOST_HINTS: usize = 4;
+const MAX_HINTS: usize = 4;
 
 /// No minor version of Python has had this many patch releases.
-const MOST_PATCHES: u8 = 30;
+const MAX_PATCHES: u8 = 30;
 
 /// `flags` are given for the target `local`, whose hints are commands, not manifest lines.
 pub fn find_hints(
@@ -43,7 +43,7 @@ pub fn find_hints(
         &|| newer_driver(&refused).or_else(|| newer_glibc(&refused, flags)),
     ];
     let found = searches.iter().filter_map(|search| search());
-    let mut hints: Vec<_> = found.take(MOST_HINTS).collect();
+    let mut hints: Vec<_> = found.take(MAX_HINTS).collect();
 
     // A GPU that is too old for the nightlies often needs a stable release and an older Python.
     if hints.is_empty() && task.policy.nightly {
@@ -182,7 +182,7 @@ fn other_pythons(refused: &RefusedTask) -> Vec<PythonVersion> {
             |why| matches!(why, Rejection::RequiresPython(range) if python.meets(range)),
         )
     };
-    let later_patch = (1..MOST_PATCHES)
+    let later_patch = (1..MAX_PATCHES)
         .map(|patch| PythonVersion {
             patch: Some(patch),
             ..current

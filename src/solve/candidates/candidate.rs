@@ -104,7 +104,7 @@ fn verdict(task: &SolverTask, rules: &Rules, info: &BuildInfo, file: Option<&Fil
         rules: package_rules,
         version: &build.version,
     };
-    check.verdict_on(hardware, task.policy.jit())
+    check.verdict(hardware, task.policy.jit())
 }
 
 /// What rules out a build that has a file for the target.

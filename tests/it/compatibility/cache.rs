@@ -1,4 +1,5 @@
-//! The cache that 0.1.0 filled. Unless a test brings them back, its indexes and its git repository are gone.
+//! The cache that 0.1.0 filled. Unless a test brings them back, its indexes and its git repository
+//! are gone.
 
 use std::fs;
 

@@ -49,7 +49,8 @@ fn index_update_takes_it_and_it_then_decides_a_resolve() {
 fn index_scan_writes_every_record_back_byte_for_byte() {
     let server = Server::new();
     let project = project_with_catalog(&server);
-    // Without a stable release there is nothing to measure, so their files are only read and written.
+    // Without a stable release there is nothing to measure, so their files are only read and
+    // written.
     server.add(&Wheel::new("xformers 1.0a1"));
     server.add(&Wheel::new("nvidia-cudnn-cu12 1.0a1"));
     // A file that is written anew loses this comment.
@@ -83,7 +84,8 @@ fn its_advisories_apply() {
     let server = Server::new();
     let project = project_with_catalog(&server);
     let advisories = "[[advisories]]\npackage = 'fastops'\nmessage = 'slow'\nsource = 'a test'\n\
-                      [[advisories]]\npackage = 'other'\ncuda-from = '12.0'\nmessage = ''\nsource = ''\n";
+                      [[advisories]]\npackage = 'other'\n\
+                      cuda-from = '12.0'\nmessage = ''\nsource = ''\n";
     append(&project, "advisories.toml", advisories);
     let codes = resolve_fastops(&project).each("warnings", "code");
     assert!(codes.contains("advisory"), "{codes}");

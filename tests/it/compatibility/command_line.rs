@@ -3,7 +3,8 @@
 use super::fixtures::read_fixture;
 use crate::support::{Project, Server};
 
-/// The parser stops at the first mistake, or else at `--help`. So this checks the arguments and runs no command.
+/// The parser stops at the first mistake, or else at `--help`. So this checks the arguments and
+/// runs no command.
 fn parses(project: &Project, arguments: &str) -> bool {
     project.run(&format!("{arguments} --help")).code == Some(0)
 }

@@ -1,5 +1,5 @@
-//! The environments that 0.1.0 made. With pip, the user has added the package `added` and its command, and by hand a
-//! `.pth` file.
+//! The environments that 0.1.0 made. With pip, the user has added the package `added` and its
+//! command, and by hand a `.pth` file.
 
 use std::fs;
 use std::path::PathBuf;

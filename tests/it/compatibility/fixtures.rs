@@ -44,8 +44,8 @@ pub fn copy_fixture(project: &Project, name: &str) {
 
 /// The fixtures' `project/` exactly as 0.1.0 left it, with `package/` beside it.
 ///
-/// The cache is keyed by URL, so the indexes have fixed hosts under example.org. `server` is the proxy for them all,
-/// and git may only read local folders, so no request leaves this machine.
+/// The cache is keyed by URL, so the indexes have fixed hosts under example.org. `server` is the
+/// proxy for them all, and git may only read local folders, so no request leaves this machine.
 pub fn frozen_project(server: &Server) -> Project {
     let mut project = Project::new(server, "");
     project
@@ -61,7 +61,8 @@ pub fn frozen_project(server: &Server) -> Project {
     project
 }
 
-/// The same, with its locks moved from Python 3.11 to this machine's. All their wheels are for any Python.
+/// The same, with its locks moved from Python 3.11 to this machine's. All their wheels are for any
+/// Python.
 pub fn installable_project(server: &Server) -> Project {
     let project = frozen_project(server);
     let python = format!("python = \"3.{}\"", python_minor());
@@ -106,9 +107,11 @@ pub fn built_packages(project: &Project) -> Vec<String> {
     names
 }
 
-/// The version of torch in a target's environment, after importing a package from each kind of source.
+/// The version of torch in a target's environment, after importing a package from each kind of
+/// source.
 pub fn import_everything(project: &Project, target: &str) -> String {
-    let code = "import either, extension, fastops, from_archive, from_git, from_url, labtools, linked; \
+    let code = "import either, extension, fastops, from_archive, from_git, \
+                from_url, labtools, linked; \
                 import mylib, plain, torch, vendored; print(torch.__version__)";
     let ran = project.run(&format!("run --target {target} python -c '{code}'"));
     ran.ok().stdout.trim().to_owned()

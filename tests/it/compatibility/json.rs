@@ -15,8 +15,8 @@ struct Case {
     keys: BTreeSet<String>,
 }
 
-/// Adds each path twice, like `.targets[].name` and `.targets[].name: string`. Where 0.1.0 printed null, the fixture
-/// has the first form, which any value satisfies.
+/// Adds each path twice, like `.targets[].name` and `.targets[].name: string`. Where 0.1.0 printed
+/// null, the fixture has the first form, which any value satisfies.
 fn collect_keys(value: &Value, path: &str, keys: &mut BTreeSet<String>) {
     let kind = match value {
         Value::Object(fields) => {

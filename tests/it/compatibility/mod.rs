@@ -1,4 +1,5 @@
-//! Whatever 0.1.0 offered keeps working, and whatever it wrote still opens. `fixtures/format-1/` has the evidence.
+//! Whatever 0.1.0 offered keeps working, and whatever it wrote still opens. `fixtures/format-1/`
+//! has the evidence.
 
 mod fixtures;
 mod snapshot;

@@ -1,4 +1,5 @@
-//! Restores folders from JSON lines, for this test's path and this machine's Python. The fixtures' README has the form.
+//! Restores folders from JSON lines, for this test's path and this machine's Python. The fixtures'
+//! README has the form.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

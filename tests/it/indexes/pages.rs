@@ -72,7 +72,7 @@ fn a_malformed_page_is_named_with_its_line() {
     Project::needing(&server, "a")
         .run("resolve")
         .exits(3)
-        .says("/simple/a/ is not a sound index page")
+        .says("/simple/a/ is not a valid index page")
         .says("line 1");
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::assemble::Assembled;
 use super::{
-    Assembled, Generation, GenerationState, PackageFiles, PackageIdentity, PreparedPackage,
-    VenvSpec, assemble_venv,
+    Generation, GenerationState, PackageFiles, PackageIdentity, PreparedPackage, VenvSpec,
+    assemble_venv,
 };
 use crate::error::Result;
 use crate::model::{PythonVersion, Sha256};

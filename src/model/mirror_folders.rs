@@ -1,0 +1,10 @@
+//! The top folders of a mirror, which its writer and its readers share. Format 1 freezes them.
+
+pub const DEFAULT_INDEX: &str = "simple";
+pub const PYTORCH_INDEX: &str = "whl";
+/// It has a folder for each index of the manifest.
+pub const NAMED_INDEXES: &str = "indexes";
+/// It has a folder for each URL dependency, named after the file's hash.
+pub const FILES: &str = "files";
+pub const GIT_ARCHIVES: &str = "git";
+pub const PYTHONS: &str = "python";
