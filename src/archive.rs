@@ -204,7 +204,7 @@ mod tests {
         let error = unpack(&archive, &root.path().join("out")).unwrap_err();
         assert_eq!(
             error.message,
-            "not a valid archive: it is not a zip file, or is cut off"
+            "a.zip: not a valid archive: it is not a zip file, or is cut off"
         );
         assert_eq!(error.code, ErrorCode::BadWheel);
     }
