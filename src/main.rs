@@ -1,3 +1,5 @@
+//! The `gpuenv` command.
+
 fn main() -> std::process::ExitCode {
     gpuenv::main()
 }

@@ -71,7 +71,7 @@ struct Gap {
     newer: Known,
 }
 
-struct Measurement {
+struct MeasuredRelease {
     facts: Facts,
     sha256: Sha256,
 }
@@ -152,7 +152,7 @@ impl Survey<'_> {
     }
 
     fn measure(&mut self, release: &Release) -> Result<Facts> {
-        let Measurement { facts, sha256 } = match self.probe(release)? {
+        let MeasuredRelease { facts, sha256 } = match self.probe(release)? {
             Some(measurement) => {
                 self.summary.probed += 1;
                 measurement
@@ -182,7 +182,7 @@ impl Survey<'_> {
     }
 
     /// `None` if only a scan can tell.
-    fn probe(&self, release: &Release) -> Result<Option<Measurement>> {
+    fn probe(&self, release: &Release) -> Result<Option<MeasuredRelease>> {
         if !self.rules.for_package(&release.build.name).can_probe() {
             return Ok(None);
         }
@@ -194,12 +194,12 @@ impl Survey<'_> {
             && let Some(sha256) = release.wheel.sha256
         {
             let facts = Facts::clone(&facts);
-            return Ok(Some(Measurement { facts, sha256 }));
+            return Ok(Some(MeasuredRelease { facts, sha256 }));
         }
         Ok(None)
     }
 
-    fn scan(&self, release: &Release) -> Result<Measurement> {
+    fn scan(&self, release: &Release) -> Result<MeasuredRelease> {
         let package_rules = self.rules.for_package(&release.build.name);
         let ScannedWheel { scan, sha256 } = self.context.store()?.scan_wheel(
             self.context.client()?,
@@ -208,7 +208,7 @@ impl Survey<'_> {
             &self.context.progress,
         )?;
         let facts = scan.facts(&release.build.declared(), package_rules, self.rules);
-        Ok(Measurement { facts, sha256 })
+        Ok(MeasuredRelease { facts, sha256 })
     }
 
     fn save(&self) -> Result<()> {

@@ -42,7 +42,7 @@ pub fn explain(
     }
 }
 
-struct Explanation {
+struct SymptomMeaning {
     code: FindingCode,
     meaning: &'static str,
     fix: Fix,
@@ -54,16 +54,16 @@ enum Fix {
     AnotherBuild,
 }
 
-fn explanation(symptom: Symptom, limits: &Limits) -> Option<Explanation> {
+fn explanation(symptom: Symptom, limits: &Limits) -> Option<SymptomMeaning> {
     Some(match symptom {
         Symptom::Cuda(CudaError::OUT_OF_MEMORY) => out_of_memory(limits),
         Symptom::Cuda(error) => wrong_build(error).or_else(|| machine_fault(error))?,
-        Symptom::NvmlMismatch => Explanation {
+        Symptom::NvmlMismatch => SymptomMeaning {
             code: FindingCode::DriverLibraryMismatch,
             meaning: "that the driver's library and its kernel module differ",
             fix: Fix::Advice(ask_for_restart()),
         },
-        Symptom::NoDriver => Explanation {
+        Symptom::NoDriver => SymptomMeaning {
             code: FindingCode::NoDriver,
             meaning: "that no NVIDIA driver could be reached",
             fix: Fix::Advice(format!(
@@ -74,12 +74,12 @@ fn explanation(symptom: Symptom, limits: &Limits) -> Option<Explanation> {
                 )
             )),
         },
-        Symptom::NoCuda => Explanation {
+        Symptom::NoCuda => SymptomMeaning {
             code: FindingCode::CpuBuild,
             meaning: "a build without CUDA",
             fix: Fix::AnotherBuild,
         },
-        Symptom::NumpyAbi => Explanation {
+        Symptom::NumpyAbi => SymptomMeaning {
             code: FindingCode::NumpyAbi,
             meaning: "a module compiled for NumPy 1 beside NumPy 2",
             fix: Fix::Advice("pip install 'numpy<2'".to_owned()),
@@ -87,18 +87,18 @@ fn explanation(symptom: Symptom, limits: &Limits) -> Option<Explanation> {
     })
 }
 
-fn out_of_memory(limits: &Limits) -> Explanation {
+fn out_of_memory(limits: &Limits) -> SymptomMeaning {
     let has_little_memory = limits
         .memory
         .is_some_and(|limit| limit.value < SMALL_MEMORY_LIMIT);
     if has_little_memory && limits.address_space.is_none() {
-        return Explanation {
+        return SymptomMeaning {
             code: FindingCode::MemoryLimit,
             meaning: "CUDA error 2, out of memory, under a small memory limit",
             fix: Fix::Advice("ask for 4 GiB of memory or more".to_owned()),
         };
     }
-    Explanation {
+    SymptomMeaning {
         code: FindingCode::AddressSpaceLimit,
         meaning: "CUDA error 2, out of memory. At CUDA's start, that means a limit on address \
                   space, or a GPU that others have filled",
@@ -107,19 +107,19 @@ fn out_of_memory(limits: &Limits) -> Explanation {
 }
 
 /// The errors of a build that does not suit the GPU or the driver.
-fn wrong_build(error: CudaError) -> Option<Explanation> {
+fn wrong_build(error: CudaError) -> Option<SymptomMeaning> {
     Some(match error {
-        CudaError::INSUFFICIENT_DRIVER => Explanation {
+        CudaError::INSUFFICIENT_DRIVER => SymptomMeaning {
             code: FindingCode::DriverTooOld,
             meaning: "CUDA error 35: the driver is older than the build's CUDA",
             fix: Fix::AnotherBuild,
         },
-        CudaError::NO_KERNEL_IMAGE | CudaError::NO_KERNEL_IMAGE_BEFORE_10_1 => Explanation {
+        CudaError::NO_KERNEL_IMAGE | CudaError::NO_KERNEL_IMAGE_BEFORE_10_1 => SymptomMeaning {
             code: FindingCode::NoKernelImage,
             meaning: "CUDA error 209: the build has no kernel for this GPU",
             fix: Fix::AnotherBuild,
         },
-        CudaError::UNSUPPORTED_PTX_VERSION => Explanation {
+        CudaError::UNSUPPORTED_PTX_VERSION => SymptomMeaning {
             code: FindingCode::DriverTooOld,
             meaning: "CUDA error 222: the driver does not know the version of the build's PTX",
             fix: Fix::AnotherBuild,
@@ -129,9 +129,9 @@ fn wrong_build(error: CudaError) -> Option<Explanation> {
 }
 
 /// The errors that any build would meet on that machine.
-fn machine_fault(error: CudaError) -> Option<Explanation> {
+fn machine_fault(error: CudaError) -> Option<SymptomMeaning> {
     Some(match error {
-        CudaError::UNKNOWN => Explanation {
+        CudaError::UNKNOWN => SymptomMeaning {
             code: FindingCode::DriverLibraryMismatch,
             meaning: "CUDA's unknown error (30 or 999). Known causes are a driver that changed or \
                       slept since the machine started, another toolkit on LD_LIBRARY_PATH, and a \
@@ -141,14 +141,14 @@ fn machine_fault(error: CudaError) -> Option<Explanation> {
                 ask_for_restart()
             )),
         },
-        CudaError::NO_DEVICE => Explanation {
+        CudaError::NO_DEVICE => SymptomMeaning {
             code: FindingCode::DeviceHidden,
             meaning: "CUDA error 100: no GPU can be seen",
             fix: Fix::Advice(
                 "unset CUDA_VISIBLE_DEVICES; in a Slurm job, add --gres=gpu:1".to_owned(),
             ),
         },
-        CudaError::SYSTEM_NOT_READY => Explanation {
+        CudaError::SYSTEM_NOT_READY => SymptomMeaning {
             code: FindingCode::NoDriver,
             meaning: "CUDA error 802: the system is not yet initialised, which on a machine with \
                       NVSwitch means that the fabric manager is not running",
@@ -157,7 +157,7 @@ fn machine_fault(error: CudaError) -> Option<Explanation> {
                  of the same version as the driver?",
             )),
         },
-        CudaError::SYSTEM_DRIVER_MISMATCH | CudaError::COMPAT_NOT_SUPPORTED => Explanation {
+        CudaError::SYSTEM_DRIVER_MISMATCH | CudaError::COMPAT_NOT_SUPPORTED => SymptomMeaning {
             code: FindingCode::DriverLibraryMismatch,
             meaning: "CUDA error 803 or 804: the driver's library does not go with its kernel \
                       module, as when a container's compat/libcuda is loaded",

@@ -66,14 +66,14 @@ impl<'a> WorkingModes<'a> {
 }
 
 /// The open folders that one package is linked from.
-enum Source {
+enum LinkSource {
     /// The files lie as they do in the wheel.
     Store(OwnedFd),
     /// The files lie at their destinations.
     Generation(OpenFolders),
 }
 
-impl Source {
+impl LinkSource {
     fn open(files: &PackageFiles, python: PythonVersion) -> io::Result<Self> {
         match files {
             PackageFiles::Store(entry) => disk::open_folder(&entry.join("files")).map(Self::Store),
@@ -103,7 +103,7 @@ impl Linker<'_> {
         layout: &Layout,
         mode: &mut LinkMode,
     ) -> Result<()> {
-        let source = Source::open(&package.files, self.venv.python.version)?;
+        let source = LinkSource::open(&package.files, self.venv.python.version)?;
         let mut last_parent = None;
         for index in batch.members.clone() {
             let id = MemberId {

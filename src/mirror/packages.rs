@@ -21,7 +21,7 @@ use crate::{disk, wheel};
 
 const PARALLEL_DOWNLOADS: usize = 8;
 
-struct Download {
+struct MirrorDownload {
     file: File,
     destination: PathBuf,
 }
@@ -50,7 +50,7 @@ pub fn copy_packages(
     let mut errors = Vec::new();
     for package in missing {
         match locator.file(package) {
-            Ok(file) => downloads.push(Download {
+            Ok(file) => downloads.push(MirrorDownload {
                 file,
                 destination: destination(directory, package),
             }),
@@ -100,7 +100,11 @@ fn is_complete(path: &Path, package: &LockedPackage) -> bool {
 }
 
 /// The size of each file, or why it failed, in the order in which they ended.
-fn download_all(context: &Context, client: &Client, downloads: &[Download]) -> Vec<Result<u64>> {
+fn download_all(
+    context: &Context,
+    client: &Client,
+    downloads: &[MirrorDownload],
+) -> Vec<Result<u64>> {
     let sizes = downloads.iter().filter_map(|download| download.file.size);
     context.progress.begin(downloads.len(), sizes.sum());
     let outcomes = stream::iter(downloads)
@@ -111,8 +115,12 @@ fn download_all(context: &Context, client: &Client, downloads: &[Download]) -> V
     outcomes
 }
 
-async fn download_one(context: &Context, client: &Client, download: &Download) -> Result<u64> {
-    let Download { file, destination } = download;
+async fn download_one(
+    context: &Context,
+    client: &Client,
+    download: &MirrorDownload,
+) -> Result<u64> {
+    let MirrorDownload { file, destination } = download;
     let request = DownloadRequest::for_file(file);
     let partial = v1::partial_path(destination);
     let sha256 = store::download(&client.http, &request, &partial, &context.progress).await?;

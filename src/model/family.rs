@@ -19,13 +19,13 @@ pub struct Family {
     #[serde(default)]
     pub extras: Vec<ExtraName>,
     /// The preferred one first.
-    pub members: Vec<Member>,
+    pub members: Vec<FamilyMember>,
 }
 
 /// One way to meet a request for a family.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Member {
+pub struct FamilyMember {
     pub package: PackageName,
     /// The package's extras that bring its CUDA libraries.
     #[serde(default)]

@@ -6,9 +6,9 @@ use futures_util::future::try_join_all;
 use url::Url;
 
 use super::listing::{Builds, ListedFile, files_on_page, group_into_builds};
-use super::pytorch::{Channel, PytorchIndex};
+use super::pytorch::PytorchIndex;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{IndexName, Indexes, NamedIndex, PackageName, Variant, subfolder};
+use crate::model::{Channel, IndexName, Indexes, NamedIndex, PackageName, Variant, subfolder};
 use crate::net::{self, Freshness, Page, PageCache};
 
 /// Which indexes a package's builds come from.
@@ -16,9 +16,7 @@ use crate::net::{self, Freshness, Page, PageCache};
 pub enum Scope {
     /// The default and the named indexes.
     Ordinary,
-    Pytorch {
-        nightly: bool,
-    },
+    Pytorch(Channel),
 }
 
 pub struct Lister {
@@ -42,12 +40,7 @@ impl Lister {
     ) -> Result<Builds> {
         let listed = match scope {
             Scope::Ordinary => self.ordinary_files(name).await?,
-            Scope::Pytorch { nightly } => {
-                let channel = if nightly {
-                    Channel::Nightly
-                } else {
-                    Channel::Stable
-                };
+            Scope::Pytorch(channel) => {
                 let index = self.pytorch_index(channel, Freshness::Fresh)?;
                 index.all_files(name, known_variants).await?
             }
@@ -262,7 +255,7 @@ mod tests {
             "pytorch/cpu/a/a-1+cpu-py3-none-any.whl",
             "pytorch/cu126/a-1+cu126-py3-none-any.whl",
         ]);
-        let versions = fixture.versions_of_a(Scope::Pytorch { nightly: false });
+        let versions = fixture.versions_of_a(Scope::Pytorch(Channel::Stable));
         assert_eq!(versions, ["1+cpu", "1+cu126"]);
     }
 }

@@ -8,14 +8,10 @@ use url::Url;
 use super::links;
 use super::listing::{ListedFile, files_on_page};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, IndexName, Indexes, Label, PackageName, Variant, Version, subfolder};
+use crate::model::{
+    Channel, File, IndexName, Indexes, Label, PackageName, Variant, Version, subfolder,
+};
 use crate::net::{self, Freshness, Page, PageCache};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Channel {
-    Stable,
-    Nightly,
-}
 
 /// One channel of the index.
 pub struct PytorchIndex<'a> {

@@ -99,7 +99,7 @@ impl<'a> Registry<'a> {
             let name = name.clone();
             let known_variants = match scope {
                 Scope::Ordinary => Ok(BTreeSet::new()),
-                Scope::Pytorch { .. } => self.variants_in_catalog(),
+                Scope::Pytorch(_) => self.variants_in_catalog(),
             };
             async move { lister.builds(&name, scope, known_variants?).await }
         })

@@ -12,7 +12,7 @@ use super::sources::SourceState;
 use crate::build::{BuildStack, SourceBuilder, SourceFetcher};
 use crate::error::Result;
 use crate::model::{
-    Build, BuildInfo, File, IndexName, Origin, PackageName, Rules, Warning, WarningCode,
+    Build, BuildInfo, Channel, File, IndexName, Origin, PackageName, Rules, Warning, WarningCode,
 };
 use crate::registry::{Registry, Scope};
 use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTask};
@@ -116,7 +116,12 @@ impl<'a> Candidates<'a> {
         }
         // Both requests are under way before either is waited for.
         let nightly = task.policy.nightly && package_rules.nightly;
-        let variants = self.registry.poll_builds(name, Scope::Pytorch { nightly });
+        let channel = if nightly {
+            Channel::Nightly
+        } else {
+            Channel::Stable
+        };
+        let variants = self.registry.poll_builds(name, Scope::Pytorch(channel));
         let mut builds = ready!(ordinary)?.to_vec();
         let variants = ready!(variants)?;
 

@@ -3,7 +3,7 @@
 use super::problem::Problem;
 use super::solution::Pin;
 use crate::error::Error;
-use crate::model::{BuildInfo, Member, Verdict, Warning, WarningCode};
+use crate::model::{BuildInfo, FamilyMember, Verdict, Warning, WarningCode};
 
 /// For a build that does not run in full, or not at once.
 pub fn verdict(pin: &Pin) -> Option<Warning> {
@@ -37,7 +37,7 @@ pub fn advisories(problem: &Problem, pin: &Pin) -> Vec<Warning> {
 }
 
 /// The catalog's note on the member of a family that `pin` is.
-pub fn member(member: &Member, pin: &Pin) -> Option<Warning> {
+pub fn member(member: &FamilyMember, pin: &Pin) -> Option<Warning> {
     let message = format!("{} {}", pin.build(), member.warning.as_ref()?);
     Some(Warning::new(WarningCode::Advisory, message))
 }

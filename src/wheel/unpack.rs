@@ -71,7 +71,7 @@ struct OpenMember {
 }
 
 /// What came of moving bytes from the source to the buffer once.
-struct Step {
+struct InflateStep {
     read: usize,
     written: usize,
     ended: bool,
@@ -205,11 +205,11 @@ fn inflate(
     inflater: &mut Decompress,
     input: &[u8],
     output: &mut [u8],
-) -> Result<Step, DecompressError> {
+) -> Result<InflateStep, DecompressError> {
     let read_before = inflater.total_in();
     let written_before = inflater.total_out();
     let status = inflater.decompress(input, output, FlushDecompress::None)?;
-    Ok(Step {
+    Ok(InflateStep {
         read: (inflater.total_in() - read_before) as usize,
         written: (inflater.total_out() - written_before) as usize,
         ended: status == Status::StreamEnd,
@@ -217,10 +217,10 @@ fn inflate(
 }
 
 /// A step through a member that is not compressed, and has `remaining` bytes left.
-fn copy(input: &[u8], output: &mut [u8], remaining: usize) -> Step {
+fn copy(input: &[u8], output: &mut [u8], remaining: usize) -> InflateStep {
     let length = input.len().min(output.len());
     output[..length].copy_from_slice(&input[..length]);
-    Step {
+    InflateStep {
         read: length,
         written: length,
         ended: length == remaining,

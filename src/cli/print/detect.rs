@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::error;
-use super::machine::{self, Source, or_unknown};
+use super::machine::{self, MachineOrigin, or_unknown};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{BOLD, DIM, Line, table};
@@ -14,8 +14,8 @@ use crate::text;
 
 pub fn machine(output: Output, detection: &Detection, options: &DetectOptions) {
     let source = match options.report {
-        Some(_) => Source::Description,
-        None => Source::Detection,
+        Some(_) => MachineOrigin::Description,
+        None => MachineOrigin::Detection,
     };
     output.lines(table(0, &machine::rows(&detection.machine, source)));
     output.warnings(&detection.warnings);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::doctor_markdown::markdown;
 use super::doctor_package::package_cells;
 use super::error::REFUSED;
-use super::machine::{self, Source};
+use super::machine::{self, MachineOrigin};
 use super::verdict;
 use crate::cli::json;
 use crate::cli::output::Output;
@@ -15,9 +15,9 @@ use crate::model::VerdictKind;
 
 pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions) -> ExitCode {
     let source = if options.from.is_some() || options.flags.any() {
-        Source::Description
+        MachineOrigin::Description
     } else {
-        Source::Detection
+        MachineOrigin::Detection
     };
     output.lines(table(0, &setting_rows(diagnosis, source)));
     output.line("");
@@ -55,7 +55,7 @@ fn exit_code(diagnosis: &Diagnosis) -> ExitCode {
 }
 
 /// The environment and the machine.
-fn setting_rows(diagnosis: &Diagnosis, source: Source) -> Vec<Vec<Line>> {
+fn setting_rows(diagnosis: &Diagnosis, source: MachineOrigin) -> Vec<Vec<Line>> {
     let mut rows = Vec::new();
     if let Some(environment) = &diagnosis.environment {
         let path = environment.prefix.display();

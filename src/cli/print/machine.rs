@@ -9,17 +9,17 @@ pub const UNKNOWN: &str = "unknown";
 
 /// Where the knowledge of a machine comes from.
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum MachineOrigin {
     /// What detection does not find, the machine lacks.
     Detection,
     /// What a pasted report or the flags do not say is unknown.
     Description,
 }
 
-pub fn rows(machine: &Machine, source: Source) -> Vec<Vec<Line>> {
+pub fn rows(machine: &Machine, source: MachineOrigin) -> Vec<Vec<Line>> {
     let absent = match source {
-        Source::Detection => "none found",
-        Source::Description => UNKNOWN,
+        MachineOrigin::Detection => "none found",
+        MachineOrigin::Description => UNKNOWN,
     };
     let mut rows = Vec::new();
     for (number, device) in machine.devices.iter().enumerate() {
@@ -70,14 +70,14 @@ mod tests {
     use super::*;
     use crate::cli::styled::{table, unstyled};
 
-    fn print_empty_machine(source: Source) -> Vec<String> {
+    fn print_empty_machine(source: MachineOrigin) -> Vec<String> {
         unstyled(&table(0, &rows(&Machine::default(), source)))
     }
 
     #[test]
     fn what_detection_does_not_find_is_missing() {
         assert_eq!(
-            print_empty_machine(Source::Detection),
+            print_empty_machine(MachineOrigin::Detection),
             [
                 "GPU     none found",
                 "Driver  none found",
@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn what_a_description_does_not_say_is_unknown() {
         assert_eq!(
-            print_empty_machine(Source::Description),
+            print_empty_machine(MachineOrigin::Description),
             ["GPU     unknown", "Driver  unknown", "System  unknown"]
         );
     }

@@ -7,7 +7,9 @@ use uv_platform_tags::Tags;
 
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{BuildInfo, File, Glibc, Hardware, Platform, Requirement, Target, specifiers};
+use crate::model::{
+    BuildInfo, Channel, File, Glibc, Hardware, Platform, Requirement, Target, specifiers,
+};
 use crate::registry::{Registry, Scope};
 use crate::target::TargetFlags;
 use crate::{catalog, text};
@@ -33,7 +35,12 @@ pub fn find_wheel(
     let mut scopes = vec![Scope::Ordinary];
     if rules.for_package(name).pytorch_index && registry.indexes().pytorch.is_some() {
         let nightly = range.iter().any(|specifier| specifier.version().is_dev());
-        scopes.push(Scope::Pytorch { nightly });
+        let channel = if nightly {
+            Channel::Nightly
+        } else {
+            Channel::Stable
+        };
+        scopes.push(Scope::Pytorch(channel));
     }
     for scope in scopes {
         let builds = registry.builds(name, scope)?;

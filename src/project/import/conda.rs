@@ -4,7 +4,7 @@ use std::path::Path;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::line::Line;
+use super::line::SourceLine;
 use super::note::Note;
 use super::requirements::RequirementsReader;
 use super::rules::ImportRules;
@@ -25,7 +25,7 @@ pub fn read(
     // The parser tells no positions, so an entry's line is the first that has its text.
     let line_with = |needle: &str| {
         let index = source.lines().position(|line| line.contains(needle));
-        Line {
+        SourceLine {
             file,
             source: &source,
             number: index.unwrap_or(0) + 1,
@@ -67,7 +67,7 @@ pub fn read(
 
 /// The list under `dependencies`.
 fn dependency_entries(file: &Path, source: &str) -> Result<Vec<Yaml>> {
-    let line = |number| Line {
+    let line = |number| SourceLine {
         file,
         source,
         number,

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::{Error, ErrorCode};
 use crate::text;
 
-pub struct Line<'a> {
+pub struct SourceLine<'a> {
     pub file: &'a Path,
     /// The text of the whole file.
     pub source: &'a str,
@@ -13,7 +13,7 @@ pub struct Line<'a> {
     pub number: usize,
 }
 
-impl Line<'_> {
+impl SourceLine<'_> {
     pub fn error(&self, message: impl AsRef<str>) -> Error {
         let located = text::at_line(
             self.source,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use super::line::Line;
+use super::line::SourceLine;
 use super::note::Note;
 use super::requirements_syntax::{PipOption, arguments, logical_lines};
 use super::statement::{IndexKind, RequirementKind, Statement};
@@ -58,7 +58,7 @@ impl<'a> RequirementsReader<'a> {
     }
 
     /// What one line in pip's syntax says, which stands in a file of another format.
-    pub fn read_embedded(&mut self, text: &str, line: &Line) -> Result<Vec<Statement>> {
+    pub fn read_embedded(&mut self, text: &str, line: &SourceLine) -> Result<Vec<Statement>> {
         self.open_files.push(line.file.canonicalize()?);
         self.read_line(text, line, RequirementKind::Dependency)?;
         self.open_files.pop();
@@ -69,7 +69,7 @@ impl<'a> RequirementsReader<'a> {
         let source = text::read(file, text::LIMIT)?;
         self.open_files.push(file.canonicalize()?);
         for logical in logical_lines(&source) {
-            let line = Line {
+            let line = SourceLine {
                 file,
                 source: &source,
                 number: logical.number,
@@ -80,7 +80,7 @@ impl<'a> RequirementsReader<'a> {
         Ok(())
     }
 
-    fn read_line(&mut self, text: &str, line: &Line, kind: RequirementKind) -> Result<()> {
+    fn read_line(&mut self, text: &str, line: &SourceLine, kind: RequirementKind) -> Result<()> {
         for argument in arguments(text) {
             if let Some(option) = PipOption::parse(&argument) {
                 self.read_option(&option, &argument, line, kind)?;
@@ -97,7 +97,7 @@ impl<'a> RequirementsReader<'a> {
         &mut self,
         option: &PipOption,
         written: &str,
-        line: &Line,
+        line: &SourceLine,
         kind: RequirementKind,
     ) -> Result<()> {
         let value = option.value;
@@ -139,7 +139,7 @@ impl<'a> RequirementsReader<'a> {
         Ok(())
     }
 
-    fn include(&mut self, path: &str, line: &Line, kind: RequirementKind) -> Result<()> {
+    fn include(&mut self, path: &str, line: &SourceLine, kind: RequirementKind) -> Result<()> {
         if path.contains("://") {
             let error = line.error("gpuenv reads only local requirements files");
             return Err(error.hint("download it, and name its path here"));
@@ -163,7 +163,12 @@ impl<'a> RequirementsReader<'a> {
         Ok(())
     }
 
-    fn dependency(&self, written: &str, mode: EditableMode, line: &Line) -> Result<Dependency> {
+    fn dependency(
+        &self,
+        written: &str,
+        mode: EditableMode,
+        line: &SourceLine,
+    ) -> Result<Dependency> {
         // After `-e`, a bare word is a folder.
         let is_folder = mode == EditableMode::Editable && !written.contains('@');
         if is_folder || Origin::is_location(written) {
@@ -178,7 +183,7 @@ impl<'a> RequirementsReader<'a> {
         &self,
         written: &str,
         mode: EditableMode,
-        line: &Line,
+        line: &SourceLine,
     ) -> Result<Dependency> {
         let (location, marker) = match written.split_once("; ") {
             Some((location, marker)) => (location.trim(), format!("; {marker}")),
@@ -202,7 +207,7 @@ impl<'a> RequirementsReader<'a> {
         Ok(dependency)
     }
 
-    fn name_of(&self, origin: &Origin, line: &Line) -> Result<PackageName> {
+    fn name_of(&self, origin: &Origin, line: &SourceLine) -> Result<PackageName> {
         (self.find_name)(origin).map_err(|error| {
             line.error(error.message)
                 .hint(format!("name it: NAME @ {origin}"))
@@ -227,7 +232,7 @@ fn egg_name(location: &str) -> Option<&str> {
 }
 
 /// The value of `--no-binary` or `--only-binary`.
-fn package_selection(value: &str, line: &Line) -> Result<PackageSelection> {
+fn package_selection(value: &str, line: &SourceLine) -> Result<PackageSelection> {
     match value.to_lowercase().as_str() {
         ":all:" => Ok(PackageSelection::All),
         ":none:" => Ok(PackageSelection::None),

@@ -8,8 +8,8 @@ use serde::de::{self, Deserializer};
 
 use crate::cuda::{Driver, Toolkit};
 use crate::model::{
-    Dependency, ExcludeNewer, Glibc, GroupName, PackageName, PackageSelection, Platform, Policy,
-    PythonRequest, Requirement,
+    Channel, Dependency, ExcludeNewer, Glibc, GroupName, PackageName, PackageSelection, Platform,
+    Policy, PythonRequest, Requirement,
 };
 use crate::project::target_name::TargetName;
 use crate::settings::IndexEntry;
@@ -112,24 +112,6 @@ fn deserialize_exclude_newer<'de, D: Deserializer<'de>>(
         .map_err(de::Error::custom)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Channel {
-    Stable,
-    Nightly,
-}
-
-impl FromStr for Channel {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().to_lowercase().as_str() {
-            "stable" => Ok(Self::Stable),
-            "nightly" => Ok(Self::Nightly),
-            _ => Err(format!("`{text}` is not a channel: stable or nightly")),
-        }
-    }
-}
-
 /// A requirement that only narrows versions, and so has no URL or path.
 #[derive(Debug, Clone)]
 pub struct Constraint(pub Requirement);
@@ -149,7 +131,7 @@ impl FromStr for Constraint {
     }
 }
 
-text::deserialize_as_text!(Channel, Constraint);
+text::deserialize_as_text!(Constraint);
 
 /// `[build.NAME]`: how to build one package from source.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -9,7 +9,7 @@ use std::slice;
 use uv_pep508::MarkerTree;
 
 use super::pyproject::PyProject;
-use super::uv_table::{Index, Source, Workspace};
+use super::uv_table::{Index, UvSource, Workspace};
 use crate::error::Result;
 use crate::model::{
     Dependency, EditableMode, ExtraOrGroup, Origin, PackageName, Warning, WarningCode,
@@ -117,7 +117,7 @@ impl Collector<'_> {
         folder: &Path,
         by_index: &mut PackagesByIndex,
     ) -> Result<(), String> {
-        let source = value.clone().try_into::<Source>();
+        let source = value.clone().try_into::<UvSource>();
         let source = source.map_err(|error| error.message().to_owned())?;
         let Some(mut origin) = self.origin(name, &source, folder)? else {
             let Some(index) = source.index else {
@@ -153,7 +153,7 @@ impl Collector<'_> {
     fn origin(
         &self,
         name: &PackageName,
-        source: &Source,
+        source: &UvSource,
         folder: &Path,
     ) -> Result<Option<Origin>, String> {
         let origin = if let Some(repository) = &source.git {
@@ -215,7 +215,7 @@ impl Collector<'_> {
     }
 }
 
-fn editable_mode(source: &Source, default: EditableMode) -> EditableMode {
+fn editable_mode(source: &UvSource, default: EditableMode) -> EditableMode {
     match source.editable {
         Some(true) => EditableMode::Editable,
         Some(false) => EditableMode::NonEditable,

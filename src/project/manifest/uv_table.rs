@@ -14,7 +14,7 @@ use crate::model::{
 pub struct UvTable {
     /// Whether the project itself is installed.
     pub package: Option<bool>,
-    /// Each value is a [`Source`], or a list of them.
+    /// Each value is a [`UvSource`], or a list of them.
     pub sources: BTreeMap<PackageName, toml::Value>,
     pub workspace: Option<Workspace>,
     pub index: Vec<Index>,
@@ -50,7 +50,7 @@ pub struct Index {
 
 /// Where one package comes from.
 #[derive(Deserialize)]
-pub struct Source {
+pub struct UvSource {
     pub git: Option<String>,
     #[serde(alias = "tag", alias = "branch")]
     pub rev: Option<String>,

@@ -7,8 +7,8 @@ use super::rank::Rank;
 use super::rejection::Rejection;
 use crate::cuda::GpuCode;
 use crate::model::{
-    BuildCheck, BuildInfo, File, IncompatibleBuild, Member, PackageName, Role, Rules, Verdict,
-    Version,
+    BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, PackageName, Role, Rules,
+    Verdict, Version,
 };
 use crate::solve::task::SolverTask;
 
@@ -72,7 +72,7 @@ impl Candidate {
         &self,
         rules: &'r Rules,
         family: &PackageName,
-    ) -> Option<&'r Member> {
+    ) -> Option<&'r FamilyMember> {
         let index = self.membership?.member;
         rules.families.get(family)?.members.get(index)
     }
@@ -143,7 +143,7 @@ fn breaks_cuda_pin(task: &SolverTask, rules: &Rules, info: &BuildInfo) -> bool {
 }
 
 /// What rules out every build of a family's member, going by the CUDA version that it is for.
-pub(super) fn member_rejection(task: &SolverTask, member: &Member) -> Option<Rejection> {
+pub(super) fn member_rejection(task: &SolverTask, member: &FamilyMember) -> Option<Rejection> {
     let hardware = &task.target.hardware;
     let toolkit_only = GpuCode {
         toolkit: member.cuda,

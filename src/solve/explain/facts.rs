@@ -18,7 +18,7 @@ pub type Proof = DerivationTree<Node, CandidateSet, UnavailableReason>;
 /// the same share a line, and the lines are in alphabetical order.
 #[derive(Default)]
 pub struct ProofFacts {
-    pub dependencies: BTreeMap<Link, DependencyFact>,
+    pub dependencies: BTreeMap<DependencyLink, DependencyFact>,
     /// The builds that make each demand.
     pub demands: BTreeMap<DemandKey, CandidateSet>,
     pub unavailable: BTreeMap<UnavailableKey, UnavailableFact>,
@@ -27,7 +27,7 @@ pub struct ProofFacts {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Link {
+pub struct DependencyLink {
     /// `None` for the project.
     pub from: Option<ListName>,
     pub to: ListName,
@@ -158,7 +158,7 @@ impl ProofFacts {
         if declarations.is_empty() {
             return;
         }
-        let link = Link {
+        let link = DependencyLink {
             from: leaf.from.name().cloned(),
             to: to.clone(),
         };

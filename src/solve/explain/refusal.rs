@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::statement::{ExplanationLine, QuotedSettings, Statement};
+use super::statement::{ExplanationLine, ExplanationStatement, QuotedSettings};
 use crate::model::{PackageName, Requirement};
 use crate::solve::candidates::{Candidate, Rejection};
 use crate::text;
@@ -17,7 +17,7 @@ pub struct Refusal {
     pub passed_over: Vec<Candidate>,
     /// The packages that the proof requires, or whose builds it passes over.
     pub involved: BTreeSet<PackageName>,
-    pub(super) statements: Vec<Statement>,
+    pub(super) statements: Vec<ExplanationStatement>,
     /// Boxed, to keep a `Result` that holds a refusal small.
     pub(super) settings: Box<QuotedSettings>,
 }
@@ -57,7 +57,9 @@ impl Refusal {
 
     /// Does any of the lines blame the version of Python?
     pub fn mentions_python(&self) -> bool {
-        self.statements.iter().any(Statement::mentions_python)
+        self.statements
+            .iter()
+            .any(ExplanationStatement::mentions_python)
     }
 
     /// Was any build passed over for a reason that passes `test`?

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use super::statement::Statement;
-use super::subject::Subject;
+use super::statement::ExplanationStatement;
+use super::subject::SentenceSubject;
 use crate::cuda::IncompatibleCode;
 use crate::model::{IncompatibleBuild, PackageName, Verdict};
 use crate::solve::candidates::{Candidate, CandidateList, Rejection};
@@ -20,13 +20,13 @@ pub fn statements(
     name: &PackageName,
     list: &CandidateList,
     rejected: &[&Candidate],
-) -> Vec<Statement> {
+) -> Vec<ExplanationStatement> {
     let relevant = relevant(rejected);
     let releases: BTreeSet<_> = relevant.iter().map(|build| &build.release).collect();
     let groups = group_by_reason(&relevant);
     let mut statements = Vec::new();
     for group in &groups {
-        let mut subject = Subject::of_group(name, list, &group.builds, &releases);
+        let mut subject = SentenceSubject::of_group(name, list, &group.builds, &releases);
         // Two lines about one release must say which of its variants each means.
         if groups
             .iter()
@@ -35,7 +35,10 @@ pub fn statements(
         {
             subject.text += &format!(" for CUDA {toolkits}");
         }
-        statements.push(Statement::Rejected(subject, group.reason.clone()));
+        statements.push(ExplanationStatement::Rejected(
+            subject,
+            group.reason.clone(),
+        ));
     }
     statements
 }

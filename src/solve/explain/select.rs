@@ -4,8 +4,8 @@ use super::facts::{DependencyFact, Proof, ProofFacts};
 use super::headline::headline;
 use super::refusal::Refusal;
 use super::rejections;
-use super::statement::{Availability, QuotedSettings, Required, Statement, Versions};
-use super::subject::Subject;
+use super::statement::{Availability, ExplanationStatement, QuotedSettings, Required, Versions};
+use super::subject::SentenceSubject;
 use crate::error::Result;
 use crate::solve::candidates::{Candidate, CandidateSet, Rejection};
 use crate::solve::list_cache::ListCache;
@@ -37,7 +37,7 @@ pub fn refusal(
     {
         return Err(error.clone());
     }
-    let selector = Selector {
+    let selector = FactSelector {
         facts: &facts,
         lists,
     };
@@ -58,15 +58,15 @@ pub fn refusal(
     })
 }
 
-struct Selector<'a> {
+struct FactSelector<'a> {
     facts: &'a ProofFacts,
     lists: &'a ListCache<'a>,
 }
 
-impl Selector<'_> {
+impl FactSelector<'_> {
     /// The chain of requirements, and then the causes at its end. The causes matter more, so it is
     /// the chain that gives up lines to them.
-    fn statements(&self) -> Vec<Statement> {
+    fn statements(&self) -> Vec<ExplanationStatement> {
         let mut causes = self.unavailable();
         for (name, builds) in &self.facts.exhausted {
             causes.extend(self.rejections(name, builds));
@@ -78,28 +78,28 @@ impl Selector<'_> {
         let room = MAX_LINES - causes.len();
         if chain.len() > room {
             let omitted = chain.split_off(room - 1);
-            chain.push(Statement::Omitted(omitted.len()));
+            chain.push(ExplanationStatement::Omitted(omitted.len()));
         }
         chain.extend(causes);
         chain
     }
 
-    fn subject(&self, name: &ListName, builds: &CandidateSet) -> Subject {
-        Subject::of_set(&name.package, self.lists.loaded(name), builds)
+    fn subject(&self, name: &ListName, builds: &CandidateSet) -> SentenceSubject {
+        SentenceSubject::of_set(&name.package, self.lists.loaded(name), builds)
     }
 
-    fn dependencies(&self) -> Vec<Statement> {
+    fn dependencies(&self) -> Vec<ExplanationStatement> {
         let mut statements = Vec::new();
         for (link, fact) in &self.facts.dependencies {
             let required = self.required(&link.to, fact);
             match &link.from {
                 Some(from) => {
                     let subject = self.subject(from, &fact.dependents);
-                    statements.push(Statement::Needs(subject, required));
+                    statements.push(ExplanationStatement::Needs(subject, required));
                 }
                 // "The project needs torch" adds nothing to lines that are all about torch.
                 None if self.facts.is_simple() && required.is_any_release() => {}
-                None => statements.push(Statement::ProjectNeeds(required)),
+                None => statements.push(ExplanationStatement::ProjectNeeds(required)),
             }
         }
         statements
@@ -134,11 +134,11 @@ impl Selector<'_> {
         }
     }
 
-    fn demands(&self) -> Vec<Statement> {
+    fn demands(&self) -> Vec<ExplanationStatement> {
         let mut statements = Vec::new();
         for (demand, builds) in &self.facts.demands {
             let subject = self.subject(&demand.name, builds);
-            let statement = Statement::BuiltFor(subject, demand.built_for.clone());
+            let statement = ExplanationStatement::BuiltFor(subject, demand.built_for.clone());
             // The CUDA major and the framework's CUDA version often give the same line.
             if !statements.contains(&statement) {
                 statements.push(statement);
@@ -147,11 +147,14 @@ impl Selector<'_> {
         statements
     }
 
-    fn unavailable(&self) -> Vec<Statement> {
+    fn unavailable(&self) -> Vec<ExplanationStatement> {
         let mut statements = Vec::new();
         for (key, fact) in &self.facts.unavailable {
             let subject = self.subject(&key.name, &fact.builds);
-            statements.push(Statement::Unavailable(subject, fact.reason.clone()));
+            statements.push(ExplanationStatement::Unavailable(
+                subject,
+                fact.reason.clone(),
+            ));
         }
         statements
     }
@@ -161,7 +164,7 @@ impl Selector<'_> {
         builds.filter(|build| build.rejection.is_some()).collect()
     }
 
-    fn rejections(&self, name: &ListName, builds: &CandidateSet) -> Vec<Statement> {
+    fn rejections(&self, name: &ListName, builds: &CandidateSet) -> Vec<ExplanationStatement> {
         let mut rejected = self.rejected(name, builds);
         // Where a usable release was allowed, nobody was hoping for a yanked one or a pre-release.
         if self.allows_usable_release(name) {

@@ -1,6 +1,6 @@
 //! One line of an explanation: as data, and in words.
 
-use super::subject::Subject;
+use super::subject::SentenceSubject;
 use crate::cuda::Toolkit;
 use crate::model::{
     ExcludeNewer, PackageName, Platform, PythonVersion, Requirement, Version, specifiers,
@@ -21,13 +21,13 @@ pub struct ExplanationLine {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Statement {
+pub enum ExplanationStatement {
     ProjectNeeds(Required),
-    Needs(Subject, Required),
+    Needs(SentenceSubject, Required),
     /// With what the builds demand of the others: `CUDA 12.6`.
-    BuiltFor(Subject, String),
-    Unavailable(Subject, UnavailableReason),
-    Rejected(Subject, Rejection),
+    BuiltFor(SentenceSubject, String),
+    Unavailable(SentenceSubject, UnavailableReason),
+    Rejected(SentenceSubject, Rejection),
     /// Stands for this many statements that there was no room for.
     Omitted(usize),
 }
@@ -47,7 +47,7 @@ pub enum Versions {
     /// Each of several builds declares one of these.
     OneOf(Vec<Declaration>),
     /// The releases that too many declarations to list allow between them.
-    Releases(Subject),
+    Releases(SentenceSubject),
     /// Too many declarations to list, none of which allows any release.
     NoneListed,
 }
@@ -80,7 +80,7 @@ impl QuotedSettings {
     }
 }
 
-impl Statement {
+impl ExplanationStatement {
     pub fn mentions_python(&self) -> bool {
         matches!(
             self,

@@ -11,12 +11,12 @@ const MAX_RANGES: usize = 2;
 
 /// Some builds of one package, as the subject of a sentence.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Subject {
+pub struct SentenceSubject {
     pub text: String,
     pub number: Number,
 }
 
-impl Subject {
+impl SentenceSubject {
     /// A release that is rejected or unstable does not break a range, since it was never an option.
     pub fn of_set(name: &PackageName, list: &CandidateList, set: &CandidateSet) -> Self {
         let group: Vec<_> = list.within(set).collect();

@@ -122,7 +122,7 @@ fn verify_reads_every_wheel_and_finds_none_damaged() {
 fn it_serves_as_a_shared_cache() {
     let server = Server::new();
     let mut project = cached_project(&server);
-    let shared = project.path("../shared");
+    let shared = project.path("../site-cache");
     fs::rename(project.path(CACHE), &shared).unwrap();
     project.set("GPUENV_SHARED_CACHES", shared);
     project
