@@ -32,12 +32,16 @@ pub enum ErrorCode {
     DoesNotRun,
     /// As many builds of a package were downloaded as one solve allows, and none suits the target.
     DownloadLimit,
+    /// The project was moved or copied, and its environment still leads to the old place.
+    EnvironmentMoved,
     /// A server answered 403.
     Forbidden,
     /// The `git` program failed.
     Git,
     HashMismatch,
     Io,
+    /// Another process took over this one's work while it was suspended.
+    LeaseLost,
     /// A local file does not exist.
     MissingFile,
     Network,
@@ -125,10 +129,12 @@ impl ErrorCode {
             Self::DiskFull => "disk-full",
             Self::DoesNotRun => "does-not-run",
             Self::DownloadLimit => "download-limit",
+            Self::EnvironmentMoved => "environment-moved",
             Self::Forbidden => "forbidden",
             Self::Git => "git",
             Self::HashMismatch => "hash-mismatch",
             Self::Io => "io",
+            Self::LeaseLost => "lease-lost",
             Self::MissingFile => "missing-file",
             Self::Network => "network",
             Self::NewerLock => "newer-lock",

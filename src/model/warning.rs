@@ -25,6 +25,8 @@ impl Warning {
 pub enum WarningCode {
     /// The catalog knows of a fault in this build, or of something that it needs from the system.
     Advisory,
+    /// A password or a token is written out in a file that is meant to be shared.
+    Credentials,
     /// `CUDA_VISIBLE_DEVICES` has an entry that CUDA would reject.
     DeviceHidden,
     /// The GPUs differ, so CUDA may number them differently from gpuenv.
@@ -33,6 +35,8 @@ pub enum WarningCode {
     DoesNotRun,
     /// The driver's library and its kernel module are of different versions.
     DriverLibraryMismatch,
+    /// The project was moved or copied, and its environment still leads to the old place.
+    EnvironmentMoved,
     /// Two packages own the same files, and one's were installed.
     FileClash,
     /// A library needs a newer glibc than the target has.
@@ -41,13 +45,15 @@ pub enum WarningCode {
     HeldBack,
     /// The driver must compile a build's PTX at first use.
     Jit,
+    /// The lock did not hold together, as after a merge, and was solved again.
+    LockMended,
     /// No NVIDIA driver was detected.
     NoDriver,
     /// The environment was made without pip.
     NoPip,
     /// A mirror lacks a Python that its users need.
     NoPython,
-    /// gpuenv ignores a setting in `[tool.uv]`.
+    /// gpuenv ignores one of uv's or pip's settings.
     NotFollowed,
     /// Something that the user added to the environment was not carried into the new one.
     NotKept,
@@ -63,6 +69,8 @@ pub enum WarningCode {
     StaleEnvironment,
     /// One package is installed for another that owns the same files.
     StandIn,
+    /// A requirement names an extra that its package does not have.
+    UnknownExtra,
     UnknownGpu,
     /// A build's metadata or one of its libraries cannot be read.
     Unreadable,

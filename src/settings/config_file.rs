@@ -1,12 +1,11 @@
 //! The user's `gpuenv/config.toml`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::expand::expand;
-use super::index_entry::IndexEntry;
+use super::index_entry::IndexEntries;
 use super::link_mode::LinkMode;
 use super::variables;
 use crate::error::{ErrorCode, Result};
@@ -33,7 +32,7 @@ pub struct ConfigFile {
     pub http_timeout: Option<u64>,
     pub http_retries: Option<u32>,
     pub connections: Option<usize>,
-    pub indexes: BTreeMap<String, IndexEntry>,
+    pub indexes: IndexEntries,
 }
 
 impl ConfigFile {

@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 
 use crate::model::PackageName;
+
+/// An `[indexes]` table, in the order in which it is written.
+pub type IndexEntries = IndexMap<String, IndexEntry>;
 
 /// An index as it is written. It has exactly one of `url` and `links`.
 #[derive(Debug, Clone, Default, Deserialize)]

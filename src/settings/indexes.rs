@@ -5,9 +5,9 @@ use std::path::Path;
 
 use url::Url;
 
-use super::index_entry::IndexEntry;
+use super::index_entry::{IndexEntries, IndexEntry};
+use super::index_url::index_url;
 use super::other_tools;
-use super::urls::parse_url;
 use super::variables::VariableReader;
 use crate::error::Result;
 use crate::model::mirror_folders::{DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
@@ -16,32 +16,12 @@ use crate::net::Credentials;
 
 const PYTORCH_URL: &str = "https://download.pytorch.org/whl";
 
-/// The user name that indexes expect beside a token.
-const TOKEN_USER: &str = "__token__";
-
 /// A manifest's `[indexes]` table.
 #[derive(Debug, Clone, Copy)]
 pub struct ProjectIndexes<'a> {
-    pub entries: &'a BTreeMap<String, IndexEntry>,
+    pub entries: &'a IndexEntries,
     /// Where its relative paths start.
     pub folder: &'a Path,
-}
-
-/// The names of the variables that hold an index's credentials.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CredentialVariables {
-    pub username: String,
-    pub password: String,
-}
-
-impl CredentialVariables {
-    pub fn for_index(name: &str) -> Self {
-        let name = name.to_uppercase().replace(['-', '.'], "_");
-        Self {
-            username: format!("GPUENV_INDEX_{name}_USERNAME"),
-            password: format!("GPUENV_INDEX_{name}_PASSWORD"),
-        }
-    }
 }
 
 /// What the user has set for indexes outside the manifest.
@@ -53,7 +33,7 @@ pub struct IndexSettings {
     /// From a flag or a variable.
     pub pytorch_url: Option<String>,
     /// The config file's `[indexes]`.
-    pub entries: BTreeMap<String, IndexEntry>,
+    pub entries: IndexEntries,
 }
 
 /// An entry, and the folder at which a relative path in it starts.
@@ -101,7 +81,9 @@ impl IndexSettings {
         credentials: &Credentials,
         lookup: VariableReader,
     ) -> Result<Indexes> {
-        let locate = |name: &str, written: Written| index_url(name, written, credentials, lookup);
+        let locate = |name: &str, written: Written| {
+            index_url(name, written.text, written.base, credentials, lookup)
+        };
         let mut declared = self.declared(project);
         let default = Written::first_of(self.default_url.as_deref(), declared.remove("default"));
         let pytorch = Written::first_of(self.pytorch_url.as_deref(), declared.remove("pytorch"));
@@ -154,26 +136,6 @@ impl IndexSettings {
         }
         declared
     }
-}
-
-/// Parses an index's URL, and moves its credentials, or those in its variables, to `credentials`.
-fn index_url(
-    name: &str,
-    written: Written,
-    credentials: &Credentials,
-    lookup: VariableReader,
-) -> Result<Url> {
-    let url = parse_url(written.text, written.base)
-        .map_err(|error| error.about(format!("index `{name}`")))?;
-    let url = credentials.take_from(&url);
-    let variables = CredentialVariables::for_index(name);
-    let username = lookup(&variables.username);
-    let password = lookup(&variables.password);
-    if username.is_some() || password.is_some() {
-        let username = username.unwrap_or_else(|| TOKEN_USER.to_owned());
-        credentials.add(&url, username, password);
-    }
-    Ok(url)
 }
 
 fn named_index(name: &str, entry: &IndexEntry, url: Url) -> NamedIndex {
@@ -286,11 +248,5 @@ mod tests {
         assert_eq!(indexes.pytorch.unwrap().path(), "/mirror/whl/");
         assert_eq!(indexes.named[0].url.path(), "/mirror/indexes/vendor/");
         assert!(!indexes.named[0].flat);
-    }
-
-    #[test]
-    fn an_index_name_becomes_a_valid_variable_name() {
-        let variables = CredentialVariables::for_index("my-corp.eu");
-        assert_eq!(variables.password, "GPUENV_INDEX_MY_CORP_EU_PASSWORD");
     }
 }

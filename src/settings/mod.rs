@@ -11,6 +11,7 @@
 mod config_file;
 mod expand;
 mod index_entry;
+mod index_url;
 mod indexes;
 mod link_mode;
 mod merged;
@@ -19,8 +20,9 @@ mod urls;
 pub mod variables;
 
 pub use expand::{expand, local_path, was_expanded};
-pub use index_entry::IndexEntry;
-pub use indexes::{CredentialVariables, ProjectIndexes};
+pub use index_entry::{IndexEntries, IndexEntry};
+pub use index_url::CredentialVariables;
+pub use indexes::ProjectIndexes;
 pub use link_mode::LinkMode;
 pub use merged::{Settings, SettingsFlags};
 pub use urls::parse_url;

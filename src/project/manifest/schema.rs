@@ -12,7 +12,7 @@ use crate::model::{
     Policy, PythonRequest, Requirement,
 };
 use crate::project::target_name::TargetName;
-use crate::settings::IndexEntry;
+use crate::settings::IndexEntries;
 use crate::text;
 
 /// Declares a table that has its own keys, and the options that may be set both for the project
@@ -71,7 +71,7 @@ table_with_options! {
         groups: BTreeMap<GroupName, Vec<Dependency>>,
         build: BTreeMap<PackageName, BuildSettings>,
         targets: BTreeMap<TargetName, TargetTable>,
-        indexes: BTreeMap<String, IndexEntry>,
+        indexes: IndexEntries,
     }
 }
 

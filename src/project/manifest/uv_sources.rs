@@ -16,7 +16,7 @@ use crate::model::{
 };
 use crate::project::pytorch_url::is_pytorch_url;
 use crate::project::relative_path::relative_path;
-use crate::settings::{self, IndexEntry};
+use crate::settings::{self, IndexEntries, IndexEntry};
 
 /// What all those files declare, apart from their indexes.
 #[derive(Debug, Default)]
@@ -26,11 +26,7 @@ pub struct UvSources {
 }
 
 /// Starts at `pyproject`, the file in `root`. Adds the indexes whose names `indexes` lacks.
-pub fn follow(
-    pyproject: &PyProject,
-    root: &Path,
-    indexes: &mut BTreeMap<String, IndexEntry>,
-) -> Result<UvSources> {
+pub fn follow(pyproject: &PyProject, root: &Path, indexes: &mut IndexEntries) -> Result<UvSources> {
     let mut collector = Collector {
         root,
         project_name: pyproject.project.name.as_ref(),
@@ -65,7 +61,7 @@ struct Collector<'a> {
     members: BTreeMap<PackageName, PathBuf>,
     /// Local folders whose own files may declare more.
     pending: Vec<PathBuf>,
-    indexes: &'a mut BTreeMap<String, IndexEntry>,
+    indexes: &'a mut IndexEntries,
     found: UvSources,
 }
 
@@ -260,7 +256,7 @@ mod tests {
     #[derive(Debug)]
     struct Followed {
         sources: Vec<String>,
-        indexes: BTreeMap<String, IndexEntry>,
+        indexes: IndexEntries,
         warnings: Vec<Warning>,
     }
 
@@ -273,7 +269,7 @@ mod tests {
             fs_err::write(folder.join(PyProject::FILE), source).unwrap();
         }
         let root = temp.path().join(files[0].0);
-        let mut indexes = BTreeMap::new();
+        let mut indexes = IndexEntries::new();
         let found = follow(&PyProject::in_folder(&root)?, &root, &mut indexes)?;
         let sources = found.sources.iter().map(|(_, source)| source.to_string());
         Ok(Followed {
