@@ -11,6 +11,7 @@
 
 mod support;
 
+mod cache;
 mod catalog;
 mod clusters;
 mod compatibility;
@@ -25,5 +26,7 @@ mod manifest;
 mod real;
 mod resolve;
 mod scenarios;
+mod secrets;
 mod sources;
 mod usage;
+mod venv;

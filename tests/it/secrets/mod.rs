@@ -1,0 +1,1 @@
+//! Credentials: where they go, and where they never do.
