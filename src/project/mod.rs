@@ -3,6 +3,7 @@
 
 mod export;
 mod import;
+mod lease;
 mod lock;
 mod manifest;
 mod pytorch_url;
@@ -11,6 +12,7 @@ mod target_name;
 
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use import::{ImportRules, ManifestDraft};
+pub use lease::ProjectLease;
 #[cfg(test)]
 pub use lock::Asked;
 pub use lock::{
