@@ -3,13 +3,16 @@
 //! There, `flock` and hard links may be missing, and a job may be killed at any moment. So
 //! correctness rests on `rename` alone: everything is made under a temporary name, and renamed into
 //! place when it is complete. A temporary name holds its maker's [`ProcessId`], so that what a dead
-//! process left can be told from work in progress. A [`Lease`] only saves doing work twice.
+//! process left can be told from work in progress. A [`Lease`] keeps others off some work, for as
+//! long as its holder runs.
 
 mod atomic;
+mod expiry;
 mod lease;
 mod modified;
 mod paths;
 mod process_id;
+mod renewal;
 mod space;
 mod temp;
 mod threads;

@@ -13,6 +13,11 @@ pub fn age(path: &Path) -> Option<Duration> {
 
 /// Sets the times of `path` to now, if that is allowed.
 pub fn touch(path: &Path) {
+    touch_path(path);
+}
+
+/// With a C string this allocates nothing.
+pub(super) fn touch_path(path: impl rustix::path::Arg) {
     let now = Timespec {
         tv_sec: 0,
         tv_nsec: UTIME_NOW,

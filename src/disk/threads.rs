@@ -77,7 +77,7 @@ pub fn in_parallel<T: Sync, R: Send, E: Send>(
 
 /// Under `ulimit -v`, makes all threads share one heap. glibc would reserve 64 MiB of address space
 /// for each thread's own, and the limit counts that.
-fn limit_arenas() {
+pub(super) fn limit_arenas() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     if getrlimit(Resource::As).current.is_some() {
         // SAFETY: `mallopt` takes the allocator's own lock, and only sets a number.
