@@ -2,14 +2,17 @@
 
 use std::io::{self, BufRead, Read};
 
-use sha2::Digest;
+use aws_lc_rs::digest::{Context, SHA256};
 
 use crate::model::Sha256;
 
 /// Hashes what passes through, a whole buffer at a time.
+///
+/// It uses the TLS library's assembly. Where the CPU has no SHA instructions, as in most Xeons
+/// before 2021, the `sha2` crate takes longer over a wheel than inflating it does.
 pub struct HashingReader<R> {
     source: R,
-    hasher: sha2::Sha256,
+    hasher: Context,
     /// Bytes of the source's buffer that are hashed but not yet consumed.
     hashed_ahead: usize,
 }
@@ -18,7 +21,7 @@ impl<R: BufRead> HashingReader<R> {
     pub fn new(source: R) -> Self {
         Self {
             source,
-            hasher: sha2::Sha256::new(),
+            hasher: Context::new(&SHA256),
             hashed_ahead: 0,
         }
     }
@@ -27,10 +30,13 @@ impl<R: BufRead> HashingReader<R> {
     pub fn finish(mut self) -> io::Result<Sha256> {
         loop {
             match self.fill_buf()?.len() {
-                0 => return Ok(Sha256(self.hasher.finalize().into())),
+                0 => break,
                 length => self.consume(length),
             }
         }
+        let digest = self.hasher.finish();
+        let bytes = digest.as_ref().try_into().map_err(io::Error::other)?;
+        Ok(Sha256(bytes))
     }
 }
 
