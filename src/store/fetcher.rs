@@ -128,9 +128,6 @@ impl WheelFetcher<'_> {
         requests: &[DownloadRequest],
         claims: Vec<Claim>,
     ) -> Result<Vec<FetchedWheel>> {
-        let lease_paths = claims.iter().map(|claim| claim.lease.path().to_owned());
-        let _renewal = self.client.spawn(Lease::keep_alive(lease_paths.collect()));
-
         let claimed: Vec<_> = claims.iter().map(|claim| &requests[claim.index]).collect();
         let total_size = claimed.iter().filter_map(|request| request.size).sum();
         self.progress.begin(claimed.len(), total_size);
