@@ -23,6 +23,8 @@ impl Warning {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WarningCode {
+    /// `ulimit -v` leaves CUDA too little address space.
+    AddressSpaceLimit,
     /// The catalog knows of a fault in this build, or of something that it needs from the system.
     Advisory,
     /// A password or a token is written out in a file that is meant to be shared.
@@ -45,8 +47,12 @@ pub enum WarningCode {
     HeldBack,
     /// The driver must compile a build's PTX at first use.
     Jit,
+    /// A library on `LD_LIBRARY_PATH` is found before the environment's own.
+    LibraryShadowed,
     /// The lock did not hold together, as after a merge, and was solved again.
     LockMended,
+    /// The job may use too little memory.
+    MemoryLimit,
     /// No NVIDIA driver was detected.
     NoDriver,
     /// The environment was made without pip.
@@ -59,6 +65,8 @@ pub enum WarningCode {
     NotKept,
     /// Some of a build's libraries do not run on the target.
     Partial,
+    /// The job may start too few processes and threads.
+    ProcessLimit,
     /// Says why this Python was chosen.
     Python,
     /// The PyTorch index lists no builds of the framework, so only the default index was used.

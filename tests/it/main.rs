@@ -23,6 +23,7 @@ mod indexes;
 mod install;
 mod lock;
 mod manifest;
+mod random;
 mod real;
 mod resolve;
 mod scenarios;

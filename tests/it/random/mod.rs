@@ -1,0 +1,1 @@
+//! A seeded test of random operations on a project.
