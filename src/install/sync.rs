@@ -13,7 +13,6 @@ use super::report::InstallReport;
 use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
-use crate::disk::Lease;
 use crate::env::{Environments, Generation};
 use crate::error::Result;
 use crate::model::{Dependency, ExtraOrGroup};
@@ -95,12 +94,10 @@ impl TargetSync<'_> {
             return Ok(self.report(old.as_ref()));
         }
 
-        let lease = self.environments.lease(|| {
+        let _lease = self.environments.lease(|| {
             let message = "Waiting for another gpuenv, which is installing in this project";
             self.context.progress.note(message);
         })?;
-        let renew = Lease::keep_alive(vec![lease.path().to_owned()]);
-        let _renewal = self.context.client()?.spawn(renew);
         self.environments.remove_unused_generations();
 
         // Whoever had the lease may have done the work.
