@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
@@ -92,6 +93,15 @@ pub fn create_parent(file: FileAt) -> io::Result<()> {
 /// May its owner run it?
 pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
     metadata.mode() & 0o100 != 0
+}
+
+/// Would a hard link to `file` shut out someone who may read the new `folder`? The file was then
+/// made under a stricter umask, and only a copy can have a mode of its own.
+pub fn is_too_private(file: FileAt, folder: &Path) -> bool {
+    let Ok(file) = rustix::fs::statat(file.folder, file.path, AtFlags::empty()) else {
+        return false;
+    };
+    rustix::fs::stat(folder).is_ok_and(|folder| folder.st_mode & !file.st_mode & 0o044 != 0)
 }
 
 /// Makes a new file, which `fill` gives the bytes of the source.
