@@ -46,6 +46,12 @@ impl File {
         }
     }
 
+    /// A file of which only the name is known. It cannot be fetched.
+    pub fn unlocated(name: &str) -> Self {
+        let nowhere = Url::parse("about:blank").expect("this is a valid URL");
+        Self::at(&nowhere, name)
+    }
+
     pub fn url(&self) -> Url {
         let mut url = self
             .page

@@ -8,13 +8,12 @@ use url::Url;
 use super::index_entry::{IndexEntries, IndexEntry};
 use super::index_url::index_url;
 use super::other_tools;
+use super::pytorch_urls::{PYTORCH_URL, PytorchUrls};
 use super::variables::VariableReader;
 use crate::error::Result;
 use crate::model::mirror_folders::{DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
 use crate::model::{Indexes, NamedIndex, subfolder};
 use crate::net::Credentials;
-
-const PYTORCH_URL: &str = "https://download.pytorch.org/whl";
 
 /// A manifest's `[indexes]` table.
 #[derive(Debug, Clone, Copy)]
@@ -116,6 +115,21 @@ impl IndexSettings {
             named,
             mirror: None,
         })
+    }
+
+    /// PyTorch's own URLs, and those of every mirror of it that is set here.
+    pub fn pytorch_urls(&self) -> PytorchUrls {
+        let mut urls = PytorchUrls::default();
+        if let Some(url) = &self.pytorch_url {
+            urls.add_mirror(url);
+        }
+        if let Some(entry) = self.entries.get("pytorch") {
+            urls.add_mirror(entry.location());
+        }
+        if let Some(mirror) = &self.mirror {
+            urls.add_mirror(&format!("{mirror}/{PYTORCH_INDEX}"));
+        }
+        urls
     }
 
     /// The entries of both files by name. The manifest's replace the config file's.

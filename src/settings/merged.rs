@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::config_file::ConfigFile;
 use super::indexes::{IndexSettings, ProjectIndexes};
 use super::link_mode::LinkMode;
+use super::pytorch_urls::PytorchUrls;
 use super::variables::{self, VariableReader};
 use crate::error::{Error, Result};
 use crate::model::Indexes;
@@ -124,6 +125,10 @@ impl Settings {
                 ..IndexSettings::default()
             },
         }
+    }
+
+    pub fn pytorch_urls(&self) -> PytorchUrls {
+        self.indexes.pytorch_urls()
     }
 
     /// Every index's URL. The user names and passwords for them go into `credentials`.

@@ -16,6 +16,7 @@ mod indexes;
 mod link_mode;
 mod merged;
 mod other_tools;
+mod pytorch_urls;
 mod urls;
 pub mod variables;
 
@@ -25,4 +26,5 @@ pub use index_url::CredentialVariables;
 pub use indexes::ProjectIndexes;
 pub use link_mode::LinkMode;
 pub use merged::{Settings, SettingsFlags};
+pub use pytorch_urls::{PYTORCH_URL, PytorchUrls};
 pub use urls::parse_url;
