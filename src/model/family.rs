@@ -5,6 +5,7 @@ use uv_normalize::{ExtraName, PackageName};
 use uv_pep440::VersionSpecifiers;
 
 use super::Requirement;
+use super::requirement_limits::deserialize_requirements;
 use crate::cuda::Toolkit;
 
 /// A name that means "the build for my GPU".
@@ -35,7 +36,7 @@ pub struct FamilyMember {
     /// The CUDA version that it is for, if that is the same in all those releases.
     pub cuda: Option<Toolkit>,
     /// The CUDA libraries that no extra brings.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_requirements")]
     pub requires: Vec<Requirement>,
     /// What to tell a user for whom it is chosen.
     pub warning: Option<String>,

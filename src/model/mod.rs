@@ -35,6 +35,7 @@ mod policy;
 mod python_request;
 mod python_version;
 mod requirement;
+mod requirement_limits;
 mod rules;
 mod sha256;
 mod shared_library;
@@ -79,6 +80,9 @@ pub use policy::{JitPolicy, Policy};
 pub use python_request::PythonRequest;
 pub use python_version::PythonVersion;
 pub use requirement::{Requirement, is_pinned, requirement_on, specifiers};
+pub use requirement_limits::{
+    check_joined_marker, check_metadata, check_requirement, parse_marker,
+};
 pub use rules::Rules;
 pub use sha256::Sha256;
 pub use shared_library::is_shared_library;

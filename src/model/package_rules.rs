@@ -4,6 +4,7 @@ use glob::Pattern;
 use serde::Deserialize;
 use uv_pep440::{Version, VersionSpecifiers};
 
+use super::requirement_limits::deserialize_requirements;
 use super::{Facts, Library, Requirement};
 
 /// What a package is among the GPU packages of an environment.
@@ -84,9 +85,9 @@ impl Record {
 #[serde(deny_unknown_fields)]
 struct Bound {
     releases: VersionSpecifiers,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_requirements")]
     requires: Vec<Requirement>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_requirements")]
     constrains: Vec<Requirement>,
 }
 
