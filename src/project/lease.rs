@@ -1,10 +1,10 @@
 //! The lease by which commands that write a project's manifest or lock wait for each other.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::disk::{Lease, ProcessId};
-use crate::error::{Error, ErrorCode, Result};
+use crate::disk::Lease;
+use crate::error::Result;
 use crate::progress::Progress;
 
 /// It is there only while the lease is held. It is apart from the environments' folder, which may
@@ -26,41 +26,23 @@ impl ProjectLease {
     /// Waits for the lease of the project in the folder `root`.
     pub fn take(root: &Path, progress: &dyn Progress) -> Result<Self> {
         let folder = root.join(FOLDER);
-        let lease = match wait_for(&folder.join(LEASE_FILE), progress) {
-            Ok(lease) => lease,
-            Err(error) if is_read_only(&error) => {
-                return Ok(Self {
-                    folder,
-                    lease: None,
-                });
-            }
+        let lease = match wait_for(&folder, progress) {
+            Ok(lease) => Some(lease),
+            Err(error) if is_read_only(&error) => None,
             Err(error) => {
                 let _ = std::fs::remove_dir(&folder);
                 return Err(error.into());
             }
         };
-        // Whoever may write to the project must be able to take over from a killed holder.
-        if let Ok(project) = root.metadata() {
-            let _ = std::fs::set_permissions(&folder, project.permissions());
+        if lease.is_some() {
+            furnish(&folder, root);
         }
-        let _ = std::fs::write(folder.join(GITIGNORE), "*\n");
-        Ok(Self {
-            folder,
-            lease: Some(lease),
-        })
+        Ok(Self { folder, lease })
     }
 
     /// Fails if another process has taken over. Call it just before writing.
     pub fn ensure_held(&self) -> Result<()> {
-        let is_held = |lease: &Lease| {
-            std::fs::read_to_string(lease.path())
-                .is_ok_and(|holder| holder == ProcessId::current().to_string())
-        };
-        if self.lease.as_ref().is_none_or(is_held) {
-            return Ok(());
-        }
-        let message = "another gpuenv took over this project while this one was suspended";
-        Err(Error::system(ErrorCode::LeaseLost, message).hint("run the command again"))
+        self.lease.as_ref().map_or(Ok(()), Lease::check)
     }
 }
 
@@ -76,22 +58,48 @@ impl Drop for ProjectLease {
     }
 }
 
-fn wait_for(path: &Path, progress: &dyn Progress) -> io::Result<Lease> {
+fn wait_for(folder: &Path, progress: &dyn Progress) -> io::Result<Lease> {
     let mut has_told = false;
     loop {
-        match Lease::try_take(path) {
+        // A link could lead out of the project.
+        if folder.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            let message = format!("{} is not a folder: remove it", folder.display());
+            return Err(io::Error::other(message));
+        }
+        match Lease::try_take(&folder.join(LEASE_FILE)) {
             Ok(Some(lease)) => return Ok(lease),
             Ok(None) if !has_told => {
                 progress.note("Waiting for another gpuenv, which is changing this project");
                 has_told = true;
             }
             Ok(None) => {}
-            // The last holder removed the folder between two of our steps.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) if was_removed_meanwhile(&error, folder) => {}
             Err(error) => return Err(error),
         }
         std::thread::sleep(Lease::POLL);
     }
+}
+
+/// The lease works without any of this, so failures are ignored.
+fn furnish(folder: &Path, root: &Path) {
+    // Whoever may write to the project must be able to take over from a killed holder.
+    if let Ok(project) = root.metadata() {
+        let _ = std::fs::set_permissions(folder, project.permissions());
+    }
+    if let Ok(mut gitignore) = std::fs::File::create_new(folder.join(GITIGNORE)) {
+        let _ = gitignore.write_all(b"*\n");
+    }
+}
+
+/// Did the last holder remove the folder between two steps of taking the lease?
+fn was_removed_meanwhile(error: &io::Error, folder: &Path) -> bool {
+    let is_race = matches!(
+        error.kind(),
+        io::ErrorKind::NotFound
+            | io::ErrorKind::AlreadyExists
+            | io::ErrorKind::StaleNetworkFileHandle
+    );
+    is_race && folder.parent().is_some_and(Path::is_dir)
 }
 
 fn is_read_only(error: &io::Error) -> bool {
