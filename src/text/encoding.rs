@@ -18,7 +18,7 @@ pub fn decode(bytes: &[u8]) -> String {
         .replace(NO_BREAK_SPACE, " ")
 }
 
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+pub(super) fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     match bytes {
         // In UTF-16, every other byte of ASCII text is zero.
         [first, 0, _, 0, ..] if *first != 0 => UTF_16LE,

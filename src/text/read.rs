@@ -11,9 +11,14 @@ pub const LIMIT: u64 = 10 << 20;
 
 /// Reads and decodes a file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<String> {
+    Ok(decode(&read_bytes(path, limit)?))
+}
+
+/// Reads a file of at most `limit` bytes, and leaves them as they are.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let name = path.display().to_string();
     match fs_err::File::open(path) {
-        Ok(file) => read_from(file, &name, limit),
+        Ok(file) => bytes_from(file, &name, limit),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::input(
             ErrorCode::MissingFile,
             format!("{name} does not exist"),
@@ -24,6 +29,10 @@ pub fn read(path: &Path, limit: u64) -> Result<String> {
 
 /// Reads and decodes a stream of at most `limit` bytes. An error calls the stream `name`.
 pub fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
+    Ok(decode(&bytes_from(source, name, limit)?))
+}
+
+fn bytes_from(source: impl Read, name: &str, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
@@ -32,7 +41,7 @@ pub fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
             format!("{name} is larger than the limit of {}", size(limit)),
         ));
     }
-    Ok(decode(&bytes))
+    Ok(bytes)
 }
 
 #[cfg(test)]
