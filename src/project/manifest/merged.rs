@@ -1,6 +1,7 @@
 //! The manifest with all its tables merged, and what it asks of each target.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use super::pyproject::{DependencyList, PyProject};
@@ -262,15 +263,7 @@ impl Manifest {
                 dependency,
             });
         }
-        for dependency in self.origins(target, &[]) {
-            if !self.all_dependencies().any(|other| other == dependency) {
-                inputs.push(Input::Source(dependency));
-            }
-            if let Some(fingerprint) = self.folder_fingerprint(dependency) {
-                let name = dependency.name();
-                inputs.push(Input::FolderMetadata { name, fingerprint });
-            }
-        }
+        inputs.extend(self.origin_inputs(target));
         inputs.extend(self.conflicts.iter().map(|set| Input::Conflict(set)));
         for (index, entry) in &self.table.indexes {
             for package in &entry.packages {
@@ -278,6 +271,29 @@ impl Manifest {
             }
         }
         Asked::new(&inputs)
+    }
+
+    fn origin_inputs(&self, target: &str) -> Vec<Input<'_>> {
+        let with_origin = self
+            .all_dependencies()
+            .filter(|other| other.origin.is_some());
+        let listed: HashSet<_> = with_origin.map(identity).collect();
+        let mut seen = HashSet::new();
+        let mut inputs = Vec::new();
+        // Groups that include each other repeat a folder, whose files need be read only once.
+        for dependency in self.origins(target, &[]) {
+            if !seen.insert(identity(dependency)) {
+                continue;
+            }
+            if !listed.contains(&identity(dependency)) {
+                inputs.push(Input::Source(dependency));
+            }
+            if let Some(fingerprint) = self.folder_fingerprint(dependency) {
+                let name = dependency.name();
+                inputs.push(Input::FolderMetadata { name, fingerprint });
+            }
+        }
+        inputs
     }
 
     fn policy_inputs<'a>(&self, policy: &'a Policy) -> Vec<Input<'a>> {
@@ -314,6 +330,10 @@ impl Manifest {
         let path = settings::local_path(dependency.origin.as_ref()?, self.root())?;
         path.is_dir().then(|| fingerprint(&path))
     }
+}
+
+fn identity(dependency: &Dependency) -> impl Hash + Eq {
+    (&dependency.requirement, &dependency.origin)
 }
 
 /// The main dependencies of gpuenv's own table, then each group's.

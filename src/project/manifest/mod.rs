@@ -6,6 +6,7 @@
 mod discovery;
 mod editor;
 mod forks;
+mod inclusion;
 mod list_layout;
 mod merged;
 mod pyproject;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use uv_pep508::MarkerTree;
 
+use super::inclusion::{Groups, InclusionBudget, OwnExtras};
 use super::schema::ProjectTable;
 use super::uv_table::UvTable;
 use crate::error::{Error, ErrorCode, Result};
@@ -67,29 +68,19 @@ impl Project {
         self.name.is_some() && !self.dynamic.iter().any(|key| key.ends_with("dependencies"))
     }
 
-    /// Replaces the project's requests for its own extras, as in `all = ["app[io,plot]"]`, with
-    /// what those hold. `seen` are the extras that have been put in already.
-    fn inline_own_extras(
+    /// A list, with what the project's own extras hold in place of each request for them.
+    fn with_own_extras(
         &self,
-        dependencies: &[Dependency],
-        seen: &mut Vec<ExtraName>,
-    ) -> Vec<Dependency> {
-        let mut inlined = Vec::new();
-        for dependency in dependencies {
-            if Some(dependency.name()) != self.name.as_ref() || !self.is_static() {
-                inlined.push(dependency.clone());
-                continue;
+        list: &[Dependency],
+        budget: &mut InclusionBudget,
+    ) -> Result<Vec<Dependency>, String> {
+        match &self.name {
+            Some(project) if self.is_static() => {
+                let extras = &self.optional_dependencies;
+                OwnExtras { project, extras }.expand(list, budget)
             }
-            for (extra, of_extra) in &self.optional_dependencies {
-                if dependency.requirement.extras.contains(extra) && !seen.contains(extra) {
-                    seen.push(extra.clone());
-                    for inner in self.inline_own_extras(of_extra, seen) {
-                        inlined.push(inner.only_if(dependency.requirement.marker));
-                    }
-                }
-            }
+            _ => Ok(list.to_vec()),
         }
-        inlined
     }
 }
 
@@ -158,58 +149,45 @@ impl PyProject {
 
     /// The main dependencies, then each extra's, then each group's.
     pub(super) fn dependency_lists(&self) -> Result<Vec<DependencyList>> {
-        let project = &self.project;
-        let list = |extra_or_group, written: &[Dependency]| DependencyList {
-            extra_or_group,
-            dependencies: project.inline_own_extras(written, &mut Vec::new()),
-        };
-        let mut lists = vec![list(None, &project.dependencies)];
-        for (name, dependencies) in &project.optional_dependencies {
-            lists.push(list(Some(ExtraOrGroup::Extra(name.clone())), dependencies));
-        }
-        for name in self.dependency_groups.keys() {
-            let dependencies = self.group(name, &mut Vec::new())?;
-            lists.push(list(Some(ExtraOrGroup::Group(name.clone())), &dependencies));
-        }
-        if let Some(name) = &project.name
-            && !project.is_static()
+        let mut lists = self.declared_lists().map_err(|cause| self.error(cause))?;
+        if let Some(name) = &self.project.name
+            && !self.project.is_static()
         {
             // Only its build backend knows what it needs, so it is a dependency like any other.
             let itself = Dependency {
                 origin: Some(Origin::from_path(".", EditableMode::Editable)),
                 ..Dependency::bare(name)
             };
-            lists.push(list(None, &[itself]));
+            lists.push(DependencyList {
+                extra_or_group: None,
+                dependencies: vec![itself],
+            });
         }
         Ok(lists)
     }
 
-    /// A group's dependencies, with those of the groups that it includes. `including` are the
-    /// groups that led here.
-    fn group(&self, name: &GroupName, including: &mut Vec<GroupName>) -> Result<Vec<Dependency>> {
-        if including.contains(name) {
-            return Err(self.error(format!("the dependency group {name} includes itself")));
+    fn declared_lists(&self) -> Result<Vec<DependencyList>, String> {
+        let project = &self.project;
+        let budget = &mut InclusionBudget::default();
+        let mut lists = vec![DependencyList {
+            extra_or_group: None,
+            dependencies: project.with_own_extras(&project.dependencies, budget)?,
+        }];
+        for (name, written) in &project.optional_dependencies {
+            lists.push(DependencyList {
+                extra_or_group: Some(ExtraOrGroup::Extra(name.clone())),
+                dependencies: project.with_own_extras(written, budget)?,
+            });
         }
-        let Some(entries) = self.dependency_groups.get(name) else {
-            return Err(self.error(format!("there is no dependency group {name}")));
-        };
-        including.push(name.clone());
-        let invalid = |cause: String| self.error(format!("group {name}: {cause}"));
-        let mut dependencies = Vec::new();
-        for entry in entries {
-            if let Some(requirement) = entry.as_str() {
-                dependencies.push(requirement.parse().map_err(invalid)?);
-            } else if let Some(other) = included_group(entry) {
-                let mut included = self.group(&other, including)?;
-                included.retain(|dependency| !dependencies.contains(dependency));
-                dependencies.extend(included);
-            } else {
-                let cause = format!("{entry} is neither a requirement nor an include-group");
-                return Err(invalid(cause));
-            }
+        let groups = Groups::parse(&self.dependency_groups)?;
+        for name in self.dependency_groups.keys() {
+            let written = groups.expand(name, budget)?;
+            lists.push(DependencyList {
+                extra_or_group: Some(ExtraOrGroup::Group(name.clone())),
+                dependencies: project.with_own_extras(&written, budget)?,
+            });
         }
-        including.pop();
-        Ok(dependencies)
+        Ok(lists)
     }
 
     /// The requirements as a wheel's metadata would list them, each with its origin.
@@ -231,10 +209,6 @@ fn read_or_empty(path: &Path) -> Result<String> {
     } else {
         Ok(String::new())
     }
-}
-
-fn included_group(entry: &toml::Value) -> Option<GroupName> {
-    entry.get("include-group")?.as_str()?.parse().ok()
 }
 
 #[cfg(test)]

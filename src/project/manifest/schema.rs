@@ -1,6 +1,6 @@
 //! The keys of `gpuenv.toml`, which `docs/manifest.md` explains.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -87,8 +87,8 @@ table_with_options! {
 
 /// An override takes the place of any earlier ones for its package.
 fn add_overrides(policy: &mut Policy, overrides: &[Dependency]) {
-    let is_replaced = |old: &Requirement| overrides.iter().any(|new| *new.name() == old.name);
-    policy.overrides.retain(|old| !is_replaced(old));
+    let replaced: BTreeSet<_> = overrides.iter().map(Dependency::name).collect();
+    policy.overrides.retain(|old| !replaced.contains(&old.name));
     for dependency in overrides {
         policy.overrides.push(dependency.requirement.clone());
     }
