@@ -1,0 +1,244 @@
+//! The scripts that activate an environment in each shell, and the lines that users add to them.
+//!
+//! Each script asks `locate.sh` for the path to put on `PATH`, so that one piece of code notices a
+//! moved or copied project for all shells.
+
+use std::io;
+use std::path::Path;
+
+use regex::Captures;
+
+use crate::disk;
+use crate::text::{regex, shell_quote};
+
+/// Relative to the generation. It fails if its caller is in a moved or copied project.
+pub const LOCATE_SCRIPT: &str = "gpuenv/locate.sh";
+const LOCATE_TEXT: &[u8] = include_bytes!("activate/locate.sh");
+/// Relative to the generation. It holds the path of the project that the environment is for.
+pub const PROJECT_FILE: &str = "gpuenv/project.txt";
+/// What a script says when [`LOCATE_SCRIPT`] fails.
+pub const MOVED_MESSAGE: &str = "error: the project was moved or copied, and its environment \
+                                 still leads to the old place. Run `gpuenv install` in it";
+/// Starts the last line of a script, which ends with a checksum of the lines above it.
+const LAST_LINE_START: &str = "# gpuenv keeps the lines that you add below this one. ";
+
+/// What the activation scripts of one generation say.
+pub struct Activation<'a> {
+    pub generation: &'a Path,
+    /// The link that leads to whichever generation is live.
+    pub known_as: &'a Path,
+    pub prompt: &'a str,
+}
+
+impl Activation<'_> {
+    /// Writes the scripts of a new generation.
+    pub fn create(&self) -> io::Result<()> {
+        let locate = self.generation.join(LOCATE_SCRIPT);
+        fs_err::write(locate, LOCATE_TEXT)?;
+        for shell in Shell::ALL {
+            let path = self.generation.join(shell.script_path());
+            fs_err::write(path, self.script(shell))?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the scripts that 0.1.0 wrote. One that the user has changed above its end stays.
+    fn upgrade(&self) -> io::Result<()> {
+        let locate = self.generation.join(LOCATE_SCRIPT);
+        disk::write(&locate, LOCATE_TEXT)?;
+        for shell in Shell::ALL {
+            let path = self.generation.join(shell.script_path());
+            if let Some(added) = added_to_format_1(shell, &fs_err::read(&path)?) {
+                disk::save(&path, &[self.script(shell).as_bytes(), added].concat())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn script(&self, shell: Shell) -> String {
+        let locate = self.generation.join(LOCATE_SCRIPT);
+        // All are filled in one pass, since a path may hold anything, even a placeholder.
+        let text = regex!("@([A-Z_]+)@").replace_all(shell.template(), |found: &Captures| {
+            match &found[1] {
+                "LOCATE" => shell.quote(&locate.to_string_lossy()),
+                "KNOWN_AS" => shell.quote(&self.known_as.to_string_lossy()),
+                "PROMPT" => shell.quote(&safe_prompt(self.prompt)),
+                _ => shell.quote(MOVED_MESSAGE),
+            }
+        });
+        format!("{text}{}", last_line(text.as_bytes()))
+    }
+}
+
+/// Tells a live generation whose it is, and mends the scripts of one that 0.1.0 made or that a
+/// purge has damaged. From the second time on, this only reads one small file.
+pub fn refresh_activation(generation: &Path, known_as: &Path, project: &Path) -> io::Result<()> {
+    let project_file = generation.join(PROJECT_FILE);
+    let locate = std::fs::read(generation.join(LOCATE_SCRIPT));
+    if project_file.exists() && locate.is_ok_and(|text| text == LOCATE_TEXT) {
+        return Ok(());
+    }
+    let activation = Activation {
+        generation,
+        known_as,
+        prompt: disk::file_name(project),
+    };
+    activation.upgrade()?;
+    disk::write(&project_file, project.as_os_str().as_encoded_bytes())
+}
+
+/// Appends what the user added at the end of each of `old`'s scripts to that of `next`.
+///
+/// Returns the scripts that were changed in another way, relative to the generation.
+pub fn carry_activation(old: &Path, next: &Path) -> io::Result<Vec<&'static str>> {
+    let mut edited = Vec::new();
+    for shell in Shell::ALL {
+        let script = match fs_err::read(old.join(shell.script_path())) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            outcome => outcome?,
+        };
+        match added_to(shell, &script) {
+            Some([]) => {}
+            Some(added) => {
+                let path = next.join(shell.script_path());
+                fs_err::write(&path, [&fs_err::read(&path)?, added].concat())?;
+                // The lines may hold a token, and be hidden from other users for that reason.
+                let mode = fs_err::metadata(old.join(shell.script_path()))?.permissions();
+                fs_err::set_permissions(&path, mode)?;
+            }
+            None => edited.push(shell.script_path()),
+        }
+    }
+    Ok(edited)
+}
+
+/// Is this one of activation's files, with nothing of the user's in it? `file` is relative.
+pub(super) fn is_generated(generation: &Path, file: &str) -> bool {
+    let mut shells = Shell::ALL.into_iter();
+    let Some(shell) = shells.find(|shell| shell.script_path() == file) else {
+        return [LOCATE_SCRIPT, PROJECT_FILE].contains(&file);
+    };
+    let script = std::fs::read(generation.join(file));
+    script.is_ok_and(|script| added_to(shell, &script).is_some_and(<[u8]>::is_empty))
+}
+
+/// A shell expands its prompt each time that it shows it, so `$(…)` in a project's name would run.
+pub fn safe_prompt(prompt: &str) -> String {
+    prompt.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+}
+
+fn last_line(above: &[u8]) -> String {
+    format!("{LAST_LINE_START}{:08x}\n", crc32fast::hash(above))
+}
+
+/// What follows gpuenv's part of a script. `None` unless that part is unchanged.
+fn added_to(shell: Shell, script: &[u8]) -> Option<&[u8]> {
+    after_last_line(script).or_else(|| added_to_format_1(shell, script))
+}
+
+fn after_last_line(script: &[u8]) -> Option<&[u8]> {
+    let start = memchr::memmem::find(script, format!("\n{LAST_LINE_START}").as_bytes())?;
+    let (above, rest) = script.split_at_checked(start + 1)?;
+    rest.strip_prefix(last_line(above).as_bytes())
+}
+
+/// A script of 0.1.0 has no last line to tell by. It is known by its length,
+/// and by the checksum of all but the two lines that hold the path and the prompt.
+fn added_to_format_1(shell: Shell, script: &[u8]) -> Option<&[u8]> {
+    let (line_count, varying_start, checksum) = match shell {
+        Shell::Sh => (25, "VIRTUAL_ENV", 0xcaa4_b05e),
+        Shell::Fish => (27, "set -gx VIRTUAL_ENV", 0x25f3_a2a7),
+        Shell::Csh => (11, "setenv VIRTUAL_ENV", 0x7c67_4956),
+    };
+    let mut hasher = crc32fast::Hasher::new();
+    let mut length = 0;
+    let lines = script.split_inclusive(|&byte| byte == b'\n');
+    for line in lines.take(line_count) {
+        length += line.len();
+        if !line.starts_with(varying_start.as_bytes()) {
+            hasher.update(line);
+        }
+    }
+    script
+        .get(length..)
+        .filter(|_| hasher.finalize() == checksum)
+}
+
+#[derive(Clone, Copy)]
+enum Shell {
+    Sh,
+    Fish,
+    Csh,
+}
+
+impl Shell {
+    const ALL: [Self; 3] = [Self::Sh, Self::Fish, Self::Csh];
+
+    fn script_path(self) -> &'static str {
+        match self {
+            Self::Sh => "bin/activate",
+            Self::Fish => "bin/activate.fish",
+            Self::Csh => "bin/activate.csh",
+        }
+    }
+
+    fn template(self) -> &'static str {
+        match self {
+            Self::Sh => include_str!("activate/activate.sh"),
+            Self::Fish => include_str!("activate/activate.fish"),
+            Self::Csh => include_str!("activate/activate.csh"),
+        }
+    }
+
+    fn quote(self, text: &str) -> String {
+        match self {
+            Self::Sh => shell_quote(text),
+            Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+            // csh expands history even between single quotes, and a setting decides what a
+            // backslash means there. Outside them, it always escapes.
+            Self::Csh => format!("'{}'", regex!(r"['!\\]").replace_all(text, r"'\$0'")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn script(shell: Shell, known_as: &str) -> String {
+        let activation = Activation {
+            generation: Path::new("/gen"),
+            known_as: Path::new(known_as),
+            prompt: "name",
+        };
+        activation.script(shell)
+    }
+
+    #[test]
+    fn a_prompt_holds_nothing_that_a_shell_would_expand() {
+        assert_eq!(safe_prompt("my-env_1.0 $(id)"), "my-env_1.0___id_");
+    }
+
+    #[test]
+    fn a_placeholder_in_the_path_is_left_alone() {
+        assert!(script(Shell::Sh, "/@PROMPT@/env").contains("/@PROMPT@/env"));
+    }
+
+    #[test]
+    fn each_shell_gets_its_own_quoting() {
+        assert_eq!(Shell::Fish.quote(r"it's \"), r"'it\'s \\'");
+        assert_eq!(Shell::Csh.quote(r"a b!\"), r"'a b'\!''\\''");
+    }
+
+    #[test]
+    fn lines_at_the_end_of_a_script_are_the_users() {
+        let script = script(Shell::Fish, "/env") + "set -x A 1\n";
+        assert_eq!(after_last_line(script.as_bytes()).unwrap(), b"set -x A 1\n");
+    }
+
+    #[test]
+    fn a_script_that_was_changed_above_its_end_is_not_gpuenvs() {
+        let script = script(Shell::Sh, "/env").replace("unset -f", "unset A; unset -f");
+        assert_eq!(added_to(Shell::Sh, script.as_bytes()), None);
+    }
+}

@@ -1,0 +1,118 @@
+//! Noticing an environment that was made for a project in another place.
+//!
+//! Its scripts name the old place, so `pip install` in a copy would change the original.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::activation::PROJECT_FILE;
+use super::generation::Generation;
+use super::v1;
+
+/// An environment that a project has from before it was moved or copied.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Move {
+    /// The folder of environments that it still leads to.
+    pub old_place: PathBuf,
+}
+
+impl Move {
+    /// Was the generation built in another folder? A second path to the same one, such as a link
+    /// or a bind mount, is no move.
+    pub fn of_generation(generation: &Generation) -> Option<Self> {
+        let built_at = &generation.state.path;
+        if is_same_folder(built_at, &generation.path) {
+            return None;
+        }
+        let old_place = built_at.ancestors().nth(2)?.to_owned();
+        Some(Self { old_place })
+    }
+
+    /// The same for any path to an environment. A project's `.venv` may also lead to a generation
+    /// that is in its place, and is the original's.
+    pub fn of_environment(location: &Path) -> Option<Self> {
+        let generation = Generation::open(location)?;
+        Self::of_generation(&generation).or_else(|| Self::of_link(location, &generation))
+    }
+
+    /// Under `GPUENV_ENV_ROOT`, environments stay behind, and `.venv` is an absolute link to them.
+    fn of_link(venv: &Path, generation: &Generation) -> Option<Self> {
+        let project = venv.parent()?.canonicalize().ok()?;
+        let target = std::fs::read_link(venv).ok()?;
+        let folder = target.ancestors().nth(2)?;
+        let is_link_to_env_root = venv.ends_with(".venv")
+            && project.join("gpuenv.lock").exists()
+            && target.is_absolute()
+            && target.ends_with(v1::CURRENT_LINK)
+            && !folder.ends_with(".gpuenv")
+            && is_same_folder(folder, generation.path.ancestors().nth(2)?);
+        let is_own = folder == v1::environments_folder(&project, folder.parent())
+            || recorded_project(generation).is_some_and(|owner| is_same_folder(&owner, &project));
+        if !is_link_to_env_root || is_own {
+            return None;
+        }
+        Some(Self {
+            old_place: folder.to_owned(),
+        })
+    }
+}
+
+impl fmt::Display for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the project was moved or copied, and its environment still leads to {}",
+            self.old_place.display()
+        )
+    }
+}
+
+fn recorded_project(generation: &Generation) -> Option<PathBuf> {
+    let bytes = std::fs::read(generation.path.join(PROJECT_FILE)).ok()?;
+    Some(OsString::from_vec(bytes).into())
+}
+
+fn is_same_folder(first: &Path, second: &Path) -> bool {
+    if first == second {
+        return true;
+    }
+    match (first.metadata(), second.metadata()) {
+        (Ok(first), Ok(second)) => first.dev() == second.dev() && first.ino() == second.ino(),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::env::testing::Sandbox;
+
+    /// The project `old` was installed, and is called `new` since.
+    fn renamed() -> Sandbox {
+        let sandbox = Sandbox::new();
+        sandbox.generation("old/.gpuenv/a/gen", &[]);
+        fs::rename(sandbox.root.join("old"), sandbox.root.join("new")).unwrap();
+        sandbox
+    }
+
+    #[test]
+    fn a_moved_generation_names_its_old_place() {
+        let sandbox = renamed();
+        let found = Move::of_environment(&sandbox.root.join("new/.gpuenv/a/gen"));
+        assert_eq!(found.unwrap().old_place, sandbox.root.join("old/.gpuenv"));
+    }
+
+    #[test]
+    fn a_link_at_the_old_place_undoes_the_move() {
+        let sandbox = renamed();
+        symlink("new", sandbox.root.join("old")).unwrap();
+        let found = Move::of_environment(&sandbox.root.join("new/.gpuenv/a/gen"));
+        assert_eq!(found, None);
+    }
+}
