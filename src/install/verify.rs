@@ -21,7 +21,7 @@ pub fn verify_wheel(
     package: &LockedPackage,
     entry: &StoreEntry,
 ) -> Result<Option<Warning>> {
-    let file = File::at(&registry.indexes().default, &entry.contents.file);
+    let file = File::unlocated(&entry.contents.file);
     check_name(&file, package)?;
     let package_rules = rules.for_package(&package.name);
     if entry.contents.binaries.is_empty() && !package_rules.can_probe() {
