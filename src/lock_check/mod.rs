@@ -1,0 +1,3 @@
+//! Whether a lock can be believed.
+
+mod flaw;
