@@ -17,6 +17,7 @@ mod doctor;
 mod env;
 mod error;
 mod install;
+mod lock_check;
 mod machine;
 mod mirror;
 mod model;

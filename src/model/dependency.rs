@@ -6,8 +6,12 @@ use std::str::FromStr;
 use uv_normalize::PackageName;
 use uv_pep508::{MarkerTree, VersionOrUrl};
 
+use super::requirement_limits::check_requirement;
 use super::{EditableMode, Origin, Requirement};
 use crate::text::{self, serde_as_text};
+
+/// How much of a line an error quotes.
+const MAX_SHOWN_CHARS: usize = 200;
 
 /// A requirement, with its origin unless an index serves it. `Display` and serde leave out any
 /// credentials.
@@ -124,6 +128,7 @@ impl FromStr for Dependency {
 
     /// Reads PEP 508, with relative paths, and `-e` before an editable one: `-e mylib @ ./mylib`.
     fn from_str(line: &str) -> Result<Self, String> {
+        check_requirement(line)?;
         let (mode, rest) = EditableMode::split_flag(line);
         let flag = mode.flag();
         if Origin::is_location(rest) {
@@ -168,6 +173,7 @@ fn split_marker(text: &str) -> (&str, &str) {
 
 /// Parses the PEP 508 `requirement` that was taken from `line`. An error quotes the whole line.
 fn parse_requirement(requirement: &str, line: &str) -> Result<Requirement, String> {
+    check_requirement(requirement)?;
     requirement.parse::<Requirement>().map_err(|error| {
         // The parser's further lines repeat the input.
         let error = error.to_string();
@@ -177,7 +183,12 @@ fn parse_requirement(requirement: &str, line: &str) -> Result<Requirement, Strin
 }
 
 fn shown(line: &str) -> String {
-    text::redact_credentials(line.trim())
+    // Redact before cutting: a cut could drop the `@` by which credentials are found.
+    let line = text::redact_credentials(line.trim());
+    match line.char_indices().nth(MAX_SHOWN_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
 }
 
 #[cfg(test)]
