@@ -4,7 +4,7 @@ use super::existing_lock::read_lock;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PythonRequest, PythonVersion};
-use crate::python::{Interpreter, Standalone, Standalones, install_standalone};
+use crate::python::{Interpreter, Standalone, Standalones, adapt_standalone, install_standalone};
 use crate::{machine, text};
 
 #[derive(Default)]
@@ -43,6 +43,7 @@ pub fn install(context: &Context, mut requests: Vec<PythonRequest>) -> Result<Py
             Some(interpreter) => interpreter,
             None => install_standalone(context, standalone)?,
         };
+        adapt_standalone(&interpreter);
         pythons.installed.push(interpreter);
     }
     Ok(pythons)

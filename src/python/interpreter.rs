@@ -2,9 +2,9 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
+use super::isolated::isolated_command;
 use super::v1::{Answer, AnswerKey};
 use crate::model::PythonVersion;
 use crate::{disk, process};
@@ -66,8 +66,8 @@ fn read_answer(cache_file: &Path) -> Option<Answer> {
 }
 
 fn ask(program: &Path) -> Option<Answer> {
-    let mut command = Command::new(program);
-    command.args(["-I", "-S", "-c", include_str!("query.py")]);
+    let mut command = isolated_command(program);
+    command.args(["-c", include_str!("query.py")]);
     let output = process::run(&mut command, QUERY_TIMEOUT).ok()?;
     // A wrapper may print something of its own first.
     serde_json::from_str(output.stdout.lines().last()?).ok()

@@ -6,13 +6,16 @@
 mod fetch;
 mod find;
 mod interpreter;
+mod isolated;
 mod locations;
 mod provision;
 mod standalone;
+mod sysconfig;
 mod v1;
 
 pub use fetch::{install_standalone, standalone_archive};
 pub use find::PythonFinder;
 pub use interpreter::Interpreter;
+pub use isolated::isolated_command;
 pub use provision::{provide, serves};
-pub use standalone::{Standalone, Standalones};
+pub use standalone::{Standalone, Standalones, adapt_standalone};

@@ -2,6 +2,7 @@
 
 use super::fetch::install_standalone;
 use super::interpreter::Interpreter;
+use super::standalone::adapt_standalone;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
@@ -32,6 +33,7 @@ pub fn provide(
 ) -> Result<Interpreter> {
     let accepts = |found| serves(found, locked, request);
     if let Some(found) = context.python_finder()?.find(locked.minor, accepts) {
+        adapt_standalone(&found);
         return Ok(found);
     }
     let standalones = context.standalones()?;

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::v1;
-use crate::archive;
+use super::interpreter::Interpreter;
+use super::{sysconfig, v1};
 use crate::disk::{self, TempPath};
 use crate::error::Result;
 use crate::model::{Platform, PythonVersion, Sha256};
+use crate::{archive, machine};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,6 +63,8 @@ impl Standalone {
         disk::remove_stale_temp_files(parent);
         let temp = TempPath::folder(parent)?;
         let unpacked = archive::unpack(archive, temp.path())?;
+        let prefix = fs_err::canonicalize(parent)?.join(disk::file_name(&folder));
+        sysconfig::adapt(&unpacked, &prefix, self.version)?;
         // The folder may exist. With an interpreter in it, another process was quicker. Without
         // one, it is what a cluster's purge of old files left behind.
         if fs_err::rename(&unpacked, &folder).is_err() && !program.exists() {
@@ -69,6 +72,17 @@ impl Standalone {
             fs_err::rename(&unpacked, &folder)?;
         }
         Ok(program)
+    }
+}
+
+/// If this is a standalone build that 0.1.0 unpacked, or one whose folder has moved, lets it build
+/// C extensions here. Any other Python is left alone.
+pub fn adapt_standalone(python: &Interpreter) {
+    if let Some(folder) = python.executable.ancestors().nth(2)
+        && v1::is_standalone_folder(disk::file_name(folder), machine::platform())
+    {
+        // A folder that cannot be written to still has a Python that serves for all else.
+        let _ = sysconfig::adapt(folder, folder, python.version);
     }
 }
 

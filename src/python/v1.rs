@@ -56,6 +56,11 @@ pub fn standalone_folder(version: PythonVersion, platform: Platform) -> String {
     format!("cpython-{version}-{platform}")
 }
 
+/// Did [`standalone_folder`] give this name? uv's names for the same builds end in `-gnu`.
+pub fn is_standalone_folder(name: &str, platform: Platform) -> bool {
+    name.starts_with("cpython-") && name.ends_with(&format!("-{platform}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
