@@ -73,7 +73,7 @@ impl Generation {
     }
 
     /// The list of a package's files that was saved when it was installed.
-    pub(super) fn contents(&self, name: &PackageName) -> Option<WheelContents> {
+    pub fn contents(&self, name: &PackageName) -> Option<WheelContents> {
         WheelContents::read(&self.path.join(v1::private_file(name, WheelContents::FILE)))
     }
 

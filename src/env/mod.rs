@@ -20,6 +20,7 @@
 //! 4. [`Generation::seal`] writes `state.json`.
 //! 5. [`Environments::make_current`] swaps the link.
 
+mod activation;
 mod assemble;
 mod batch;
 mod carry;
@@ -29,20 +30,24 @@ mod finish;
 mod generation;
 mod layout;
 mod link;
+mod moved;
 mod package;
 mod populate;
 mod record;
 mod scripts;
+mod shebang;
 mod state;
 #[cfg(test)]
 mod testing;
 mod v1;
 mod venv;
 
+pub use activation::refresh_activation;
 pub use assemble::assemble_venv;
 pub use carry::{UserFiles, carry_over};
 pub use environments::Environments;
 pub use generation::Generation;
+pub use moved::Move;
 pub use package::{PackageFiles, PreparedPackage};
 pub use record::record_paths;
 pub use state::{GenerationState, PackageIdentity};
