@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import resource
 import shutil
 import socket
 import statistics
@@ -31,8 +32,10 @@ Cost = tuple[float, float]
 Step = Callable[[], Cost]
 
 
-def timed(command: list[str], folder: Path, **variables: str) -> Cost:
-    """Seconds, and peak memory in MB."""
+def measured(
+    command: list[str], folder: Path, variables: dict[str, str], exit_code: int = 0
+) -> tuple[float, resource.struct_rusage]:
+    """Seconds, and what the command used."""
     environment = {
         **os.environ,
         "GPUENV_PYTORCH_URL": "off",
@@ -47,9 +50,15 @@ def timed(command: list[str], folder: Path, **variables: str) -> Cost:
         child = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
-        if status != 0:
+        if os.waitstatus_to_exitcode(status) != exit_code:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()}")
+    return seconds, usage
+
+
+def timed(command: list[str], folder: Path, **variables: str) -> Cost:
+    """Seconds, and peak memory in MB."""
+    seconds, usage = measured(command, folder, variables)
     return seconds, usage.ru_maxrss * 1024 / 1e6
 
 
@@ -84,7 +93,14 @@ class Project:
 
 
 def compare(case: str, runs: int, first: Step, second: Step) -> None:
-    costs = [(first(), second()) for _ in range(runs)]
+    costs = []
+    for run in range(runs):
+        # Each goes first in turn, since a run inherits the state of memory and disk from the one before.
+        if run % 2 == 0:
+            costs.append((first(), second()))
+        else:
+            later = second()
+            costs.append((first(), later))
     cells = []
     medians = []
     for side in zip(*costs):
@@ -122,10 +138,8 @@ def installs(work: Path, runs: int, limit: str) -> None:
         def case(name: str, times: int, ours: str, theirs: str, without: str = "") -> None:
             compare(name, times, *(project.step(ours, theirs, without) for project in pair))
 
-        for project in pair:
-            project.run("resolve", "lock")
         link = "open link" if limit == "0" else f"{limit} a connection"
-        case(f"Cold, {link}", runs, "install --locked", "sync --frozen", "cache .gpuenv .venv")
+        case(f"Cold, {link}", runs, "install", "sync", "cache .gpuenv .venv gpuenv.lock uv.lock")
         if limit == "0":
             case("New environment, warm cache", runs * 2, "install --locked", "sync --frozen", ".gpuenv .venv")
             case("Nothing to do: run true", runs * 4, "run true", "run true")
