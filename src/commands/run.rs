@@ -10,13 +10,13 @@ use std::process::Command;
 
 use super::obstacles::obstacles;
 use crate::context::Context;
-use crate::env::Generation;
+use crate::env::{Generation, Move};
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::settings::variables;
-use crate::target;
+use crate::{python, target};
 
 pub struct RunOptions {
     pub target: Option<String>,
@@ -58,9 +58,19 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     let environments = context.environments(root);
     let target =
         target::select_installed(context, &lock, options.target.as_deref(), &environments)?;
-    let generation = environments
-        .hold(target.name.as_str())
-        .filter(|generation| generation.path.join("bin/python").exists());
+    let generation = environments.hold(target.name.as_str());
+    let moved = match &generation {
+        Some(generation) => Move::of_generation(generation),
+        None => Move::of_environment(&root.join(".venv")),
+    };
+    if let Some(moved) = moved {
+        let install = install_command(&lock, target);
+        return Err(
+            Error::refusal(ErrorCode::EnvironmentMoved, moved.to_string())
+                .hint(format!("run `{install}`, which gives this folder its own")),
+        );
+    }
+    let generation = generation.filter(|generation| generation.path.join("bin/python").exists());
     let Some(generation) = generation else {
         let message = format!(
             "the environment of target {} is not installed, or has been purged",
@@ -69,6 +79,8 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
         return Err(not_installed(&message, &install_command(&lock, target)));
     };
 
+    // The command may be a pip that compiles an extension.
+    python::adapt_standalone(&generation.state.python);
     let mut warnings = drift_warnings(&lock, target, &generation);
     warnings.extend(obstacles(context, target)?.into_iter().take(1));
     let command = command_in(&generation.path, &options.command)?;

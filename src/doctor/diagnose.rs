@@ -78,7 +78,12 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
             &mut findings,
         );
     }
-    let trials = match options.run {
+    // In a copied project, the Python that would run the kernels may be the original's.
+    let is_moved = subject
+        .environment
+        .iter()
+        .any(|found| found.moved.is_some());
+    let trials = match options.run.filter(|_| !is_moved) {
         Some(timeout) => run_trials(&check_context, timeout, &*context.progress, &mut findings)?,
         None => Vec::new(),
     };

@@ -2,19 +2,17 @@
 
 use std::collections::HashSet;
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 use std::{fmt, fs};
 
 use super::inventory;
 use super::package::InstalledPackage;
+use crate::env::Move;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PythonVersion, Rules};
 use crate::settings::variables;
-use crate::{disk, process};
+use crate::{disk, process, python};
 
-const QUERY_SCRIPT: &str =
-    "import json, sys; print(json.dumps(['%d.%d' % sys.version_info[:2], sys.path]))";
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
@@ -25,6 +23,8 @@ pub struct Environment {
     pub program: Option<PathBuf>,
     /// The folders of `sys.path` that exist, with links resolved.
     pub path: Vec<PathBuf>,
+    /// Whether gpuenv made it for a project in another place.
+    pub moved: Option<Move>,
 }
 
 impl Environment {
@@ -55,6 +55,7 @@ impl Environment {
             python: import_path.python,
             program,
             path: import_path.existing_folders(),
+            moved: Move::of_environment(folder_of(&location)),
         })
     }
 
@@ -99,14 +100,18 @@ impl fmt::Display for EnvironmentKind {
     }
 }
 
-fn prefix_of(location: &Path) -> Result<PathBuf> {
-    let prefix = if location.is_file() {
+/// The environment's folder, by the path that was given.
+fn folder_of(location: &Path) -> &Path {
+    if location.is_file() {
         // PREFIX/bin/python
         location.ancestors().nth(2).unwrap_or(location)
     } else {
         location
-    };
-    prefix.canonicalize().map_err(|_| {
+    }
+}
+
+fn prefix_of(location: &Path) -> Result<PathBuf> {
+    folder_of(location).canonicalize().map_err(|_| {
         let message = format!("{} does not exist", location.display());
         Error::input(ErrorCode::NoEnvironment, message)
     })
@@ -130,15 +135,16 @@ struct ImportPath {
 }
 
 impl ImportPath {
-    /// Starting Python imports no package, and only Python knows what `.pth` files add.
+    /// Only Python knows its own folders. It runs none of the environment's code for this.
     fn ask_interpreter(program: &Path) -> Option<Self> {
-        let mut command = Command::new(program);
-        command.args(["-c", QUERY_SCRIPT]).current_dir("/");
+        let mut command = python::isolated_command(program);
+        command.args(["-c", include_str!("import_path.py")]);
+        command.arg(program).current_dir("/");
         let output = process::run(&mut command, QUERY_TIMEOUT).ok()?;
         let (python, entries) = serde_json::from_str(output.stdout.lines().last()?).ok()?;
         Some(Self {
             python: Some(python),
-            entries,
+            entries: [variables::python_path(), entries].concat(),
         })
     }
 

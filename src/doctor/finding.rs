@@ -88,6 +88,7 @@ pub enum FindingCode {
     DeviceHidden,
     DriverLibraryMismatch,
     DriverTooOld,
+    EnvironmentMoved,
     GlibcTooOld,
     Jit,
     JitStall,
@@ -102,6 +103,7 @@ pub enum FindingCode {
     ProcessLimit,
     RunFailed,
     Unreadable,
+    VersionConflict,
 }
 
 impl FindingCode {
@@ -114,6 +116,7 @@ impl FindingCode {
             Self::DeviceHidden => "device-hidden",
             Self::DriverLibraryMismatch => "driver-library-mismatch",
             Self::DriverTooOld => "driver-too-old",
+            Self::EnvironmentMoved => "environment-moved",
             Self::GlibcTooOld => "glibc-too-old",
             Self::Jit => "jit",
             Self::JitStall => "jit-stall",
@@ -128,6 +131,7 @@ impl FindingCode {
             Self::ProcessLimit => "process-limit",
             Self::RunFailed => "run-failed",
             Self::Unreadable => "unreadable",
+            Self::VersionConflict => "version-conflict",
         }
     }
 }

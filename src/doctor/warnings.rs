@@ -55,11 +55,38 @@ pub fn shadowed_library_warnings(context: &Context, folder: &Path) -> Result<Vec
 /// The gravest comes first.
 fn into_warnings(mut findings: Vec<Finding>) -> Vec<Warning> {
     findings.sort_by_key(|finding| finding.severity);
-    let warnings = findings.iter().map(|finding| {
-        Warning::new(
-            WarningCode::from_name(finding.code.as_str()),
-            format!("{}; `gpuenv doctor` has the fix", finding.message),
-        )
+    let warnings = findings.iter().filter_map(|finding| {
+        let message = format!("{}; `gpuenv doctor` has the fix", finding.message);
+        Some(Warning::new(warning_code(finding.code)?, message))
     });
     warnings.collect()
+}
+
+/// `None` for what only a whole run of the doctor finds.
+fn warning_code(code: FindingCode) -> Option<WarningCode> {
+    match code {
+        FindingCode::AddressSpaceLimit => Some(WarningCode::AddressSpaceLimit),
+        FindingCode::DeviceHidden => Some(WarningCode::DeviceHidden),
+        FindingCode::DriverLibraryMismatch => Some(WarningCode::DriverLibraryMismatch),
+        FindingCode::LibraryShadowed => Some(WarningCode::LibraryShadowed),
+        FindingCode::MemoryLimit => Some(WarningCode::MemoryLimit),
+        FindingCode::NoDriver => Some(WarningCode::NoDriver),
+        FindingCode::ProcessLimit => Some(WarningCode::ProcessLimit),
+        FindingCode::Advisory
+        | FindingCode::CompanionMismatch
+        | FindingCode::CpuBuild
+        | FindingCode::DriverTooOld
+        | FindingCode::EnvironmentMoved
+        | FindingCode::GlibcTooOld
+        | FindingCode::Jit
+        | FindingCode::JitStall
+        | FindingCode::LibraryMissing
+        | FindingCode::NoKernelImage
+        | FindingCode::NumpyAbi
+        | FindingCode::NvidiaWheelClash
+        | FindingCode::Partial
+        | FindingCode::RunFailed
+        | FindingCode::Unreadable
+        | FindingCode::VersionConflict => None,
+    }
 }

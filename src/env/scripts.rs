@@ -3,15 +3,16 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::activation::{LOCATE_SCRIPT, MOVED_MESSAGE};
 use super::layout::{DataMember, Layout};
+use super::shebang::Shebang;
 use crate::error::{Error, ErrorCode, Result};
 use crate::store::WheelContents;
-use crate::text::{self, regex, shell_quote};
+use crate::text::{self, regex};
 
-/// The kernel reads 127 bytes of a first line, of which `#!` takes two.
-const LONGEST_INTERPRETER_PATH: usize = 125;
 /// How a wheel's script asks for the environment's Python.
 const SHEBANG_PLACEHOLDER: &[u8] = b"#!python";
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Script {
     /// Its file name in `bin/`.
@@ -26,17 +27,8 @@ pub enum ScriptBody {
 }
 
 /// The first lines of a script that runs in `generation`.
-pub fn shebang(generation: &Path) -> String {
-    let python = generation.join("bin/python").display().to_string();
-    if python.len() <= LONGEST_INTERPRETER_PATH && !python.contains(char::is_whitespace) {
-        return format!("#!{python}\n");
-    }
-    // The kernel would cut the path short, or split it at the space. So sh starts Python, by a line
-    // that is a command to sh and a string to Python. The path must not end or escape that string.
-    let python = shell_quote(&python)
-        .replace('\\', r#"'"\\"'"#)
-        .replace("'''", r#"'""''"#);
-    format!("#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n")
+pub fn shebang(generation: &Path) -> Shebang {
+    Shebang::new(&generation.join("bin/python"))
 }
 
 /// The scripts of a package whose members are already in `generation`.
@@ -44,11 +36,11 @@ pub fn of_package(
     generation: &Path,
     contents: &WheelContents,
     layout: &Layout,
-    shebang: &str,
+    shebang: &Shebang,
 ) -> Result<Vec<Script>> {
     let listing = generation.join(layout.dist_info_file("entry_points.txt"));
     let mut scripts = if listing.exists() {
-        entry_points(&text::read(&listing, text::LIMIT)?, shebang)?
+        entry_points(&text::read(&listing, text::LIMIT)?, generation, shebang)?
     } else {
         Vec::new()
     };
@@ -66,22 +58,23 @@ pub fn of_package(
     Ok(scripts)
 }
 
-fn read_wheel_script(path: PathBuf, shebang: &str) -> io::Result<ScriptBody> {
+fn read_wheel_script(path: PathBuf, shebang: &Shebang) -> io::Result<ScriptBody> {
     let mut file = fs_err::File::open(&path)?;
     let mut bytes = Vec::new();
-    let mut start = (&mut file).take(SHEBANG_PLACEHOLDER.len() as u64);
-    start.read_to_end(&mut bytes)?;
-    if bytes != SHEBANG_PLACEHOLDER {
+    let start_length = BYTE_ORDER_MARK.len() + SHEBANG_PLACEHOLDER.len();
+    (&mut file)
+        .take(start_length as u64)
+        .read_to_end(&mut bytes)?;
+    let start = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+    if !start.starts_with(SHEBANG_PLACEHOLDER) {
         return Ok(ScriptBody::File(path));
     }
     file.read_to_end(&mut bytes)?;
-    let after_first_line = bytes.splitn(2, |&byte| byte == b'\n').nth(1);
-    let text = [shebang.as_bytes(), after_first_line.unwrap_or_default()].concat();
-    Ok(ScriptBody::Text(text))
+    Ok(ScriptBody::Text(shebang.replace_in(&bytes)))
 }
 
 /// A script for each command in an `entry_points.txt`.
-fn entry_points(listing: &str, shebang: &str) -> Result<Vec<Script>> {
+fn entry_points(listing: &str, generation: &Path, shebang: &Shebang) -> Result<Vec<Script>> {
     let mut scripts = Vec::new();
     let mut section_has_commands = false;
     for line in listing.lines().map(str::trim) {
@@ -90,7 +83,8 @@ fn entry_points(listing: &str, shebang: &str) -> Result<Vec<Script>> {
         }
         if line.starts_with('[') {
             section_has_commands = matches!(line, "[console_scripts]" | "[gui_scripts]");
-        } else if section_has_commands && let Some(script) = entry_point(line, shebang)? {
+        } else if section_has_commands && let Some(script) = entry_point(line, generation, shebang)?
+        {
             scripts.push(script);
         }
     }
@@ -98,7 +92,7 @@ fn entry_points(listing: &str, shebang: &str) -> Result<Vec<Script>> {
 }
 
 /// Reads `name = module:function [extras]`. `None` if it has no function to call.
-fn entry_point(line: &str, shebang: &str) -> Result<Option<Script>> {
+fn entry_point(line: &str, generation: &Path, shebang: &Shebang) -> Result<Option<Script>> {
     let pattern = regex!(r"^([^/=\x00-\x1f]+?)\s*=\s*([\w.-]+)\s*(?::\s*([\w.]+))?\s*(\[.*\])?$");
     let entry = pattern.captures(line);
     let Some(entry) = entry.filter(|entry| !entry[1].starts_with('.')) else {
@@ -110,8 +104,12 @@ fn entry_point(line: &str, shebang: &str) -> Result<Option<Script>> {
     };
     let module = &entry[2];
     let imported = function.split('.').next().unwrap_or_default();
+    let mut guard = String::new();
+    if module.split('.').next() == Some("pip") {
+        guard = move_guard(generation);
+    }
     let text = format!(
-        "{shebang}import sys\n\n\
+        "{shebang}import sys\n\n{guard}\
          from {module} import {imported}\n\n\
          if __name__ == \"__main__\":\n    sys.exit({function}())\n"
     );
@@ -121,12 +119,25 @@ fn entry_point(line: &str, shebang: &str) -> Result<Option<Script>> {
     }))
 }
 
+/// Python that stops a script in a moved or copied project. pip's scripts have it, since in a copy
+/// they would install into the original. Other scripts are spared the few milliseconds.
+fn move_guard(generation: &Path) -> String {
+    let locate = generation.join(LOCATE_SCRIPT);
+    let locate = locate.as_os_str().as_encoded_bytes().escape_ascii();
+    format!(
+        "from subprocess import DEVNULL, call\n\n\
+         if call([\"/bin/sh\", b\"{locate}\", __file__], stdout=DEVNULL) != 0:\n    \
+         sys.exit(\"{MOVED_MESSAGE}\")\n\n"
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn names(listing: &str) -> Result<Vec<String>> {
-        let scripts = entry_points(listing, "")?;
+        let generation = Path::new("/env");
+        let scripts = entry_points(listing, generation, &shebang(generation))?;
         Ok(scripts.into_iter().map(|script| script.name).collect())
     }
 
@@ -147,21 +158,5 @@ mod tests {
             let error = names(&format!("[console_scripts]\n{name} = m:f")).unwrap_err();
             assert_eq!(error.code, ErrorCode::BadWheel, "{name}");
         }
-    }
-
-    #[test]
-    fn a_path_that_the_kernel_would_cut_short_goes_through_sh() {
-        let of_length =
-            |length: usize| shebang(Path::new(&"x".repeat(length - "/bin/python".len())));
-        assert!(of_length(125).starts_with("#!xxx"));
-        assert!(of_length(126).starts_with("#!/bin/sh\n"));
-    }
-
-    #[test]
-    fn a_path_with_a_space_is_quoted_for_sh() {
-        assert_eq!(
-            shebang(Path::new("/a b")),
-            "#!/bin/sh\n'''exec' '/a b/bin/python' \"$0\" \"$@\"\n' '''\n"
-        );
     }
 }

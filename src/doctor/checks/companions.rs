@@ -34,10 +34,19 @@ fn broken_constraints(context: &CheckContext, package: &InstalledPackage) -> Vec
             let message =
                 format!("{package} is compiled for {constraint}, and {other} is installed");
             let fix = format!("pip install '{constraint}'");
-            findings.push(Finding::error(FindingCode::NumpyAbi, message).with_fix(fix));
+            findings.push(Finding::error(constraint_code(constraint), message).with_fix(fix));
         }
     }
     findings
+}
+
+/// Only NumPy has a code of its own.
+fn constraint_code(constraint: &Requirement) -> FindingCode {
+    if constraint.name.as_str() == "numpy" {
+        FindingCode::NumpyAbi
+    } else {
+        FindingCode::VersionConflict
+    }
 }
 
 /// A package with one library for each toolkit picks the right one itself.

@@ -300,6 +300,7 @@ mod tests {
         }]);
         case.variables.library_path = vec![root.path().join("cuda")];
         let environment = Environment {
+            moved: None,
             prefix: venv.clone(),
             python: None,
             program: None,

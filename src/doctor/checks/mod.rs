@@ -7,6 +7,7 @@ mod driver_library;
 mod kernels;
 mod libraries;
 mod limits;
+mod moved;
 mod shadowed_packages;
 mod symbols;
 
@@ -15,6 +16,7 @@ use super::finding::Finding;
 
 /// Findings of one severity are shown in this order.
 const CHECKS: &[fn(&CheckContext) -> Vec<Finding>] = &[
+    moved::check,
     driver_library::check,
     devices::check,
     kernels::check,

@@ -122,6 +122,7 @@ mod tests {
             },
         ]);
         case.environment = Some(Environment {
+            moved: None,
             prefix: venv.clone(),
             python: None,
             program: None,

@@ -1,11 +1,43 @@
 # Source this from csh or tcsh. `deactivate` undoes it.
 
-if ($?_gpuenv_old_path) setenv PATH "$_gpuenv_old_path:q"
-set _gpuenv_old_path = "$PATH:q"
-alias deactivate 'setenv PATH "$_gpuenv_old_path:q"; unset _gpuenv_old_path; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; unalias deactivate; rehash'
+set _gpuenv_locate = @LOCATE@
+set _gpuenv_known_as = @KNOWN_AS@
+# Between backquotes, the text is parsed twice. This way, the paths come in only the second time.
+set _gpuenv_command = '/bin/sh $_gpuenv_locate:q "" $_gpuenv_known_as:q'
+set _gpuenv_found = ()
+if (-f $_gpuenv_locate:q) then
+    set _gpuenv_found = ("`$_gpuenv_command`")
+endif
+unset _gpuenv_locate _gpuenv_known_as _gpuenv_command
+if ($#_gpuenv_found == 0) then
+    unset _gpuenv_found
+    /bin/sh -c 'echo "$0" >&2' @MOVED@
+    # In a file that is sourced, this ends only the file.
+    exit 1
+endif
 
-unsetenv PYTHONHOME
-setenv VIRTUAL_ENV @PATH@
+if ($?_OLD_VIRTUAL_PATH) then
+    deactivate
+endif
+
+# csh expands a variable even after a false `if` on the same line, unless `eval` defers that.
+# With venv's names for the old values, activating any other venv undoes this one.
+alias deactivate 'setenv PATH $_OLD_VIRTUAL_PATH:q; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; if ($?_OLD_VIRTUAL_ENV) eval setenv VIRTUAL_ENV \$_OLD_VIRTUAL_ENV:q; if ($?_OLD_VIRTUAL_PYTHONHOME) eval setenv PYTHONHOME \$_OLD_VIRTUAL_PYTHONHOME:q; if ($?_OLD_VIRTUAL_PROMPT) eval set prompt = \$_OLD_VIRTUAL_PROMPT:q; unset _OLD_VIRTUAL_PATH _OLD_VIRTUAL_ENV _OLD_VIRTUAL_PYTHONHOME _OLD_VIRTUAL_PROMPT; unalias deactivate; rehash'
+
+set _OLD_VIRTUAL_PATH = $PATH:q
+if ($?VIRTUAL_ENV) then
+    set _OLD_VIRTUAL_ENV = $VIRTUAL_ENV:q
+endif
+if ($?PYTHONHOME) then
+    set _OLD_VIRTUAL_PYTHONHOME = $PYTHONHOME:q
+    unsetenv PYTHONHOME
+endif
+setenv VIRTUAL_ENV $_gpuenv_found:q
 setenv VIRTUAL_ENV_PROMPT @PROMPT@
-setenv PATH "$VIRTUAL_ENV:q/bin:$PATH:q"
+setenv PATH $VIRTUAL_ENV:q/bin:$PATH:q
+unset _gpuenv_found
+if ($?prompt && ! $?VIRTUAL_ENV_DISABLE_PROMPT) then
+    set _OLD_VIRTUAL_PROMPT = $prompt:q
+    set prompt = "($VIRTUAL_ENV_PROMPT) "$prompt:q
+endif
 rehash

@@ -88,3 +88,12 @@ fn old_torch_with_numpy_2_breaks_numpys_abi() {
     );
     assert_eq!(findings(&project), "numpy-abi");
 }
+
+#[test]
+fn a_broken_constraint_on_another_package_than_numpy_is_a_version_conflict() {
+    let mut project = venv(A100, &[Wheel::new("a 1"), Wheel::new("protobuf 5")]);
+    let rules = "[packages.a]\nbounds = [{ releases = '<2', constrains = ['protobuf<4'] }]";
+    project.write("../catalog/packages.toml", rules);
+    project.set_path("GPUENV_CATALOG", "../catalog");
+    assert_eq!(findings(&project), "version-conflict");
+}

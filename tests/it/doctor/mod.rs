@@ -3,6 +3,7 @@
 mod builds;
 mod driver;
 mod environments;
+mod isolation;
 mod limits;
 mod mismatches;
 mod reports;
