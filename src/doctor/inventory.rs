@@ -12,7 +12,8 @@ use super::package::InstalledPackage;
 use crate::env::record_paths;
 use crate::error::Result;
 use crate::model::{
-    Build, IndexName, PackageName, Requirement, Rules, Version, is_shared_library, unknown_version,
+    Build, IndexName, PackageName, Requirement, Rules, Version, check_requirement,
+    is_shared_library, unknown_version,
 };
 use crate::text::regex;
 use crate::wheel::{Binary, METADATA_LIMIT, Scan};
@@ -176,6 +177,7 @@ impl Headers {
 
     fn requirements(&self) -> Vec<Requirement> {
         self.values("Requires-Dist")
+            .filter(|line| check_requirement(line).is_ok())
             .filter_map(|line| line.parse::<LenientRequirement<_>>().ok())
             .map(Requirement::from)
             .collect()

@@ -114,7 +114,12 @@ fn wrong_build(error: CudaError) -> Option<SymptomMeaning> {
             meaning: "CUDA error 35: the driver is older than the build's CUDA",
             fix: Fix::AnotherBuild,
         },
-        CudaError::NO_KERNEL_IMAGE | CudaError::NO_KERNEL_IMAGE_BEFORE_10_1 => SymptomMeaning {
+        CudaError::NO_KERNEL_IMAGE_BEFORE_10_1 => SymptomMeaning {
+            code: FindingCode::NoKernelImage,
+            meaning: "CUDA error 48: the build has no kernel for this GPU",
+            fix: Fix::AnotherBuild,
+        },
+        CudaError::NO_KERNEL_IMAGE => SymptomMeaning {
             code: FindingCode::NoKernelImage,
             meaning: "CUDA error 209: the build has no kernel for this GPU",
             fix: Fix::AnotherBuild,
@@ -141,13 +146,8 @@ fn machine_fault(error: CudaError) -> Option<SymptomMeaning> {
                 ask_for_restart()
             )),
         },
-        CudaError::NO_DEVICE => SymptomMeaning {
-            code: FindingCode::DeviceHidden,
-            meaning: "CUDA error 100: no GPU can be seen",
-            fix: Fix::Advice(
-                "unset CUDA_VISIBLE_DEVICES; in a Slurm job, add --gres=gpu:1".to_owned(),
-            ),
-        },
+        CudaError::NO_DEVICE_BEFORE_10_1 => no_device("CUDA error 38: no GPU can be seen"),
+        CudaError::NO_DEVICE => no_device("CUDA error 100: no GPU can be seen"),
         CudaError::SYSTEM_NOT_READY => SymptomMeaning {
             code: FindingCode::NoDriver,
             meaning: "CUDA error 802: the system is not yet initialised, which on a machine with \
@@ -168,6 +168,15 @@ fn machine_fault(error: CudaError) -> Option<SymptomMeaning> {
         },
         _ => return None,
     })
+}
+
+fn no_device(meaning: &'static str) -> SymptomMeaning {
+    let advice = "unset CUDA_VISIBLE_DEVICES; in a Slurm job, add --gres=gpu:1";
+    SymptomMeaning {
+        code: FindingCode::DeviceHidden,
+        meaning,
+        fix: Fix::Advice(advice.to_owned()),
+    }
 }
 
 fn ask_for_restart() -> String {

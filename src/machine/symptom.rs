@@ -26,6 +26,7 @@ impl CudaError {
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const UNKNOWN: Self = Self(30);
     pub const INSUFFICIENT_DRIVER: Self = Self(35);
+    pub const NO_DEVICE_BEFORE_10_1: Self = Self(38);
     pub const NO_KERNEL_IMAGE_BEFORE_10_1: Self = Self(48);
     pub const NO_DEVICE: Self = Self(100);
     pub const NO_KERNEL_IMAGE: Self = Self(209);

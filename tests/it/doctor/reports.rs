@@ -71,6 +71,23 @@ fn an_error_message_alone_becomes_its_finding() {
 }
 
 #[test]
+fn an_error_of_an_old_cuda_is_reported_by_its_own_number() {
+    for (text, expected) in [
+        (
+            "cuda runtime error (48) : no kernel image is available",
+            "CUDA error 48:",
+        ),
+        (
+            "cuda runtime error (38) : no CUDA-capable device is detected",
+            "CUDA error 38:",
+        ),
+    ] {
+        let ran = judge(text).says(expected);
+        assert_eq!(ran.json()["findings"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
 fn text_without_facts_asks_for_collect_env() {
     judge("It does not work.").exits(2).says("collect_env");
 }
