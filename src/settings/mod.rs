@@ -20,7 +20,7 @@ mod pytorch_urls;
 mod urls;
 pub mod variables;
 
-pub use expand::{expand, local_path, was_expanded};
+pub use expand::*;
 pub use index_entry::{IndexEntries, IndexEntry};
 pub use index_url::CredentialVariables;
 pub use indexes::ProjectIndexes;
