@@ -1,10 +1,11 @@
 //! Replaces and removes paths in one step, so that a reader sees the old state or the new.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, fchown};
+use std::path::{Path, PathBuf};
 
-use fs_err::File;
 use fs_err::os::unix::fs::symlink;
+use fs_err::{File, OpenOptions};
 
 use super::temp::temp_name;
 use super::{TempPath, remove, remove_stale_temp_files};
@@ -14,19 +15,51 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(path, |file| file.write_all(bytes))
 }
 
-/// Replaces a file of the user's. This follows a symbolic link, keeps the file's permissions, and
-/// flushes it to the disk.
+/// Replaces a file of the user's, and flushes it to the disk. It keeps its permissions, its owner
+/// where that may be set, and every link to it.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if let Some(folder) = path.parent() {
-        remove_stale_temp_files(folder);
+    let path = link_target(path);
+    let folder = folder_of(&path);
+    fs_err::create_dir_all(folder)?;
+    remove_stale_temp_files(folder);
+    let old = path.metadata().ok();
+    let temp = TempPath::reserve(folder);
+    let mut file = File::create(temp.path())?;
+    if let Some(old) = &old {
+        // Only root may give a file away, but any member of a group may give it to that group.
+        let _ = fchown(file.file(), Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file.file(), None, Some(old.gid())));
+        file.set_permissions(old.permissions())?;
     }
-    replace(&path, |file| {
-        if let Ok(old) = path.metadata() {
-            file.set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    // A rename would part the file from its other names. The copy has shown that there is room.
+    if old.is_some_and(|old| old.nlink() > 1)
+        && let Ok(original) = OpenOptions::new().read(true).write(true).open(&path)
+    {
+        return overwrite(original, bytes);
+    }
+    fs_err::rename(temp.path(), path)
+}
+
+/// Where `path` leads, even if nothing is there yet.
+fn link_target(path: &Path) -> PathBuf {
+    path.canonicalize()
+        .or_else(|_| path.read_link().map(|target| folder_of(path).join(target)))
+        .unwrap_or_else(|_| path.to_owned())
+}
+
+/// Writes a file in place. If that fails, its old bytes are put back.
+fn overwrite(mut file: File, bytes: &[u8]) -> io::Result<()> {
+    let mut old = Vec::new();
+    file.read_to_end(&mut old)?;
+    let fill = |bytes: &[u8]| {
+        file.file().write_all_at(bytes, 0)?;
+        file.set_len(bytes.len() as u64)?;
         file.sync_all()
+    };
+    fill(bytes).inspect_err(|_| {
+        let _ = fill(&old);
     })
 }
 
@@ -86,6 +119,25 @@ mod tests {
         symlink(&real, &link).unwrap();
         save(&link, b"new").unwrap();
         assert_eq!(fs_err::read(&real).unwrap(), b"new");
+    }
+
+    #[test]
+    fn saving_goes_through_a_link_to_nothing() {
+        let root = tempfile::tempdir().unwrap();
+        symlink("real", root.path().join("link")).unwrap();
+        save(&root.path().join("link"), b"new").unwrap();
+        assert_eq!(fs_err::read(root.path().join("real")).unwrap(), b"new");
+    }
+
+    #[test]
+    fn saving_reaches_every_name_of_a_file() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("file");
+        let twin = root.path().join("twin");
+        write(&path, b"older").unwrap();
+        fs_err::hard_link(&path, &twin).unwrap();
+        save(&path, b"new").unwrap();
+        assert_eq!(fs_err::read(&twin).unwrap(), b"new");
     }
 
     #[test]
