@@ -1,11 +1,12 @@
 //! `add`: adds dependencies to the manifest, and updates the lock.
 
-use super::resolve::{ResolveOutcome, resolve_edit};
-use super::typed_dependency::TypedDependency;
+use super::edit::edit_and_resolve;
+use super::resolve::ResolveOutcome;
+use super::typed_dependency::parse_typed;
 use crate::context::Context;
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, ExtraOrGroup};
-use crate::project::{Manifest, ManifestEditor};
+use crate::project::Manifest;
 use crate::target::TargetFlags;
 
 pub struct AddOptions {
@@ -18,32 +19,36 @@ pub struct AddOptions {
 }
 
 pub fn add(context: &Context, options: AddOptions) -> Result<ResolveOutcome> {
-    let path = context.manifest()?.path;
+    let path = Manifest::require(&context.folder)?;
     let root = path.with_file_name("");
-    let mut editor = ManifestEditor::open(&path)?;
-    let mut added = Vec::new();
+    let mut entries = Vec::new();
     for typed in &options.requirements {
-        let typed = TypedDependency::parse(context, typed, options.mode, &root)?;
-        let extra_or_group = options.extra_or_group.as_ref();
-        editor.add(extra_or_group, &typed.dependency, &typed.written)?;
-        added.push(typed.dependency);
-    }
-
-    // Credentials in a URL serve this solve, and are not written down.
-    let mut manifest = editor.manifest()?;
-    for dependency in &added {
-        if let Some(note) = dependency.credentials_note() {
+        let entry = parse_typed(context, typed, options.mode, &root)?;
+        if let Some(note) = entry.dependency.credentials_note() {
             context.progress.note(&note);
-            restore_as_typed(&mut manifest, dependency);
         }
+        entries.push(entry);
     }
-    resolve_edit(context, &editor, &manifest, options.flags)
+    edit_and_resolve(context, &path, &options.flags, |editor| {
+        editor.add(options.extra_or_group.as_ref(), &entries)?;
+        let mut manifest = editor.manifest()?;
+        for entry in &entries {
+            restore_credentials(&mut manifest, &entry.dependency);
+        }
+        Ok(manifest)
+    })
 }
 
-fn restore_as_typed(manifest: &mut Manifest, typed: &Dependency) {
+/// Credentials in a typed URL serve this solve, although they are not written down.
+fn restore_credentials(manifest: &mut Manifest, typed: &Dependency) {
+    if typed.credentials_note().is_none() {
+        return;
+    }
+    let written = typed.written().parse::<Dependency>().ok();
+    let origin = written.and_then(|written| written.origin);
     for (_, dependency) in &mut manifest.dependencies {
-        if dependency.name() == typed.name() {
-            *dependency = typed.clone();
+        if dependency.name() == typed.name() && dependency.origin == origin {
+            dependency.origin.clone_from(&typed.origin);
         }
     }
 }

@@ -1,19 +1,20 @@
 //! `init`: writes a manifest, from requirements that are typed or imported.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use super::typed_dependency::TypedDependency;
+use super::typed_dependency::parse_typed;
 use crate::build::last_commit_day;
 use crate::context::Context;
-use crate::disk;
 use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::model::{Dependency, EditableMode, Location, Origin, PackageName, PythonRequest};
-use crate::project::{ImportRules, Manifest, ManifestDraft, PyProject};
+use crate::project::{
+    DependencyEntry, ImportRules, Manifest, ManifestDraft, ManifestEditor, ManifestFile, PyProject,
+};
 
 /// Imported pins may need an older Python than this machine's. Given a range, gpuenv finds one
 /// that has wheels.
@@ -27,21 +28,25 @@ pub struct InitOptions {
     pub python: Option<PythonRequest>,
 }
 
+impl InitOptions {
+    fn is_empty(&self) -> bool {
+        self.requirements.is_empty() && self.imports.is_empty() && self.python.is_none()
+    }
+}
+
 pub struct InitOutcome {
     pub manifest: PathBuf,
     pub notes: Vec<String>,
 }
 
 pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
-    let path = context.folder.join(Manifest::FILE);
-    if path.exists() {
-        return Err(Error::usage(format!("{} exists already", path.display()))
-            .hint("`gpuenv add` adds to it"));
+    let ours = context.folder.join(Manifest::FILE);
+    if ours.exists() {
+        return Err(exists_already(&ours));
     }
     let pyproject = context.folder.join(PyProject::FILE);
-    let has_nothing_to_write =
-        options.requirements.is_empty() && options.imports.is_empty() && options.python.is_none();
-    if has_nothing_to_write && Manifest::locate(&context.folder).as_ref() == Some(&pyproject) {
+    let has_pyproject = Manifest::locate(&context.folder).as_ref() == Some(&pyproject);
+    if has_pyproject && options.is_empty() {
         // A pyproject.toml that gpuenv cannot use is reported now.
         context.manifest()?;
         let note = "gpuenv reads pyproject.toml in place, so nothing was written. Its own keys go \
@@ -54,43 +59,102 @@ pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
 
     let import_rules: ImportRules = context.catalog()?.table("import.toml")?;
     let name_of = |origin: &Origin| imported_name(context, origin);
-    let mut draft = ManifestDraft::new(&context.folder, &import_rules, context.rules()?, &name_of);
-    add_dependencies(context, &mut draft, &options)?;
-    suggest_date(&mut draft, &options.imports);
-    draft.python = options
-        .python
-        .or(draft.python.take())
-        .or_else(|| default_python(context, &options.imports));
+    let mut draft = ManifestDraft::new(
+        &context.folder,
+        &import_rules,
+        context.rules()?,
+        context.settings.pytorch_urls(),
+        &name_of,
+    );
+    import(&mut draft, &options.imports)?;
+    let typed = parse_requirements(context, &options.requirements)?;
+    let dependencies = typed.iter().map(|entry| &entry.dependency);
+    let all = draft.dependencies.iter().chain(dependencies);
+    let credentials_notes: Vec<_> = all.filter_map(Dependency::credentials_note).collect();
+    draft.notes.extend(credentials_notes);
+    draft.python = options.python.clone().or(draft.python.take());
 
-    let source = draft.to_toml();
-    Manifest::parse(&path, source.clone())?;
-    disk::save(&path, source.as_bytes())?;
+    // A gpuenv.toml would take the place of the pyproject.toml, and hide all that it says.
+    let manifest = if has_pyproject {
+        extend_pyproject(context, &pyproject, &mut draft, &typed, &options)?;
+        pyproject
+    } else {
+        write_new(context, &ours, &mut draft, typed, &options)?;
+        ours
+    };
     Ok(InitOutcome {
-        manifest: path,
-        notes: draft.notes,
+        manifest,
+        notes: draft.notes.into_iter().collect(),
     })
 }
 
-fn add_dependencies(
-    context: &Context,
-    draft: &mut ManifestDraft,
-    options: &InitOptions,
-) -> Result<()> {
-    for file in &options.imports {
+fn exists_already(path: &Path) -> Error {
+    Error::usage(format!("{} exists already", path.display())).hint("`gpuenv add` adds to it")
+}
+
+fn import(draft: &mut ManifestDraft, files: &[PathBuf]) -> Result<()> {
+    for file in files {
         draft.read(file)?;
     }
-    draft.drop_framework_libraries();
-    if draft.dependencies.is_empty() && !options.imports.is_empty() {
-        draft.notes.push("Found no requirements to import".into());
+    draft.finish();
+    if draft.dependencies.is_empty() && !files.is_empty() {
+        draft.notes.insert("Found no requirements to import".into());
     }
-    for typed in &options.requirements {
-        let typed =
-            TypedDependency::parse(context, typed, EditableMode::NonEditable, &context.folder)?;
-        draft.dependencies.push(typed.dependency);
+    suggest_date(draft, files);
+    Ok(())
+}
+
+fn parse_requirements(context: &Context, typed: &[String]) -> Result<Vec<DependencyEntry>> {
+    let parse =
+        |typed: &String| parse_typed(context, typed, EditableMode::NonEditable, &context.folder);
+    typed.iter().map(parse).collect()
+}
+
+fn write_new(
+    context: &Context,
+    path: &Path,
+    draft: &mut ManifestDraft,
+    typed: Vec<DependencyEntry>,
+    options: &InitOptions,
+) -> Result<()> {
+    let typed = typed.into_iter().map(|entry| entry.dependency);
+    draft.dependencies.extend(typed);
+    if draft.python.is_none() {
+        draft.python = default_python(context, &options.imports);
     }
-    let dependencies = draft.dependencies.iter();
-    let credentials_notes = dependencies.filter_map(Dependency::credentials_note);
-    draft.notes.extend(credentials_notes);
+    let source = draft.to_toml();
+    Manifest::parse(path, source.clone())?;
+    let file = ManifestFile::open(path, &*context.progress)?;
+    if file.exists() {
+        return Err(exists_already(path));
+    }
+    file.save(&source)
+}
+
+/// What is typed goes where `add` would put it. What is imported goes under `[tool.gpuenv]`, since
+/// frozen pins do not belong in the metadata that the project publishes.
+fn extend_pyproject(
+    context: &Context,
+    path: &Path,
+    draft: &mut ManifestDraft,
+    typed: &[DependencyEntry],
+    options: &InitOptions,
+) -> Result<()> {
+    let mut editor = ManifestEditor::open(path, &*context.progress)?;
+    let manifest = editor.manifest()?;
+    if draft.python.is_none() && manifest.table.python.is_none() && !options.imports.is_empty() {
+        draft.python = default_python(context, &options.imports);
+    }
+    if let Some(own) = manifest.own_package() {
+        draft.drop_project(&own.name);
+    }
+    editor.merge(&draft.to_toml())?;
+    editor.add(None, typed)?;
+    // Never write a manifest that could not be read back.
+    editor.manifest()?;
+    editor.save()?;
+    let note = "gpuenv reads pyproject.toml in place, so this was added to it";
+    draft.notes.insert(note.to_owned());
     Ok(())
 }
 
@@ -124,7 +188,7 @@ fn suggest_date(draft: &mut ManifestDraft, imports: &[PathBuf]) {
         && is_a_year_old(day, TimeZone::UTC.to_datetime(Timestamp::now()).date())
     {
         draft.written_on = Some(day.to_string());
-        draft.notes.push(format!(
+        draft.notes.insert(format!(
             "These requirements were last changed on {day}. For the versions of that day, switch \
              on `exclude-newer = \"{day}\"` in the manifest"
         ));

@@ -9,6 +9,7 @@ pub mod cache;
 pub mod detect;
 pub mod detect_slurm;
 pub mod doctor;
+mod edit;
 mod existing_lock;
 pub mod export;
 pub mod index;

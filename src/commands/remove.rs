@@ -1,6 +1,7 @@
 //! `remove`: takes dependencies or a target out of the manifest and the lock.
 
-use super::resolve::{ResolveOutcome, resolve_edit};
+use super::edit::edit_and_resolve;
+use super::resolve::ResolveOutcome;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{ExtraOrGroup, PackageName};
@@ -16,15 +17,20 @@ pub struct RemoveOptions {
 }
 
 pub fn remove(context: &Context, options: RemoveOptions) -> Result<ResolveOutcome> {
-    let manifest = context.manifest()?;
-    let mut editor = ManifestEditor::open(&manifest.path)?;
+    let path = Manifest::require(&context.folder)?;
     let extra_or_group = options.extra_or_group.as_ref();
-    for name in &options.packages {
-        if !editor.remove(extra_or_group, name)? {
-            return Err(not_listed(&manifest, extra_or_group, name));
+    edit_and_resolve(context, &path, &options.flags, |editor| {
+        let removed = editor.remove(extra_or_group, &options.packages)?;
+        let manifest = editor.manifest()?;
+        match options
+            .packages
+            .iter()
+            .find(|name| !removed.contains(*name))
+        {
+            Some(name) => Err(not_listed(&manifest, extra_or_group, name)),
+            None => Ok(manifest),
         }
-    }
-    resolve_edit(context, &editor, &editor.manifest()?, options.flags)
+    })
 }
 
 fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &PackageName) -> Error {
@@ -49,10 +55,11 @@ fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &Packa
 /// Removes a target with its environment. This is also how the lock forgets `local`, which the
 /// manifest does not declare.
 pub fn remove_target(context: &Context, name: &str) -> Result<()> {
-    let manifest = context.manifest()?;
-    let mut editor = ManifestEditor::open(&manifest.path)?;
+    let path = Manifest::require(&context.folder)?;
+    let mut editor = ManifestEditor::open(&path, &*context.progress)?;
+    let manifest = editor.manifest()?;
     let lock = Lock::read(manifest.root())?;
-    let was_declared = editor.remove_target(name);
+    let was_declared = editor.remove_target(name)?;
     let was_locked = lock.as_ref().is_some_and(|lock| lock.get(name).is_some());
     if !was_declared && !was_locked {
         let declared = text::list(manifest.table.targets.keys());
@@ -62,9 +69,7 @@ pub fn remove_target(context: &Context, name: &str) -> Result<()> {
         )
         .hint(format!("the manifest declares: {declared}")));
     }
-    if was_declared {
-        editor.save()?;
-    }
+    editor.save()?;
     if let Some(mut lock) = lock {
         lock.targets.retain(|target| target.name.as_str() != name);
         lock.save(manifest.root())?;

@@ -5,53 +5,44 @@ use std::path::Path;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::{Error, Result};
-use crate::model::{Dependency, EditableMode, Origin};
+use crate::model::{Dependency, EditableMode, Origin, PackageName};
+use crate::project::{DependencyEntry, UnnamedRequirement};
 
-pub struct TypedDependency {
-    pub dependency: Dependency,
-    /// What the manifest should hold. A plain requirement keeps the user's spelling.
-    pub written: String,
+/// A path alone is typed relative to the working folder, and written relative to `project_root`. A plain
+/// requirement keeps the user's spelling.
+pub fn parse_typed(
+    context: &Context,
+    typed: &str,
+    mode: EditableMode,
+    project_root: &Path,
+) -> Result<DependencyEntry> {
+    let typed = typed.trim();
+    let dependency: Dependency = if Origin::is_location(typed) {
+        let mut unnamed = UnnamedRequirement::parse(typed, mode).map_err(Error::usage)?;
+        let name = name_of(context, &unnamed.origin)?;
+        let subfolder = context.folder.strip_prefix(project_root);
+        unnamed.origin = unnamed.origin.rebased(subfolder.unwrap_or(Path::new("")));
+        unnamed.named(&name).map_err(Error::usage)?
+    } else if mode == EditableMode::Editable {
+        format!("-e {typed}").parse().map_err(Error::usage)?
+    } else {
+        typed.parse().map_err(Error::usage)?
+    };
+    let written = match dependency.origin {
+        Some(_) => dependency.written(),
+        None => typed.to_owned(),
+    };
+    Ok(DependencyEntry {
+        dependency,
+        written,
+    })
 }
 
-impl TypedDependency {
-    /// A path is typed relative to the working folder, and written relative to `project_root`.
-    pub fn parse(
-        context: &Context,
-        typed: &str,
-        mode: EditableMode,
-        project_root: &Path,
-    ) -> Result<Self> {
-        let line = match mode {
-            EditableMode::Editable => format!("-e {typed}"),
-            EditableMode::NonEditable => typed.to_owned(),
-        };
-        let dependency = if Origin::is_location(typed) {
-            let origin = line.parse().map_err(Error::usage)?;
-            dependency_on(context, origin, project_root)?
-        } else {
-            line.parse().map_err(Error::usage)?
-        };
-        let written = match dependency.origin {
-            Some(_) => dependency.written(),
-            None => typed.trim().to_owned(),
-        };
-        Ok(Self {
-            dependency,
-            written,
-        })
-    }
-}
-
-fn dependency_on(context: &Context, origin: Origin, project_root: &Path) -> Result<Dependency> {
+fn name_of(context: &Context, origin: &Origin) -> Result<PackageName> {
     let dispatch = BuildDispatch::new(context, None)?;
-    let name = dispatch.fetcher().package_name(&origin).map_err(|error| {
+    dispatch.fetcher().package_name(origin).map_err(|error| {
         error
-            .about(&origin)
+            .about(origin)
             .hint(format!("or name it: \"NAME @ {origin}\""))
-    })?;
-    let subfolder = context.folder.strip_prefix(project_root);
-    Ok(Dependency {
-        origin: Some(origin.rebased(subfolder.unwrap_or(Path::new("")))),
-        ..Dependency::bare(&name)
     })
 }

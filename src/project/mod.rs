@@ -11,12 +11,15 @@ mod relative_path;
 mod target_name;
 
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
-pub use import::{ImportRules, ManifestDraft};
+pub use import::{ImportRules, ManifestDraft, UnnamedRequirement};
 pub use lease::ProjectLease;
 #[cfg(test)]
 pub use lock::Asked;
 pub use lock::{
     AskedEntry, Lock, LockedGpu, LockedPackage, LockedTarget, MissingDependency, fingerprint,
 };
-pub use manifest::{BuildSettings, DeclaredHardware, Manifest, ManifestEditor, PyProject};
+pub use manifest::{
+    BuildSettings, DeclaredHardware, DependencyEntry, Manifest, ManifestEditor, ManifestFile,
+    PyProject,
+};
 pub use target_name::TargetName;

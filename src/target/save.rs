@@ -13,7 +13,7 @@ use crate::project::{DeclaredHardware, Manifest, ManifestEditor, TargetName};
 pub fn save_targets(context: &Context, targets: &[(TargetName, &Machine)]) -> Result<PathBuf> {
     let path =
         Manifest::locate(&context.folder).unwrap_or_else(|| context.folder.join(Manifest::FILE));
-    let mut editor = ManifestEditor::open(&path)?;
+    let mut editor = ManifestEditor::open(&path, &*context.progress)?;
     let table = context.catalog()?.gpus()?;
     for (name, machine) in targets {
         let gpus = gpus_to_save(machine, table)?;

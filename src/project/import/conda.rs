@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use yaml_rust2::{Yaml, YamlLoader};
-
 use super::line::SourceLine;
 use super::note::Note;
 use super::requirements::RequirementsReader;
 use super::rules::ImportRules;
 use super::statement::{RequirementKind, Statement};
+use super::yaml::{self, Node, Value};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::PythonRequest;
 use crate::text;
@@ -22,41 +21,38 @@ pub fn read(
     pip: &mut RequirementsReader,
 ) -> Result<Vec<Statement>> {
     let source = text::read(file, MAX_BYTES)?;
-    // The parser tells no positions, so an entry's line is the first that has its text.
-    let line_with = |needle: &str| {
-        let index = source.lines().position(|line| line.contains(needle));
-        SourceLine {
-            file,
-            source: &source,
-            number: index.unwrap_or(0) + 1,
+    let at = |number| SourceLine {
+        file,
+        source: &source,
+        number,
+    };
+    let root = yaml::parse(&source).map_err(|error| at(error.line).error(error.message))?;
+    let lists = root.as_ref().map(|root| root.get("dependencies"));
+    let entries = match lists.unwrap_or_default().as_slice() {
+        [_, again, ..] => return Err(at(again.line).error("`dependencies` is there twice")),
+        [
+            Node {
+                value: Value::List(entries),
+                ..
+            },
+        ] => entries,
+        _ => {
+            let message = format!("{} has no list under `dependencies`", file.display());
+            return Err(Error::input(ErrorCode::BadRequirements, message));
         }
     };
     let mut statements = Vec::new();
     let mut conda_only = Vec::new();
-    for entry in dependency_entries(file, &source)? {
-        match (&entry, &entry["pip"]) {
-            (Yaml::String(written), _) => {
-                let spec = MatchSpec::new(written);
-                let statement = spec.statement(rules);
-                match statement.map_err(|cause| line_with(written).error(cause))? {
-                    Some(statement) => statements.push(statement),
-                    None => conda_only.push(spec.name().to_owned()),
-                }
-            }
-            (_, Yaml::Array(pip_entries)) => {
-                for pip_entry in pip_entries {
-                    let Some(written) = pip_entry.as_str() else {
-                        return Err(line_with("pip:").error("an entry under `pip` is not text"));
-                    };
-                    let text = written.replace("-r file:", "-r ");
-                    statements.extend(pip.read_embedded(&text, &line_with(written))?);
-                }
-            }
-            (_, Yaml::Null) => {}
-            _ => {
-                let message = "an entry here is neither a package nor a `pip` list";
-                return Err(line_with("dependencies").error(message));
-            }
+    for entry in entries {
+        let Some(written) = entry.text() else {
+            statements.extend(read_pip_list(entry, pip, at)?);
+            continue;
+        };
+        let spec = MatchSpec::new(written);
+        let statement = spec.statement(rules);
+        match statement.map_err(|cause| at(entry.line).error(cause))? {
+            Some(statement) => statements.push(statement),
+            None => conda_only.push(spec.name().to_owned()),
         }
     }
     if !conda_only.is_empty() {
@@ -65,30 +61,34 @@ pub fn read(
     Ok(statements)
 }
 
-/// The list under `dependencies`.
-fn dependency_entries(file: &Path, source: &str) -> Result<Vec<Yaml>> {
-    let line = |number| SourceLine {
-        file,
-        source,
-        number,
+/// Reads an entry of `dependencies` that is not a package. `at` gives a line by its number.
+fn read_pip_list<'a>(
+    entry: &Node,
+    pip: &mut RequirementsReader,
+    at: impl Fn(usize) -> SourceLine<'a>,
+) -> Result<Vec<Statement>> {
+    let lists = entry.get("pip");
+    let items = match (&entry.value, lists.first().map(|list| &list.value)) {
+        (Value::Null, _) | (_, Some(Value::Null)) => return Ok(Vec::new()),
+        (_, Some(Value::List(items))) if lists.len() == 1 => items,
+        _ => {
+            let message = "an entry here is neither a package nor a `pip` list";
+            return Err(at(entry.line).error(message));
+        }
     };
-    // Aliases can make a small file expand without end, and no environment needs one.
-    if let Some(index) = source.lines().position(has_anchor) {
-        return Err(line(index + 1).error("gpuenv does not follow YAML anchors"));
+    let mut statements = Vec::new();
+    for item in items {
+        let line = at(item.line);
+        match &item.value {
+            Value::Null => {}
+            Value::Text(written) => {
+                let text = written.replace("-r file:", "-r ");
+                statements.extend(pip.read_embedded(&text, &line)?);
+            }
+            _ => return Err(line.error("an entry under `pip` is not text")),
+        }
     }
-    let documents = YamlLoader::load_from_str(source)
-        .map_err(|error| line(error.marker().line().max(1)).error(error.info()))?;
-    let entries = documents
-        .first()
-        .and_then(|document| document["dependencies"].as_vec());
-    entries.cloned().ok_or_else(|| {
-        let message = format!("{} has no list under `dependencies`", file.display());
-        Error::input(ErrorCode::BadRequirements, message)
-    })
-}
-
-fn has_anchor(line: &str) -> bool {
-    line.trim_start_matches([' ', '-']).starts_with('&') || line.contains(": &")
+    Ok(statements)
 }
 
 /// conda's form of a requirement, `channel::name=version=build`.
@@ -270,8 +270,8 @@ mod tests {
     }
 
     #[test]
-    fn anchors_are_refused() {
-        let error = read_text("dependencies: &all [numpy]").unwrap_err();
-        assert!(error.headline().ends_with("YAML anchors"), "{error}");
+    fn an_error_names_the_line_of_its_entry() {
+        let error = read_text("# a = b\ndependencies:\n- pip:\n  - a = b").unwrap_err();
+        assert!(error.headline().contains(":4: "), "{error}");
     }
 }

@@ -1,12 +1,14 @@
 //! The manifest that is being put together from imported files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
+use indexmap::IndexSet;
 use toml_edit::Value;
 
 use super::conda;
+use super::indexes::{ImportedIndex, IndexOptions};
 use super::note::Note;
 use super::portable::make_portable;
 use super::requirements::{NameFinder, RequirementsReader};
@@ -14,36 +16,33 @@ use super::rules::ImportRules;
 use super::statement::{IndexKind, RequirementKind, Statement};
 use crate::error::Result;
 use crate::model::{
-    Dependency, EditableMode, Origin, PackageSelection, PythonRequest, Role, Rules, is_pinned,
+    Dependency, EditableMode, Origin, PackageName, PackageSelection, PythonRequest, Role, Rules,
+    is_pinned,
 };
-use crate::project::pytorch_url::is_pytorch_url;
 use crate::project::relative_path::relative_path;
-use crate::text;
+use crate::settings::PytorchUrls;
 
 pub struct ManifestDraft<'a> {
     /// The folder that will hold the manifest.
     root: &'a Path,
     import_rules: &'a ImportRules,
     rules: &'a Rules,
+    pytorch: PytorchUrls,
     requirements: RequirementsReader<'a>,
     pub python: Option<PythonRequest>,
     pub dependencies: Vec<Dependency>,
     /// The day on which the imported files were last committed, if that is long ago.
     pub written_on: Option<String>,
     /// What was changed or left out, as sentences for the user.
-    pub notes: Vec<String>,
+    pub notes: IndexSet<String>,
     constraints: Vec<Dependency>,
-    indexes: Vec<DraftIndex>,
+    /// Each dependency and constraint as it will be written.
+    listed: HashSet<(RequirementKind, String)>,
+    indexes: IndexOptions,
     nightly: bool,
     prerelease: bool,
     no_build: PackageSelection,
     no_binary: PackageSelection,
-}
-
-struct DraftIndex {
-    name: String,
-    location: String,
-    is_links: bool,
 }
 
 impl<'a> ManifestDraft<'a> {
@@ -51,19 +50,22 @@ impl<'a> ManifestDraft<'a> {
         root: &'a Path,
         import_rules: &'a ImportRules,
         rules: &'a Rules,
+        pytorch: PytorchUrls,
         find_name: NameFinder<'a>,
     ) -> Self {
         Self {
             root,
             import_rules,
             rules,
+            pytorch,
             requirements: RequirementsReader::new(find_name),
             python: None,
             dependencies: Vec::new(),
             written_on: None,
-            notes: Vec::new(),
+            notes: IndexSet::new(),
             constraints: Vec::new(),
-            indexes: Vec::new(),
+            listed: HashSet::new(),
+            indexes: IndexOptions::default(),
             nightly: false,
             prerelease: false,
             no_build: PackageSelection::default(),
@@ -93,18 +95,16 @@ impl<'a> ManifestDraft<'a> {
                 location,
                 folder,
             } => self.add_index(kind, &location, &folder),
+            Statement::NoIndex => self.indexes.only_links = true,
             Statement::Prerelease => self.prerelease = true,
-            Statement::NoBuild(packages) => self.no_build = packages,
-            Statement::NoBinary(packages) => self.no_binary = packages,
+            Statement::NoBuild(packages) => extend(&mut self.no_build, packages),
+            Statement::NoBinary(packages) => extend(&mut self.no_binary, packages),
             Statement::Skipped(note) => self.note(note),
         }
     }
 
     fn note(&mut self, note: Note) {
-        let sentence = note.to_string();
-        if !self.notes.contains(&sentence) {
-            self.notes.push(sentence);
-        }
+        self.notes.insert(note.to_string());
     }
 
     fn add_requirement(&mut self, mut dependency: Dependency, kind: RequirementKind) {
@@ -112,65 +112,62 @@ impl<'a> ManifestDraft<'a> {
             self.note(Note::OnNoIndex(Box::new(dependency)));
             return;
         }
-        for note in make_portable(&mut dependency, self.rules) {
+        for note in make_portable(&mut dependency, self.rules, &self.pytorch) {
             self.note(note);
         }
         // A manifest's constraints can have no URL or path.
-        let list = if kind == RequirementKind::Constraint && dependency.origin.is_none() {
-            &mut self.constraints
-        } else {
-            &mut self.dependencies
+        let kind = match dependency.origin {
+            Some(_) => RequirementKind::Dependency,
+            None => kind,
         };
-        if !list.contains(&dependency) {
-            list.push(dependency);
+        if self.listed.insert((kind, dependency.written())) {
+            match kind {
+                RequirementKind::Dependency => self.dependencies.push(dependency),
+                RequirementKind::Constraint => self.constraints.push(dependency),
+            }
         }
     }
 
-    /// `written` is a URL, or a path that starts at `folder`.
+    /// `written` is a URL, or a path in a file in `folder`.
     fn add_index(&mut self, kind: IndexKind, written: &str, folder: &Path) {
-        if is_pytorch_url(written) {
+        if self.pytorch.contains(written) {
             self.nightly |= written.contains("nightly");
+            self.indexes.links_to_pytorch |= kind == IndexKind::Links;
             self.note(Note::PytorchIndex {
                 url: written.to_owned(),
             });
             return;
         }
-        let location = if written.contains("://") {
-            text::strip_literal_credentials(written)
+        let location = if written.contains("://") || written.starts_with("${") {
+            written.to_owned()
         } else {
+            // pip looks beside the file first, and then where it is run.
+            let is_in_root = !folder.join(written).exists() && self.root.join(written).exists();
+            let base = if is_in_root { self.root } else { folder };
             let origin = Origin::from_path(written, EditableMode::NonEditable);
-            origin
-                .rebased(&relative_path(self.root, folder))
-                .to_string()
+            origin.rebased(&relative_path(self.root, base)).to_string()
         };
-        let number = self.indexes.len() + 1;
-        let name = match kind {
-            IndexKind::Default => "default".to_owned(),
-            IndexKind::Extra => format!("extra-{number}"),
-            IndexKind::Links => format!("links-{number}"),
-        };
-        if text::has_credentials(written) && !location.contains('@') {
-            self.note(Note::IndexCredentials {
-                name: name.clone(),
-                url: location.clone(),
-            });
+        self.indexes.add(ImportedIndex { kind, location });
+    }
+
+    /// Takes the steps that need every file to have been read.
+    pub fn finish(&mut self) {
+        self.drop_framework_libraries();
+        for note in self.indexes.to_table().notes {
+            self.note(note);
         }
-        // As for pip, the last `--index-url` counts.
-        self.indexes.retain(|other| other.name != name);
-        let is_links = kind == IndexKind::Links;
-        let is_same = |other: &DraftIndex| other.location == location && other.is_links == is_links;
-        if !self.indexes.iter().any(is_same) {
-            self.indexes.push(DraftIndex {
-                name,
-                location,
-                is_links,
-            });
-        }
+    }
+
+    /// Drops `-e .`, for a project that is installed without being asked for.
+    pub fn drop_project(&mut self, name: &PackageName) {
+        self.dependencies.retain(|dependency| {
+            dependency.name() != name || !dependency.requirement.extras.is_empty()
+        });
     }
 
     /// Drops the pinned CUDA libraries that `pip freeze` lists beside a framework. They suit the
     /// author's build of it, and the build that gpuenv chooses brings its own.
-    pub fn drop_framework_libraries(&mut self) {
+    fn drop_framework_libraries(&mut self) {
         let has_framework = self.dependencies.iter().any(|dependency| {
             self.brings_libraries(dependency) && !self.is_pinned_library(dependency)
         });
@@ -230,18 +227,20 @@ impl<'a> ManifestDraft<'a> {
             toml += "\n# For the versions that its authors had:\n";
             toml += &format!("# exclude-newer = \"{day}\"\n");
         }
-        if !self.indexes.is_empty() {
-            toml += "\n[indexes]\n";
-        }
-        for index in &self.indexes {
-            let value = if index.is_links {
-                Value::from_iter([("links", &index.location)])
-            } else {
-                Value::from(&index.location)
-            };
-            toml += &format!("{} = {value}\n", index.name);
+        let indexes = self.indexes.to_table().lines;
+        if !indexes.is_empty() {
+            toml += &format!("\n[indexes]\n{}\n", indexes.join("\n"));
         }
         toml
+    }
+}
+
+/// As for pip, names add up over several `--no-binary` options, and `:none:` starts again.
+fn extend(selection: &mut PackageSelection, more: PackageSelection) {
+    match (selection, more) {
+        (PackageSelection::Only(names), PackageSelection::Only(more)) => names.extend(more),
+        (PackageSelection::All, PackageSelection::Only(_)) => {}
+        (selection, more) => *selection = more,
     }
 }
 
@@ -283,12 +282,14 @@ mod tests {
         let rules = rules.split_keys();
         let import_rules = ImportRules::built_in();
         let find_name = |origin: &Origin| panic!("{origin} has a name");
-        let mut draft = ManifestDraft::new(root.path(), &import_rules, &rules, &find_name);
+        let mut pytorch = PytorchUrls::default();
+        pytorch.add_mirror("https://example.org/whl");
+        let mut draft = ManifestDraft::new(root.path(), &import_rules, &rules, pytorch, &find_name);
         draft.read(&file).unwrap();
-        draft.drop_framework_libraries();
+        draft.finish();
         Imported {
             toml: draft.to_toml(),
-            notes: draft.notes,
+            notes: draft.notes.into_iter().collect(),
         }
     }
 
@@ -324,6 +325,12 @@ mod tests {
     fn the_nightly_pytorch_index_becomes_the_channel() {
         let imported = import("--pre -i https://example.org/whl/nightly/cu121");
         assert_eq!(imported.toml, "dependencies = []\nchannel = \"nightly\"\n");
+    }
+
+    #[test]
+    fn packages_that_are_built_from_source_add_up() {
+        let imported = import("--no-binary a\n--no-binary b");
+        assert!(imported.toml.ends_with("[\n    \"a\",\n    \"b\",\n]\n"));
     }
 
     #[test]

@@ -8,6 +8,7 @@
 
 mod conda;
 mod draft;
+mod indexes;
 mod line;
 mod note;
 mod portable;
@@ -15,6 +16,9 @@ mod requirements;
 mod requirements_syntax;
 mod rules;
 mod statement;
+mod unnamed;
+mod yaml;
 
 pub use draft::ManifestDraft;
 pub use rules::ImportRules;
+pub use unnamed::UnnamedRequirement;

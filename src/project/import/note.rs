@@ -19,6 +19,14 @@ pub enum Note {
     PytorchIndex {
         url: String,
     },
+    /// An extra index that is the public one.
+    PublicIndex {
+        url: String,
+    },
+    /// An index beside `--no-index`.
+    SwitchedOffIndex {
+        url: String,
+    },
     /// The credentials were taken out of the URL of the index with this name.
     IndexCredentials {
         name: String,
@@ -70,6 +78,16 @@ impl fmt::Display for Note {
                 "Left out {}: gpuenv chooses the PyTorch variant for your GPU",
                 text::redact_credentials(url)
             ),
+            Self::PublicIndex { url } => write!(
+                f,
+                "Left out {}: it is the default index, which the others must come before",
+                text::redact_credentials(url)
+            ),
+            Self::SwitchedOffIndex { url } => write!(
+                f,
+                "Left out {}: --no-index switches it off",
+                text::redact_credentials(url)
+            ),
             Self::IndexCredentials { name, url } => {
                 let CredentialVariables { username, password } =
                     CredentialVariables::for_index(name);
@@ -82,7 +100,8 @@ impl fmt::Display for Note {
             Self::IgnoredOption(option) => write!(f, "Left out {option}"),
             Self::BuildOption(option) => write!(
                 f,
-                "Left out {option}; [build.NAME] can set variables for a build"
+                "Left out {}; [build.NAME] can set variables for a build",
+                text::redact_credentials(option)
             ),
             Self::CudaSelector(entry) => write!(
                 f,

@@ -10,13 +10,17 @@ use crate::model::{
     Dependency, ExtraName, Family, Label, Location, PackageName, Rules, Version, parse_wheel_name,
     specifiers,
 };
-use crate::project::pytorch_url::is_pytorch_url;
+use crate::settings::PytorchUrls;
 
 /// Returns a note for each change.
-pub fn make_portable(dependency: &mut Dependency, rules: &Rules) -> Vec<Note> {
+pub fn make_portable(
+    dependency: &mut Dependency,
+    rules: &Rules,
+    pytorch: &PytorchUrls,
+) -> Vec<Note> {
     let written = dependency.clone();
     let mut notes = Vec::new();
-    if let Some(version) = pytorch_wheel_version(dependency, rules) {
+    if let Some(version) = pytorch_wheel_version(dependency, rules, pytorch) {
         dependency.origin = None;
         set_versions(dependency, vec![pin_release(version)]);
         notes.push(Note::changed(&written, dependency, ChangeReason::Variant));
@@ -56,13 +60,17 @@ pub fn make_portable(dependency: &mut Dependency, rules: &Rules) -> Vec<Note> {
 }
 
 /// The version of the wheel that the dependency links to, if that is on the PyTorch index.
-fn pytorch_wheel_version(dependency: &Dependency, rules: &Rules) -> Option<Version> {
+fn pytorch_wheel_version(
+    dependency: &Dependency,
+    rules: &Rules,
+    pytorch: &PytorchUrls,
+) -> Option<Version> {
     let origin = dependency.origin.as_ref()?;
     let Location::Url(url) = &origin.location else {
         return None;
     };
     let wheel = parse_wheel_name(&origin.file_name())?;
-    let is_variant = rules.for_package(&wheel.name).pytorch_index && is_pytorch_url(url);
+    let is_variant = rules.for_package(&wheel.name).pytorch_index && pytorch.contains(url);
     is_variant.then_some(wheel.version)
 }
 
@@ -119,7 +127,9 @@ mod tests {
     fn portable(written: &str) -> String {
         let rules: Rules = toml::from_str(include_str!("../../../index/packages.toml")).unwrap();
         let mut dependency = written.parse().unwrap();
-        let notes = make_portable(&mut dependency, &rules.split_keys());
+        let mut pytorch = PytorchUrls::default();
+        pytorch.add_mirror("https://example.org/whl");
+        let notes = make_portable(&mut dependency, &rules.split_keys(), &pytorch);
         let portable = dependency.to_string();
         assert_eq!(notes.is_empty(), portable == written, "{notes:?}");
         portable

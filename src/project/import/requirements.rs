@@ -8,6 +8,7 @@ use super::line::SourceLine;
 use super::note::Note;
 use super::requirements_syntax::{PipOption, arguments, logical_lines};
 use super::statement::{IndexKind, RequirementKind, Statement};
+use super::unnamed::UnnamedRequirement;
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, Origin, PackageName, PackageSelection};
 use crate::text;
@@ -23,7 +24,6 @@ const IGNORED_OPTIONS: &[&str] = &[
     "--use-pep517",
     "--no-build-isolation",
     "--no-cache-dir",
-    "--no-index",
     "--upgrade",
     "--no-deps",
     "--index-strategy",
@@ -108,6 +108,7 @@ impl<'a> RequirementsReader<'a> {
         };
         let statement = match option.name.as_str() {
             "--pre" => Statement::Prerelease,
+            "--no-index" => Statement::NoIndex,
             "--hash" => Statement::Skipped(Note::Hashes),
             // pip's `-U`.
             "-u" => return Ok(()),
@@ -118,6 +119,10 @@ impl<'a> RequirementsReader<'a> {
                 return Err(line.error(format!(
                     "`{name}` is not an option that gpuenv knows, or lacks its value"
                 )));
+            }
+            // pip's `-C`, which is not its `-c`.
+            "-c" if written.starts_with("-C") && value.contains('=') => {
+                Statement::Skipped(Note::BuildOption(written.to_owned()))
             }
             "-r" | "--requirement" => return self.include(value, line, kind),
             "-c" | "--constraint" => return self.include(value, line, RequirementKind::Constraint),
@@ -148,13 +153,16 @@ impl<'a> RequirementsReader<'a> {
         let Ok(real) = path.canonicalize() else {
             return Err(line.error(format!("{} does not exist", path.display())));
         };
+        if real.is_dir() {
+            return Err(line.error(format!("{} is a folder", path.display())));
+        }
         if self.open_files.contains(&real) {
             let message = format!("this is a loop: {} is already being read", path.display());
             return Err(line.error(message));
         }
         if self.open_files.len() > MAX_INCLUDE_DEPTH {
             return Err(line.error(format!(
-                "these files include each other more than {MAX_INCLUDE_DEPTH} deep"
+                "these files include each other deeper than the limit of {MAX_INCLUDE_DEPTH}"
             )));
         }
         if self.included.insert((real, kind)) {
@@ -170,7 +178,8 @@ impl<'a> RequirementsReader<'a> {
         line: &SourceLine,
     ) -> Result<Dependency> {
         // After `-e`, a bare word is a folder.
-        let is_folder = mode == EditableMode::Editable && !written.contains('@');
+        let before_marker = written.split(';').next().unwrap_or_default();
+        let is_folder = mode == EditableMode::Editable && !before_marker.contains('@');
         if is_folder || Origin::is_location(written) {
             return self.unnamed_dependency(written, mode, line);
         }
@@ -178,33 +187,21 @@ impl<'a> RequirementsReader<'a> {
         dependency.map_err(|cause| line.error(cause))
     }
 
-    /// Reads a URL or a path that has no `NAME @` before it: `./lib[extra]; marker`.
     fn unnamed_dependency(
         &self,
         written: &str,
         mode: EditableMode,
         line: &SourceLine,
     ) -> Result<Dependency> {
-        let (location, marker) = match written.split_once("; ") {
-            Some((location, marker)) => (location.trim(), format!("; {marker}")),
-            None => (written, String::new()),
-        };
-        let (location, extras) = location
-            .strip_suffix(']')
-            .and_then(|rest| rest.rsplit_once('['))
-            .unwrap_or((location, ""));
-        let origin = with_flag(location, mode).parse::<Origin>();
-        let origin = origin.map_err(|cause| line.error(cause))?;
+        let unnamed = UnnamedRequirement::parse(written, mode);
+        let mut unnamed = unnamed.map_err(|cause| line.error(cause))?;
         // pip takes a path from where it is run, which is the project's root.
-        let origin = origin.rebased(Path::new(""));
-        let name = match egg_name(location) {
-            Some(name) => name.to_owned(),
-            None => self.name_of(&origin, line)?.to_string(),
+        unnamed.origin = unnamed.origin.rebased(Path::new(""));
+        let name = match &unnamed.egg {
+            Some(name) => name.clone(),
+            None => self.name_of(&unnamed.origin, line)?,
         };
-        let named = format!("{name}[{extras}]{marker}").parse::<Dependency>();
-        let mut dependency = named.map_err(|cause| line.error(cause))?;
-        dependency.origin = Some(origin);
-        Ok(dependency)
+        unnamed.named(&name).map_err(|cause| line.error(cause))
     }
 
     fn name_of(&self, origin: &Origin, line: &SourceLine) -> Result<PackageName> {
@@ -221,14 +218,6 @@ fn with_flag(text: &str, mode: EditableMode) -> String {
         EditableMode::Editable => format!("-e {text}"),
         EditableMode::NonEditable => text.to_owned(),
     }
-}
-
-/// The name in `URL#egg=NAME` or `URL#egg=NAME==1.0`.
-fn egg_name(location: &str) -> Option<&str> {
-    let egg = location
-        .split(['#', '&'])
-        .find_map(|pair| pair.strip_prefix("egg="))?;
-    egg.split('=').next()
 }
 
 /// The value of `--no-binary` or `--only-binary`.

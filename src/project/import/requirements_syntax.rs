@@ -1,5 +1,8 @@
 //! Cuts the text of a requirements file into lines, requirements and options.
 
+use super::unnamed::unquoted;
+use crate::text::regex;
+
 /// A line with its continuations joined and its comment removed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct LogicalLine {
@@ -54,9 +57,12 @@ pub fn arguments(line: &str) -> Vec<String> {
     let line = line.replace(char::is_whitespace, " ");
     let mut arguments = Vec::new();
     let mut start = 0;
-    for (index, _) in line.match_indices(" -") {
-        arguments.push(line[start..index].trim().to_owned());
-        start = index;
+    // The pattern takes in whatever is in quotes, where a dash starts no option.
+    for found in regex!(r#"[ =]"[^"]*"|[ =]'[^']*'| -"#).find_iter(&line) {
+        if found.as_str() == " -" {
+            arguments.push(line[start..found.start()].trim().to_owned());
+            start = found.start();
+        }
     }
     arguments.push(line[start..].trim().to_owned());
     arguments.retain(|argument| !argument.is_empty());
@@ -76,9 +82,7 @@ impl<'a> PipOption<'a> {
         let (name, value) = argument.split_at(name_end.unwrap_or(argument.len()));
         Some(Self {
             name: name.to_lowercase(),
-            value: value
-                .trim_start_matches([' ', '='])
-                .trim_matches(['"', '\'']),
+            value: unquoted(value.trim_start_matches([' ', '='])),
         })
     }
 }
@@ -105,6 +109,17 @@ mod tests {
             arguments(" a-b==1\t-f ./x --pre"),
             ["a-b==1", "-f ./x", "--pre"]
         );
+    }
+
+    #[test]
+    fn a_dash_in_quotes_starts_no_option() {
+        assert_eq!(arguments("-f 'a - b' --pre"), ["-f 'a - b'", "--pre"]);
+    }
+
+    #[test]
+    fn a_quote_that_ends_a_marker_is_kept() {
+        let option = PipOption::parse("-e ./a ; os_name == 'nt'").unwrap();
+        assert_eq!(option.value, "./a ; os_name == 'nt'");
     }
 
     #[test]

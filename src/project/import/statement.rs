@@ -16,6 +16,8 @@ pub enum Statement {
         location: String,
         folder: PathBuf,
     },
+    /// pip's `--no-index`.
+    NoIndex,
     Prerelease,
     NoBuild(PackageSelection),
     NoBinary(PackageSelection),
@@ -23,13 +25,13 @@ pub enum Statement {
     Skipped(Note),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RequirementKind {
     Dependency,
     Constraint,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum IndexKind {
     /// pip's `--index-url`.
     Default,

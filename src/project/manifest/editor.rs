@@ -1,25 +1,27 @@
-//! Changes to a manifest that keep its comments, its layout and its line ends.
+//! The changes that commands make to a manifest, and the keys under which each belongs.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, Item, TableLike, Value};
 
-use super::list_layout;
+use super::dependency_lists::{DependencyLists, KeyPath};
+use super::entry::DependencyEntry;
+use super::file::ManifestFile;
+use super::layout::{Placement, TomlText};
 use super::merged::Manifest;
 use crate::cuda::Driver;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, ExtraOrGroup, Glibc, PackageName, Platform};
+use crate::model::{ExtraOrGroup, Glibc, GroupName, PackageName, Platform};
+use crate::progress::Progress;
 use crate::project::target_name::TargetName;
-use crate::{disk, settings, text};
+use crate::text;
 
-/// The keys that lead from the top of the document to a value.
-type KeyPath<'a> = Vec<&'a str>;
-
+/// It holds the project's lease until it is dropped, so keep it until the lock is saved too.
 pub struct ManifestEditor {
-    path: PathBuf,
-    document: DocumentMut,
+    file: ManifestFile,
+    toml: TomlText,
     is_pyproject: bool,
-    had_crlf: bool,
 }
 
 /// The hardware to write into a target's table. A key whose value is `None` is left as it is.
@@ -33,259 +35,219 @@ pub struct DeclaredHardware {
 
 impl ManifestEditor {
     /// An absent file starts empty. One that is not a valid manifest is refused.
-    pub fn open(path: &Path) -> Result<Self> {
-        let bytes = if path.exists() {
-            fs_err::read(path)?
-        } else {
-            Vec::new()
-        };
-        let source = text::decode(&bytes);
-        let manifest = Manifest::parse(path, source.clone())?;
-        let document = source.parse().map_err(|error| {
-            Error::input(
-                ErrorCode::BadManifest,
-                format!("{}: {error}", path.display()),
-            )
-        })?;
+    pub fn open(path: &Path, progress: &dyn Progress) -> Result<Self> {
+        let file = ManifestFile::open(path, progress)?;
+        let text = file.text()?;
+        let manifest = Manifest::parse(path, text::decode(text.as_bytes()))?;
         Ok(Self {
-            path: path.to_owned(),
-            document,
+            toml: TomlText::parse(text).map_err(|cause| invalid(path, &cause))?,
+            file,
             is_pyproject: manifest.is_pyproject(),
-            had_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
         })
     }
 
     /// The manifest as it would be if saved now.
     pub fn manifest(&self) -> Result<Manifest> {
-        Manifest::parse(&self.path, self.document.to_string())
+        Manifest::parse(&self.file.path, text::decode(self.toml.text().as_bytes()))
     }
 
+    /// Has something else written to the file since it was read?
+    pub fn is_outdated(&self) -> bool {
+        self.file.has_changed()
+    }
+
+    /// Fails, and writes nothing, if the editor [is outdated](Self::is_outdated).
     pub fn save(&self) -> Result<()> {
-        let mut source = self.document.to_string();
-        if self.had_crlf {
-            source = source.replace('\n', "\r\n");
-        }
-        Ok(disk::save(&self.path, source.as_bytes())?)
+        self.file.save(self.toml.text())
     }
 
-    /// Adds a dependency as `written`, in place of one for the same package and marker.
+    /// Adds dependencies. Each updates the one for the same package and marker, if there is one.
     pub fn add(
         &mut self,
         extra_or_group: Option<&ExtraOrGroup>,
-        dependency: &Dependency,
-        written: &str,
+        entries: &[DependencyEntry],
     ) -> Result<()> {
-        let mut lists = self.lists_for(extra_or_group)?;
-        let is_dynamic = extra_or_group.is_none() && self.has_dynamic_dependencies()?;
-        // The standard tables cannot take it then: a dynamic list must be absent, and the other
-        // tools that read them know neither relative paths nor `-e`.
-        if is_dynamic || is_local(dependency) {
-            lists.reverse();
-        }
-        let is_same = |old: &Dependency| {
-            old.name() == dependency.name()
-                && old.requirement.marker == dependency.requirement.marker
-        };
-        for keys in &lists {
-            if let Some(list) = self.list(keys)
-                && let Some(index) = position(list, is_same)
-            {
-                list.replace(index, written);
-                return Ok(());
-            }
-        }
-        let keys = &lists[0];
-        let list = self
-            .list_or_insert(keys)
-            .ok_or_else(|| wrong_type(keys, "list"))?;
-        list_layout::push(list, written);
-        Ok(())
+        let lists = self.lists_for(extra_or_group)?;
+        self.edit(|toml| lists.add(toml, entries))
     }
 
-    /// Removes every entry for a package. False if there was none.
+    /// Removes every entry for these packages. Returns those that had any.
     pub fn remove(
         &mut self,
         extra_or_group: Option<&ExtraOrGroup>,
-        name: &PackageName,
-    ) -> Result<bool> {
-        let mut removed = false;
-        for keys in self.lists_for(extra_or_group)? {
-            let Some(list) = self.list(&keys) else {
-                continue;
-            };
-            while let Some(index) = position(list, |dependency| dependency.name() == name) {
-                list_layout::remove(list, index);
-                removed = true;
-            }
-        }
-        Ok(removed)
+        names: &[PackageName],
+    ) -> Result<BTreeSet<PackageName>> {
+        let lists = self.lists_for(extra_or_group)?;
+        self.edit(|toml| lists.remove(toml, &names.iter().collect()))
     }
 
     /// Adds a target, or updates its hardware and keeps its other keys.
     pub fn declare_target(&mut self, name: &TargetName, hardware: &DeclaredHardware) -> Result<()> {
-        let keys = self.own_keys(&["targets", name.as_str()]);
-        let table = self
-            .table_or_insert(&keys)
-            .ok_or_else(|| wrong_type(&keys, "table"))?;
-        set(table, "gpus", hardware.gpus.iter().collect());
-        if let Some(driver) = hardware.driver {
-            set(table, "driver", driver.to_string().into());
-        }
-        if let Some(glibc) = hardware.glibc {
-            set(table, "glibc", glibc.to_string().into());
-        }
-        if let Some(platform) = hardware.platform
-            && (platform != Platform::default() || table.contains_key("platform"))
-        {
-            set(table, "platform", platform.to_string().into());
-        }
-        Ok(())
+        let table = self.own_keys(&["targets", name.as_str()]);
+        self.edit(|toml| {
+            toml.ensure_table(&table)?;
+            toml.set(&child(&table, "gpus"), &hardware.gpus.iter().collect())?;
+            if let Some(driver) = hardware.driver {
+                toml.set(&child(&table, "driver"), &driver.to_string().into())?;
+            }
+            if let Some(glibc) = hardware.glibc {
+                toml.set(&child(&table, "glibc"), &glibc.to_string().into())?;
+            }
+            let keys = child(&table, "platform");
+            if let Some(platform) = hardware.platform
+                && (platform != Platform::default() || toml.get(&keys).is_some())
+            {
+                toml.set(&keys, &platform.to_string().into())?;
+            }
+            Ok(())
+        })
     }
 
     /// False if the manifest declares no such target.
-    pub fn remove_target(&mut self, name: &str) -> bool {
-        let keys = self.own_keys(&["targets"]);
-        self.table(&keys)
-            .and_then(|targets| targets.remove(name))
-            .is_some()
+    pub fn remove_target(&mut self, name: &str) -> Result<bool> {
+        let keys = self.own_keys(&["targets", name]);
+        self.edit(|toml| toml.remove(&keys))
     }
 
-    /// A project whose dependencies are dynamic has its own folder among them.
-    fn has_dynamic_dependencies(&self) -> Result<bool> {
-        let dependencies = self.manifest()?.dependencies;
-        let mut origins = dependencies
-            .iter()
-            .filter_map(|(_, dependency)| dependency.origin.as_ref());
-        Ok(origins.any(|origin| origin.file_name() == "."))
+    /// Adds all that the text of a `gpuenv.toml` says to gpuenv's own table. Lists grow, and any
+    /// other key that has another value already is an error.
+    pub fn merge(&mut self, source: &str) -> Result<()> {
+        let keys = self.own_keys(&[]);
+        self.edit(|toml| {
+            let other = source.parse::<DocumentMut>();
+            let other = other.map_err(|error| error.message().to_owned())?;
+            merge_table(toml, &keys, other.as_table())
+        })
+    }
+
+    fn edit<T>(&mut self, edit: impl FnOnce(&mut TomlText) -> Result<T, String>) -> Result<T> {
+        edit(&mut self.toml).map_err(|cause| invalid(&self.file.path, &cause))
     }
 
     /// Where `keys` of gpuenv's own table are in this file.
-    fn own_keys<'a>(&self, keys: &[&'a str]) -> KeyPath<'a> {
+    fn own_keys(&self, keys: &[&str]) -> KeyPath {
         if self.is_pyproject {
-            [&["tool", "gpuenv"], keys].concat()
+            key_path(&[&["tool", "gpuenv"], keys].concat())
         } else {
-            keys.to_vec()
+            key_path(keys)
         }
     }
 
-    /// The lists that may hold the main dependencies, or those of an extra or a group. There is at
-    /// least one, and a standard table's comes before gpuenv's own.
-    fn lists_for<'a>(&self, extra_or_group: Option<&'a ExtraOrGroup>) -> Result<Vec<KeyPath<'a>>> {
-        let has_project = self.is_pyproject && self.document.contains_key("project");
-        let mut lists = Vec::new();
+    fn lists_for(&self, extra_or_group: Option<&ExtraOrGroup>) -> Result<DependencyLists> {
         match extra_or_group {
-            None => {
-                if has_project {
-                    lists.push(vec!["project", "dependencies"]);
-                }
-                lists.push(self.own_keys(&["dependencies"]));
-            }
-            Some(ExtraOrGroup::Group(name)) => {
-                if self.is_pyproject {
-                    lists.push(vec!["dependency-groups", name.as_str()]);
-                }
-                lists.push(self.own_keys(&["groups", name.as_str()]));
-            }
+            None => Ok(self.main_lists()),
+            Some(ExtraOrGroup::Group(name)) => Ok(self.group_lists(name)),
             Some(ExtraOrGroup::Extra(name)) => {
-                if !has_project {
-                    let error = Error::usage("only a pyproject.toml with [project] has extras");
-                    return Err(error.hint("use --group"));
+                if !self.has_standard_list("optional-dependencies") {
+                    let message = "only a pyproject.toml with [project] has extras to edit, and \
+                                   only if they are not dynamic";
+                    return Err(Error::usage(message).hint("use --group"));
                 }
-                lists.push(vec!["project", "optional-dependencies", name.as_str()]);
+                let table = key_path(&["project", "optional-dependencies"]);
+                let list = self.as_written(&table, name.as_str());
+                Ok(DependencyLists::only(list, Placement::InOrder))
             }
         }
-        Ok(lists)
     }
 
-    fn table(&mut self, keys: &[&str]) -> Option<&mut dyn TableLike> {
-        let mut table: &mut dyn TableLike = self.document.as_table_mut();
-        for key in keys {
-            table = table.get_mut(key)?.as_table_like_mut()?;
+    fn main_lists(&self) -> DependencyLists {
+        let mut lists = DependencyLists::only(self.own_keys(&["dependencies"]), Placement::Last);
+        if self.has_standard_list("dependencies") {
+            lists.usual = key_path(&["project", "dependencies"]);
         }
-        Some(table)
+        lists
     }
 
-    /// `None` if something other than a table is in the way.
-    fn table_or_insert(&mut self, keys: &[&str]) -> Option<&mut dyn TableLike> {
-        let mut table: &mut dyn TableLike = self.document.as_table_mut();
-        for key in keys {
-            if !table.contains_key(key) {
-                let mut inner = Table::new();
-                // It gets a header only once it holds a value.
-                inner.set_implicit(true);
-                table.insert(key, Item::Table(inner));
+    fn group_lists(&self, name: &GroupName) -> DependencyLists {
+        let own = self.as_written(&self.own_keys(&["groups"]), name.as_str());
+        let mut lists = DependencyLists::only(own, Placement::InOrder);
+        if self.is_pyproject {
+            lists.usual = self.as_written(&key_path(&["dependency-groups"]), name.as_str());
+            if name.as_str() == "dev" {
+                lists.legacy = Some(key_path(&["tool", "uv", "dev-dependencies"]));
             }
-            table = table.get_mut(key)?.as_table_like_mut()?;
         }
-        Some(table)
+        lists
     }
 
-    fn list(&mut self, keys: &[&str]) -> Option<&mut Array> {
-        let (name, parents) = keys.split_last()?;
-        let table = self.table(parents)?;
-        let key = key_as_written(table, name);
-        table.get_mut(&key)?.as_array_mut()
+    /// May `[project]` have this key? One that it calls dynamic is left to the build backend.
+    fn has_standard_list(&self, key: &str) -> bool {
+        let project = key_path(&["project"]);
+        let dynamic = self.toml.strings(&child(&project, "dynamic"));
+        self.is_pyproject
+            && self.toml.get(&project).is_some()
+            && !dynamic.values().any(|dynamic| *dynamic == key)
     }
 
-    /// `None` if something other than a list is in the way.
-    fn list_or_insert(&mut self, keys: &[&str]) -> Option<&mut Array> {
-        let (name, parents) = keys.split_last()?;
-        let table = self.table_or_insert(parents)?;
-        let key = key_as_written(table, name);
-        if !table.contains_key(&key) {
-            table.insert(&key, toml_edit::value(Array::new()));
+    /// A table's key for a normalized name: `Dev_Tools` and `dev-tools` are one group.
+    fn as_written(&self, table: &[String], name: &str) -> KeyPath {
+        let found = self.toml.get(table).and_then(Item::as_table_like);
+        let mut keys = found
+            .into_iter()
+            .flat_map(TableLike::iter)
+            .map(|(key, _)| key);
+        let is_name = |key: &&str| key.parse().is_ok_and(|key: GroupName| key.as_str() == name);
+        child(table, keys.find(is_name).unwrap_or(name))
+    }
+}
+
+fn merge_table(
+    toml: &mut TomlText,
+    keys: &[String],
+    table: &toml_edit::Table,
+) -> Result<(), String> {
+    for (key, item) in table {
+        let keys = child(keys, key);
+        match item {
+            Item::Table(inner) => merge_table(toml, &keys, inner)?,
+            Item::Value(Value::Array(list)) => {
+                let old: HashSet<_> = toml.strings(&keys).into_values().collect();
+                let strings = list.iter().filter_map(Value::as_str);
+                let new = strings.filter(|text| !old.contains(text));
+                let new = new.map(str::to_owned).collect();
+                toml.add_strings(&keys, new, Placement::Last)?;
+            }
+            Item::Value(value) if toml.get(&keys).is_none() || toml.holds(&keys, value) => {
+                toml.set(&keys, value)?;
+            }
+            _ => {
+                return Err(format!(
+                    "`{}` has another value already: remove it, or change it by hand",
+                    keys.join(".")
+                ));
+            }
         }
-        table.get_mut(&key)?.as_array_mut()
     }
+    Ok(())
 }
 
-/// How the table spells a normalized name: `Dev_Tools` and `dev-tools` are one group.
-fn key_as_written(table: &dyn TableLike, name: &str) -> String {
-    let mut keys = table.iter().map(|(key, _)| key);
-    let written = keys.find(|key| key.to_lowercase().replace(['_', '.'], "-") == name);
-    written.unwrap_or(name).to_owned()
+fn key_path(keys: &[&str]) -> KeyPath {
+    keys.iter().map(|&key| key.to_owned()).collect()
 }
 
-/// The index of the first entry that is a dependency and `matches`.
-fn position(list: &Array, matches: impl Fn(&Dependency) -> bool) -> Option<usize> {
-    list.iter().position(|value| {
-        let dependency = value.as_str().and_then(|text| text.parse().ok());
-        dependency.as_ref().is_some_and(&matches)
-    })
+fn child(table: &[String], key: &str) -> KeyPath {
+    [table, &[key.to_owned()]].concat()
 }
 
-/// Sets a key, and keeps the comment beside its old value.
-fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    if let Some(old) = table.get_mut(key).and_then(Item::as_value_mut) {
-        *value.decor_mut() = old.decor().clone();
-        *old = value;
-    } else {
-        table.insert(key, Item::Value(value));
-    }
-}
-
-fn is_local(dependency: &Dependency) -> bool {
-    let origin = dependency.origin.as_ref();
-    origin.is_some_and(|origin| settings::local_path(origin, Path::new("")).is_some())
-}
-
-fn wrong_type(keys: &[&str], expected: &str) -> Error {
-    Error::input(
-        ErrorCode::BadManifest,
-        format!("`{}` is not a {expected}", keys.join(".")),
-    )
+fn invalid(path: &Path, cause: &str) -> Error {
+    let message = format!("{}: {cause}", path.display());
+    Error::input(ErrorCode::BadManifest, message)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    struct Silent;
+
+    impl Progress for Silent {}
+
     /// The file after `edit` and a save.
     fn edited(file: &str, source: &str, edit: impl FnOnce(&mut ManifestEditor)) -> String {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(file);
         fs_err::write(&path, source).unwrap();
-        let mut editor = ManifestEditor::open(&path).unwrap();
+        let mut editor = ManifestEditor::open(&path, &Silent).unwrap();
         edit(&mut editor);
         editor.save().unwrap();
         fs_err::read_to_string(path).unwrap()
@@ -293,70 +255,69 @@ mod tests {
 
     fn added(file: &str, source: &str, group: Option<&str>, written: &str) -> String {
         let group = group.map(|name| ExtraOrGroup::Group(name.parse().unwrap()));
-        let dependency = written.parse().unwrap();
+        let entries = [DependencyEntry::parse(written).unwrap()];
         edited(file, source, |editor| {
-            editor.add(group.as_ref(), &dependency, written).unwrap()
+            editor.add(group.as_ref(), &entries).unwrap()
         })
     }
 
     #[test]
-    fn a_dependency_replaces_the_one_with_the_same_marker() {
+    fn a_dependency_updates_the_one_with_the_same_marker() {
         let source = r#"dependencies = ["a; os_name == 'nt'", "A<2"]"#;
         let expected = r#"dependencies = ["a; os_name == 'nt'", "a>=2"]"#;
-        assert_eq!(added("gpuenv.toml", source, None, "a>=2").trim(), expected);
+        assert_eq!(added("gpuenv.toml", source, None, "a>=2"), expected);
+    }
+
+    #[test]
+    fn of_two_entries_the_one_with_versions_is_updated() {
+        let file = added("gpuenv.toml", "dependencies = ['a[x]', 'a<2']", None, "a<3");
+        assert_eq!(file, "dependencies = ['a[x]', 'a<3']");
     }
 
     #[test]
     fn in_a_pyproject_a_dependency_goes_into_the_standard_table() {
         let file = added("pyproject.toml", "[project]\n", None, "a");
-        assert_eq!(file, "[project]\ndependencies = [\"a\"]\n");
+        assert_eq!(file, "[project]\ndependencies = [\n    \"a\",\n]\n");
     }
 
     #[test]
     fn a_path_stays_out_of_the_standard_table() {
-        let file = added("pyproject.toml", "[project]\n", None, "a @ ./a");
+        let source = "[project]\ndependencies = ['a>=1']\n";
         assert_eq!(
-            file,
-            "[project]\n\n[tool.gpuenv]\ndependencies = [\"a @ ./a\"]\n"
+            added("pyproject.toml", source, None, "a @ ./a"),
+            format!("{source}\n[tool.gpuenv]\ndependencies = [\n    \"a @ ./a\",\n]\n")
         );
     }
 
     #[test]
     fn a_dynamic_list_is_left_to_the_build_backend() {
         let source = "[project]\nname = 'app'\ndynamic = ['dependencies']\n";
-        let file = added("pyproject.toml", source, None, "a");
         assert_eq!(
-            file,
-            format!("{source}\n[tool.gpuenv]\ndependencies = [\"a\"]\n")
+            added("pyproject.toml", source, None, "a"),
+            format!("{source}\n[tool.gpuenv]\ndependencies = [\n    \"a\",\n]\n")
         );
     }
 
     #[test]
     fn a_group_is_found_under_any_spelling() {
-        let file = added(
-            "gpuenv.toml",
-            "[groups]\nDev_Tools = []\n",
-            Some("dev-tools"),
-            "a",
-        );
-        assert_eq!(file, "[groups]\nDev_Tools = [\"a\"]\n");
+        let source = "[groups]\nDev_Tools = ['a']\n";
+        let file = added("gpuenv.toml", source, Some("dev-tools"), "a<2");
+        assert_eq!(file, "[groups]\nDev_Tools = ['a<2']\n");
     }
 
     #[test]
-    fn windows_line_ends_are_kept() {
-        let file = added("gpuenv.toml", "python = '3.12'\r\n", None, "a");
-        assert_eq!(file, "python = '3.12'\r\ndependencies = [\"a\"]\r\n");
+    fn uvs_own_list_is_part_of_the_dev_group() {
+        let source = "[project]\n[tool.uv]\ndev-dependencies = ['a<2']\n";
+        let file = added("pyproject.toml", source, Some("dev"), "a<3");
+        assert_eq!(file, source.replace('2', "3"));
     }
 
     #[test]
     fn removing_a_package_removes_all_its_entries() {
-        let file = edited(
-            "gpuenv.toml",
-            "dependencies = ['a', 'b', 'A[x]']\n",
-            |editor| {
-                assert!(editor.remove(None, &"a".parse().unwrap()).unwrap());
-            },
-        );
+        let source = "dependencies = ['a', 'b', 'A[x]']\n";
+        let file = edited("gpuenv.toml", source, |editor| {
+            editor.remove(None, &["a".parse().unwrap()]).unwrap();
+        });
         assert_eq!(file, "dependencies = ['b']\n");
     }
 

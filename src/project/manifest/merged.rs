@@ -53,9 +53,14 @@ impl Manifest {
         discovery::locate(folder)
     }
 
+    /// Like [`Self::locate`], for a command that cannot do without one.
+    pub fn require(folder: &Path) -> Result<PathBuf> {
+        Self::locate(folder).ok_or_else(|| discovery::no_project(folder))
+    }
+
     /// Reads the manifest in `folder` or the nearest folder above.
     pub fn find(folder: &Path) -> Result<Self> {
-        let path = Self::locate(folder).ok_or_else(|| discovery::no_project(folder))?;
+        let path = Self::require(folder)?;
         Self::parse(&path, text::read(&path, text::LIMIT)?)
     }
 

@@ -3,11 +3,14 @@
 //! Both become one [`Manifest`]. `gpuenv.toml` holds the keys of `schema.rs`. A `pyproject.toml`
 //! holds the same keys under `[tool.gpuenv]`, and its standard tables and `[tool.uv]` add to them.
 
+mod dependency_lists;
 mod discovery;
 mod editor;
+mod entry;
+mod file;
 mod forks;
 mod inclusion;
-mod list_layout;
+mod layout;
 mod merged;
 mod pyproject;
 mod schema;
@@ -15,6 +18,8 @@ mod uv_sources;
 mod uv_table;
 
 pub use editor::{DeclaredHardware, ManifestEditor};
+pub use entry::DependencyEntry;
+pub use file::ManifestFile;
 pub use merged::Manifest;
 pub use pyproject::PyProject;
 pub use schema::BuildSettings;
