@@ -7,10 +7,29 @@ import functools
 import importlib
 import json
 import os
+import signal
 import sys
+import time
+
+
+def end_group_with_parent() -> None:
+    """If gpuenv is killed, the kernel sends SIGTERM to this process alone, which must end its compilers."""
+    parent = os.getppid()
+
+    def end(number: int, _frame: object) -> None:
+        if os.getpgrp() == os.getpid() and os.getppid() != parent:
+            signal.signal(number, signal.SIG_IGN)
+            os.killpg(os.getpid(), number)
+            time.sleep(1)
+            os.killpg(os.getpid(), signal.SIGKILL)
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+
+    signal.signal(signal.SIGTERM, end)
 
 
 def main() -> None:
+    end_group_with_parent()
     request = json.loads(sys.argv.pop())
     sys.path[:0] = [os.path.abspath(folder) for folder in request["path"]]
     module, _, attributes = request["backend"].partition(":")

@@ -20,7 +20,7 @@ const UNSIGNED_TERM: Duration = Duration::from_secs(2);
 /// How long to watch a lease that is past its term by this host's clock.
 const WATCH: Duration = RENEWAL_INTERVAL.saturating_mul(2);
 /// No difference of clocks explains a greater age. Slurm and Kerberos allow five minutes.
-pub const MAX_CLOCK_SKEW: Duration = Duration::from_secs(10 * 60);
+const MAX_CLOCK_SKEW: Duration = Duration::from_secs(10 * 60);
 const MAX_LEASE_BYTES: u64 = 256;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

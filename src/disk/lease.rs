@@ -65,12 +65,6 @@ impl Lease {
         Err(Error::system(ErrorCode::LeaseLost, message).hint("run the command again"))
     }
 
-    pub async fn keep_alive(_paths: Vec<PathBuf>) {}
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     fn is_held(&self) -> io::Result<bool> {
         let this_process = Holder::Process(ProcessId::current().clone());
         Ok(LeaseState::read(&self.path)?.is_some_and(|state| state.holder == this_process))

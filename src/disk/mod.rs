@@ -20,8 +20,10 @@ mod threads;
 pub use atomic::{discard, save, swap_link, write};
 pub use lease::Lease;
 pub use modified::{age, touch};
-pub use paths::{children, file_name, files_below, is_executable, open_folder, remove};
+pub use paths::{children, file_name, files_below, is_executable, list, open_folder, remove};
 pub use process_id::ProcessId;
 pub use space::{ensure_room, same_device};
-pub use temp::{TempPath, private_temp_folder, remove_stale_temp_files};
+pub use temp::{
+    LastingFolder, TempPath, is_temporary, private_temp_folder, remove_stale_temp_files,
+};
 pub use threads::{in_parallel, with_workers, workers};

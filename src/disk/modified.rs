@@ -11,6 +11,14 @@ pub fn age(path: &Path) -> Option<Duration> {
     Some(modified.elapsed().unwrap_or_default())
 }
 
+/// `false` if that cannot be told.
+pub(super) fn is_missing_or_older(path: &Path, limit: Duration) -> bool {
+    match path.symlink_metadata().and_then(|stat| stat.modified()) {
+        Ok(modified) => modified.elapsed().is_ok_and(|age| age > limit),
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    }
+}
+
 /// Sets the times of `path` to now, if that is allowed.
 pub fn touch(path: &Path) {
     touch_path(path);

@@ -17,6 +17,21 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// What is in `folder`, sorted. Nothing, if there is no such folder.
+///
+/// Use this, and not [`children`], where something is removed or replaced for what is not listed.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let entries = match fs_err::read_dir(folder) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let paths = entries.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
 /// Every file and link below `folder`, relative to it and sorted. Links are not followed.
 pub fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -10,7 +10,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, getpid, test_kill_process};
 use sha2::{Digest, Sha256};
 
-use super::age;
+use super::modified::is_missing_or_older;
+use super::{children, file_name};
 
 const HOST_ID_BYTES: usize = 4;
 
@@ -53,12 +54,39 @@ impl ProcessId {
     }
 
     /// Is it dead? A process on another host is taken to be, once `its_file` is missing or has not
-    /// changed for `timeout`.
+    /// changed for `timeout`. If that file cannot be examined, it is not.
     pub fn is_gone(&self, its_file: &Path, timeout: Duration) -> bool {
         match self.is_alive() {
             Some(is_alive) => !is_alive,
-            None => age(its_file).is_none_or(|age| age > timeout),
+            None => is_missing_or_older(its_file, timeout),
         }
+    }
+
+    /// Its id, unless it has ended, and another process may have that id.
+    pub fn running_pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid).filter(|_| self.is_alive() == Some(true))
+    }
+
+    /// These processes, the members of the groups that they lead, and the descendants of them all.
+    pub fn families(heads: &[Pid]) -> Vec<Self> {
+        let mut others: Vec<ProcStat> = children(Path::new("/proc"))
+            .iter()
+            .filter_map(|path| ProcStat::read(file_name(path).parse().ok()?))
+            .collect();
+        let mut members = Vec::new();
+        let mut unvisited: Vec<i32> = heads.iter().map(|pid| pid.as_raw_pid()).collect();
+        while let Some(pid) = unvisited.pop() {
+            let is_kin = |stat: &mut ProcStat| [stat.pid, stat.parent, stat.group].contains(&pid);
+            for stat in others.extract_if(.., is_kin) {
+                unvisited.push(stat.pid);
+                members.push(Self {
+                    host: Self::current().host.clone(),
+                    pid: stat.pid,
+                    started: stat.started,
+                });
+            }
+        }
+        members
     }
 }
 
@@ -103,13 +131,16 @@ fn pid_exists(pid: i32) -> bool {
 
 /// What `/proc/PID/stat` says of a process.
 struct ProcStat {
+    pid: i32,
+    parent: i32,
+    group: i32,
     is_zombie: bool,
     started: u64,
 }
 
 impl ProcStat {
-    /// The state is field 3 in proc(5), and the start time is field 22.
-    const FIELDS_BETWEEN_STATE_AND_START: usize = 18;
+    /// The process group is field 5 in proc(5), and the start time is field 22.
+    const FIELDS_BETWEEN_GROUP_AND_START: usize = 16;
 
     fn read(pid: i32) -> Option<Self> {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
@@ -117,8 +148,13 @@ impl ProcStat {
         let (_, after_name) = stat.rsplit_once(") ")?;
         let mut fields = after_name.split(' ');
         let state = fields.next()?.chars().next()?;
-        let started = fields.nth(Self::FIELDS_BETWEEN_STATE_AND_START)?;
+        let parent = fields.next()?.parse().ok()?;
+        let group = fields.next()?.parse().ok()?;
+        let started = fields.nth(Self::FIELDS_BETWEEN_GROUP_AND_START)?;
         Some(Self {
+            pid,
+            parent,
+            group,
             is_zombie: state == 'Z',
             started: started.parse().ok()?,
         })

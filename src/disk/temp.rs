@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::renewal::Renewal;
 use super::{ProcessId, children, file_name, remove};
 
 const TEMP_PREFIX: &str = ".gpuenv-tmp-";
 /// How long a temporary file from another host must be unchanged before it counts as stale.
 const STALE_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+/// The file that is renewed in a [`LastingFolder`].
+const HEARTBEAT_FILE: &str = ".gpuenv-alive";
 const OWNER_ONLY: u32 = 0o700;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 
@@ -27,16 +30,28 @@ pub(super) fn temp_name(folder: &Path) -> PathBuf {
 /// Removes the temporary files and folders that dead processes left in `folder`.
 pub fn remove_stale_temp_files(folder: &Path) {
     for path in children(folder) {
-        if creator(&path).is_some_and(|process| process.is_gone(&path, STALE_AFTER)) {
+        if creator(&path).is_some_and(|process| is_abandoned(&path, &process)) {
             let _ = remove(&path);
         }
     }
 }
 
+fn is_abandoned(path: &Path, creator: &ProcessId) -> bool {
+    creator.is_gone(path, STALE_AFTER)
+        && (!path.is_dir() || creator.is_gone(&path.join(HEARTBEAT_FILE), STALE_AFTER))
+}
+
+/// Does `path` have a name that gpuenv gives to temporary files?
+pub fn is_temporary(path: &Path) -> bool {
+    creator(path).is_some()
+}
+
 /// The process that made `path`, if that has a temporary name.
 fn creator(path: &Path) -> Option<ProcessId> {
     let rest = file_name(path).strip_prefix(TEMP_PREFIX)?;
-    rest.split('.').next()?.parse().ok()
+    let (process, number) = rest.split_once('.')?;
+    number.parse::<u64>().ok()?;
+    process.parse().ok()
 }
 
 /// A file or folder that is removed when this is dropped, unless it was renamed into place.
@@ -63,6 +78,26 @@ impl TempPath {
 impl Drop for TempPath {
     fn drop(&mut self) {
         let _ = remove(&self.0);
+    }
+}
+
+/// A temporary folder that no other host takes for stale, however long it is held.
+///
+/// A file in it is renewed, so the folder's own time stays as it is.
+pub struct LastingFolder {
+    _renewal: Renewal,
+    _folder: TempPath,
+}
+
+impl LastingFolder {
+    pub fn new(parent: &Path) -> io::Result<Self> {
+        let folder = TempPath::folder(parent)?;
+        let heartbeat = folder.path().join(HEARTBEAT_FILE);
+        fs_err::write(&heartbeat, "")?;
+        Ok(Self {
+            _renewal: Renewal::start(&heartbeat)?,
+            _folder: folder,
+        })
     }
 }
 
@@ -121,6 +156,24 @@ mod tests {
     #[test]
     fn a_file_without_a_temporary_name_is_never_removed() {
         assert!(!is_removed("elsewhere-12-34.0", SystemTime::UNIX_EPOCH));
+    }
+
+    #[test]
+    fn a_copy_of_a_temporary_file_is_never_removed() {
+        let name = ".gpuenv-tmp-elsewhere-12-34.0.bak";
+        assert!(!is_removed(name, SystemTime::UNIX_EPOCH));
+    }
+
+    #[test]
+    fn another_hosts_old_folder_is_kept_while_its_heartbeat_is_fresh() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join(".gpuenv-tmp-elsewhere-12-34.0");
+        fs_err::create_dir(&folder).unwrap();
+        fs_err::write(folder.join(HEARTBEAT_FILE), "").unwrap();
+        let handle = File::open(&folder).unwrap();
+        handle.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        remove_stale_temp_files(root.path());
+        assert!(folder.exists());
     }
 
     #[test]

@@ -1,18 +1,21 @@
 //! Runs other programs with a time limit, and captures their output.
 //!
-//! The output goes to files and not to pipes, so that no thread is needed to drain it.
+//! The output goes to files and not to pipes, so that no thread is needed to drain it. A signal
+//! that ends gpuenv first ends the programs, with all that they have started.
+
+mod children;
+mod signals;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+pub use children::lead_own_group;
+use children::{Supervision, die_if_signalled};
 
 /// How much of an output is read back, from its end.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
-/// How long a program has to exit after `SIGTERM`, before it is killed.
-const GRACE_PERIOD: Duration = Duration::from_secs(2);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(1);
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -41,12 +44,13 @@ pub fn spawn(command: &mut Command, stderr_mode: Stderr) -> io::Result<Running> 
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr_destination.try_clone()?);
-    let child = command.spawn().map_err(|error| {
+    let (child, supervision) = Supervision::spawn(command).map_err(|error| {
         let program = command.get_program().display();
         io::Error::new(error.kind(), format!("cannot start {program}: {error}"))
     })?;
     Ok(Running {
         child,
+        supervision,
         stdout,
         stderr,
         started: Instant::now(),
@@ -55,6 +59,7 @@ pub fn spawn(command: &mut Command, stderr_mode: Stderr) -> io::Result<Running> 
 
 pub struct Running {
     child: Child,
+    supervision: Supervision,
     stdout: File,
     stderr: File,
     started: Instant,
@@ -63,9 +68,10 @@ pub struct Running {
 impl Running {
     /// Waits for the program, and stops it once `limit` has passed since it started.
     pub fn finish(mut self, limit: Duration) -> io::Result<Finished> {
-        let status = self.wait(self.started, limit)?;
+        let status = self.wait(limit)?;
         if status.is_none() {
-            self.stop()?;
+            self.supervision.end();
+            self.child.try_wait()?;
         }
         Ok(Finished {
             status,
@@ -74,19 +80,11 @@ impl Running {
         })
     }
 
-    fn stop(&mut self) -> io::Result<()> {
-        // `srun` withdraws its job on `SIGTERM`, which it cannot do on `SIGKILL`.
-        let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
-        if self.wait(Instant::now(), GRACE_PERIOD)?.is_none() {
-            // A process that is stuck in a driver may never die, so it is not waited for.
-            let _ = self.child.kill();
-        }
-        Ok(())
-    }
-
-    /// The exit status, or `None` if the program still runs `limit` after `since`.
-    fn wait(&mut self, since: Instant, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    /// The exit status, or `None` if the program still runs at the limit.
+    fn wait(&mut self, limit: Duration) -> io::Result<Option<ExitStatus>> {
+        let since = self.started;
         loop {
+            die_if_signalled();
             let status = self.child.try_wait()?;
             if status.is_some() || since.elapsed() >= limit {
                 return Ok(status);
