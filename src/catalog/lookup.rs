@@ -17,7 +17,8 @@ use crate::model::{Advisory, Build, BuildInfo, Facts, File, PackageName, Platfor
 
 pub struct Catalog {
     files: CatalogFiles,
-    learned: LearnedFacts,
+    /// `None` without a cache.
+    learned: Option<LearnedFacts>,
     rules: OnceLock<Result<Rules>>,
     gpus: OnceLock<Result<GpuTable>>,
     builds: Mutex<HashMap<PackageName, Arc<PackageBuilds>>>,
@@ -32,18 +33,27 @@ struct Advisories {
 
 impl Catalog {
     /// The catalog in `folder`. Without one, the newer of the built-in catalog and the last update.
-    pub fn open(folder: Option<&Path>, cache: &Path) -> Result<Self> {
-        let files = match folder {
-            Some(folder) => CatalogFiles::at(folder)?,
-            None => CatalogFiles::newest(&Self::update_folder(cache)),
+    pub fn load(folder: Option<&Path>, cache: Option<&Path>) -> Result<Self> {
+        let files = match (folder, cache) {
+            (Some(folder), _) => CatalogFiles::at(folder)?,
+            (None, Some(cache)) => CatalogFiles::newest(&Self::update_folder(cache)),
+            (None, None) => CatalogFiles::BuiltIn,
         };
-        Ok(Self::of(files, cache))
+        Ok(Self::new(files, cache))
+    }
+
+    pub fn open(folder: Option<&Path>, cache: &Path) -> Result<Self> {
+        Self::load(folder, Some(cache))
     }
 
     pub fn of(files: CatalogFiles, cache: &Path) -> Self {
+        Self::new(files, Some(cache))
+    }
+
+    fn new(files: CatalogFiles, cache: Option<&Path>) -> Self {
         Self {
             files,
-            learned: LearnedFacts::new(cache),
+            learned: cache.map(LearnedFacts::new),
             rules: OnceLock::new(),
             gpus: OnceLock::new(),
             builds: Mutex::default(),
@@ -113,7 +123,10 @@ impl Catalog {
         platform: Platform,
     ) -> Result<Vec<BuildInfo>> {
         let records = self.builds(name)?;
-        let learned = self.learned.read(name);
+        let learned = self
+            .learned
+            .as_ref()
+            .map_or(Vec::new(), |learned| learned.read(name));
         let toolkit_is_version = self.rules()?.for_package(name).toolkit_is_version;
         let mut infos = Vec::with_capacity(builds.len());
         for build in builds {
@@ -134,7 +147,9 @@ impl Catalog {
 
     /// Remembers what was measured of a wheel, for later runs.
     pub fn learn(&self, file: &File, sha256: Sha256, platform: Platform, facts: &Facts) {
-        self.learned.save(file, sha256, platform, facts);
+        if let Some(learned) = &self.learned {
+            learned.save(file, sha256, platform, facts);
+        }
     }
 }
 
@@ -163,7 +178,7 @@ mod tests {
     use crate::model::Provenance;
 
     fn built_in() -> Catalog {
-        Catalog::of(CatalogFiles::BuiltIn, Path::new("/nonexistent"))
+        Catalog::load(None, None).unwrap()
     }
 
     #[test]

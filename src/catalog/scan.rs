@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::builds::PackageBuilds;
+use super::files::CatalogFiles;
 use super::representative::representative_wheel;
 use super::scan_plan::{PackageScan, ScanPlan};
 use super::survey::{Release, ScanSummary, Survey};
@@ -22,6 +23,10 @@ pub fn scan_index(
     names: &[PackageName],
     platforms: &[Platform],
 ) -> Result<ScanSummary> {
+    // The header is replaced, and a file of that name may be something else of the user's.
+    if folder.join(v1::HEADER_FILE).try_exists()? {
+        CatalogFiles::at(folder).map_err(|error| error.hint("name a new folder, or a catalog"))?;
+    }
     let plan: ScanPlan = context.catalog()?.table("scan.toml")?;
     let registry = context.registry(None)?;
     let mut summary = ScanSummary::default();

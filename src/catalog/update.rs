@@ -1,5 +1,6 @@
 //! `index update`: taking a newer catalog without a new binary.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::CatalogFiles;
@@ -11,6 +12,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::model::File;
 use crate::settings::parse_url;
 use crate::store::DownloadRequest;
+use crate::text::regex;
 use crate::{archive, net, text};
 
 /// Lays `source` over the catalog that is in use, and returns the version of the result.
@@ -19,6 +21,7 @@ use crate::{archive, net, text};
 /// file of builds. A catalog that measures only some packages adds to what is known of the others.
 pub fn update(context: &Context, source: &str) -> Result<semver::Version> {
     let cache = context.cache()?;
+    check_link_is_ours(cache)?;
     let source = fetch(context, source)?;
     let current = context.catalog()?.files();
     let merged = TempPath::folder(&v1::updates_folder(cache))?;
@@ -112,20 +115,48 @@ fn make_current(catalog: &Path, cache: &Path) -> Result<()> {
     let previous = link.canonicalize().ok();
     disk::swap_link(&link, new.strip_prefix(cache).unwrap_or(&new))?;
     for path in disk::children(&updates) {
-        // Another process may still be reading the previous one, or writing a temporary one.
+        // Another process may still be reading the previous one, or be about to link its own.
         let is_previous = path.canonicalize().ok() == previous;
-        let is_temporary = disk::file_name(&path).starts_with('.');
-        if path != new && !is_previous && !is_temporary {
+        let is_finished = maker(&path).is_some_and(|process| process.is_alive() != Some(true));
+        let is_catalog = !path.is_symlink() && path.join(HEADER_FILE).is_file();
+        if is_catalog && is_finished && !is_previous {
             let _ = disk::discard(&path);
         }
     }
+    disk::remove_stale_temp_files(&updates);
     Ok(())
+}
+
+/// The process that a catalog in the cache is named after.
+fn maker(catalog: &Path) -> Option<ProcessId> {
+    let name = disk::file_name(catalog);
+    if !regex!(r"^[0-9a-f]{8}-").is_match(name) {
+        return None;
+    }
+    name.parse().ok()
+}
+
+/// The cache may be a folder in which the user has a `catalog` of their own.
+fn check_link_is_ours(cache: &Path) -> Result<()> {
+    let link = v1::update_link(cache);
+    let is_ours = match fs_err::read_link(&link) {
+        Ok(target) => maker(&target).is_some(),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => true,
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => false,
+        Err(error) => return Err(error.into()),
+    };
+    if is_ours {
+        return Ok(());
+    }
+    let message = format!(
+        "{} is in the way, and gpuenv did not make it",
+        link.display()
+    );
+    Err(Error::usage(message).hint("move it, or point GPUENV_CACHE_DIR at a folder of its own"))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use tempfile::tempdir;
 
     use super::*;
@@ -155,12 +186,14 @@ mod tests {
     fn an_update_spares_the_previous_catalog_and_no_older_one() {
         let cache = tempdir().unwrap();
         let updates = v1::updates_folder(cache.path());
-        for name in ["oldest", "previous", ".new"] {
-            fs::create_dir_all(updates.join(name)).unwrap();
+        let [oldest, previous, new] =
+            ["0a1b2c3d-1-1", "0a1b2c3d-2-2", ".new"].map(|name| updates.join(name));
+        for folder in [&oldest, &previous, &new] {
+            disk::write(&folder.join(HEADER_FILE), b"").unwrap();
         }
-        disk::swap_link(&v1::update_link(cache.path()), &updates.join("previous")).unwrap();
-        make_current(&updates.join(".new"), cache.path()).unwrap();
-        assert!(updates.join("previous").exists());
-        assert!(!updates.join("oldest").exists());
+        disk::swap_link(&v1::update_link(cache.path()), &previous).unwrap();
+        make_current(&new, cache.path()).unwrap();
+        assert!(previous.exists());
+        assert!(!oldest.exists());
     }
 }

@@ -192,7 +192,7 @@ mod tests {
     use crate::catalog::Catalog;
 
     fn parse(text: &str) -> PastedReport {
-        let catalog = Catalog::open(None, Path::new("/nonexistent")).unwrap();
+        let catalog = Catalog::load(None, None).unwrap();
         PastedReport::parse(text, catalog.gpus().unwrap())
     }
 
