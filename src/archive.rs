@@ -16,12 +16,22 @@ use crate::{disk, text};
 
 const ZIP_MAGIC: [u8; 2] = *b"PK";
 
-/// Packs `folder` as a gzipped tar, in which it is called `source`.
+/// Packs `folder` as a gzipped tar, in which it is called `source`. The same files give the same
+/// bytes, whatever their times and owners.
 pub fn pack(folder: &Path, archive: &Path) -> Result<()> {
     let encoder = GzEncoder::new(File::create(archive)?, Compression::fast());
     let mut builder = tar::Builder::new(encoder);
     builder.follow_symlinks(false);
-    builder.append_dir_all("source", folder)?;
+    builder.mode(tar::HeaderMode::Deterministic);
+    let mut unvisited = vec![PathBuf::new()];
+    while let Some(name) = unvisited.pop() {
+        let path = folder.join(&name);
+        builder.append_path_with_name(&path, Path::new("source").join(&name))?;
+        if path.symlink_metadata()?.is_dir() {
+            let children = disk::list(&path)?.into_iter().rev();
+            unvisited.extend(children.filter_map(|child| Some(name.join(child.file_name()?))));
+        }
+    }
     builder.into_inner()?.finish()?;
     Ok(())
 }
@@ -72,6 +82,7 @@ fn unzip(file: File, folder: &Path) -> Result<()> {
 /// The zip reader's errors say "wheel", and this file is not one.
 fn as_archive_error(error: Error) -> Error {
     match &error.defect {
+        Some(defect) if error.code == ErrorCode::BadWheel => invalid_archive(defect),
         Some(defect) => Error::invalid(error.code, "archive", defect),
         None => error,
     }
@@ -111,7 +122,7 @@ fn check_paths(entry: &tar::Entry<impl Read>) -> Result<()> {
     let goes_up = path.components().any(|part| part == Component::ParentDir);
     if goes_up || leaves_root(&path) || link_leaves {
         let defect = format!("the path {} leaves its folder", path.display());
-        return Err(invalid_tar(defect));
+        return Err(invalid_archive(defect));
     }
     Ok(())
 }
@@ -136,11 +147,11 @@ fn tar_error(error: io::Error) -> Error {
         io::ErrorKind::StorageFull
         | io::ErrorKind::QuotaExceeded
         | io::ErrorKind::PermissionDenied => error.into(),
-        _ => invalid_tar(error),
+        _ => invalid_archive(error),
     }
 }
 
-fn invalid_tar(defect: impl Display) -> Error {
+fn invalid_archive(defect: impl Display) -> Error {
     Error::invalid(ErrorCode::BadArchive, "archive", defect)
 }
 
@@ -197,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn an_invalid_zip_is_called_an_archive_and_keeps_its_code() {
+    fn an_invalid_zip_is_a_bad_archive_and_no_bad_wheel() {
         let root = tempfile::tempdir().unwrap();
         let archive = root.path().join("a.zip");
         fs_err::write(&archive, "PK, and then nothing").unwrap();
@@ -206,6 +217,6 @@ mod tests {
             error.message,
             "a.zip: not a valid archive: it is not a zip file, or is cut off"
         );
-        assert_eq!(error.code, ErrorCode::BadWheel);
+        assert_eq!(error.code, ErrorCode::BadArchive);
     }
 }

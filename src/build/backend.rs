@@ -10,11 +10,12 @@ use serde::de::DeserializeOwned;
 
 use super::failure::FailureCause;
 use super::tree::SourceTree;
+use super::variables::{inherited, mask_secrets};
+use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName};
 use crate::process::{self, Finished, Stderr};
-use crate::settings::{self, variables};
-use crate::{disk, text};
+use crate::settings::variables;
 
 /// The backend of a package that names none.
 const DEFAULT_BACKEND: &str = "setuptools.build_meta:__legacy__";
@@ -37,6 +38,8 @@ pub struct Backend<'a> {
     pub work_folder: &'a Path,
     /// Where the log of a failure is kept.
     pub log_file: &'a Path,
+    /// Whether the tree is the user's own folder, with what earlier builds left in it.
+    pub is_in_place: bool,
 }
 
 impl Backend<'_> {
@@ -80,6 +83,9 @@ impl Backend<'_> {
             "answer": answer_file.to_string_lossy(),
         });
         let mut command = self.python();
+        if self.is_in_place && hook == "build_wheel" {
+            self.stage_in_work_folder(&mut command)?;
+        }
         command.arg(script).arg(request.to_string());
         let output = process::spawn(&mut command, Stderr::Merged)?.finish(Duration::MAX)?;
         if !output.succeeded() {
@@ -97,20 +103,38 @@ impl Backend<'_> {
         }
         path.extend(variables::search_path());
 
-        let mut inherited = variables::all();
-        inherited.retain(|(name, value)| {
-            is_inherited(&name.to_string_lossy(), &value.to_string_lossy())
-        });
         let mut command = Command::new(self.environment.join("bin/python"));
         command
             .current_dir(&self.tree.folder)
             .env_clear()
-            .envs(inherited)
+            .envs(inherited())
             .env("PATH", std::env::join_paths(path).unwrap_or_default())
             .env("VIRTUAL_ENV", self.environment)
             .env("NETRC", "/dev/null")
             .envs(self.variables);
+        process::lead_own_group(&mut command);
         command
+    }
+
+    /// setuptools gathers a wheel's files in `build/lib`, and never empties that, so a file that the
+    /// user has deleted would stay in every later wheel. Its objects remain in `build/temp.*`.
+    fn stage_in_work_folder(&self, command: &mut Command) -> Result<()> {
+        const VARIABLE: &str = "DIST_EXTRA_CONFIG";
+        if variables::has_dist_extra_config() || self.variables.contains_key(VARIABLE) {
+            return Ok(());
+        }
+        let staging = self.work_folder.join("staging");
+        disk::remove(&staging)?;
+        // The file's reader gives `%` a meaning.
+        let staging = staging.to_string_lossy().replace('%', "%%");
+        let config = self.work_folder.join("setuptools.cfg");
+        let text = format!(
+            "[build]\nbuild_lib = {staging}/lib\nbuild_scripts = {staging}/scripts\n\
+             [bdist]\nbdist_base = {staging}/bdist\n"
+        );
+        fs_err::write(&config, text)?;
+        command.env(VARIABLE, config);
+        Ok(())
     }
 
     fn bad_answer(&self, hook: &str, cause: impl Display) -> Error {
@@ -123,7 +147,7 @@ impl Backend<'_> {
 
     fn failure(&self, output: &Finished) -> Error {
         let name = self.name;
-        let end = output.last_lines(20);
+        let end = mask_secrets(&output.last_lines(20), self.variables);
         let mut error = Error::refusal(
             ErrorCode::BuildFailed,
             format!("the build of {name} failed. The end of its log:\n\n{end}"),
@@ -131,55 +155,10 @@ impl Backend<'_> {
         if let Some(cause) = FailureCause::of(output) {
             error = error.hint(cause.hint(name));
         }
-        let log = text::redact_credentials(&output.stdout);
+        let log = mask_secrets(&output.stdout, self.variables);
         if disk::write(self.log_file, log.as_bytes()).is_ok() {
             error = error.hint(format!("the whole log is in {}", self.log_file.display()));
         }
         error
-    }
-}
-
-/// Does a build get this variable of the user's? It gets no credentials, and nothing that would
-/// break the isolation of its environment.
-fn is_inherited(name: &str, value: &str) -> bool {
-    const PRIVATE_PREFIXES: [&str; 3] = ["GPUENV_", "UV_INDEX", "UV_PUBLISH"];
-    const SECRET_WORDS: [&str; 6] = [
-        "PASSWORD",
-        "PASSWD",
-        "TOKEN",
-        "SECRET",
-        "CREDENTIAL",
-        "API_KEY",
-    ];
-    let name = name.to_uppercase();
-    let may_be_secret = PRIVATE_PREFIXES.iter().any(|start| name.starts_with(start))
-        || SECRET_WORDS.iter().any(|word| name.contains(word))
-        || text::has_credentials(value)
-        || settings::was_expanded(value);
-    !may_be_secret && name != "PYTHONPATH" && name != "PYTHONHOME"
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_build_gets_the_compiler_settings() {
-        assert!(is_inherited("CXXFLAGS", "-O2"));
-    }
-
-    #[test]
-    fn a_build_gets_no_variable_that_is_named_like_a_secret() {
-        assert!(!is_inherited("hf_token", "abc"));
-    }
-
-    #[test]
-    fn a_build_gets_no_url_with_credentials() {
-        assert!(!is_inherited("MY_INDEX", "https://me:pw@example.org/"));
-    }
-
-    #[test]
-    fn a_build_cannot_import_from_the_users_python_path() {
-        assert!(!is_inherited("PYTHONPATH", "/home/me/lib"));
     }
 }

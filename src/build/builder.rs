@@ -7,13 +7,15 @@ use super::backend::BuildKind;
 use super::cache::{BuildCache, WheelSlot};
 use super::context::BuildContext;
 use super::fetcher::{SourceFetcher, UnpackedSource};
+use super::folder_key::revision_key;
 use super::isolated::{BuildOutput, IsolatedBuild};
 use super::kernels::check_has_kernels;
 use super::metadata::SourceMetadata;
 use super::package::SourcePackage;
 use super::request::BuildRequest;
 use super::revision::{SourceKind, SourceRevision};
-use super::v1::{MetadataInputs, WheelInputs, revision_key};
+use super::tree::libraries_in;
+use super::v1::{MetadataInputs, WheelInputs};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
@@ -51,6 +53,8 @@ pub enum MetadataEffort {
     Full,
     /// The answer only serves a hint, and is not worth a build or a large download.
     Speculative,
+    /// Only the cache, or a folder's static files: no request and no build.
+    Local,
 }
 
 #[derive(Debug)]
@@ -72,7 +76,7 @@ impl SourceBuilder<'_> {
             None
         };
         let mut inputs = MetadataInputs {
-            revision: revision_key(request.revision),
+            revision: self.revision_key(request.revision)?,
             python: request.build.target.python,
             framework: None,
             settings: &settings,
@@ -80,7 +84,10 @@ impl SourceBuilder<'_> {
         if let Some(metadata) = cached_metadata(&cache, &inputs, framework) {
             return Ok(MetadataOutcome::Known(metadata));
         }
-        let is_speculative = request.effort == MetadataEffort::Speculative;
+        if request.effort == MetadataEffort::Local && request.revision.folder().is_none() {
+            return Ok(MetadataOutcome::TooCostly);
+        }
+        let is_speculative = request.effort != MetadataEffort::Full;
         if is_speculative && may_be_large(request.revision) {
             return Ok(MetadataOutcome::TooCostly);
         }
@@ -103,9 +110,15 @@ impl SourceBuilder<'_> {
                 if is_speculative {
                     return Ok(MetadataOutcome::TooCostly);
                 }
-                let output = self.run(package, &source, &request.build, BuildKind::Metadata)?;
+                let output = self.run(
+                    package,
+                    request.revision,
+                    &source,
+                    &request.build,
+                    BuildKind::Metadata,
+                )?;
                 // The backend may have written source files into the user's folder.
-                inputs.revision = revision_key(request.revision);
+                inputs.revision = self.revision_key(request.revision)?;
                 built_metadata(&output.path)?
             }
         };
@@ -122,7 +135,7 @@ impl SourceBuilder<'_> {
     ) -> Result<PathBuf> {
         let cache = BuildCache::new(self.context.cache()?);
         let settings = self.settings(name);
-        let inputs = self.wheel_inputs(revision, &settings, request);
+        let inputs = self.wheel_inputs(revision, &settings, request)?;
         if let Some(wheel) = cached_wheel(&cache, revision, inputs) {
             return Ok(wheel);
         }
@@ -135,11 +148,11 @@ impl SourceBuilder<'_> {
         };
         let mut libraries_in_tree = Vec::new();
         let output = if revision.is_editable() {
-            let output = self.run(package, &source, request, BuildKind::Editable)?;
-            libraries_in_tree = source.tree.libraries();
+            let output = self.run(package, revision, &source, request, BuildKind::Editable)?;
+            libraries_in_tree = libraries_in(&source.tree.folder);
             output
         } else {
-            self.run(package, &source, request, BuildKind::Wheel)?
+            self.run(package, revision, &source, request, BuildKind::Wheel)?
         };
         if output.is_cuda {
             check_has_kernels(self.rules, name, &output.path, &libraries_in_tree)?;
@@ -150,7 +163,7 @@ impl SourceBuilder<'_> {
             || package.builds_against_framework(self.rules)
             || source.tree.compiles_cuda();
         // The backend may have written source files into the user's folder.
-        let inputs = self.wheel_inputs(revision, &settings, request);
+        let inputs = self.wheel_inputs(revision, &settings, request)?;
         let slot = if depends_on_target {
             WheelSlot::ForTarget(inputs.key())
         } else {
@@ -166,9 +179,23 @@ impl SourceBuilder<'_> {
         name: &PackageName,
         revision: &SourceRevision,
         request: &BuildRequest,
-    ) -> Sha256 {
-        self.wheel_inputs(revision, &self.settings(name), request)
-            .key()
+    ) -> Result<Sha256> {
+        let settings = self.settings(name);
+        Ok(self.wheel_inputs(revision, &settings, request)?.key())
+    }
+
+    /// Drops a package's wheel from the cache, so that it is built again.
+    pub fn forget_wheel(
+        &self,
+        name: &PackageName,
+        revision: &SourceRevision,
+        request: &BuildRequest,
+    ) -> Result<()> {
+        let cache = BuildCache::new(self.context.cache()?);
+        let settings = self.settings(name);
+        let inputs = self.wheel_inputs(revision, &settings, request)?;
+        cache.remove_wheel(WheelSlot::ForTarget(inputs.key()))?;
+        cache.remove_wheel(plain_slot(inputs))
     }
 
     /// What must be installed before the package's backend can start.
@@ -197,21 +224,26 @@ impl SourceBuilder<'_> {
         revision: &SourceRevision,
         settings: &'i BuildSettings,
         request: &BuildRequest<'i>,
-    ) -> WheelInputs<'i> {
+    ) -> Result<WheelInputs<'i>> {
         let target = request.target;
-        WheelInputs {
-            revision: revision_key(revision),
+        Ok(WheelInputs {
+            revision: self.revision_key(revision)?,
             python: target.python,
             platform: target.hardware.platform,
             framework: request.framework_build(self.rules),
             gpus: target.hardware.capabilities().collect(),
             settings,
-        }
+        })
+    }
+
+    fn revision_key(&self, revision: &SourceRevision) -> Result<Sha256> {
+        Ok(revision_key(revision, self.context.cache()?))
     }
 
     fn run(
         &self,
         package: SourcePackage,
+        revision: &SourceRevision,
         source: &UnpackedSource,
         request: &BuildRequest,
         kind: BuildKind,
@@ -223,6 +255,7 @@ impl SourceBuilder<'_> {
             package,
             request,
             work_folder: source.work_folder.path(),
+            users_folder: revision.folder(),
         };
         build.run(kind)
     }

@@ -54,6 +54,10 @@ impl BuildCache {
         Ok(())
     }
 
+    pub fn remove_wheel(&self, slot: WheelSlot) -> Result<()> {
+        Ok(disk::discard(&self.wheel_folder(slot))?)
+    }
+
     pub fn metadata(&self, key: Sha256) -> Option<SourceMetadata> {
         v1::decode_metadata(&std::fs::read(self.metadata_file(key)).ok()?).ok()
     }

@@ -6,15 +6,21 @@ use std::path::{Path, PathBuf};
 use super::backend::{Backend, BuildKind};
 use super::context::BuildContext;
 use super::cuda::cuda_variables;
+use super::folder_history::{FolderHistory, Freshness};
 use super::nvcc::NvccRequest;
 use super::package::SourcePackage;
 use super::request::BuildRequest;
+use super::{v1, variables};
 use crate::context::Context;
+use crate::disk::Lease;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::Rules;
+use crate::model::{Dependency, Rules};
 use crate::project::LockedPackage;
 use crate::store::CacheLayout;
 use crate::{disk, python};
+
+/// A backend may itself change a file that it has packaged, and would then do so every time.
+const MAX_BUILDS: usize = 2;
 
 pub struct IsolatedBuild<'a> {
     pub context: &'a Context,
@@ -23,6 +29,8 @@ pub struct IsolatedBuild<'a> {
     pub package: SourcePackage<'a>,
     pub request: &'a BuildRequest<'a>,
     pub work_folder: &'a Path,
+    /// Where the package lies, if it is built in place.
+    pub users_folder: Option<&'a Path>,
 }
 
 pub struct BuildOutput {
@@ -36,6 +44,7 @@ impl IsolatedBuild<'_> {
     pub fn run(&self, kind: BuildKind) -> Result<BuildOutput> {
         let name = self.package.name;
         self.check_is_allowed()?;
+        let _busy = self.context.store()?.mark_busy();
         let request = BuildRequest {
             stack: self.request.stack.with(name)?,
             ..self.request.clone()
@@ -44,11 +53,12 @@ impl IsolatedBuild<'_> {
         let packages = self.build_context.resolve(name, &request, &requirements)?;
 
         let is_cuda = self.compiles_cuda();
+        let configured = variables::configured(&self.package.settings.env);
         let mut variables = BTreeMap::new();
         if is_cuda {
-            variables = self.cuda_variables(kind, &packages)?;
+            variables = self.cuda_variables(kind, &packages, &configured)?;
         }
-        variables.extend(self.package.settings.env.clone());
+        variables.extend(configured);
 
         self.context.progress.note(&match kind {
             BuildKind::Metadata => format!("Reading the metadata of {name}"),
@@ -62,14 +72,13 @@ impl IsolatedBuild<'_> {
             environment: &environment,
             variables: &variables,
             work_folder: self.work_folder,
-            log_file: &CacheLayout::new(self.context.cache()?)
-                .logs()
-                .join(format!("{name}.log")),
+            log_file: &CacheLayout::new(self.context.cache()?).build_log(name),
+            is_in_place: self.users_folder.is_some(),
         };
         self.build_context
             .install(&request, &packages, &python, &environment)?;
 
-        let dynamic = backend.dynamic_requirements(kind)?;
+        let dynamic = self.requirements_of(&backend, kind)?;
         if !dynamic.is_empty() {
             requirements.extend(dynamic);
             let packages = self.build_context.resolve(name, &request, &requirements)?;
@@ -77,8 +86,52 @@ impl IsolatedBuild<'_> {
             self.build_context
                 .install(&request, &packages, &python, &environment)?;
         }
-        let path = build_with(&backend, kind)?;
+        let path = match self.users_folder {
+            Some(folder) => self.build_in_place(folder, &backend, kind)?,
+            None => build_with(&backend, kind)?,
+        };
         Ok(BuildOutput { path, is_cuda })
+    }
+
+    /// Even this hook may write into the package's folder.
+    fn requirements_of(&self, backend: &Backend, kind: BuildKind) -> Result<Vec<Dependency>> {
+        let Some(folder) = self.users_folder else {
+            return backend.dynamic_requirements(kind);
+        };
+        let _lease = self.lease(folder)?;
+        let watch = FolderHistory::read(self.context.cache()?, folder).watch();
+        let requirements = backend.dynamic_requirements(kind);
+        watch.finish(None);
+        requirements
+    }
+
+    fn build_in_place(&self, folder: &Path, backend: &Backend, kind: BuildKind) -> Result<PathBuf> {
+        let lease = self.lease(folder)?;
+        let mut builds = 0;
+        loop {
+            let watch = FolderHistory::read(self.context.cache()?, folder).watch();
+            let built = build_with(backend, kind);
+            // Without the lease, another build may have written among this one's files.
+            lease.check()?;
+            let wheel = built.as_deref().ok().filter(|_| kind == BuildKind::Wheel);
+            builds += 1;
+            if watch.finish(wheel) == Freshness::Current || builds == MAX_BUILDS {
+                return built;
+            }
+            let name = self.package.name;
+            let note = format!("Building {name} again, since it was edited during the build");
+            self.context.progress.note(&note);
+        }
+    }
+
+    /// Other projects may depend on the same folder, and a backend keeps its objects in it.
+    fn lease(&self, folder: &Path) -> Result<Lease> {
+        let path = v1::lease_path(self.context.cache()?, folder);
+        Ok(Lease::take(&path, || {
+            let name = self.package.name;
+            let note = format!("Waiting for another gpuenv, which is building {name}");
+            self.context.progress.note(&note);
+        })?)
     }
 
     fn check_is_allowed(&self) -> Result<()> {
@@ -106,6 +159,7 @@ impl IsolatedBuild<'_> {
         &self,
         kind: BuildKind,
         packages: &[LockedPackage],
+        configured: &BTreeMap<String, String>,
     ) -> Result<BTreeMap<String, String>> {
         let name = self.package.name;
         let framework = packages
@@ -115,7 +169,7 @@ impl IsolatedBuild<'_> {
             hardware: &self.request.target.hardware,
             framework_toolkit: framework.and_then(|framework| framework.gpu.as_ref()?.cuda),
         };
-        let nvcc = match request.find(name, &self.package.settings.env) {
+        let nvcc = match request.find(name, configured) {
             Ok(nvcc) => Some(nvcc),
             // Metadata can often be had without a compiler, so CI can lock what it cannot build.
             Err(_) if kind == BuildKind::Metadata => None,

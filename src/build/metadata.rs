@@ -3,7 +3,7 @@
 use uv_pypi_types::ResolutionMetadata;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Version, VersionSpecifiers};
+use crate::model::{Dependency, PackageName, Version, VersionSpecifiers, check_metadata};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SourceMetadata {
@@ -16,7 +16,9 @@ pub struct SourceMetadata {
 impl SourceMetadata {
     /// Reads the `METADATA` file that a build backend wrote.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let metadata = ResolutionMetadata::parse_metadata(bytes).map_err(|error| error.to_string());
+        let metadata = check_metadata(bytes).map_err(String::from).and_then(|()| {
+            ResolutionMetadata::parse_metadata(bytes).map_err(|error| error.to_string())
+        });
         metadata.and_then(Self::convert).map_err(|cause| {
             Error::input(
                 ErrorCode::BadMetadata,
@@ -28,6 +30,7 @@ impl SourceMetadata {
     /// Reads an archive's `PKG-INFO`, if it promises what a build would give. It does so from
     /// metadata version 2.2, for the fields that it does not mark as dynamic.
     pub fn from_pkg_info(bytes: &[u8]) -> Option<Self> {
+        check_metadata(bytes).ok()?;
         Self::convert(ResolutionMetadata::parse_pkg_info(bytes).ok()?).ok()
     }
 

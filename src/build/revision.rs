@@ -1,6 +1,6 @@
 //! A source package in one definite state.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::model::File;
 
@@ -26,6 +26,14 @@ impl SourceRevision {
 
     pub fn is_editable(&self) -> bool {
         matches!(self.kind, SourceKind::Folder { editable: true, .. })
+    }
+
+    /// The user's own folder, unless the build gets a copy of the files.
+    pub fn folder(&self) -> Option<&Path> {
+        match &self.kind {
+            SourceKind::Folder { path, .. } => Some(path),
+            SourceKind::Archive(_) | SourceKind::Git { .. } => None,
+        }
     }
 
     pub fn commit(&self) -> Option<&str> {

@@ -114,13 +114,13 @@ impl SourceTree {
         let is_cuda_source = |path: &PathBuf| path.extension().is_some_and(|end| end == "cu");
         uses_nvcc && source_files(&self.folder).iter().any(is_cuda_source)
     }
+}
 
-    /// The native libraries in it, which is where an editable build leaves them.
-    pub fn libraries(&self) -> Vec<PathBuf> {
-        let mut files = source_files(&self.folder);
-        files.retain(|path| is_shared_library(disk::file_name(path)));
-        files
-    }
+/// The native libraries in a package's folder, which is where an editable build leaves them.
+pub fn libraries_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = source_files(folder);
+    files.retain(|path| is_shared_library(disk::file_name(path)));
+    files
 }
 
 fn read_or_empty(path: &Path) -> String {

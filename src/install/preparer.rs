@@ -61,7 +61,7 @@ impl Preparer<'_> {
             Some(sha256) if package.is_wheel() => sha256,
             _ => {
                 let revision = self.locator.cached_revision(package)?;
-                self.builder.wheel_key(&package.name, &revision, request)
+                self.builder.wheel_key(&package.name, &revision, request)?
             }
         };
         Ok(PackageIdentity {
@@ -71,6 +71,21 @@ impl Preparer<'_> {
             seed: false,
             gpu: package.gpu.is_some(),
         })
+    }
+
+    /// Makes the next [`Self::prepare`] of these packages trust nothing that is cached.
+    pub fn forget(&self, request: &BuildRequest, packages: &[&LockedPackage]) -> Result<()> {
+        for package in packages {
+            match package.sha256 {
+                Some(sha256) if package.is_wheel() => self.context.store()?.recheck(sha256)?,
+                _ => {
+                    let revision = self.locator.cached_revision(package)?;
+                    self.builder
+                        .forget_wheel(&package.name, &revision, request)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The text of a package's `direct_url.json`, if no index serves it.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, stream};
 
-use super::directory::{MirrorDirectory, Mirrored};
+use super::directory::{MirrorDirectory, Mirrored, in_the_way};
 use super::pages::write_pages;
 use super::v1::{self, Record};
 use crate::context::Context;
@@ -49,23 +49,26 @@ pub fn copy_packages(
     let mut downloads = Vec::new();
     let mut errors = Vec::new();
     for package in missing {
-        match locator.file(package) {
-            Ok(file) => downloads.push(MirrorDownload {
-                file,
-                destination: destination(directory, package),
-            }),
+        let destination = destination(directory, package);
+        match check_may_replace(&destination, package).and_then(|()| locator.file(package)) {
+            Ok(file) => downloads.push(MirrorDownload { file, destination }),
             Err(error) => errors.push(error),
         }
     }
-    for outcome in download_all(context, client, &downloads) {
+    for outcome in download_all(context, client, directory, &downloads) {
         match outcome {
             Ok(size) => mirrored.count_copy(size),
             Err(error) => errors.push(error),
         }
     }
 
+    let files: Vec<_> = packages
+        .iter()
+        .map(|package| destination(directory, package))
+        .collect();
     for folder in v1::INDEX_FOLDERS {
-        write_pages(&directory.root().join(folder))?;
+        directory.check_lease()?;
+        write_pages(&directory.root().join(folder), &files)?;
     }
     match errors.into_iter().next() {
         Some(error) => {
@@ -99,16 +102,28 @@ fn is_complete(path: &Path, package: &LockedPackage) -> bool {
         && store::hash_file(path).ok() == package.sha256
 }
 
+/// Without a record a file is someone else's, unless an interrupted run left it, with the right hash.
+fn check_may_replace(path: &Path, package: &LockedPackage) -> Result<()> {
+    if !path.try_exists()?
+        || v1::record_path(path).try_exists()?
+        || Some(store::hash_file(path)?) == package.sha256
+    {
+        return Ok(());
+    }
+    Err(in_the_way(path))
+}
+
 /// The size of each file, or why it failed, in the order in which they ended.
 fn download_all(
     context: &Context,
     client: &Client,
+    directory: &MirrorDirectory,
     downloads: &[MirrorDownload],
 ) -> Vec<Result<u64>> {
     let sizes = downloads.iter().filter_map(|download| download.file.size);
     context.progress.begin(downloads.len(), sizes.sum());
     let outcomes = stream::iter(downloads)
-        .map(|download| download_one(context, client, download))
+        .map(|download| download_one(context, client, directory, download))
         .buffer_unordered(PARALLEL_DOWNLOADS);
     let outcomes = client.block_on(outcomes.collect());
     context.progress.end();
@@ -118,12 +133,16 @@ fn download_all(
 async fn download_one(
     context: &Context,
     client: &Client,
+    directory: &MirrorDirectory,
     download: &MirrorDownload,
 ) -> Result<u64> {
     let MirrorDownload { file, destination } = download;
     let request = DownloadRequest::for_file(file);
     let partial = v1::partial_path(destination);
-    let sha256 = store::download(&client.http, &request, &partial, &context.progress).await?;
+    directory.check_lease()?;
+    let downloaded = store::download(&client.http, &request, &partial, &context.progress).await;
+    directory.check_lease()?;
+    let sha256 = downloaded?;
     fs_err::rename(partial, destination)?;
     write_record(destination, file, sha256)
 }

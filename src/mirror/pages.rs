@@ -1,37 +1,78 @@
 //! Bringing a mirror's pages into line with the files that it has.
 
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::directory::in_the_way;
 use super::v1::{self, Page, Record};
 use crate::disk;
+use crate::error::Result;
 
-/// Writes the page of `folder`, and of every folder below it.
-pub fn write_pages(folder: &Path) -> io::Result<()> {
-    let mut page = Page::default();
-    for path in disk::children(folder) {
+/// Writes the page of an index's folder, and of every folder below it that has mirrored files.
+///
+/// A link is followed only on the way to one of `files`, which are those of this run.
+pub fn write_pages(index: &Path, files: &[PathBuf]) -> Result<()> {
+    let listing = list(index, files)?;
+    write_page(index, &listing.page)
+}
+
+#[derive(Default)]
+struct Listing {
+    page: Page,
+    /// Whether gpuenv has put anything in the folder, or below it.
+    is_mirrored: bool,
+}
+
+/// Lists `folder`, and writes the pages below it.
+fn list(folder: &Path, files: &[PathBuf]) -> Result<Listing> {
+    let mut listing = Listing::default();
+    for path in disk::list(folder)? {
         let name = disk::file_name(&path);
         if name.starts_with('.') {
             continue;
         }
         if path.is_dir() {
-            write_pages(&path)?;
-            page.add_folder(name);
-        } else if let Some(record) = read_record(&path) {
-            page.add_file(name, &record);
+            listing.page.add_folder(name);
+            if path.is_symlink() && !files.iter().any(|file| file.starts_with(&path)) {
+                continue;
+            }
+            let inner = list(&path, files)?;
+            if inner.is_mirrored {
+                write_page(&path, &inner.page)?;
+                listing.is_mirrored = true;
+            }
+        } else if let Some(record) = read_record(&path)? {
+            listing.page.add_file(name, &record);
+            listing.is_mirrored = true;
+        } else if name == v1::PAGE_FILE {
+            listing.is_mirrored |= read(&path)?.is_some_and(|page| Page::is_page(&page));
         }
     }
-    // An unchanged page keeps its time, so that rsync and web caches see no change.
-    let html = page.to_html();
-    let path = folder.join(v1::PAGE_FILE);
-    if std::fs::read_to_string(&path).is_ok_and(|old| old == html) {
-        return Ok(());
-    }
-    disk::write(&path, html.as_bytes())
+    Ok(listing)
 }
 
-fn read_record(file: &Path) -> Option<Record> {
-    serde_json::from_slice(&std::fs::read(v1::record_path(file)).ok()?).ok()
+fn write_page(folder: &Path, page: &Page) -> Result<()> {
+    let html = page.to_html();
+    let path = folder.join(v1::PAGE_FILE);
+    match read(&path)? {
+        // An unchanged page keeps its time, so that rsync and web caches see no change.
+        Some(old) if old == html => Ok(()),
+        Some(old) if !Page::is_page(&old) => Err(in_the_way(&path)),
+        _ => Ok(disk::write(&path, html.as_bytes())?),
+    }
+}
+
+fn read_record(file: &Path) -> Result<Option<Record>> {
+    let json = read(&v1::record_path(file))?;
+    Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+}
+
+/// `None` if there is no such file.
+fn read(path: &Path) -> Result<Option<String>> {
+    match fs_err::read(path) {
+        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+    }
 }
 
 #[cfg(test)]
@@ -55,7 +96,7 @@ mod tests {
             }
         }
         for folder in v1::INDEX_FOLDERS {
-            write_pages(&copy.path().join(folder)).unwrap();
+            write_pages(&copy.path().join(folder), &[]).unwrap();
         }
         assert!(!pages.is_empty());
         for (file, bytes) in pages {
@@ -69,7 +110,7 @@ mod tests {
     #[test]
     fn a_file_without_a_record_is_not_listed() {
         let folder = folder_with(&[("stray-1.0.tar.gz", "")]);
-        write_pages(folder.path()).unwrap();
+        write_pages(folder.path(), &[]).unwrap();
         let page = fs::read_to_string(folder.path().join(v1::PAGE_FILE)).unwrap();
         assert!(!page.contains("stray"));
     }

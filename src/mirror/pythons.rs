@@ -1,12 +1,12 @@
 //! Copying standalone builds of Python into a mirror.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::contents::TargetPython;
 use super::directory::{MirrorDirectory, Mirrored};
 use super::v1;
 use crate::context::Context;
-use crate::disk;
 use crate::error::{ErrorCode, Result};
 use crate::model::{File, Warning, WarningCode};
 use crate::python::{self, Standalones};
@@ -32,7 +32,10 @@ pub fn copy_pythons(
         let archive = python::standalone_archive(context, standalone, wanted.platform)?;
         let path = v1::python_archive(&standalone.path(wanted.platform));
         if let Err(error) = copy_archive(context, directory, &archive, &path, mirrored) {
-            if matches!(error.code, ErrorCode::HashMismatch | ErrorCode::DiskFull) {
+            if matches!(
+                error.code,
+                ErrorCode::HashMismatch | ErrorCode::DiskFull | ErrorCode::LeaseLost
+            ) {
                 return Err(error);
             }
             warnings.push(lacks(wanted, &error.message));
@@ -48,12 +51,9 @@ fn copy_archive(
     path: &str,
     mirrored: &mut Mirrored,
 ) -> Result<()> {
-    let existing = directory.root().join(path);
-    if store::hash_file(&existing).ok() != archive.sha256 {
-        disk::remove(&existing)?;
-    }
+    let is_intact = |existing: &Path| Ok(Some(store::hash_file(existing)?) == archive.sha256);
     let client = context.client()?;
-    directory.add_unlisted(path, mirrored, |partial| {
+    directory.add_unlisted(path, mirrored, is_intact, |partial| {
         let request = DownloadRequest::for_file(archive);
         let download = store::download(&client.http, &request, partial, &context.progress);
         client.block_on(download)?;

@@ -27,6 +27,9 @@ pub const PAGE_FILE: &str = "index.html";
 /// The folders that have pages, at every level.
 pub const INDEX_FOLDERS: [&str; 3] = [DEFAULT_INDEX, PYTORCH_INDEX, NAMED_INDEXES];
 
+const PAGE_START: &str = "<!DOCTYPE html>\n<html><body>\n";
+const PAGE_END: &str = "</body></html>\n";
+
 const ESCAPED_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// The folder for a package's file. One that no index lists is found by its hash.
@@ -123,10 +126,19 @@ impl Page {
     }
 
     pub fn to_html(&self) -> String {
-        format!(
-            "<!DOCTYPE html>\n<html><body>\n{}</body></html>\n",
-            self.links
-        )
+        format!("{PAGE_START}{}{PAGE_END}", self.links)
+    }
+
+    /// Did gpuenv write this text? A crash may have cut it off.
+    pub fn is_page(html: &str) -> bool {
+        let Some(body) = html.strip_prefix(PAGE_START) else {
+            return PAGE_START.starts_with(html.trim_matches('\0'));
+        };
+        let is_link = |line: &str| line.starts_with("<a href=\"") && line.ends_with("</a><br>");
+        let mut whole_lines = body
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'));
+        whole_lines.all(|line| line == PAGE_END || is_link(line.trim_end()))
     }
 }
 

@@ -8,7 +8,7 @@ use super::packages::copy_packages;
 use super::pythons::copy_pythons;
 use super::site::Site;
 use super::v1;
-use crate::build::{BuildRequest, SourceKind};
+use crate::build::{BuildRequest, SourceKind, is_archive_of_commit};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
@@ -42,7 +42,10 @@ pub fn write_mirror(
         Some(_) => context.manifest().ok(),
         None => Some(context.manifest()?),
     };
-    let directory = MirrorDirectory::open(request.folder)?;
+    let directory = MirrorDirectory::open(request.folder, || {
+        let note = "Waiting for another gpuenv, which is writing to this mirror";
+        context.progress.note(note);
+    })?;
     let dispatch = BuildDispatch::new(context, manifest.as_ref())?;
     let mut contents = if let Some(site) = request.site {
         site.contents(context, &dispatch)?
@@ -57,7 +60,13 @@ pub fn write_mirror(
 
     let locator = dispatch.locator();
     let mut files = copy_packages(context, &locator, &directory, &contents.downloads())?;
-    archive_commits(&dispatch, &directory, &contents.packages, &mut files)?;
+    archive_commits(
+        context,
+        &dispatch,
+        &directory,
+        &contents.packages,
+        &mut files,
+    )?;
     let standalones = context.standalones()?;
     let warnings = if request.with_pythons && context.settings.python_downloads {
         copy_pythons(
@@ -94,6 +103,7 @@ fn project_contents(
 
 /// Stores each git dependency as an archive, so that the mirror's users need no git.
 fn archive_commits(
+    context: &Context,
     dispatch: &BuildDispatch,
     directory: &MirrorDirectory,
     packages: &[LockedPackage],
@@ -102,11 +112,13 @@ fn archive_commits(
     for package in packages.iter().filter(|package| package.commit.is_some()) {
         let revision = dispatch.locator().cached_revision(package)?;
         if let SourceKind::Git { repository, commit } = revision.kind {
-            directory.add_unlisted(&v1::git_archive(&commit), mirrored, |path| {
-                dispatch
-                    .fetcher()
-                    .archive_commit(&repository, &commit, path)
-            })?;
+            let fetcher = dispatch.fetcher();
+            directory.add_unlisted(
+                &v1::git_archive(&commit),
+                mirrored,
+                |path| is_archive_of_commit(path, &commit, context.cache()?),
+                |path| fetcher.archive_commit(&repository, &commit, path),
+            )?;
         }
     }
     Ok(())

@@ -28,6 +28,16 @@ pub fn all() -> Vec<(OsString, OsString)> {
     env::vars_os().collect()
 }
 
+/// A variable that `[build.NAME] env` names.
+pub fn passed_to_build(name: &str) -> Option<String> {
+    env::var(name).ok()
+}
+
+/// Has the user given setuptools a configuration file?
+pub fn has_dist_extra_config() -> bool {
+    env::var_os("DIST_EXTRA_CONFIG").is_some()
+}
+
 // The user and the shell.
 
 pub fn home() -> Option<PathBuf> {

@@ -18,10 +18,10 @@ pub struct StoredArchive {
     pub sha256: Sha256,
 }
 
-pub fn contains(layout: &CacheLayout, sha256: Sha256) -> bool {
-    disk::children(&layout.archive(sha256))
-        .iter()
-        .any(|path| hash_file(path).is_ok_and(|found| found == sha256))
+/// The stored file that has this hash. This reads all of it.
+pub fn find(layout: &CacheLayout, sha256: Sha256) -> Option<PathBuf> {
+    let mut files = disk::children(&layout.archive(sha256)).into_iter();
+    files.find(|path| hash_file(path).is_ok_and(|found| found == sha256))
 }
 
 pub fn fetch(
@@ -31,14 +31,16 @@ pub fn fetch(
     progress: &Arc<dyn Progress>,
 ) -> Result<StoredArchive> {
     let partial = request.partial_path(&layout.partial(), v1::WHOLE_EXTENSION);
-    let _lease = Lease::take(&partial.with_extension(v1::LEASE_EXTENSION), || ())?;
+    let lease = Lease::take(&partial.with_extension(v1::LEASE_EXTENSION), || ())?;
     if let Some(sha256) = request.sha256
-        && contains(layout, sha256)
-        && let Some(path) = disk::children(&layout.archive(sha256)).pop()
+        && let Some(path) = find(layout, sha256)
     {
         return Ok(StoredArchive { path, sha256 });
     }
-    let sha256 = client.block_on(download(&client.http, request, &partial, progress))?;
+    let downloaded = client.block_on(download(&client.http, request, &partial, progress));
+    // Without the lease, another process may have written to the file since it was hashed.
+    lease.check()?;
+    let sha256 = downloaded?;
     // The name came from outside, so any folders in it are left out.
     let name = Path::new(&request.name).file_name();
     let folder = layout.archive(sha256);

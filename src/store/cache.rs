@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::archives::{self, StoredArchive};
+use super::busy;
 use super::contents::WheelContents;
 use super::entry::StoreEntry;
 use super::fetcher::{ScannedWheel, WheelFetcher};
@@ -12,7 +13,7 @@ use super::prune::{PruneScope, Pruned, prune};
 use super::request::DownloadRequest;
 use super::verify::{Verified, verify};
 use super::wheels::{StoreLookup, WheelStore};
-use crate::disk::TempPath;
+use crate::disk::LastingFolder;
 use crate::error::Result;
 use crate::model::{PackageRules, Sha256};
 use crate::net::Client;
@@ -28,6 +29,7 @@ impl Store {
         let wheels = WheelStore {
             own: CacheLayout::new(root),
             shared: shared.iter().map(|root| CacheLayout::new(root)).collect(),
+            distrusted: Default::default(),
         };
         Self { wheels }
     }
@@ -39,6 +41,11 @@ impl Store {
     /// Looks for a wheel, and checks that each of its files is as it was stored.
     pub fn find(&self, sha256: Sha256) -> StoreLookup {
         self.wheels.find(sha256)
+    }
+
+    /// Reads every byte of a wheel, so that [`Self::find`] gives no copy of it that is damaged.
+    pub fn recheck(&self, sha256: Sha256) -> Result<()> {
+        self.wheels.recheck(sha256)
     }
 
     /// What a stored wheel holds, unchecked.
@@ -70,7 +77,7 @@ impl Store {
 
     /// Is an archive with this hash stored? This reads all of it.
     pub fn has_archive(&self, sha256: Sha256) -> bool {
-        archives::contains(self.layout(), sha256)
+        archives::find(self.layout(), sha256).is_some()
     }
 
     /// A file that is kept as it is, and downloaded if need be.
@@ -84,8 +91,8 @@ impl Store {
     }
 
     /// Keeps `cache prune` off the entries that this process uses, until the result is dropped.
-    pub fn mark_busy(&self) -> Option<TempPath> {
-        TempPath::folder(&self.layout().busy()).ok()
+    pub fn mark_busy(&self) -> Option<LastingFolder> {
+        busy::mark(self.layout()).ok()
     }
 
     /// Clears what killed processes left, apart from downloads that can be resumed.

@@ -27,7 +27,12 @@ impl StoreEntry {
 
     /// The folder that holds the wheel's members.
     pub fn files(&self) -> PathBuf {
-        self.folder.join(v1::FILES_FOLDER)
+        Self::files_in(&self.folder)
+    }
+
+    /// The same, for the entry at `folder`.
+    pub fn files_in(folder: &Path) -> PathBuf {
+        folder.join(v1::FILES_FOLDER)
     }
 
     pub fn metadata(&self) -> Result<Vec<u8>> {

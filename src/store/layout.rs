@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::model::Sha256;
+use crate::model::{PackageName, Sha256};
 
 const WHEELS: &str = "wheels-v1";
 const ARCHIVES: &str = "files-v1";
@@ -15,19 +15,8 @@ const BUILDS: &str = "builds-v1";
 const FACTS: &str = "facts-v1";
 const INTERPRETERS: &str = "interpreters-v1";
 const GIT: &str = "git-v1";
-const LOGS: &str = "logs";
-
-/// The folders that `cache prune --all` removes whole.
-const DISPOSABLE: [&str; 8] = [
-    PAGES,
-    METADATA,
-    FACTS,
-    INTERPRETERS,
-    ARCHIVES,
-    BUILDS,
-    GIT,
-    LOGS,
-];
+const LOGS: &str = "logs-v1";
+const TRASH: &str = "trash-v1";
 
 #[derive(Clone)]
 pub struct CacheLayout {
@@ -75,8 +64,17 @@ impl CacheLayout {
         self.root.join(GIT)
     }
 
-    /// The output of failed builds.
-    pub fn logs(&self) -> PathBuf {
+    /// The output of a package's last failed build.
+    pub fn build_log(&self, package: &PackageName) -> PathBuf {
+        self.logs().join(format!("gpuenv-build-{package}.log"))
+    }
+
+    /// Retired generations that are being deleted.
+    pub fn trash(&self) -> PathBuf {
+        self.root.join(TRASH)
+    }
+
+    pub(super) fn logs(&self) -> PathBuf {
         self.root.join(LOGS)
     }
 
@@ -88,16 +86,13 @@ impl CacheLayout {
         self.wheels().join(sha256.to_string())
     }
 
-    /// The folder of every stored wheel.
-    pub(super) fn list_wheels(&self) -> Vec<PathBuf> {
-        let mut folders = disk::children(&self.wheels());
-        folders.retain(|folder| disk::file_name(folder).parse::<Sha256>().is_ok());
-        folders
+    pub(super) fn archives(&self) -> PathBuf {
+        self.root.join(ARCHIVES)
     }
 
     /// The folder that holds one archive, under its own name.
     pub(super) fn archive(&self, sha256: Sha256) -> PathBuf {
-        self.root.join(ARCHIVES).join(sha256.to_string())
+        self.archives().join(sha256.to_string())
     }
 
     /// Unfinished downloads, and the leases on them.
@@ -108,10 +103,6 @@ impl CacheLayout {
     /// One marker for each running install.
     pub(super) fn busy(&self) -> PathBuf {
         self.root.join(BUSY)
-    }
-
-    pub(super) fn disposable_folders(&self) -> impl Iterator<Item = PathBuf> {
-        DISPOSABLE.iter().map(|name| self.root.join(name))
     }
 
     /// Clears what killed processes left, apart from downloads that can be resumed.

@@ -8,12 +8,14 @@
 //! Several processes may share a store. A lease on each download keeps them from doing it twice.
 
 mod archives;
+mod busy;
 mod cache;
 mod contents;
 mod download;
 mod entry;
 mod fetcher;
 mod layout;
+mod ownership;
 mod pending;
 mod prune;
 mod request;

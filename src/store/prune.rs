@@ -1,16 +1,16 @@
 //! Frees room in the cache. An environment holds its own links or copies, so none can break.
 
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::Duration;
 
+use super::busy::{busy_since, may_be_in_use};
 use super::layout::CacheLayout;
+use super::ownership::EntryKind;
 use super::v1;
 use crate::disk::{self, Lease};
 use crate::error::Result;
 
-/// Some file systems round times to two seconds.
-const MTIME_SLACK: Duration = Duration::from_secs(2);
 /// The unit of `st_blocks`.
 const STAT_BLOCK_SIZE: u64 = 512;
 
@@ -39,70 +39,103 @@ struct DiskUsage {
 
 pub fn prune(layout: &CacheLayout, scope: PruneScope) -> Result<Pruned> {
     layout.remove_stale_temp_files();
-    // These two hold too many files to be listed by every install.
-    disk::remove_stale_temp_files(&layout.pages());
-    disk::remove_stale_temp_files(&layout.metadata());
+    // These are left out of what every install clears, and the first two hold many files.
+    for folder in [
+        layout.pages(),
+        layout.metadata(),
+        layout.interpreters(),
+        layout.git(),
+    ] {
+        disk::remove_stale_temp_files(&folder);
+    }
+    // These link to wheels. Another process may be deleting them too.
+    for generation in EntryKind::Trash.list(&layout.trash())? {
+        let _ = disk::remove(&generation);
+    }
 
     let mut pruned = Pruned::default();
-    for folder in layout.list_wheels() {
-        let usage = disk_usage(&folder);
-        if may_be_in_use(layout, &folder) || (usage.is_linked && scope == PruneScope::Unused) {
-            pruned.kept += 1;
-        } else {
-            disk::discard(&folder)?;
-            pruned.wheels += 1;
-            pruned.bytes += usage.own_bytes;
+    for folder in EntryKind::HashedFolder.list(&layout.wheels())? {
+        let usage = disk_usage(&folder).ok();
+        match usage.filter(|usage| !usage.is_linked || scope == PruneScope::All) {
+            Some(usage) if !may_be_in_use(layout, &folder)? => {
+                disk::discard(&folder)?;
+                pruned.wheels += 1;
+                pruned.bytes += usage.own_bytes;
+            }
+            _ => pruned.kept += 1,
         }
     }
-    pruned.bytes += remove_abandoned_downloads(layout)?;
-    if scope == PruneScope::All && disk::children(&layout.busy()).is_empty() {
-        for folder in layout.disposable_folders() {
-            pruned.bytes += disk_usage(&folder).own_bytes;
-            disk::discard(&folder)?;
-        }
+    pruned.bytes += remove_unless_leased(EntryKind::Download, &layout.partial())?;
+    if scope == PruneScope::All && busy_since(layout)?.is_none() {
+        pruned.bytes += remove_what_can_be_had_again(layout)?;
     }
     Ok(pruned)
 }
 
-/// An install touches an entry before it reads it, so an entry that is older than every running
-/// install is not in use.
-fn may_be_in_use(layout: &CacheLayout, entry: &Path) -> bool {
-    let markers = disk::children(&layout.busy());
-    let Some(oldest_install) = markers.iter().filter_map(|marker| disk::age(marker)).max() else {
-        return false;
-    };
-    disk::age(entry).is_some_and(|age| age <= oldest_install + MTIME_SLACK)
+/// Returns the bytes freed, as the functions below do.
+fn remove_what_can_be_had_again(layout: &CacheLayout) -> io::Result<u64> {
+    let mut freed = remove_unless_leased(EntryKind::Repository, &layout.git())?;
+    for package in EntryKind::PackageFolder.list(&layout.facts())? {
+        freed += remove_all(EntryKind::Record, &package)?;
+    }
+    for folder in [layout.pages(), layout.metadata(), layout.interpreters()] {
+        freed += remove_all(EntryKind::Record, &folder)?;
+    }
+    for folder in [layout.archives(), layout.builds()] {
+        freed += remove_all(EntryKind::HashedFolder, &folder)?;
+    }
+    freed += remove_all(EntryKind::BuildLog, &layout.logs())?;
+    for folder in [layout.git(), layout.facts()] {
+        remove_if_empty(&folder);
+    }
+    Ok(freed)
 }
 
-/// Removes the partial files that nobody holds a lease on. Returns the bytes freed.
-fn remove_abandoned_downloads(layout: &CacheLayout) -> Result<u64> {
+fn remove_all(kind: EntryKind, folder: &Path) -> io::Result<u64> {
     let mut freed = 0;
-    for path in disk::children(&layout.partial()) {
-        let extension = path.extension().unwrap_or_default();
-        if extension != v1::PIECES_EXTENSION && extension != v1::WHOLE_EXTENSION {
-            continue;
-        }
-        if let Some(_lease) = Lease::try_take(&path.with_extension(v1::LEASE_EXTENSION))? {
-            // A file of pieces has holes, so its length would overstate it.
-            let blocks = path.metadata().map_or(0, |metadata| metadata.blocks());
-            freed += blocks * STAT_BLOCK_SIZE;
-            disk::remove(&path)?;
+    for entry in kind.list(folder)? {
+        freed += remove(&entry)?;
+    }
+    remove_if_empty(folder);
+    Ok(freed)
+}
+
+fn remove_unless_leased(kind: EntryKind, folder: &Path) -> io::Result<u64> {
+    let mut freed = 0;
+    for entry in kind.list(folder)? {
+        if let Some(_lease) = Lease::try_take(&entry.with_extension(v1::LEASE_EXTENSION))? {
+            freed += remove(&entry)?;
         }
     }
     Ok(freed)
 }
 
-fn disk_usage(folder: &Path) -> DiskUsage {
+fn remove(entry: &Path) -> io::Result<u64> {
+    if entry.is_dir() {
+        let bytes = disk_usage(entry).map_or(0, |usage| usage.own_bytes);
+        disk::discard(entry)?;
+        return Ok(bytes);
+    }
+    // A file of pieces has holes, so its length would overstate it.
+    let size = |stat: std::fs::Metadata| stat.len().min(stat.blocks() * STAT_BLOCK_SIZE);
+    let bytes = entry.metadata().map_or(0, size);
+    disk::remove(entry)?;
+    Ok(bytes)
+}
+
+fn remove_if_empty(folder: &Path) {
+    let _ = std::fs::remove_dir(folder);
+}
+
+fn disk_usage(folder: &Path) -> io::Result<DiskUsage> {
     let mut usage = DiskUsage::default();
-    for path in disk::files_below(folder).unwrap_or_default() {
-        let Ok(metadata) = folder.join(path).symlink_metadata() else {
-            continue;
-        };
+    for path in disk::files_below(folder)? {
+        let metadata = folder.join(path).symlink_metadata()?;
         if metadata.nlink() == 1 {
             usage.own_bytes += metadata.len();
         } else {
             usage.is_linked = true;
         }
     }
-    usage
+    Ok(usage)
 }

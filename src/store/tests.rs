@@ -185,3 +185,15 @@ fn an_archive_is_kept_whole_under_its_hash_and_name() {
     assert_eq!(archive.unwrap().path, expected);
     assert_eq!(fs::read(expected).unwrap(), tiny_wheel());
 }
+
+#[test]
+fn a_damaged_file_beside_a_stored_archive_is_never_returned() {
+    let fixture = Fixture::new();
+    let fetch = || {
+        let store = &fixture.store;
+        let archive = store.fetch_archive(&Client::offline(), &fixture.request, &silent());
+        archive.unwrap().path
+    };
+    fs::write(fetch().with_file_name("z.whl"), "damaged").unwrap();
+    assert_eq!(fs::read(fetch()).unwrap(), tiny_wheel());
+}

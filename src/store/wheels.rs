@@ -1,5 +1,8 @@
 //! Finds and adds the entries of the store.
 
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use super::contents::WheelContents;
 use super::entry::StoreEntry;
 use super::layout::CacheLayout;
@@ -20,12 +23,15 @@ pub struct WheelStore {
     pub own: CacheLayout,
     /// Read-only caches of a site or lab, which are used first.
     pub shared: Vec<CacheLayout>,
+    /// Entries of those that were found damaged, and cannot be thrown out.
+    pub distrusted: Mutex<Vec<PathBuf>>,
 }
 
 impl WheelStore {
     pub fn find(&self, sha256: Sha256) -> StoreLookup {
         for cache in &self.shared {
             if let Some(entry) = StoreEntry::read(&cache.wheel(sha256))
+                && !self.distrusted().contains(&entry.folder)
                 && entry.first_changed_member().is_none()
             {
                 return StoreLookup::Intact(entry);
@@ -53,6 +59,26 @@ impl WheelStore {
             StoreLookup::Intact(entry) => Some(entry),
             StoreLookup::Damaged(_) | StoreLookup::Absent => None,
         }
+    }
+
+    pub fn recheck(&self, sha256: Sha256) -> Result<()> {
+        let corrupt_entry = |cache: &CacheLayout| {
+            let entry = StoreEntry::read(&cache.wheel(sha256))?;
+            let is_corrupt = entry.first_corrupt_member().is_some();
+            is_corrupt.then_some(entry.folder)
+        };
+        let in_shared: Vec<_> = self.shared.iter().filter_map(corrupt_entry).collect();
+        self.distrusted().extend(in_shared);
+        if let Some(folder) = corrupt_entry(&self.own) {
+            disk::discard(&folder)?;
+        }
+        Ok(())
+    }
+
+    fn distrusted(&self) -> MutexGuard<'_, Vec<PathBuf>> {
+        self.distrusted
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn contents(&self, sha256: Sha256) -> Option<WheelContents> {

@@ -4,32 +4,27 @@
 //! text that is hashed here makes every user compile their extensions again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::build::revision::{SourceKind, SourceRevision};
-use crate::build::tree::source_files;
 use crate::cuda::Capability;
 use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant, Version};
 use crate::project::{BuildSettings, fingerprint};
 use crate::text;
 
 /// The extensions of the files that a build compiles.
-const COMPILED: [&str; 11] = [
+pub const COMPILED: [&str; 11] = [
     "c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hpp", "pyx", "pxd", "rs",
 ];
 
-/// A hash that changes whenever a revision must be built again.
-pub fn revision_key(revision: &SourceRevision) -> Sha256 {
+/// A hash of a revision. `sources` are a folder's files, of which it [`hashes`] some.
+pub fn revision_key(revision: &SourceRevision, sources: &[PathBuf]) -> Sha256 {
     let state = match &revision.kind {
         SourceKind::Archive(file) => file.sha256.map_or(String::new(), |hash| hash.to_string()),
         SourceKind::Git { commit, .. } => commit.clone(),
         SourceKind::Folder { path, editable } => {
-            // An editable install reads its Python files where they lie.
-            let mut extensions = COMPILED.to_vec();
-            if !editable {
-                extensions.push("py");
-            }
-            let files = folder_key(path, &extensions);
+            let hashed = sources.iter().filter(|file| hashes(file, revision));
+            let files = folder_key(path, hashed);
             format!("{} {editable} {files}", path.display())
         }
     };
@@ -37,15 +32,18 @@ pub fn revision_key(revision: &SourceRevision) -> Sha256 {
     Sha256::of(format!("{state} {subdirectory}"))
 }
 
-/// A hash of a folder's build files, and of its files with these extensions. It goes by content,
-/// since a build may write some of them anew each time.
-fn folder_key(folder: &Path, extensions: &[&str]) -> Sha256 {
+/// Is this file of a folder part of its key? An editable install reads Python files where they lie.
+pub fn hashes(file: &Path, revision: &SourceRevision) -> bool {
+    let extension = file.extension().and_then(|extension| extension.to_str());
+    extension.is_some_and(|end| COMPILED.contains(&end) || (end == "py" && !revision.is_editable()))
+}
+
+/// A hash of a folder's build files, and of these others. It goes by content, since a build may
+/// write some of them anew each time.
+fn folder_key<'a>(folder: &Path, files: impl Iterator<Item = &'a PathBuf>) -> Sha256 {
     let mut lines = Vec::new();
-    for path in source_files(folder) {
-        let extension = path.extension().and_then(|extension| extension.to_str());
-        if extension.is_some_and(|extension| extensions.contains(&extension))
-            && let Ok(bytes) = std::fs::read(&path)
-        {
+    for path in files {
+        if let Ok(bytes) = std::fs::read(path) {
             let checksum = crc32fast::hash(&bytes);
             lines.push(format!("{} {} {checksum:x}", path.display(), bytes.len()));
         }
@@ -173,6 +171,7 @@ fn quoted(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::build::tree::source_files;
     use crate::model::File;
     use crate::testing::folder_with;
 
@@ -243,7 +242,10 @@ mod tests {
             },
             subdirectory: Some("py".to_owned()),
         };
-        assert_eq!(revision_key(&revision), Sha256::of("0123 Some(\"py\")"));
+        assert_eq!(
+            revision_key(&revision, &[]),
+            Sha256::of("0123 Some(\"py\")")
+        );
     }
 
     #[test]
@@ -257,7 +259,7 @@ mod tests {
             subdirectory: None,
         };
         assert_eq!(
-            revision_key(&revision),
+            revision_key(&revision, &[]),
             Sha256::of(format!("{REVISION} None"))
         );
     }
@@ -270,7 +272,7 @@ mod tests {
             subdirectory: None,
         };
         assert_eq!(
-            revision_key(&revision),
+            revision_key(&revision, &source_files(folder)),
             Sha256::of(format!("{prefix} {files} None"))
         );
     }
