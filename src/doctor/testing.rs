@@ -1,7 +1,6 @@
 //! A small vocabulary for the unit tests of the checks.
 
 use std::fs;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
@@ -18,7 +17,7 @@ use crate::model::{Facts, Glibc, Hardware, Library, Platform, Provenance};
 /// The built-in catalog.
 pub fn catalog() -> &'static Catalog {
     static CATALOG: LazyLock<Catalog> =
-        LazyLock::new(|| Catalog::open(None, Path::new("/nonexistent")).unwrap());
+        LazyLock::new(|| Catalog::load(None, None).unwrap());
     &CATALOG
 }
 
