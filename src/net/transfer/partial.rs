@@ -12,6 +12,13 @@ use fs_err::{File, OpenOptions};
 
 use super::v1;
 
+// The reader waits for a whole piece over one connection before it sees what the other connections
+// have fetched, so large pieces leave the cores idle. Small ones cost a round trip each.
+const MIN_PIECE_SIZE: u64 = 4 << 20;
+const MAX_PIECE_SIZE: u64 = 8 << 20;
+/// Enough to give a dozen connections work.
+const PREFERRED_PIECES: u64 = 12;
+
 /// Which ranges of a partial file have arrived.
 pub struct PartialFile {
     path: PathBuf,
@@ -24,36 +31,41 @@ pub struct PartialFile {
 impl PartialFile {
     /// Picks up what an earlier run left at `path`, or removes it if it is of no use.
     pub fn resume(path: &Path, size: u64) -> Self {
-        let piece_size = v1::piece_size(size);
+        Self::load(path, size).unwrap_or_else(|| {
+            let _ = std::fs::remove_file(path);
+            Self::empty(path, size, choose_piece_size(size))
+        })
+    }
+
+    fn empty(path: &Path, size: u64, piece_size: u64) -> Self {
         let saved = (0..size.div_ceil(piece_size))
             .map(|index| index * piece_size..index * piece_size)
             .collect();
-        let mut partial = Self {
+        Self {
             path: path.to_owned(),
             size,
             piece_size,
             saved,
-        };
-        if partial.load_journal().is_none() {
-            let _ = std::fs::remove_file(path);
         }
-        partial
     }
 
-    fn load_journal(&mut self) -> Option<()> {
-        let file = File::open(&self.path).ok()?;
-        let mut journal = vec![0; v1::JOURNAL_SIZE as usize];
-        file.read_exact_at(&mut journal, 0).ok()?;
-        let ranges = v1::decode_journal(&journal, self.size)?;
-        for (index, range) in ranges.take(self.saved.len()).enumerate() {
-            let piece = self.piece(index);
+    /// The file keeps the size of piece that it was begun with.
+    fn load(path: &Path, size: u64) -> Option<Self> {
+        let file = File::open(path).ok()?;
+        let mut bytes = vec![0; v1::JOURNAL_SIZE as usize];
+        file.read_exact_at(&mut bytes, 0).ok()?;
+        let journal = v1::decode_journal(&bytes, size)?;
+        let mut partial = Self::empty(path, size, journal.piece_size);
+        let ranges = journal.ranges.into_iter().take(partial.saved.len());
+        for (index, range) in ranges.enumerate() {
+            let piece = partial.piece(index);
             // A range that starts inside its piece is left by a run that turned from direct to
             // pieces there. The bytes before it went to that run's reader, and were not saved.
             if range.start == piece.start && (piece.start..=piece.end).contains(&range.end) {
-                self.saved[index] = range;
+                partial.saved[index] = range;
             }
         }
-        Some(())
+        Some(partial)
     }
 
     /// Opens the file, and creates it if need be.
@@ -64,7 +76,7 @@ impl PartialFile {
             .create(true)
             .truncate(false)
             .open(&self.path)?;
-        file.write_all_at(&v1::encode_header(self.size), 0)?;
+        file.write_all_at(&v1::encode_header(self.size, self.piece_size), 0)?;
         Ok(file)
     }
 
@@ -118,6 +130,11 @@ impl PartialFile {
     }
 }
 
+fn choose_piece_size(file_size: u64) -> u64 {
+    let preferred = (file_size / PREFERRED_PIECES).clamp(MIN_PIECE_SIZE, MAX_PIECE_SIZE);
+    preferred.max(v1::smallest_piece_size(file_size))
+}
+
 /// Writes bytes of the download. This takes no [`PartialFile`], so that no lock is held meanwhile.
 pub fn write_at(file: &File, position: u64, bytes: &[u8]) -> io::Result<()> {
     file.write_all_at(bytes, v1::JOURNAL_SIZE + position)
@@ -162,6 +179,18 @@ mod tests {
         with_saved(&file, 0..5 * MIB);
         let missing = PartialFile::resume(file.path(), SIZE).missing_from(0);
         assert_eq!(missing, [5 * MIB..8 * MIB, 8 * MIB..SIZE]);
+    }
+
+    #[test]
+    fn a_download_in_the_larger_pieces_of_0_1_0_is_resumed() {
+        let file = NamedTempFile::new().unwrap();
+        let size = 384 * MIB;
+        let mut old = PartialFile::empty(file.path(), size, 32 * MIB);
+        let opened = old.open().unwrap();
+        write_at(&opened, 0, &[7]).unwrap();
+        old.mark_saved(&opened, 0..20 * MIB).unwrap();
+        let missing = PartialFile::resume(file.path(), size).missing_from(0);
+        assert_eq!(missing[..2], [20 * MIB..32 * MIB, 32 * MIB..64 * MIB]);
     }
 
     #[test]
