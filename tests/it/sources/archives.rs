@@ -96,3 +96,13 @@ fn a_package_that_needs_itself_to_build_is_refused() {
         .exits(1)
         .says("backend needs backend");
 }
+
+#[test]
+fn a_corrupt_zip_archive_is_not_called_a_bad_wheel() {
+    let server = index([]);
+    server.add_file(&Wheel::new("cut 1"), "cut-1.zip", b"PK, cut off".to_vec());
+    Project::needing(&server, "cut")
+        .run("resolve --json")
+        .exits(2)
+        .says("bad-archive");
+}
