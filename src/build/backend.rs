@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
 use super::failure::FailureCause;
 use super::tree::SourceTree;
 use super::variables::{inherited, mask_secrets};
-use crate::disk;
+use crate::disk::{self, Lease};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName};
 use crate::process::{self, Finished, Stderr};
@@ -38,8 +37,8 @@ pub struct Backend<'a> {
     pub work_folder: &'a Path,
     /// Where the log of a failure is kept.
     pub log_file: &'a Path,
-    /// Whether the tree is the user's own folder, with what earlier builds left in it.
-    pub is_in_place: bool,
+    /// Held while the tree is the user's own folder, with what earlier builds left in it.
+    pub lease: Option<&'a Lease>,
 }
 
 impl Backend<'_> {
@@ -83,16 +82,23 @@ impl Backend<'_> {
             "answer": answer_file.to_string_lossy(),
         });
         let mut command = self.python();
-        if self.is_in_place && hook == "build_wheel" {
+        if self.lease.is_some() && hook == "build_wheel" {
             self.stage_in_work_folder(&mut command)?;
         }
         command.arg(script).arg(request.to_string());
-        let output = process::spawn(&mut command, Stderr::Merged)?.finish(Duration::MAX)?;
+        let running = process::spawn(&mut command, Stderr::Merged)?;
+        let output = running.finish_while(|| Ok(self.check_lease()?))?;
+        self.check_lease()?;
         if !output.succeeded() {
             return Err(self.failure(&output));
         }
         let answer = std::fs::read(&answer_file).map_err(|error| self.bad_answer(hook, error))?;
         serde_json::from_slice(&answer).map_err(|error| self.bad_answer(hook, error))
+    }
+
+    /// Without the lease, another build may be writing among this one's files.
+    fn check_lease(&self) -> Result<()> {
+        self.lease.map_or(Ok(()), Lease::check)
     }
 
     /// The build environment's Python, in the source tree.

@@ -73,7 +73,7 @@ impl IsolatedBuild<'_> {
             variables: &variables,
             work_folder: self.work_folder,
             log_file: &CacheLayout::new(self.context.cache()?).build_log(name),
-            is_in_place: self.users_folder.is_some(),
+            lease: None,
         };
         self.build_context
             .install(&request, &packages, &python, &environment)?;
@@ -98,7 +98,11 @@ impl IsolatedBuild<'_> {
         let Some(folder) = self.users_folder else {
             return backend.dynamic_requirements(kind);
         };
-        let _lease = self.lease(folder)?;
+        let lease = self.lease(folder)?;
+        let backend = Backend {
+            lease: Some(&lease),
+            ..*backend
+        };
         let watch = FolderHistory::read(self.context.cache()?, folder).watch();
         let requirements = backend.dynamic_requirements(kind);
         watch.finish(None);
@@ -107,12 +111,14 @@ impl IsolatedBuild<'_> {
 
     fn build_in_place(&self, folder: &Path, backend: &Backend, kind: BuildKind) -> Result<PathBuf> {
         let lease = self.lease(folder)?;
+        let backend = Backend {
+            lease: Some(&lease),
+            ..*backend
+        };
         let mut builds = 0;
         loop {
             let watch = FolderHistory::read(self.context.cache()?, folder).watch();
-            let built = build_with(backend, kind);
-            // Without the lease, another build may have written among this one's files.
-            lease.check()?;
+            let built = build_with(&backend, kind);
             let wheel = built.as_deref().ok().filter(|_| kind == BuildKind::Wheel);
             builds += 1;
             if watch.finish(wheel) == Freshness::Current || builds == MAX_BUILDS {

@@ -16,6 +16,7 @@ use children::{Supervision, die_if_signalled};
 
 /// How much of an output is read back, from its end.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(1);
 const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -80,7 +81,21 @@ impl Running {
         })
     }
 
-    /// The exit status, or `None` if the program still runs at the limit.
+    /// Waits for the program, and stops it as soon as `check` fails, which is tried every second.
+    pub fn finish_while(mut self, check: impl Fn() -> io::Result<()>) -> io::Result<Finished> {
+        while self
+            .wait(self.started.elapsed() + CHECK_INTERVAL)?
+            .is_none()
+        {
+            if let Err(error) = check() {
+                self.finish(Duration::ZERO)?;
+                return Err(error);
+            }
+        }
+        self.finish(Duration::MAX)
+    }
+
+    /// The exit status, or `None` if the program still runs `limit` after it started.
     fn wait(&mut self, limit: Duration) -> io::Result<Option<ExitStatus>> {
         let since = self.started;
         loop {

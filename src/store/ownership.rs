@@ -21,6 +21,8 @@ pub enum EntryKind {
     PackageFolder,
     Repository,
     Download,
+    /// The lease on a download, a repository or a source folder.
+    Lease,
     BuildLog,
     /// A retired generation, which is being deleted.
     Trash,
@@ -48,6 +50,7 @@ impl EntryKind {
             Self::PackageFolder => regex!(r"^[a-z0-9-]+$"),
             Self::Repository => regex!(r"^[0-9a-f]{12}$"),
             Self::Download => regex!(r"^[0-9a-f]{64}\.(pieces|whole)$"),
+            Self::Lease => regex!(r"^([0-9a-f]{12}|[0-9a-f]{64})\.lease$"),
             Self::BuildLog => regex!(r"^gpuenv-build-[a-z0-9-]+\.log$"),
             Self::Trash => regex!(r"^\.trash-[0-9a-f]{8}-[0-9]+-[0-9]+\.[0-9]+$"),
         };
@@ -59,7 +62,7 @@ impl EntryKind {
             return false;
         };
         match self {
-            Self::Record | Self::Download | Self::BuildLog => stat.is_file(),
+            Self::Record | Self::Download | Self::Lease | Self::BuildLog => stat.is_file(),
             Self::HashedFolder | Self::PackageFolder | Self::Trash => stat.is_dir(),
             Self::Repository => stat.is_dir() && path.join("objects").is_dir(),
         }

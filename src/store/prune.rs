@@ -66,6 +66,12 @@ pub fn prune(layout: &CacheLayout, scope: PruneScope) -> Result<Pruned> {
         }
     }
     pruned.bytes += remove_unless_leased(EntryKind::Download, &layout.partial())?;
+    for folder in [layout.partial(), layout.git(), layout.builds()] {
+        for lease in EntryKind::Lease.list(&folder)? {
+            // One that a dead process left is taken over, and removed as it is dropped.
+            Lease::try_take(&lease)?;
+        }
+    }
     if scope == PruneScope::All && busy_since(layout)?.is_none() {
         pruned.bytes += remove_what_can_be_had_again(layout)?;
     }

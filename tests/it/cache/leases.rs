@@ -85,6 +85,18 @@ fn a_build_that_lost_its_folder_to_another_is_thrown_away() {
     outcome(suspended).exits(3).says("lease-lost");
 }
 
+#[test]
+fn a_build_is_stopped_once_another_has_taken_its_folder() {
+    let (_server, project) = needing_a_paused_build();
+    let install = start(&project, "\"$GPUENV\" install --json");
+    let processes = paused_processes(&project);
+    for lease in leases(&project) {
+        std::fs::write(lease, "elsewhere-12-34").unwrap();
+    }
+    wait_until(|| !processes.iter().any(|pid| is_running(pid)));
+    outcome(install).exits(3).says("lease-lost");
+}
+
 /// A mirror that is being made, with a download that takes a few seconds.
 fn start_slow_mirror() -> (Server, Project, std::process::Child) {
     let server = index([Wheel::new("big 1").file("big/data", vec![7; 2 * MIB])]);

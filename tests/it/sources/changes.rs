@@ -148,3 +148,13 @@ fn a_local_source_archive_that_was_made_anew_is_built_again() {
         assert_eq!(installed_text(&project, "pkg/a.txt"), text);
     }
 }
+
+#[test]
+fn setuptools_is_told_to_gather_a_wheels_files_outside_the_folder() {
+    let record = "import configparser
+config = configparser.ConfigParser()
+config.read(os.environ['DIST_EXTRA_CONFIG'])
+files['staging.txt'] = config['build']['build_lib']";
+    let (_server, project) = installed(&[], record);
+    assert!(installed_text(&project, "staging.txt").contains("/builds-v1/"));
+}
