@@ -38,7 +38,7 @@ pub struct WheelFetcher<'a> {
 /// This process's right to fetch the request with this index.
 struct Claim {
     index: usize,
-    lease: Lease,
+    _lease: Lease,
 }
 
 struct QueuedWheel<'a> {
@@ -117,7 +117,10 @@ impl WheelFetcher<'_> {
             if entries[index].is_none()
                 && let Some(lease) = lease
             {
-                claims.push(Claim { index, lease });
+                claims.push(Claim {
+                    index,
+                    _lease: lease,
+                });
             }
         }
         Ok(claims)
