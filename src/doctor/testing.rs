@@ -16,8 +16,7 @@ use crate::model::{Facts, Glibc, Hardware, Library, Platform, Provenance};
 
 /// The built-in catalog.
 pub fn catalog() -> &'static Catalog {
-    static CATALOG: LazyLock<Catalog> =
-        LazyLock::new(|| Catalog::load(None, None).unwrap());
+    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::load(None, None).unwrap());
     &CATALOG
 }
 

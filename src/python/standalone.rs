@@ -67,7 +67,7 @@ impl Standalone {
         sysconfig::adapt(&unpacked, &prefix, self.version)?;
         // The folder may exist. With an interpreter in it, another process was quicker. Without
         // one, it is what a cluster's purge of old files left behind.
-        if fs_err::rename(&unpacked, &folder).is_err() && !program.exists() {
+        if fs_err::rename(&unpacked, &folder).is_err() && !program.try_exists()? {
             disk::discard(&folder)?;
             fs_err::rename(&unpacked, &folder)?;
         }

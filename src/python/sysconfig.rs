@@ -87,15 +87,15 @@ fn with_prefix(data: &str, old: &str, new: &str) -> String {
         if found[1].contains('-') && !fits_in_option {
             return found[0].to_owned();
         }
-        format!("{}{literal}{}", &found[1], &found[2])
+        format!("{}{literal}", &found[1])
     });
     replaced.into_owned()
 }
 
-/// Matches `prefix` as the start of a path, with what comes before it and after it.
+/// Matches `prefix` as the start of a path, with what comes before it.
 fn paths_in(prefix: &str) -> Result<Regex, regex::Error> {
     let prefix = regex::escape(prefix);
-    Regex::new(&format!(r#"([ '"=](?:-[IL])?){prefix}([/ '"])"#))
+    Regex::new(&format!(r#"([ '"=](?:-[IL])?){prefix}\b"#))
 }
 
 /// `text` as it stands in a Python string, between either kind of quotes.
@@ -126,10 +126,10 @@ mod tests {
 
     #[test]
     fn only_paths_that_start_with_the_prefix_change() {
-        let data = "'/install' '-L/install/lib' '/usr/bin/install -c' '/installer'";
+        let data = "'/install /install/bin' '-L/install/lib' '/usr/bin/install -c' '/installer'";
         assert_eq!(
             with_prefix(data, "/install", "/py"),
-            "'/py' '-L/py/lib' '/usr/bin/install -c' '/installer'"
+            "'/py /py/bin' '-L/py/lib' '/usr/bin/install -c' '/installer'"
         );
     }
 
