@@ -10,7 +10,7 @@ use std::process::Command;
 
 use super::obstacles::obstacles;
 use crate::context::Context;
-use crate::env::{Generation, Move};
+use crate::env::{Environments, Generation, Move};
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
@@ -58,33 +58,42 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     let environments = context.environments(root);
     let target =
         target::select_installed(context, &lock, options.target.as_deref(), &environments)?;
-    let generation = environments.hold(target.name.as_str());
-    let moved = match &generation {
-        Some(generation) => Move::of_generation(generation),
-        None => Move::of_environment(&root.join(".venv")),
-    };
-    if let Some(moved) = moved {
-        let install = install_command(&lock, target);
-        return Err(
-            Error::refusal(ErrorCode::EnvironmentMoved, moved.to_string())
-                .hint(format!("run `{install}`, which gives this folder its own")),
-        );
-    }
-    let generation = generation.filter(|generation| generation.path.join("bin/python").exists());
-    let Some(generation) = generation else {
-        let message = format!(
-            "the environment of target {} is not installed, or has been purged",
-            target.name
-        );
-        return Err(not_installed(&message, &install_command(&lock, target)));
-    };
+    let generation = hold_environment(&environments, root, &lock, target)?;
 
     // The command may be a pip that compiles an extension.
     python::adapt_standalone(&generation.state.python);
     let mut warnings = drift_warnings(&lock, target, &generation);
+    warnings.extend(sharing_warning(&generation, root));
     warnings.extend(obstacles(context, target)?.into_iter().take(1));
     let command = command_in(&generation.path, &options.command)?;
     Ok(PreparedCommand { command, warnings })
+}
+
+/// The target's live generation, if it is whole enough to start and is this project's own.
+fn hold_environment(
+    environments: &Environments,
+    project: &Path,
+    lock: &Lock,
+    target: &LockedTarget,
+) -> Result<Generation> {
+    let generation = environments.hold(target.name.as_str());
+    let moved = match &generation {
+        Some(generation) => Move::of_generation(generation),
+        None => Move::of_environment(&project.join(".venv")),
+    };
+    if let Some(moved) = moved {
+        let install = install_command(lock, target);
+        let error = Error::refusal(ErrorCode::EnvironmentMoved, moved.to_string());
+        return Err(error.hint(format!("run `{install}`, which gives this folder its own")));
+    }
+    let generation = generation.filter(|generation| generation.path.join("bin/python").exists());
+    generation.ok_or_else(|| {
+        let message = format!(
+            "the environment of target {} is not installed, or has been purged",
+            target.name
+        );
+        not_installed(&message, &install_command(lock, target))
+    })
 }
 
 fn not_installed(message: &str, install_command: &str) -> Error {
@@ -99,6 +108,16 @@ fn install_command(lock: &Lock, target: &LockedTarget) -> String {
     } else {
         "gpuenv install".to_owned()
     }
+}
+
+fn sharing_warning(generation: &Generation, project: &Path) -> Option<Warning> {
+    let owner = Move::other_owner(generation, project)?;
+    let message = format!(
+        "this is also the environment of {}; for one of its own, remove this project's link \
+         .gpuenv and run `gpuenv install`",
+        owner.display()
+    );
+    Some(Warning::new(WarningCode::EnvironmentMoved, message))
 }
 
 /// How the environment and the lock have come apart since the install.

@@ -38,6 +38,13 @@ impl Move {
         Self::of_generation(&generation).or_else(|| Self::of_link(location, &generation))
     }
 
+    /// The other project that a generation in its place was made for. A copy has one if `.gpuenv`
+    /// is the user's link to another folder. No install can part the two, and they may mean to share.
+    pub fn other_owner(generation: &Generation, project: &Path) -> Option<PathBuf> {
+        let owner = recorded_project(generation)?;
+        (!is_same_folder(&owner, project) && owner.exists()).then_some(owner)
+    }
+
     /// Under `GPUENV_ENV_ROOT`, environments stay behind, and `.venv` is an absolute link to them.
     fn of_link(venv: &Path, generation: &Generation) -> Option<Self> {
         let project = venv.parent()?.canonicalize().ok()?;

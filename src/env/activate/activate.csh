@@ -20,16 +20,18 @@ if ($?_OLD_VIRTUAL_PATH) then
     deactivate
 endif
 
-# csh expands a variable even after a false `if` on the same line, unless `eval` defers that.
-# With venv's names for the old values, activating any other venv undoes this one.
-alias deactivate 'setenv PATH $_OLD_VIRTUAL_PATH:q; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; if ($?_OLD_VIRTUAL_ENV) eval setenv VIRTUAL_ENV \$_OLD_VIRTUAL_ENV:q; if ($?_OLD_VIRTUAL_PYTHONHOME) eval setenv PYTHONHOME \$_OLD_VIRTUAL_PYTHONHOME:q; if ($?_OLD_VIRTUAL_PROMPT) eval set prompt = \$_OLD_VIRTUAL_PROMPT:q; unset _OLD_VIRTUAL_PATH _OLD_VIRTUAL_ENV _OLD_VIRTUAL_PYTHONHOME _OLD_VIRTUAL_PROMPT; unalias deactivate; rehash'
+# csh expands a variable even after a false `if` on the same line. So each old value is a list,
+# which is empty if there was none.
+alias deactivate 'setenv PATH $_OLD_VIRTUAL_PATH:q; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; if ($#_gpuenv_old_env) setenv VIRTUAL_ENV $_gpuenv_old_env:q; if ($#_gpuenv_old_home) setenv PYTHONHOME $_gpuenv_old_home:q; if ($#_gpuenv_old_prompt) set prompt = $_gpuenv_old_prompt:q; unset _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PROMPT _gpuenv_old_*; unalias deactivate; rehash'
 
+set _gpuenv_old_env = () _gpuenv_old_home = () _gpuenv_old_prompt = ()
+# With venv's names for the old values, activating any other venv undoes this one.
 set _OLD_VIRTUAL_PATH = $PATH:q
 if ($?VIRTUAL_ENV) then
-    set _OLD_VIRTUAL_ENV = $VIRTUAL_ENV:q
+    set _gpuenv_old_env = ($VIRTUAL_ENV:q)
 endif
 if ($?PYTHONHOME) then
-    set _OLD_VIRTUAL_PYTHONHOME = $PYTHONHOME:q
+    set _gpuenv_old_home = ($PYTHONHOME:q)
     unsetenv PYTHONHOME
 endif
 setenv VIRTUAL_ENV $_gpuenv_found:q
@@ -38,6 +40,7 @@ setenv PATH $VIRTUAL_ENV:q/bin:$PATH:q
 unset _gpuenv_found
 if ($?prompt && ! $?VIRTUAL_ENV_DISABLE_PROMPT) then
     set _OLD_VIRTUAL_PROMPT = $prompt:q
+    set _gpuenv_old_prompt = ("$prompt:q")
     set prompt = "($VIRTUAL_ENV_PROMPT) "$prompt:q
 endif
 rehash

@@ -5,7 +5,7 @@
 # $1 is the calling file in bin/ as the user named it, or empty if the shell cannot tell.
 # $2 is the link by which the environment is known.
 
-PATH=$PATH:/usr/bin:/bin
+PATH=/usr/bin:/bin${PATH:+:$PATH}
 generation=${0%/*/*}
 known_as=${2-$generation}
 
@@ -30,6 +30,7 @@ case $1 in
     /*) caller=$1 ;;
     *) caller=$PWD/$1 ;;
 esac
+if [ -L "$caller" ]; then caller=$(readlink -f "$caller"); fi
 if [ -n "$1" ] && [ -f "${caller%/*}/../pyvenv.cfg" ]; then
     through=$(cd "${caller%/*}/.." && pwd)
 else

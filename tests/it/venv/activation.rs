@@ -279,3 +279,20 @@ fn each_target_that_shares_a_generation_activates_its_own_link() {
     let lines = [&BASH.activate(".venv"), "printenv VIRTUAL_ENV"];
     BASH.run(&project, &lines).ok().says("/two/current");
 }
+
+#[test]
+fn a_link_to_the_script_of_a_copy_is_refused() {
+    let (_server, project) = installed(as_usual);
+    let script = "cp -r . ../copy && ln -s ../copy/.venv/bin/activate link && . ./link";
+    project.shell(script).exits(1).says("gpuenv install");
+}
+
+#[test]
+#[ignore = "needs tcsh"]
+fn tcsh_activates_and_deactivates_when_a_backslash_escapes_between_quotes() {
+    let (_server, project) = installed(|project| in_folder(project, AWKWARD_NAME));
+    let activate = TCSH.activate(".venv");
+    let python = "python -c 'import a'";
+    let lines = ["set backslash_quote", &activate, python, "deactivate"];
+    assert_eq!(TCSH.run(&project, &lines).ok().stderr, "");
+}

@@ -108,6 +108,16 @@ fn a_bind_mount_of_the_project_is_no_move() {
 }
 
 #[test]
+fn run_warns_in_a_copy_that_shares_its_environments_through_the_users_link() {
+    let (_server, project) = installed(|project| {
+        project.shell("mkdir ../big && ln -s ../big .gpuenv").ok();
+    });
+    assert_eq!(project.run("run true").ok().stderr, "");
+    let ran = project.shell("cp -r . ../copy && cd ../copy && gpuenv run true");
+    ran.ok().says("this is also the environment of");
+}
+
+#[test]
 fn forgetting_the_env_root_is_no_move() {
     let (_server, mut project) = installed(under_env_root);
     project.unset("GPUENV_ENV_ROOT");
