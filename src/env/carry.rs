@@ -1,23 +1,20 @@
 //! Taking what the user added to an environment over into its next generation.
 
-use std::collections::HashSet;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::generation::Generation;
-use super::layout::{Layout, site_packages};
-use super::link::{self, FileAt};
-use super::record::record_paths;
-use super::state::{GenerationState, PackageRecord};
-use super::{v1, venv};
-use crate::disk;
+use super::activation;
+use super::handover::Handover;
+use super::inventory::{Bytecode, FileOrigin, Inventory, UserFile};
+use super::layout::site_packages;
+use super::old::{OldGeneration, Owner};
+use super::relocation::Relocation;
+use super::state::GenerationState;
+use super::transfer::{Method, Transfer, has_same_bytes};
+use super::venv::ESSENTIAL_FILES;
+use super::walk::EntryKind;
 use crate::error::{Error, Result};
 use crate::settings::LinkMode;
-
-/// A file of this size in `bin/` is taken for a compiled program, and is not searched for paths.
-const SCRIPT_SIZE_LIMIT: u64 = 1 << 20;
 
 /// What becomes of the packages and files that the user added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,212 +24,203 @@ pub enum UserFiles {
     Drop,
 }
 
-/// Links the files that gpuenv did not install from `old` into `next`, which is otherwise complete.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Carry,
+    /// Its package is removed or replaced, as pip would do it.
+    Uninstall,
+    SetAside,
+}
+
+/// Puts the user's files from `old` into `next`, which is otherwise complete. Those that cannot go
+/// there are left to the [`Handover`].
 ///
 /// Bytecode comes along if its source is unchanged, whatever `user_files` says.
-pub fn carry_over(
-    old: &Generation,
+pub fn carry_over<'a>(
+    old: &'a OldGeneration,
     next: &GenerationState,
     user_files: UserFiles,
     mode: LinkMode,
-) -> Result<()> {
-    let ownership = Ownership::of(old, next)?;
-    let mut carrier = Carrier::open(old, &next.path, mode)?;
-    let mut bytecode = Vec::new();
-    for path in disk::files_below(&old.path)? {
-        if let Some(source) = source_of(&path) {
-            bytecode.push(Bytecode { path, source });
-        } else if user_files == UserFiles::Keep && ownership.is_to_keep(&path, &next.path) {
-            carrier.carry(&path)?;
-        }
-    }
-    // This comes second, since the source may be one of the user's files.
-    for Bytecode { path, source } in bytecode {
-        if is_unchanged(&old.path.join(&source), &next.path.join(&source)) {
-            carrier.carry(&path)?;
-        }
-    }
-    Ok(())
-}
-
-/// Whose the files of a generation are. All paths are relative to it.
-struct Ownership {
-    site: PathBuf,
-    /// The files of the packages that the user installed, and that the lock does not have.
-    users: HashSet<PathBuf>,
-    /// The files of the packages that gpuenv installed, or is about to replace.
-    managed: HashSet<PathBuf>,
-    /// The entries of `site-packages` that hold a managed file.
-    managed_top_levels: HashSet<PathBuf>,
-}
-
-impl Ownership {
-    fn of(old: &Generation, next: &GenerationState) -> Result<Self> {
-        let mut users = HashSet::new();
-        let mut managed = HashSet::new();
-        for package in old.user_packages() {
-            let files = recorded_files(old, &package.dist_info);
-            let mut locked = next.packages.iter();
-            if locked.any(|locked| locked.identity.name == package.name) {
-                managed.extend(files);
-            } else {
-                users.extend(files);
-            }
-        }
-        for package in &old.state.packages {
-            managed.extend(package.written.iter().map(PathBuf::from));
-            managed.extend(installed_members(old, package)?);
-        }
-        let site = PathBuf::from(site_packages(old.state.python.version));
-        let managed_top_levels = managed
-            .iter()
-            .filter_map(|path| top_level(&site, path))
-            .collect();
-        Ok(Self {
-            site,
-            users,
-            managed,
-            managed_top_levels,
-        })
-    }
-
-    fn is_to_keep(&self, path: &Path, next: &Path) -> bool {
-        if self.users.contains(path) {
-            return true;
-        }
-        if self.managed.contains(path) {
-            return false;
-        }
-        match top_level(&self.site, path) {
-            // A stray file in the folder of a package that has gone would keep its name importable.
-            Some(folder) if self.managed_top_levels.contains(&folder) => next.join(folder).exists(),
-            _ => true,
-        }
-    }
-}
-
-fn installed_members(generation: &Generation, package: &PackageRecord) -> Result<Vec<PathBuf>> {
-    let name = &package.identity.name;
-    let Some(contents) = generation.contents(name) else {
-        // gpuenv's own list is lost. With no list, the package's files would pass for the user's.
-        let dist_info = generation.site().join(&package.dist_info);
-        return Ok(recorded_files(generation, &dist_info));
+) -> Result<Handover<'a>> {
+    let inventory = Inventory::take(old)?;
+    // Through a hard link, an edit in a copied project would change the original.
+    let method = if mode == LinkMode::Hardlink && old.owner == Owner::ThisProject {
+        Method::Link
+    } else {
+        Method::Copy
     };
-    let layout = Layout::new(name, &contents, generation.state.python.version)?;
-    let members = contents.members.iter();
-    Ok(members
-        .map(|member| layout.path_from_root(&member.path).into())
-        .collect())
+    let mut carrier = Carrier {
+        old,
+        next,
+        user_files,
+        relocation: Relocation::new(&old.path, &old.built_at, &next.path),
+        transfer: Transfer::new(&old.path, &next.path, method),
+        merged_scripts: merge_activation(old, next, user_files)?,
+    };
+    for folder in &inventory.changed_folders {
+        if next.path.join(folder).is_dir() {
+            carrier.transfer.folder(folder)?;
+        }
+    }
+
+    // The user's packages come first, since a stray file stays if one of them keeps its folder.
+    let (strays, others): (Vec<_>, Vec<_>) = (inventory.files.into_iter())
+        .partition(|file| matches!(file.origin, FileOrigin::Stray { .. }));
+    let mut handover = Handover::new(old);
+    for file in others.into_iter().chain(strays) {
+        if carrier.settle(&file)? {
+            handover.mark_settled(&file);
+        } else {
+            handover.set_aside(file);
+        }
+    }
+    // This comes last, since the source may be one of the user's files.
+    for bytecode in &inventory.bytecode {
+        carrier.carry_bytecode(bytecode);
+    }
+    carrier.transfer.finish();
+    Ok(handover)
 }
 
-/// What a package's `RECORD` lists inside the generation, relative to it.
-fn recorded_files(generation: &Generation, dist_info: &Path) -> Vec<PathBuf> {
-    record_paths(dist_info)
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|path| path.strip_prefix(&generation.path).ok())
-        .map(Path::to_owned)
-        .collect()
+/// Prepares for `old`'s target to share the generation `other`, to which nothing may be added.
+/// `None` if a file of the user's would then be missing.
+pub fn carry_nothing<'a>(
+    old: &'a OldGeneration,
+    other: &GenerationState,
+    user_files: UserFiles,
+) -> Result<Option<Handover<'a>>> {
+    let relocation = Relocation::new(&old.path, &old.built_at, &other.path);
+    let mut handover = Handover::new(old);
+    for file in Inventory::take(old)?.files {
+        let is_uninstalled = user_files == UserFiles::Drop && file.is_as_installed();
+        if is_uninstalled || relocation.is_in(&file, &other.path) {
+            handover.mark_settled(&file);
+        } else if user_files == UserFiles::Drop {
+            handover.set_aside(file);
+        } else {
+            return Ok(None);
+        }
+    }
+    Ok(Some(handover))
 }
 
-/// `<site>/torch` for `<site>/torch/nn/init.py`.
-fn top_level(site: &Path, path: &Path) -> Option<PathBuf> {
-    let first = path.strip_prefix(site).ok()?.components().next()?;
-    Some(site.join(first))
+/// Returns the activation scripts that `next` has with all that the user did to them.
+fn merge_activation(
+    old: &OldGeneration,
+    next: &GenerationState,
+    user_files: UserFiles,
+) -> io::Result<Vec<&'static str>> {
+    if user_files == UserFiles::Drop {
+        return Ok(Vec::new());
+    }
+    let not_carried = activation::carry_activation(&old.path, &next.path)?;
+    let is_carried = |file: &&str| file.starts_with("bin/activate") && !not_carried.contains(file);
+    Ok(ESSENTIAL_FILES.iter().copied().filter(is_carried).collect())
 }
 
-/// Puts single files of one generation into the next.
 struct Carrier<'a> {
-    old: &'a Generation,
-    old_root: OwnedFd,
-    next: &'a Path,
-    next_root: OwnedFd,
-    mode: LinkMode,
+    old: &'a OldGeneration,
+    next: &'a GenerationState,
+    user_files: UserFiles,
+    relocation: Relocation<'a>,
+    transfer: Transfer<'a>,
+    merged_scripts: Vec<&'static str>,
 }
 
-impl<'a> Carrier<'a> {
-    fn open(old: &'a Generation, next: &'a Path, mode: LinkMode) -> io::Result<Self> {
-        Ok(Self {
-            old,
-            old_root: disk::open_folder(&old.path)?,
-            next,
-            next_root: disk::open_folder(next)?,
-            mode,
-        })
-    }
-
-    /// Leaves alone what each generation writes for itself, and what the next one already has.
-    fn carry(&mut self, path: &Path) -> Result<()> {
-        let Some(name) = path.to_str() else {
-            return Ok(());
+impl Carrier<'_> {
+    /// Returns whether the old generation's copy of the file may be deleted.
+    fn settle(&mut self, file: &UserFile) -> Result<bool> {
+        let is_settled = match self.fate(file) {
+            Fate::Carry => self.carry(file)?,
+            Fate::Uninstall => file.is_as_installed(),
+            Fate::SetAside => false,
         };
-        if path.starts_with(v1::PRIVATE_FOLDER) || venv::ESSENTIAL_FILES.contains(&name) {
-            return Ok(());
-        }
-        let from = self.old.path.join(path);
-        let to = self.next.join(path);
-        if to.symlink_metadata().is_ok() {
-            return Ok(());
-        }
-        let destination = FileAt::new(&self.next_root, name);
-        link::create_parent(destination)?;
-        if let Ok(target) = std::fs::read_link(&from) {
-            fs_err::os::unix::fs::symlink(target, &to)?;
-        } else if let Some(script) = self.relocated_script(path) {
-            fs_err::write(&to, script)?;
-            fs_err::set_permissions(&to, from.metadata()?.permissions())?;
-        } else if from.is_file() {
-            let source = FileAt::new(&self.old_root, name);
-            link::link(&mut self.mode, source, destination)
-                .map_err(|error| Error::from(error).about(to.display()))?;
-        }
-        Ok(())
+        let is_merged = |script: &&str| file.path == Path::new(script);
+        Ok(is_settled
+            || self.merged_scripts.iter().any(is_merged)
+            || self.relocation.is_in(file, &self.next.path))
     }
 
-    /// If this is a script that names the old generation: its text, naming the next one.
-    fn relocated_script(&self, path: &Path) -> Option<String> {
-        if !path.starts_with("bin") {
-            return None;
+    fn fate(&self, file: &UserFile) -> Fate {
+        let is_exact = self.user_files == UserFiles::Drop;
+        let has_same_python = self.old.python.minor == self.next.python.version.minor;
+        let mut installed = self.next.packages.iter().map(|next| &next.identity.name);
+        let can_stay = match &file.origin {
+            FileOrigin::Package(file) if is_exact || installed.any(|it| *it == file.package) => {
+                return Fate::Uninstall;
+            }
+            FileOrigin::Package(_) => has_same_python,
+            // In the folder of a package that has gone, it would keep the name importable.
+            FileOrigin::Stray { top_level } => self.next.path.join(top_level).exists(),
+            FileOrigin::Loose => has_same_python || !self.is_for_old_python(&file.path),
+            FileOrigin::Edited => false,
+        };
+        if can_stay && !is_exact {
+            Fate::Carry
+        } else {
+            Fate::SetAside
         }
-        let script = self.old.path.join(path);
-        if !script.parent()?.ends_with("bin") || script.metadata().ok()?.len() >= SCRIPT_SIZE_LIMIT
-        {
-            return None;
+    }
+
+    fn is_for_old_python(&self, path: &Path) -> bool {
+        let site = site_packages(self.old.python);
+        (Path::new(&site).parent()).is_some_and(|folder| path.starts_with(folder))
+    }
+
+    /// Returns false if the file cannot be read, or the next generation has another in its way.
+    fn carry(&mut self, file: &UserFile) -> Result<bool> {
+        let path = &file.path;
+        let outcome = match file.kind {
+            EntryKind::ClosedFolder => return Ok(false),
+            EntryKind::EmptyFolder => self.transfer.folder(path),
+            EntryKind::File => self.carry_file(file),
+        };
+        match outcome {
+            Ok(()) => Ok(true),
+            // A running job has just removed it.
+            Err(_) if self.is_gone(path) => Ok(true),
+            Err(error) if is_obstacle(&error) => Ok(false),
+            Err(error) => Err(Error::from(error).about(self.next.path.join(path).display())),
         }
-        let text = std::fs::read_to_string(script).ok()?;
-        let relocated = text.replace(self.old.state.path.to_str()?, self.next.to_str()?);
-        (relocated != text).then_some(relocated)
+    }
+
+    fn carry_file(&mut self, file: &UserFile) -> io::Result<()> {
+        if let Some(target) = self.relocation.link(file) {
+            self.transfer.symlink(&file.path, &target)
+        } else if let Some(script) = self.relocation.script(file) {
+            self.transfer.rewritten(&file.path, &file.metadata, &script)
+        } else {
+            self.transfer.file(&file.path, &file.metadata)
+        }
+    }
+
+    fn is_gone(&self, path: &Path) -> bool {
+        let found = self.old.path.join(path).symlink_metadata();
+        found.is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }
+
+    /// Compares the sources' bytes, because Python's own check is too weak. It trusts bytecode if
+    /// the source has the same size and time, as two releases can that were unpacked in one second.
+    fn carry_bytecode(&self, Bytecode { path, source }: &Bytecode) {
+        if has_same_bytes(&self.old.path.join(source), &self.next.path.join(source)) {
+            // Python makes it again if need be.
+            let _ = self.transfer.cache_file(path);
+        }
     }
 }
 
-struct Bytecode {
-    path: PathBuf,
-    source: PathBuf,
-}
-
-/// `a/b.py` for `a/__pycache__/b.cpython-311.pyc`. `None` for a file that is not bytecode.
-fn source_of(path: &Path) -> Option<PathBuf> {
-    let folder = path.parent()?;
-    if !folder.ends_with("__pycache__") {
-        return None;
-    }
-    let module = disk::file_name(path).split('.').next()?;
-    Some(folder.with_file_name(format!("{module}.py")))
-}
-
-/// Compares the bytes, because Python's own check is too weak. It trusts bytecode if the source has
-/// the same size and time, as two releases can have that were unpacked in the same second.
-fn is_unchanged(old: &Path, new: &Path) -> bool {
-    if let Ok(old_file) = old.metadata()
-        && let Ok(new_file) = new.metadata()
-        && old_file.ino() == new_file.ino()
-    {
-        return true;
-    }
-    let Ok(new_bytes) = std::fs::read(new) else {
-        return false;
-    };
-    std::fs::read(old).is_ok_and(|old_bytes| old_bytes == new_bytes)
+/// Is the trouble with this one file, so that no later install would do better?
+fn is_obstacle(error: &io::Error) -> bool {
+    use io::ErrorKind::*;
+    matches!(
+        error.kind(),
+        AlreadyExists
+            | NotADirectory
+            | PermissionDenied
+            | CrossesDevices
+            | Unsupported
+            | InvalidFilename
+    )
 }
 
 #[cfg(test)]
@@ -240,6 +228,7 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::env::Generation;
     use crate::env::testing::{SITE, Sandbox};
 
     /// An upgrade that keeps `same`, changes `changed` and removes `gone`.
@@ -269,7 +258,8 @@ mod tests {
         }
 
         fn run(&self, user_files: UserFiles) {
-            carry_over(&self.old, &self.next.state, user_files, LinkMode::Hardlink).unwrap();
+            let old = OldGeneration::from(&self.old);
+            carry_over(&old, &self.next.state, user_files, LinkMode::Hardlink).unwrap();
         }
 
         fn has(&self, file: &str) -> bool {

@@ -1,11 +1,15 @@
 //! A generation that has been built, and whether it is still as it was built.
 
 use std::convert::Infallible;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::batch::{self, Batch};
 use super::layout::{Layout, OpenFolders, is_bytecode, site_packages};
 use super::state::{GenerationState, PackageRecord};
+use super::transfer::is_same_file;
+use super::user_package::UserPackage;
 use super::{v1, venv};
 use crate::disk::{self, ProcessId};
 use crate::error::Result;
@@ -17,14 +21,6 @@ pub struct Generation {
     /// Where it is. That differs from `state.path` if the project was moved or copied.
     pub path: PathBuf,
     pub state: GenerationState,
-}
-
-/// A package that the user installed.
-pub struct UserPackage {
-    pub name: PackageName,
-    /// Empty if the name of its metadata has none.
-    pub version: String,
-    pub dist_info: PathBuf,
 }
 
 impl Generation {
@@ -50,20 +46,33 @@ impl Generation {
         self.path.join(site_packages(self.state.python.version))
     }
 
-    /// Keeps it from being removed while this process lives, also after `exec`.
-    pub fn hold(&self) {
-        // A user who may only read the environment can still run in it.
-        let users = v1::users_folder(&self.path);
-        let _ = std::fs::create_dir(&users);
-        let _ = std::fs::write(users.join(ProcessId::current().to_string()), "");
+    pub fn is_from_this_process(&self) -> bool {
+        let name = v1::GenerationName::parse(&self.state.path);
+        name.is_some_and(|name| name.builder == *ProcessId::current())
+    }
+
+    /// A second path to the folder where it was built, such as a bind mount, is the same place.
+    pub fn is_where_built(&self) -> bool {
+        let is_same_folder = || match (self.path.metadata(), self.state.path.metadata()) {
+            (Ok(here), Ok(there)) => is_same_file(&here, &there),
+            _ => false,
+        };
+        self.path == self.state.path || is_same_folder()
     }
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?
     pub fn is_in_place(&self) -> bool {
-        self.state.path == self.path
-            && venv::ESSENTIAL_FILES
-                .iter()
-                .all(|file| self.path.join(file).exists())
+        let python = &self.state.python;
+        let versioned = format!("bin/python3.{}", python.version.minor);
+        let is_there = |file: &str| {
+            let found = self.path.join(file).metadata();
+            found.is_ok_and(|found| found.is_dir() || found.len() > 0)
+        };
+        let interpreter = self.path.join("bin/python").read_link();
+        self.is_where_built()
+            && interpreter.is_ok_and(|link| link == python.executable)
+            && venv::ESSENTIAL_FILES.iter().copied().all(is_there)
+            && [&versioned, "lib64"].into_iter().all(is_there)
     }
 
     /// Is gpuenv's copy of the package still installed, and not one from another installer?
@@ -128,26 +137,26 @@ impl Generation {
         damaged.into_iter().flatten().collect()
     }
 
-    /// The packages in `site-packages` that another installer put there.
-    pub fn user_packages(&self) -> Vec<UserPackage> {
-        let entries = disk::children(&self.site()).into_iter();
-        entries.filter_map(|path| self.user_package(path)).collect()
+    /// Gives a package's files back their time, which a copy of the project has changed. Without
+    /// it, every later check would have to read them.
+    pub fn restore_times(&self, name: &PackageName, contents: &WheelContents) -> Result<()> {
+        let layout = Layout::new(name, contents, self.state.python.version)?;
+        let stamp = UNIX_EPOCH + Duration::from_secs(contents.stamp);
+        for member in &contents.members {
+            let path = self.path.join(layout.path_from_root(&member.path));
+            let time = path.metadata().and_then(|file| file.modified());
+            if time.is_ok_and(|time| time != stamp) {
+                File::open(path)?.set_modified(stamp)?;
+            }
+        }
+        Ok(())
     }
 
-    fn user_package(&self, path: PathBuf) -> Option<UserPackage> {
-        let file_name = disk::file_name(&path);
-        let stem = [".dist-info", ".egg-info", ".egg-link"]
-            .iter()
-            .find_map(|suffix| file_name.strip_suffix(suffix))?;
-        let mut packages = self.state.packages.iter();
-        if packages.any(|package| package.dist_info == file_name && self.still_has(package)) {
-            return None;
-        }
-        let mut fields = stem.split('-');
-        Some(UserPackage {
-            name: fields.next()?.parse().ok()?,
-            version: fields.next().unwrap_or_default().to_owned(),
-            dist_info: path,
+    /// The packages in `site-packages` that another installer put there.
+    pub fn user_packages(&self) -> Vec<UserPackage> {
+        let packages = &self.state.packages;
+        UserPackage::find(&self.site(), |dist_info| {
+            packages.iter().any(|own| own.dist_info == dist_info)
         })
     }
 }

@@ -19,6 +19,7 @@ use crate::disk;
 use crate::error::{Error, Result};
 use crate::model::PythonVersion;
 use crate::settings::LinkMode;
+use crate::store::StoreEntry;
 
 /// Links every member that is not `skipped`, and returns the modes that it took.
 pub fn link_packages(
@@ -37,8 +38,15 @@ pub fn link_packages(
     let batches = batch::split(packages.iter().map(PreparedPackage::member_count));
     let modes = disk::in_parallel(&batches, |batch| {
         let package = &packages[batch.package];
+        let layout = &layouts[batch.package];
+        let source = LinkSource::open(&package.files, venv.python.version)?;
+        if linker.is_too_private(&source, layout) {
+            // This says nothing of the file system, so other packages may still be linked.
+            linker.link_batch(batch, &source, package, layout, &mut LinkMode::Copy)?;
+            return Ok(LinkMode::Copy);
+        }
         let mut mode = working_modes.get(package).unwrap_or(preferred_mode);
-        linker.link_batch(batch, package, &layouts[batch.package], &mut mode)?;
+        linker.link_batch(batch, &source, package, layout, &mut mode)?;
         working_modes.record(package, mode);
         Ok::<_, Error>(mode)
     })?;
@@ -76,7 +84,9 @@ enum LinkSource {
 impl LinkSource {
     fn open(files: &PackageFiles, python: PythonVersion) -> io::Result<Self> {
         match files {
-            PackageFiles::Store(entry) => disk::open_folder(&entry.join("files")).map(Self::Store),
+            PackageFiles::Store(entry) => {
+                disk::open_folder(&StoreEntry::files_in(entry)).map(Self::Store)
+            }
             PackageFiles::Generation(old) => OpenFolders::open(old, python).map(Self::Generation),
         }
     }
@@ -96,14 +106,21 @@ struct Linker<'a> {
 }
 
 impl Linker<'_> {
+    /// All of a package's files were made under one umask, so its `METADATA` speaks for them.
+    fn is_too_private(&self, source: &LinkSource, layout: &Layout) -> bool {
+        let member = format!("{}/METADATA", layout.dist_info);
+        let destination = layout.destination(&member);
+        link::is_too_private(source.locate(&member, &destination), self.venv.folder)
+    }
+
     fn link_batch(
         &self,
         batch: &Batch,
+        source: &LinkSource,
         package: &PreparedPackage,
         layout: &Layout,
         mode: &mut LinkMode,
     ) -> Result<()> {
-        let source = LinkSource::open(&package.files, self.venv.python.version)?;
         let mut last_parent = None;
         for index in batch.members.clone() {
             let id = MemberId {

@@ -80,12 +80,53 @@ fn relative_to_site<'a>(layout: &Layout, path_from_root: &'a str) -> Cow<'a, str
     }
 }
 
-/// The files of an installed package, as absolute paths. `None` if it has no `RECORD`.
-pub fn record_paths(dist_info: &Path) -> Option<Vec<PathBuf>> {
+/// A row of an installed package's `RECORD`.
+#[derive(Clone)]
+pub struct RecordedFile {
+    /// An absolute path.
+    pub path: PathBuf,
+    pub size: Option<u64>,
+    sha256: Option<Sha256>,
+}
+
+impl RecordedFile {
+    /// Does the file at `path` have the size and the hash, as far as the row gives them?
+    pub fn describes(&self, path: &Path) -> bool {
+        let Ok(found) = path.symlink_metadata() else {
+            return false;
+        };
+        let has_hash = |sha256| std::fs::read(path).is_ok_and(|bytes| Sha256::of(bytes) == sha256);
+        found.is_file()
+            && self.size.is_none_or(|size| size == found.len())
+            && self.sha256.is_none_or(has_hash)
+    }
+}
+
+/// `None` if the package has no `RECORD`.
+pub fn recorded_files(dist_info: &Path) -> Option<Vec<RecordedFile>> {
     let record = std::fs::read(dist_info.join("RECORD")).ok()?;
     let site = dist_info.parent()?;
-    let paths = rows(&record).filter_map(|row| Some(normalize(&site.join(row.get(0)?))));
-    Some(paths.collect())
+    let files = rows(&record).filter_map(|row| {
+        Some(RecordedFile {
+            path: normalize(&site.join(row.get(0)?)),
+            sha256: row.get(1).and_then(parse_hash),
+            size: row.get(2).and_then(|size| size.parse().ok()),
+        })
+    });
+    Some(files.collect())
+}
+
+/// The files of an installed package, as absolute paths. `None` if it has no `RECORD`.
+pub fn record_paths(dist_info: &Path) -> Option<Vec<PathBuf>> {
+    let files = recorded_files(dist_info)?;
+    Some(files.into_iter().map(|file| file.path).collect())
+}
+
+fn parse_hash(field: &str) -> Option<Sha256> {
+    let bytes = URL_SAFE_NO_PAD
+        .decode(field.strip_prefix("sha256=")?)
+        .ok()?;
+    Some(Sha256(bytes.try_into().ok()?))
 }
 
 fn rows(record: &[u8]) -> impl Iterator<Item = csv::StringRecord> {

@@ -94,7 +94,7 @@ impl Sandbox {
     /// It is never started, so any file will do.
     fn interpreter(&self) -> Interpreter {
         Interpreter {
-            executable: self.write("python3.11", ""),
+            executable: self.write("python3.11", "ELF"),
             version: PYTHON,
             pip: None,
         }

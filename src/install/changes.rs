@@ -2,16 +2,27 @@
 
 use super::current::{CheckedGeneration, CheckedPackage};
 use super::report::{InstallReport, KeptPackage, PackageChange};
+use super::seed::pip_name;
 use super::wanted::WantedEnvironment;
-use crate::env::PackageIdentity;
-use crate::model::{Warning, WarningCode};
+use crate::env::{OldGeneration, PackageIdentity, UserPackage};
+use crate::model::{PackageSelection, Warning, WarningCode};
 use crate::text;
 
 /// A report with the packages, the changes and the user's packages filled in.
-pub fn compare(old: Option<&CheckedGeneration>, wanted: &WantedEnvironment) -> InstallReport {
+///
+/// There may be a `predecessor` even where `old` could not be opened.
+pub fn compare(
+    old: Option<&CheckedGeneration>,
+    predecessor: Option<&OldGeneration>,
+    wanted: &WantedEnvironment,
+) -> InstallReport {
     let before: Vec<_> = old
         .into_iter()
         .flat_map(CheckedGeneration::packages)
+        .map(|package| CheckedPackage {
+            is_intact: package.is_intact && !wanted.reinstall.contains(&package.identity.name),
+            ..package
+        })
         .collect();
     let after: Vec<_> = wanted
         .packages
@@ -27,8 +38,8 @@ pub fn compare(old: Option<&CheckedGeneration>, wanted: &WantedEnvironment) -> I
         changes: package_changes(&before, &after),
         ..InstallReport::default()
     };
-    if let Some(old) = old {
-        add_user_packages(&mut report, old, wanted);
+    if let Some(predecessor) = predecessor {
+        add_user_packages(&mut report, predecessor, wanted);
     }
     report.changes.sort();
     report
@@ -59,16 +70,11 @@ fn package_changes(before: &[CheckedPackage], after: &[&PackageIdentity]) -> Vec
     changes
 }
 
-fn add_user_packages(
-    report: &mut InstallReport,
-    old: &CheckedGeneration,
-    wanted: &WantedEnvironment,
-) {
+fn add_user_packages(report: &mut InstallReport, old: &OldGeneration, wanted: &WantedEnvironment) {
     let added: Vec<_> = old
-        .generation
         .user_packages()
         .into_iter()
-        .filter(|package| !wanted.has(&package.name))
+        .filter(|package| !wanted.has(&package.name) && !is_pip_to_replace(package, wanted))
         .map(|package| KeptPackage {
             name: package.name,
             version: package.version,
@@ -82,7 +88,7 @@ fn add_user_packages(
                 new: None,
             });
         }
-    } else if wanted.can_reuse(old) {
+    } else if old.python.minor == wanted.python.minor {
         report.kept = added;
     } else if !added.is_empty() {
         let message = format!(
@@ -93,6 +99,13 @@ fn add_user_packages(
             .warnings
             .push(Warning::new(WarningCode::NotKept, message));
     }
+}
+
+/// A pip that the user upgraded to gives way to gpuenv's once it is damaged, or on request.
+fn is_pip_to_replace(package: &UserPackage, wanted: &WantedEnvironment) -> bool {
+    let reinstall = &wanted.reinstall;
+    let is_named = *reinstall != PackageSelection::All && reinstall.contains(&package.name);
+    package.name == pip_name() && (is_named || !package.is_whole())
 }
 
 #[cfg(test)]

@@ -1,11 +1,16 @@
 //! A target's current generation, and what of it the next one can use.
 
+use std::path::Path;
+
 use crate::env::{Environments, Generation, PackageFiles, PackageIdentity, PreparedPackage};
+use crate::python::Interpreter;
 use crate::store::WheelContents;
 
 /// A generation whose files have just been checked.
 pub struct CheckedGeneration {
     pub generation: Generation,
+    /// What is behind its interpreter's path today. An upgrade of the system can change that.
+    pub python: Option<Interpreter>,
     /// For each of its packages, the list of files if all of them are intact.
     contents: Vec<Option<WheelContents>>,
 }
@@ -17,17 +22,32 @@ pub struct CheckedPackage<'a> {
 }
 
 impl CheckedGeneration {
-    pub fn new(generation: Generation) -> Self {
-        let contents = generation.check();
+    pub fn new(generation: Generation, cache: &Path) -> Self {
         Self {
+            python: Interpreter::query(&generation.state.python.executable, cache),
+            contents: generation.check(),
             generation,
-            contents,
         }
     }
 
     /// A target's current one. It is not removed while this process lives.
-    pub fn current(environments: &Environments, target: &str) -> Option<Self> {
-        environments.hold(target).map(Self::new)
+    pub fn current(environments: &Environments, target: &str, cache: &Path) -> Option<Self> {
+        Some(Self::new(environments.hold(target)?, cache))
+    }
+
+    /// In a copy of the project, gives the intact packages' files back their times.
+    pub fn restore_times(&self) {
+        if self.generation.is_where_built() {
+            return;
+        }
+        for (record, contents) in self.generation.state.packages.iter().zip(&self.contents) {
+            if let Some(contents) = contents.as_ref().filter(|_| record.lost.is_empty()) {
+                // It only makes later checks faster.
+                let _ = self
+                    .generation
+                    .restore_times(&record.identity.name, contents);
+            }
+        }
     }
 
     pub fn packages(&self) -> impl Iterator<Item = CheckedPackage<'_>> {

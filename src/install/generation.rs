@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use super::current::CheckedGeneration;
 use super::preparer::Preparer;
 use super::report::InstallReport;
 use super::seed::{pip_name, prepare_pip};
+use super::swap::Swap;
 use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
 use crate::env::{
-    self, Environments, Generation, GenerationState, PreparedPackage, UserFiles, VenvSpec,
+    self, Environments, Generation, GenerationState, Handover, OldGeneration, PreparedPackage,
+    Retirer, VenvSpec,
 };
 use crate::error::{ErrorCode, Result};
 use crate::model::{ExtraOrGroup, Warning, WarningCode};
@@ -29,9 +30,13 @@ pub struct GenerationBuilder<'a> {
     pub selected: &'a BTreeSet<ExtraOrGroup>,
     pub request: &'a BuildRequest<'a>,
     pub wanted: &'a WantedEnvironment,
+    /// Where the user's files come from.
+    pub predecessor: Option<&'a OldGeneration>,
+    pub swap: &'a Swap<'a>,
+    pub retirer: &'a Retirer<'a>,
 }
 
-impl GenerationBuilder<'_> {
+impl<'a> GenerationBuilder<'a> {
     /// Builds a new generation, and makes it the current one.
     pub fn replace(
         &self,
@@ -46,23 +51,27 @@ impl GenerationBuilder<'_> {
         packages.extend(self.seed(old, &python, report)?);
         packages.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
 
-        let folder = self.environments.new_generation_path(self.target_name)?;
+        self.swap.check()?;
+        let folder = self.environments.start_generation(self.target_name)?;
         let outcome = self
-            .build_generation(&folder, python, &packages, old, report)
-            .and_then(|()| self.environments.make_current(self.target_name, &folder));
-        if outcome.is_err() {
-            let _ = disk::discard(&folder);
+            .build_generation(&folder, python, &packages, report)
+            .and_then(|handover| self.swap.to(&folder, handover));
+        match outcome {
+            Ok(warning) => {
+                report.warnings.extend(warning);
+                Ok(())
+            }
+            Err(error) => {
+                self.retirer.abandon(&folder);
+                // An install that overtook this one may have removed what it was building.
+                Err(self.swap.check().err().unwrap_or(error))
+            }
         }
-        outcome
     }
 
     /// The environment keeps its interpreter for as long as that serves.
     fn interpreter(&self, old: Option<&CheckedGeneration>) -> Result<Interpreter> {
-        if let Some(old) = old
-            && let Some(python) = Interpreter::query(
-                &old.generation.state.python.executable,
-                self.context.cache()?,
-            )
+        if let Some(python) = old.and_then(|old| old.python.clone())
             && self.wanted.accepts_python(python.version)
         {
             return Ok(python);
@@ -80,13 +89,21 @@ impl GenerationBuilder<'_> {
         old: Option<&CheckedGeneration>,
         report: &mut InstallReport,
     ) -> Result<Vec<PreparedPackage>> {
-        let prepared = self
-            .preparer
-            .prepare(self.request, &self.wanted.missing_from(old))?;
+        let missing = self.wanted.missing_from(old);
+        let mut reinstalled = missing.clone();
+        reinstalled.retain(|package| self.wanted.reinstall.contains(&package.name));
+        self.preparer.forget(self.request, &reinstalled)?;
+        let prepared = self.preparer.prepare(self.request, &missing)?;
         report.warnings.extend(prepared.warnings);
         let mut packages = prepared.packages;
+        let Some(old) = old else {
+            return Ok(packages);
+        };
+        old.restore_times();
         for wanted in &self.wanted.packages {
-            if let Some(mut package) = old.and_then(|old| old.supply(&wanted.identity)) {
+            if self.wanted.is_supplied_by(old, wanted)
+                && let Some(mut package) = old.supply(&wanted.identity)
+            {
                 package.direct_url = self.preparer.direct_url(&wanted.locked);
                 packages.push(package);
             }
@@ -106,7 +123,9 @@ impl GenerationBuilder<'_> {
         if self.wanted.has(&pip) || report.kept.iter().any(|kept| kept.name == pip) {
             return Ok(None);
         }
-        if let Some(package) = old.and_then(CheckedGeneration::supply_seed) {
+        if !self.wanted.reinstall.contains(&pip)
+            && let Some(package) = old.and_then(CheckedGeneration::supply_seed)
+        {
             return Ok(Some(package));
         }
         match prepare_pip(self.preparer, self.request, python) {
@@ -129,9 +148,8 @@ impl GenerationBuilder<'_> {
         folder: &Path,
         python: Interpreter,
         packages: &[PreparedPackage],
-        old: Option<&CheckedGeneration>,
         report: &mut InstallReport,
-    ) -> Result<()> {
+    ) -> Result<Option<Handover<'a>>> {
         let venv = VenvSpec {
             folder,
             python: &python,
@@ -150,35 +168,30 @@ impl GenerationBuilder<'_> {
             compiled: self.wanted.compile_bytecode,
             packages: assembled.packages,
         };
-        if let Some(old) = old {
-            let link_mode = report
-                .link_modes
-                .first()
-                .copied()
-                .unwrap_or(LinkMode::Hardlink);
-            let user_files = if self.wanted.exact {
-                UserFiles::Drop
-            } else {
-                UserFiles::Keep
-            };
-            env::carry_over(&old.generation, &state, user_files, link_mode)?;
-        }
+        // Packages may have been copied only because the cache is on another disk.
+        let mode = match report.link_modes.first() {
+            Some(LinkMode::Reflink) => LinkMode::Reflink,
+            _ => link_mode.max(LinkMode::Hardlink),
+        };
+        let carry = |old| env::carry_over(old, &state, self.wanted.user_files(), mode);
+        let handover = self.predecessor.map(carry).transpose()?;
         if state.compiled {
             self.context.progress.note("Compiling bytecode");
-            compile_bytecode(folder)?;
+            compile_bytecode(&state)?;
         }
         Generation::seal(state)?;
-        Ok(())
+        Ok(handover)
     }
 }
 
-/// Many wheels hold a file or two that do not compile, so the exit code says nothing.
-fn compile_bytecode(generation: &Path) -> Result<()> {
-    let mut command = Command::new(generation.join("bin/python"));
+/// The environment's own Python would run each package's `.pth` files. Many wheels hold a file or
+/// two that do not compile, so the exit code says nothing.
+fn compile_bytecode(generation: &GenerationState) -> Result<()> {
+    let mut command = python::isolated_command(&generation.python.executable);
     command
-        .args(["-I", "-m", "compileall", "-qq"])
+        .args(["-m", "compileall", "-qq"])
         .args(["-j", &disk::workers().to_string()])
-        .arg(generation.join("lib"));
+        .arg(generation.path.join("lib"));
     process::run(&mut command, Duration::MAX)?;
     Ok(())
 }

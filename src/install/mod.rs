@@ -15,6 +15,7 @@ mod options;
 mod preparer;
 mod report;
 mod seed;
+mod swap;
 mod sync;
 mod targets;
 mod v1;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::model::ExtraOrGroup;
+use crate::model::{ExtraOrGroup, PackageSelection};
 use crate::project::Manifest;
 use crate::resolver::ResolveOptions;
 use crate::text;
@@ -16,6 +16,8 @@ pub struct InstallOptions {
     pub extras_and_groups: ExtraAndGroupFlags,
     /// Remove what the user added with pip.
     pub exact: bool,
+    /// To be installed again, although they are there.
+    pub reinstall: PackageSelection,
     pub no_project: bool,
     pub dry_run: bool,
 }

@@ -1,8 +1,9 @@
 //! The pip that a venv has although the lock does not ask for it.
 
+use super::current::CheckedGeneration;
 use super::preparer::Preparer;
 use crate::build::BuildRequest;
-use crate::env::{PackageFiles, PackageIdentity, PreparedPackage};
+use crate::env::{PackageFiles, PackageIdentity, PreparedPackage, UserPackage};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName};
 use crate::python::Interpreter;
@@ -10,6 +11,21 @@ use crate::solve::Preferences;
 
 pub fn pip_name() -> PackageName {
     "pip".parse().expect("`pip` is a valid package name")
+}
+
+/// Has the generation a whole pip, gpuenv's or one that the user upgraded to, if any can be had?
+pub fn has_sound_pip(checked: &CheckedGeneration, user_packages: &[UserPackage]) -> bool {
+    let pip = pip_name();
+    if let Some(own) = user_packages.iter().find(|package| package.name == pip) {
+        return own.is_whole();
+    }
+    match checked.packages().find(|package| package.identity.seed) {
+        Some(seed) => seed.is_intact,
+        None => {
+            let bundled = checked.generation.state.python.pip.as_ref();
+            !bundled.is_some_and(|wheel| wheel.exists())
+        }
+    }
 }
 
 /// The interpreter's own pip, as `python -m venv` would install it. Debian's Pythons may bring

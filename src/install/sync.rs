@@ -2,6 +2,7 @@
 //! generation, or a new one.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::changes::compare;
 use super::cost::estimate_cost;
@@ -10,20 +11,23 @@ use super::generation::GenerationBuilder;
 use super::options::InstallOptions;
 use super::preparer::Preparer;
 use super::report::InstallReport;
+use super::swap::Swap;
 use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
-use crate::env::{Environments, Generation};
+use crate::disk::Lease;
+use crate::env::{self, Environments, Generation, OldGeneration, Retirer};
 use crate::error::Result;
 use crate::model::{Dependency, ExtraOrGroup};
 use crate::project::{LockedTarget, Manifest};
-use crate::resolver::locked_preferences;
+use crate::resolver::{Resolved, locked_preferences};
 
 /// Installs `target` with the `selected` extras and groups.
 pub fn sync_target(
     preparer: &Preparer,
     manifest: &Manifest,
     options: &InstallOptions,
+    resolved: &Resolved,
     target: &LockedTarget,
     selected: &BTreeSet<ExtraOrGroup>,
 ) -> Result<InstallReport> {
@@ -39,6 +43,8 @@ pub fn sync_target(
         context: preparer.context,
         preparer,
         environments: preparer.context.environments(manifest.root()),
+        cache: preparer.context.cache()?,
+        resolved,
         target_name: name,
         selected,
         wanted: WantedEnvironment::new(preparer, manifest, options, target, selected, &request)?,
@@ -54,11 +60,7 @@ pub fn sync_target(
 fn framework_origin(preparer: &Preparer, target: &LockedTarget) -> Option<Dependency> {
     let framework = target.get(preparer.rules.primary_framework.as_ref()?)?;
     Some(Dependency {
-        origin: Some(
-            preparer
-                .locator
-                .with_credentials(framework.source.as_ref()?),
-        ),
+        origin: Some(framework.source.clone()?),
         ..Dependency::bare(&framework.name)
     })
 }
@@ -67,6 +69,8 @@ struct TargetSync<'a> {
     context: &'a Context,
     preparer: &'a Preparer<'a>,
     environments: Environments,
+    cache: &'a Path,
+    resolved: &'a Resolved,
     target_name: &'a str,
     selected: &'a BTreeSet<ExtraOrGroup>,
     request: BuildRequest<'a>,
@@ -75,49 +79,49 @@ struct TargetSync<'a> {
 
 impl TargetSync<'_> {
     fn dry_run(&self) -> Result<InstallReport> {
-        let old = CheckedGeneration::current(&self.environments, self.target_name);
+        let old = self.current();
         let mut missing = Vec::new();
-        if !self.is_up_to_date(old.as_ref()) {
+        if !old.as_ref().is_some_and(|old| self.is_up_to_date(old)) {
             missing = self.wanted.missing_from(old.as_ref());
         }
         let folder = &self.environments.folder;
         let cost = estimate_cost(self.context, &self.preparer.locator, &missing, folder)?;
+        let predecessor = env::predecessor(&self.environments, self.target_name);
         Ok(InstallReport {
             cost: Some(cost),
-            ..self.report(old.as_ref())
+            ..self.report(old.as_ref(), predecessor.as_ref())
         })
     }
 
     fn run(&self) -> Result<InstallReport> {
-        let mut old = CheckedGeneration::current(&self.environments, self.target_name);
-        if self.is_up_to_date(old.as_ref()) {
-            return Ok(self.report(old.as_ref()));
+        if env::has_copies(&self.environments) {
+            env::adopt_copies(&self.environments, self.target_name, &self.lease()?)?;
         }
-
-        let _lease = self.environments.lease(|| {
-            let message = "Waiting for another gpuenv, which is installing in this project";
-            self.context.progress.note(message);
-        })?;
-        self.environments.remove_unused_generations();
-
-        // Whoever had the lease may have done the work.
-        let current = self
-            .environments
-            .current(self.target_name)
-            .map(|current| current.path);
-        if current.as_ref() != old.as_ref().map(|old| &old.generation.path) {
-            old = CheckedGeneration::current(&self.environments, self.target_name);
-        }
-        let mut report = self.report(old.as_ref());
-        if self.is_up_to_date(old.as_ref()) {
+        let mut old = self.current();
+        if let Some(report) = self.report_if_up_to_date(old.as_ref()) {
             return Ok(report);
         }
-        if report.kept.is_empty()
-            && let Some((other, generation)) = self.identical_environment()
-        {
-            self.environments
-                .make_current(self.target_name, &generation.path)?;
-            report.shares = Some(other);
+
+        let lease = self.lease()?;
+        // Whoever had the lease may have done the work.
+        let current = self.environments.current_path(self.target_name);
+        if old.as_ref().map(|old| &old.generation.path) != current.as_ref() {
+            old = self.current();
+        }
+        match self.report_if_up_to_date(old.as_ref()) {
+            Some(report) => Ok(report),
+            None => self.update(old.as_ref(), &lease),
+        }
+    }
+
+    fn update(&self, old: Option<&CheckedGeneration>, lease: &Lease) -> Result<InstallReport> {
+        let swap = Swap::begin(&self.environments, self.target_name, self.resolved, lease)?;
+        let retirer = Retirer::new(&self.environments, Some(self.cache));
+        retirer.make_room(lease);
+
+        let predecessor = env::predecessor(&self.environments, self.target_name);
+        let mut report = self.report(old, predecessor.as_ref());
+        if self.share(predecessor.as_ref(), &swap, &mut report)? {
             return Ok(report);
         }
         let builder = GenerationBuilder {
@@ -128,36 +132,81 @@ impl TargetSync<'_> {
             selected: self.selected,
             request: &self.request,
             wanted: &self.wanted,
+            predecessor: predecessor.as_ref(),
+            swap: &swap,
+            retirer: &retirer,
         };
-        builder.replace(old.as_ref(), &mut report)?;
+        builder.replace(old, &mut report)?;
         Ok(report)
     }
 
-    fn is_up_to_date(&self, old: Option<&CheckedGeneration>) -> bool {
-        old.is_some_and(|old| self.wanted.is_met_by(old))
+    fn lease(&self) -> Result<Lease> {
+        self.environments.lease(&*self.context.progress)
     }
 
-    fn report(&self, old: Option<&CheckedGeneration>) -> InstallReport {
+    fn current(&self) -> Option<CheckedGeneration> {
+        CheckedGeneration::current(&self.environments, self.target_name, self.cache)
+    }
+
+    fn is_up_to_date(&self, old: &CheckedGeneration) -> bool {
+        !self.wanted.reinstalls_any() && self.wanted.is_met_by(old)
+    }
+
+    fn report_if_up_to_date(&self, old: Option<&CheckedGeneration>) -> Option<InstallReport> {
+        let old = old.filter(|old| self.is_up_to_date(old))?;
+        Some(self.report(Some(old), Some(&OldGeneration::from(&old.generation))))
+    }
+
+    fn report(
+        &self,
+        old: Option<&CheckedGeneration>,
+        predecessor: Option<&OldGeneration>,
+    ) -> InstallReport {
         InstallReport {
             target: self.target_name.to_owned(),
             environment: self.environments.link(self.target_name),
-            ..compare(old, &self.wanted)
+            ..compare(old, predecessor, &self.wanted)
         }
     }
 
-    /// Another target, and its generation, if that has just what this one wants.
-    fn identical_environment(&self) -> Option<(String, Generation)> {
+    /// Takes another target's generation, if one has what this one wants and all the user's files.
+    fn share(
+        &self,
+        predecessor: Option<&OldGeneration>,
+        swap: &Swap,
+        report: &mut InstallReport,
+    ) -> Result<bool> {
         for other in self.environments.targets() {
-            if other != self.target_name
-                && let Some(generation) = self.environments.hold(&other)
-                && generation.state.locked == self.wanted.lock_digest
-            {
-                let checked = CheckedGeneration::new(generation);
-                if self.wanted.is_met_by(&checked) {
-                    return Some((other, checked.generation));
+            let Some(generation) = self.identical_generation(&other) else {
+                continue;
+            };
+            let user_files = self.wanted.user_files();
+            let mut handover = None;
+            if let Some(predecessor) = predecessor {
+                handover = env::carry_nothing(predecessor, &generation.state, user_files)?;
+                if handover.is_none() {
+                    continue;
                 }
             }
+            report.warnings.extend(swap.to(&generation.path, handover)?);
+            report.shares = Some(other);
+            return Ok(true);
         }
-        None
+        Ok(false)
+    }
+
+    fn identical_generation(&self, other: &str) -> Option<Generation> {
+        if other == self.target_name {
+            return None;
+        }
+        let generation = self.environments.hold(other)?;
+        let is_fresh_enough = !self.wanted.reinstalls_any() || generation.is_from_this_process();
+        if generation.state.locked != self.wanted.lock_digest || !is_fresh_enough {
+            return None;
+        }
+        let checked = CheckedGeneration::new(generation, self.cache);
+        self.wanted
+            .is_met_by(&checked)
+            .then_some(checked.generation)
     }
 }

@@ -6,13 +6,15 @@ use std::time::Instant;
 use super::options::InstallOptions;
 use super::preparer::Preparer;
 use super::report::InstallReport;
+use super::seed::pip_name;
 use super::sync::sync_target;
 use crate::context::Context;
+use crate::env::{self, Environments, Retirer};
 use crate::error::{Error, Result};
-use crate::model::{ExtraOrGroup, Target};
+use crate::model::{ExtraOrGroup, PackageSelection, Target};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::resolver::Resolved;
-use crate::{machine, target};
+use crate::{machine, python, target};
 
 /// Every target for this platform, or the one that is named, or the one that suits this machine.
 pub fn choose_targets<'l>(
@@ -55,11 +57,12 @@ pub fn install_targets(
     targets: &[&LockedTarget],
     selected: &BTreeSet<ExtraOrGroup>,
 ) -> Result<Vec<InstallReport>> {
+    check_reinstall_names(manifest, options, resolved, targets, selected)?;
     let mut reports = Vec::new();
     for target in targets {
         let entry = resolved.lock.entry_with(&target.name, selected)?;
         let started = Instant::now();
-        let mut report = sync_target(preparer, manifest, options, entry, selected)?;
+        let mut report = sync_target(preparer, manifest, options, resolved, entry, selected)?;
         report.duration = started.elapsed();
         reports.push(report);
     }
@@ -71,14 +74,54 @@ pub fn install_targets(
     resolved.save(manifest)?;
     let context = preparer.context;
     let environments = context.environments(manifest.root());
-    if let Some(report) = target_for_venv(context, &resolved.lock, options, &mut reports) {
-        report
-            .warnings
-            .extend(environments.link_venv(&report.target));
+    for report in &reports {
+        refresh(&environments, &report.target);
     }
-    environments.remove_unused_generations();
+    if let Some(report) = target_for_venv(context, &resolved.lock, options, &mut reports) {
+        let retirer = Retirer::new(&environments, Some(context.cache()?));
+        let warning = env::link_venv(&environments, &report.target);
+        report.warnings.extend(warning);
+        report.warnings.extend(retirer.tidy());
+    }
     context.store()?.remove_stale_temp_files();
     Ok(reports)
+}
+
+/// Refuses a name that `--reinstall` would pass over, since it is most likely misspelled.
+fn check_reinstall_names(
+    manifest: &Manifest,
+    options: &InstallOptions,
+    resolved: &Resolved,
+    targets: &[&LockedTarget],
+    selected: &BTreeSet<ExtraOrGroup>,
+) -> Result<()> {
+    let PackageSelection::Only(names) = &options.reinstall else {
+        return Ok(());
+    };
+    let mut known = BTreeSet::from([pip_name()]);
+    known.extend(manifest.own_package().map(|own| own.name));
+    for target in targets {
+        let entry = resolved.lock.entry_with(&target.name, selected)?;
+        known.extend(entry.selected(selected).map(|package| package.name.clone()));
+    }
+    let Some(unknown) = names.difference(&known).next() else {
+        return Ok(());
+    };
+    let message = format!("--reinstall names {unknown}, which this install does not include");
+    Err(Error::usage(message).hint(format!(
+        "`gpuenv tree` lists the locked packages. For one that you added with pip, \
+         use `pip install --force-reinstall {unknown}`"
+    )))
+}
+
+/// Brings a live generation that an earlier gpuenv made into line with a new one.
+fn refresh(environments: &Environments, target: &str) {
+    if let Some(generation) = environments.current(target) {
+        let link = environments.link(target);
+        // One who may only read the environment can still use it.
+        let _ = env::refresh_activation(&generation.path, &link, environments.project());
+        python::adapt_standalone(&generation.state.python);
+    }
 }
 
 /// Of the installed targets, the one that suits this machine, else the last.

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use super::current::{CheckedGeneration, is_same_wheel};
 use super::options::InstallOptions;
 use super::preparer::Preparer;
+use super::seed::{has_sound_pip, pip_name};
 use super::v1::lock_digest;
 use crate::build::BuildRequest;
-use crate::env::PackageIdentity;
+use crate::env::{PackageIdentity, UserFiles};
 use crate::error::Result;
-use crate::model::{ExtraOrGroup, PackageName, PythonRequest, PythonVersion, Sha256};
+use crate::model::{
+    ExtraOrGroup, PackageName, PackageSelection, PythonRequest, PythonVersion, Sha256,
+};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
-use crate::python;
+use crate::python::{self, Interpreter};
 
 pub struct WantedEnvironment {
     pub packages: Vec<WantedPackage>,
@@ -21,6 +24,7 @@ pub struct WantedEnvironment {
     pub compile_bytecode: bool,
     /// Whether it must hold nothing that the user added.
     pub exact: bool,
+    pub reinstall: PackageSelection,
 }
 
 pub struct WantedPackage {
@@ -57,6 +61,7 @@ impl WantedEnvironment {
             python_request: manifest.python(target.name.as_str()).cloned(),
             compile_bytecode: preparer.context.settings.compile_bytecode,
             exact: options.exact,
+            reinstall: options.reinstall.clone(),
         })
     }
 
@@ -64,6 +69,20 @@ impl WantedEnvironment {
         self.packages
             .iter()
             .any(|package| package.identity.name == *name)
+    }
+
+    pub fn user_files(&self) -> UserFiles {
+        if self.exact {
+            UserFiles::Drop
+        } else {
+            UserFiles::Keep
+        }
+    }
+
+    /// Has the user asked for any of its packages to be installed again?
+    pub fn reinstalls_any(&self) -> bool {
+        let mut names = self.packages.iter().map(|package| &package.identity.name);
+        self.reinstall.contains(&pip_name()) || names.any(|name| self.reinstall.contains(name))
     }
 
     pub fn accepts_python(&self, found: PythonVersion) -> bool {
@@ -77,18 +96,25 @@ impl WantedEnvironment {
 
     /// The packages that must come from the store, since `old` cannot supply them.
     pub fn missing_from(&self, old: Option<&CheckedGeneration>) -> Vec<&LockedPackage> {
-        let old = old.filter(|old| self.can_reuse(old));
         self.packages
             .iter()
-            .filter(|package| !old.is_some_and(|old| old.can_supply(&package.identity)))
+            .filter(|package| !old.is_some_and(|old| self.is_supplied_by(old, package)))
             .map(|package| &package.locked)
             .collect()
     }
 
+    pub fn is_supplied_by(&self, old: &CheckedGeneration, package: &WantedPackage) -> bool {
+        self.can_reuse(old)
+            && !self.reinstall.contains(&package.identity.name)
+            && old.can_supply(&package.identity)
+    }
+
     pub fn is_met_by(&self, checked: &CheckedGeneration) -> bool {
         let state = &checked.generation.state;
+        let serves = |python: &Interpreter| self.accepts_python(python.version);
         checked.generation.is_in_place()
-            && self.accepts_python(state.python.version)
+            && self.can_reuse(checked)
+            && checked.python.as_ref().is_some_and(serves)
             && (state.compiled || !self.compile_bytecode)
             && state.locked == self.lock_digest
             && self.packages_match(checked)
@@ -99,11 +125,10 @@ impl WantedEnvironment {
         if self.exact && !user_packages.is_empty() {
             return false;
         }
-        let (seeds, locked): (Vec<_>, Vec<_>) = checked
+        let locked: Vec<_> = checked
             .packages()
-            .partition(|package| package.identity.seed);
-        // The user is free to upgrade pip.
-        let is_replaced = |name| user_packages.iter().any(|own| &own.name == name);
+            .filter(|package| !package.identity.seed)
+            .collect();
         let is_wanted = |identity| {
             self.packages
                 .iter()
@@ -113,8 +138,6 @@ impl WantedEnvironment {
             && locked
                 .iter()
                 .all(|package| package.is_intact && is_wanted(package.identity))
-            && seeds
-                .iter()
-                .all(|seed| seed.is_intact || is_replaced(&seed.identity.name))
+            && (self.has(&pip_name()) || has_sound_pip(checked, &user_packages))
     }
 }

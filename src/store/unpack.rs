@@ -1,6 +1,8 @@
 //! Writes a wheel's members into a temporary folder, which can then become an entry.
 
+use std::fs::Permissions;
 use std::io::{self, BufRead, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -37,6 +39,7 @@ pub fn unpack(
     wheel::dist_info(directory.paths())?;
     let files = folder.path().join(v1::FILES_FOLDER);
     let mtime = choose_mtime();
+    let is_umask_strict = fs_err::metadata(folder.path())?.permissions().mode() & 0o044 != 0o044;
     let mut members = Vec::with_capacity(directory.members.len());
     let mut binaries = Vec::new();
     // Neighbouring members mostly share a folder, which then is created only once.
@@ -50,6 +53,9 @@ pub fn unpack(
             last_folder = member_folder.to_owned();
         }
         let mut output = create_file(&path, member)?;
+        if is_umask_strict {
+            make_readable(&output, member);
+        }
         while let Some(chunk) = reader.next_chunk()? {
             output.write_all(chunk)?;
         }
@@ -89,4 +95,12 @@ fn create_file(path: &Path, member: &Member) -> io::Result<File> {
         .create_new(true)
         .mode(mode)
         .open(path)
+}
+
+/// Environments share the file by hard link, so the cache's umask must not decide its mode. The
+/// folders around it, here and in each environment, still keep others out.
+fn make_readable(file: &File, member: &Member) {
+    let mode = if member.executable { 0o755 } else { 0o644 };
+    // Some file systems have no modes.
+    let _ = file.set_permissions(Permissions::from_mode(mode));
 }

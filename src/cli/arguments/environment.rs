@@ -9,7 +9,7 @@ use crate::commands::export::{ExportFormat, ExportOptions};
 use crate::commands::install::InstallCommandOptions;
 use crate::commands::run::RunOptions;
 use crate::install::{ExtraAndGroupFlags, InstallOptions};
-use crate::model::{ExtraName, ExtraOrGroup, GroupName};
+use crate::model::{ExtraName, ExtraOrGroup, GroupName, PackageName, PackageSelection};
 
 #[derive(Args)]
 struct ExtrasAndGroupsArgs {
@@ -46,6 +46,12 @@ pub struct InstallArgs {
     /// Remove what was added with pip
     #[arg(long)]
     exact: bool,
+    /// Install again, and rebuild from source: all packages, or those named
+    #[arg(long, num_args = 0.., value_name = "PACKAGE")]
+    reinstall: Option<Vec<PackageName>>,
+    /// uv's name for --reinstall PACKAGE
+    #[arg(long, value_name = "PACKAGE")]
+    reinstall_package: Vec<PackageName>,
     /// Not the project itself
     #[arg(long)]
     no_project: bool,
@@ -66,12 +72,21 @@ pub struct InstallArgs {
 
 impl From<InstallArgs> for InstallCommandOptions {
     fn from(args: InstallArgs) -> Self {
+        let reinstall = match args.reinstall {
+            None if args.reinstall_package.is_empty() => PackageSelection::None,
+            Some(names) if names.is_empty() => PackageSelection::All,
+            names => {
+                let names = names.into_iter().flatten().chain(args.reinstall_package);
+                PackageSelection::Only(names.collect())
+            }
+        };
         let options = InstallOptions {
             resolve: args.resolve.into(),
             target: args.target,
             all_targets: args.all_targets,
             extras_and_groups: args.extras_and_groups.into(),
             exact: args.exact,
+            reinstall,
             no_project: args.no_project,
             dry_run: args.dry_run,
         };

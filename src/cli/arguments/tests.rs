@@ -43,6 +43,20 @@ fn upgrade_takes_nothing_everything_or_the_packages_named() {
 }
 
 #[test]
+fn reinstall_takes_nothing_everything_or_the_packages_named() {
+    let reinstall = |flags: &str| {
+        let command: InstallCommandOptions = options!(Install, format!("gpuenv install{flags}"));
+        command.options.reinstall
+    };
+    assert_eq!(reinstall(""), PackageSelection::None);
+    assert_eq!(reinstall(" --reinstall"), PackageSelection::All);
+    assert_eq!(
+        reinstall(" --reinstall a --reinstall-package b --reinstall c"),
+        PackageSelection::Only(["a", "b", "c"].map(|name| name.parse().unwrap()).into())
+    );
+}
+
+#[test]
 fn every_target_flag_reaches_the_options() {
     let flags = "--python 3.12 --gpu k40 --gpu t4 --driver 470 --glibc 2.17 \
                  --platform linux-aarch64";

@@ -6,7 +6,7 @@ use crate::cli::output::Output;
 use crate::cli::styled::PLAIN;
 use crate::commands::install::{InstallOutcome, InstalledTarget};
 use crate::install::{Cost, InstallReport, PackageChange};
-use crate::model::Warning;
+use crate::model::{Warning, WarningCode};
 use crate::text;
 
 pub fn targets(output: Output, outcome: &InstallOutcome) {
@@ -21,7 +21,21 @@ pub fn targets(output: Output, outcome: &InstallOutcome) {
 /// Ends what [`targets`] began.
 pub fn warnings(output: Output, outcome: &InstallOutcome, warnings: &[Warning]) {
     output.warnings(warnings);
+    not_kept(output, warnings);
     output.json(|| json::Install::new(outcome, warnings));
+}
+
+/// Files that were set aside are named only once, so `--quiet` must not hide them.
+pub fn not_kept(output: Output, warnings: &[Warning]) {
+    if output.quiet {
+        let mut not_kept = warnings.to_vec();
+        not_kept.retain(|warning| warning.code == WarningCode::NotKept);
+        Output {
+            quiet: false,
+            ..output
+        }
+        .warnings(&not_kept);
+    }
 }
 
 fn print_target(output: Output, installed: &InstalledTarget) {

@@ -106,7 +106,7 @@ fn an_upgrade_that_is_killed_at_any_moment_leaves_the_old_environment_or_the_new
     assert!(killed > 0);
 
     // Two generations are left, and no stale temporary files.
-    let leftovers = "ls -d .gpuenv/local/gen-*; \
+    let leftovers = "find .gpuenv -mindepth 2 -maxdepth 2 -type d; \
                      find . ../home -name '.gpuenv-tmp-*' ! -path '*/pages-v1/*' \
                      ! -path '*/metadata-v1/*' ! -path '*/interpreters-v1/*'";
     assert_eq!(project.shell(leftovers).stdout.lines().count(), 2);

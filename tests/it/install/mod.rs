@@ -1,13 +1,20 @@
 //! Environments: what is in them, their generations, and the cache behind them.
 
 mod cache;
+mod copies;
 mod file_clashes;
 mod generations;
+mod helpers;
+mod modes;
 mod options;
 mod pip;
+mod repairs;
 mod run;
+mod suspended;
 mod unsafe_wheels;
+mod user_files;
 mod venv;
+mod venv_link;
 
 use crate::support::Wheel;
 

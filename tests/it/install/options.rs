@@ -77,3 +77,26 @@ fn bytecode_is_compiled_only_on_request() {
     project.run("install --compile-bytecode").ok();
     assert!(project.site().join("a/__pycache__").exists());
 }
+
+#[test]
+fn compiling_bytecode_runs_no_code_of_a_package() {
+    let server = index([]);
+    let project = Project::needing(&server, "a");
+    let code = format!(
+        "import os; os.makedirs({:?}, exist_ok=True)\n",
+        project.path("../ran")
+    );
+    let names = [
+        "a.pth",
+        "sitecustomize.py",
+        "usercustomize.py",
+        "compileall.py",
+    ];
+    let wheel = names
+        .iter()
+        .fold(Wheel::new("a 1"), |wheel, name| wheel.file(name, &*code));
+    server.add(&wheel);
+    project.run("--no-build install --compile-bytecode").ok();
+    assert!(project.site().join("a/__pycache__").exists());
+    assert!(!project.path("../ran").exists());
+}
