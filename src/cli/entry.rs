@@ -7,7 +7,7 @@ use clap::Parser;
 
 use super::arguments::{Cli, GlobalArgs};
 use super::execute::execute;
-use super::output::Output;
+use super::output::{self, Output};
 use super::print;
 use super::progress::{Reporter, Verbosity};
 use crate::context::Context;
@@ -16,6 +16,18 @@ use crate::settings::{Settings, SettingsFlags};
 
 pub fn main() -> ExitCode {
     survive_file_size_limit();
+    let exit_code = parse_and_execute();
+    let Err(error) = output::finish() else {
+        return exit_code;
+    };
+    let output = Output {
+        json: false,
+        quiet: false,
+    };
+    print::error::failure(output, &error)
+}
+
+fn parse_and_execute() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {

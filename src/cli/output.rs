@@ -1,15 +1,29 @@
 //! The output streams: results go to standard output, and all else to standard error.
 //!
-//! Errors in writing are ignored, because a reader that has gone away, as `head` does, is no
-//! failure of the command.
+//! A result that cannot be written fails the command once it is over, so that its work is not left
+//! half done. A reader that has gone away, as `head` does, is no failure.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::{AsFd, IntoRawFd};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
 use super::styled::{Line, YELLOW};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Warning;
 use crate::text;
+
+static STDOUT: Mutex<Stdout> = Mutex::new(Stdout::Unused);
+
+enum Stdout {
+    Unused,
+    /// A copy of the descriptor, since `io::Stdout` hides that one is not open for writing.
+    Open(File),
+    Failed(io::Error),
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
@@ -21,7 +35,7 @@ impl Output {
     /// Prints a line of the result, unless `--json` was given.
     pub fn line(self, line: impl Into<Line>) {
         if !self.json {
-            let _ = writeln!(anstream::stdout(), "{}", line.into().ansi());
+            write_styled(&format!("{}\n", line.into().ansi()));
         }
     }
 
@@ -34,7 +48,7 @@ impl Output {
     /// Prints the result as an object, if `--json` was given.
     pub fn json<T: Serialize>(self, object: impl FnOnce() -> T) {
         if self.json {
-            let _ = writeln!(io::stdout(), "{}", render_json(&object()));
+            write_stdout(&format!("{}\n", render_json(&object())));
         }
     }
 
@@ -47,7 +61,8 @@ impl Output {
 
     /// Prints to standard error, even with `--quiet`.
     pub fn stderr(self, line: impl Into<Line>) {
-        let _ = writeln!(anstream::stderr(), "{}", line.into().ansi());
+        let line = text::redact_credentials(line.into().ansi());
+        let _ = writeln!(anstream::stderr(), "{line}");
     }
 
     pub fn warnings(self, warnings: &[Warning]) {
@@ -55,6 +70,59 @@ impl Output {
             self.status(Line::labelled(0, YELLOW, "warning", &warning.message));
         }
     }
+}
+
+/// Writes to standard output, with the styles only if it shows them.
+pub fn write_styled(ansi: &str) {
+    match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => write_stdout(&anstream::adapter::strip_str(ansi).to_string()),
+        _ => write_stdout(ansi),
+    }
+}
+
+fn write_stdout(text: &str) {
+    let mut stdout = stdout();
+    if let Stdout::Unused = *stdout {
+        *stdout = match io::stdout().as_fd().try_clone_to_owned() {
+            Ok(descriptor) => Stdout::Open(descriptor.into()),
+            Err(error) => Stdout::Failed(error),
+        };
+    }
+    if let Stdout::Open(file) = &mut *stdout
+        && let Err(error) = file.write_all(text.as_bytes())
+    {
+        *stdout = Stdout::Failed(error);
+    }
+}
+
+/// Fails if any of the result was lost.
+pub fn finish() -> Result<()> {
+    let outcome = match std::mem::replace(&mut *stdout(), Stdout::Unused) {
+        Stdout::Unused => Ok(()),
+        Stdout::Open(file) => close(file),
+        Stdout::Failed(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Stdout::Failed(error) => Err(error),
+    };
+    outcome.map_err(|error| {
+        let mut error = Error::from(error).about("cannot write to standard output");
+        if error.code == ErrorCode::DiskFull {
+            error.hints = vec!["free some space there, or send the output elsewhere".to_owned()];
+        }
+        error
+    })
+}
+
+/// NFS reports a full disk only here, and dropping a `File` would ignore that.
+fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor is owned, and is not used again.
+    match unsafe { libc::close(file.into_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+fn stdout() -> MutexGuard<'static, Stdout> {
+    STDOUT.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn render_json(object: &impl Serialize) -> String {

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::cli::json;
-use crate::cli::output::Output;
+use crate::cli::output::{self, Output};
 use crate::cli::styled::{BOLD, CYAN, Line, RED};
 use crate::error::{Error, ErrorKind};
 use crate::text;
@@ -55,7 +55,7 @@ fn lines(error: &Error) -> Vec<Line> {
 /// Prints what clap has to say: help, the version, or a mistake in the arguments.
 pub fn usage(output: Output, error: &clap::Error) -> ExitCode {
     if !error.use_stderr() {
-        let _ = error.print();
+        output::write_styled(&error.render().ansi().to_string());
         return ExitCode::SUCCESS;
     }
     let message = text::redact_credentials(error.render().to_string().trim_end());
