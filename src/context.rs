@@ -20,6 +20,7 @@ use crate::python::{PythonFinder, Standalones};
 use crate::registry::Registry;
 use crate::settings::{Settings, variables};
 use crate::store::Store;
+use crate::written_origins::WrittenOrigins;
 
 pub struct Context {
     pub settings: Settings,
@@ -28,6 +29,7 @@ pub struct Context {
     pub folder: PathBuf,
     /// Forbids running any package's code.
     pub no_build: bool,
+    pub written_origins: WrittenOrigins,
     store: OnceCell<Result<Store>>,
     catalog: OnceCell<Result<Catalog>>,
     client: OnceCell<Result<Client>>,
@@ -41,6 +43,7 @@ impl Context {
             progress,
             folder,
             no_build: false,
+            written_origins: WrittenOrigins::default(),
             store: OnceCell::new(),
             catalog: OnceCell::new(),
             client: OnceCell::new(),
@@ -82,10 +85,10 @@ impl Context {
             // This does not open the store, since reading the catalog must work where no cache can
             // be written.
             let cache = match self.store.get() {
-                Some(Ok(store)) => store.root().to_owned(),
-                _ => self.usual_cache().unwrap_or_else(|| "/nonexistent".into()),
+                Some(Ok(store)) => Some(store.root().to_owned()),
+                _ => self.usual_cache(),
             };
-            Catalog::open(self.settings.catalog.as_deref(), &cache)
+            Catalog::load(self.settings.catalog.as_deref(), cache.as_deref())
         })
     }
 
@@ -112,6 +115,7 @@ impl Context {
                 retries: self.settings.http_retries,
                 connections: self.settings.connections,
                 credentials: Credentials::default(),
+                certificates: None,
             })
         })
     }
@@ -127,6 +131,9 @@ impl Context {
         let indexes = self
             .settings
             .choose_indexes(manifest.map(Manifest::indexes), client.http.credentials())?;
+        if let Some(manifest) = manifest {
+            self.written_origins.add_manifest(manifest);
+        }
         let catalog = self.catalog()?;
         Ok(Registry::new(
             client,

@@ -36,6 +36,7 @@ mod target;
 mod testing;
 mod text;
 mod wheel;
+mod written_origins;
 
 /// Runs the command line that this process was started with.
 pub fn main() -> std::process::ExitCode {

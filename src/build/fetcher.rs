@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::cache::BuildCache;
+use super::checkout::{pack_commit, unpack_commit};
 use super::git::Repository;
 use super::revision::{SourceKind, SourceRevision};
 use super::tree::SourceTree;
@@ -14,6 +15,7 @@ use crate::model::{
 };
 use crate::registry::Registry;
 use crate::store::{DownloadRequest, StoredArchive};
+use crate::text::Secret;
 use crate::{archive, net, settings};
 
 #[derive(Clone, Copy)]
@@ -43,14 +45,13 @@ impl<'a> SourceFetcher<'a> {
     /// The file that an origin names. The solver wants a file for every build, so a git origin or a
     /// folder gets one that is never read.
     pub fn file_at(&self, origin: &Origin) -> Result<File> {
-        let (written, hash) = match &origin.location {
-            Location::Url(written) | Location::Path(written) => {
-                match written.split_once("#sha256=") {
-                    Some((written, hash)) => (written, Some(hash)),
-                    None => (written.as_str(), None),
-                }
-            }
-            Location::Git { .. } => (".", None),
+        let written = match origin.location {
+            Location::Git { .. } => Secret::new("."),
+            _ => self.context.written_origins.vouched(origin)?.written_url(),
+        };
+        let (written, hash) = match written.expose().split_once("#sha256=") {
+            Some((written, hash)) => (written, Some(hash)),
+            None => (written.expose(), None),
         };
         let credentials = self.context.client()?.http.credentials();
         let url = credentials.take_from(&settings::parse_url(written, self.root)?);
@@ -91,6 +92,7 @@ impl<'a> SourceFetcher<'a> {
         origin: &Origin,
         locked_commit: Option<&str>,
     ) -> Result<SourceRevision> {
+        let origin = &self.context.written_origins.vouched(origin)?;
         let kind = if let Location::Git {
             repository,
             revision,
@@ -155,11 +157,12 @@ impl<'a> SourceFetcher<'a> {
     pub fn archive_commit(&self, repository: &str, commit: &str, destination: &Path) -> Result<()> {
         let work_folder = BuildCache::new(self.context.cache()?).work_folder()?;
         let top = self.check_out(repository, commit, &work_folder.path().join("source"))?;
-        archive::pack(&top, destination)
+        pack_commit(&top, commit, destination)
     }
 
-    /// The name of the package at an origin, without running any of its code.
+    /// The name of the package at an origin that the user gave, without running any of its code.
     pub fn package_name(&self, origin: &Origin) -> Result<PackageName> {
+        self.context.written_origins.add(origin);
         if let Some(wheel) = parse_wheel_name(&origin.file_name()) {
             return Ok(wheel.name);
         }
@@ -179,13 +182,15 @@ impl<'a> SourceFetcher<'a> {
             && let Ok(url) = subfolder(mirror, mirror_folders::GIT_ARCHIVES).join(&name)
         {
             let archive = self.fetch_archive(&File::at(&url, &name))?;
-            return archive::unpack(&archive.path, folder);
+            return unpack_commit(&archive.path, commit, folder);
         }
         self.repository(repository)?.check_out(commit, folder)?;
         Ok(folder.to_owned())
     }
 
     fn repository(&self, url: &str) -> Result<Repository> {
-        Repository::new(url, self.context.cache()?, &self.context.settings)
+        let written = self.context.written_origins.repository(url)?;
+        let cache = self.context.cache()?;
+        Ok(Repository::new(written, cache, &self.context.settings))
     }
 }

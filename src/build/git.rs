@@ -1,16 +1,19 @@
 //! Git dependencies, through the user's own `git`, which knows their keys and credential helpers.
 
+mod access;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use self::access::{Access, PasswordSource, REMOTE};
 use crate::disk::{self, Lease, TempPath};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Sha256;
 use crate::process::{self, Finished};
-use crate::settings::{self, Settings};
+use crate::settings::Settings;
 use crate::store::CacheLayout;
-use crate::text;
+use crate::text::{self, Secret};
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
@@ -19,24 +22,24 @@ const SHORTEST_HASH: usize = 7;
 
 /// A remote repository, and its bare copy in the cache.
 pub struct Repository {
-    /// With its variables filled in, and any credentials. It is only ever given to `git fetch`.
-    fetch_url: String,
-    /// As the manifest has it.
-    written_url: String,
+    /// As the user wrote it. git is given it only by way of an [`Access`].
+    written_url: Secret,
+    /// Without credentials.
+    url: String,
     /// The bare copy, which records no URL.
     database: PathBuf,
     offline: bool,
 }
 
 impl Repository {
-    pub fn new(written_url: &str, cache: &Path, settings: &Settings) -> Result<Self> {
-        let key = Sha256::of(text::strip_credentials(written_url)).short();
-        Ok(Self {
-            fetch_url: settings::expand(written_url)?,
-            written_url: written_url.to_owned(),
-            database: CacheLayout::new(cache).git().join(key),
+    pub fn new(written_url: Secret, cache: &Path, settings: &Settings) -> Self {
+        let url = text::strip_credentials(written_url.expose());
+        Self {
+            database: CacheLayout::new(cache).git().join(Sha256::of(&url).short()),
+            written_url,
+            url,
             offline: settings.offline,
-        })
+        }
     }
 
     /// The commit that a branch, a tag or a hash names now. `None` means the default branch.
@@ -45,19 +48,25 @@ impl Repository {
         if let Some(commit) = self.cached_commit(revision) {
             return Ok(commit);
         }
-        let url = self.display_url();
-        if self.offline && !self.fetch_url.starts_with("file:") {
+        let url = &self.url;
+        if self.offline && !url.starts_with("file:") {
             return Err(Error::system(
                 ErrorCode::Offline,
                 format!("{url} at {revision} is not in the cache, and gpuenv is offline"),
             ));
         }
-        let _lease = Lease::take(&self.database.with_extension("lease"), || ())?;
+        let access = Access::new(&self.written_url)?;
+        let lease = Lease::take(&self.database.with_extension("lease"), || ())?;
         self.create_database()?;
-        let commit = self.fetch_revision(revision)?;
-        // That file records the URL, and with some versions of git its credentials.
-        disk::remove(&self.database.join("FETCH_HEAD"))?;
-        commit.ok_or_else(|| {
+        // git records the URL in this file, with the values of its variables. Only recent versions
+        // can be told not to. A file system without links gets the file for a moment.
+        let fetch_head = self.database.join("FETCH_HEAD");
+        disk::remove(&fetch_head)?;
+        let _ = std::os::unix::fs::symlink("/dev/null", &fetch_head);
+        let commit = self.fetch_revision(&access, revision);
+        disk::remove(&fetch_head)?;
+        lease.check()?;
+        commit?.ok_or_else(|| {
             Error::input(
                 ErrorCode::UnknownRevision,
                 format!("{url} has no branch, tag or commit `{revision}`"),
@@ -80,18 +89,19 @@ impl Repository {
         )?;
         self.run(git(folder).args(["checkout", "--quiet", "--detach", commit]))?;
         // The URLs of submodules may be relative to this one.
-        let origin = text::strip_credentials(&self.written_url);
-        self.run(git(folder).args(["remote", "set-url", "origin", &origin]))?;
+        self.run(git(folder).args(["remote", "set-url", "origin", &self.url]))?;
         if !folder.join(".gitmodules").exists() {
             return Ok(());
         }
         if self.offline {
-            let url = self.display_url();
+            let url = &self.url;
             let message = format!("{url} has submodules, and gpuenv is offline");
             return Err(Error::system(ErrorCode::Offline, message));
         }
-        self.run(git(folder).args(["submodule", "update", "--quiet", "--init", "--recursive"]))?;
-        Ok(())
+        let access = Access::new(&self.written_url)?;
+        let update = ["submodule", "update", "--quiet", "--init", "--recursive"];
+        let output = run_with(&access, || git(folder), &update)?;
+        self.check(&output)
     }
 
     /// A hash never moves, so the cache can answer for it. Offline, it also answers for a branch or
@@ -119,29 +129,28 @@ impl Repository {
     }
 
     /// `None` if the repository has no such revision.
-    fn fetch_revision(&self, revision: &str) -> Result<Option<String>> {
+    fn fetch_revision(&self, access: &Access, revision: &str) -> Result<Option<String>> {
         let local_ref = local_ref(revision);
-        let output = run_to_end(&mut self.fetch(&format!("+{revision}:{local_ref}")))?;
+        let output = self.fetch(access, &format!("+{revision}:{local_ref}"))?;
         if output.succeeded() {
             return Ok(self.look_up(&local_ref));
         }
         // Not every server hands out a commit by its hash, and none by an abbreviated one.
         if looks_like_hash(revision) {
-            self.run(&mut self.fetch("+refs/heads/*:refs/heads/*"))?;
+            self.check(&self.fetch(access, "+refs/heads/*:refs/heads/*")?)?;
             return Ok(self.look_up(revision));
         }
-        // git exits with the same code for a missing ref as for a server that is down.
-        if output.last_lines(3).contains("find remote ref") {
+        if lacks_ref(&output) {
             return Ok(None);
         }
         Err(self.failure(&output))
     }
 
-    fn fetch(&self, refspec: &str) -> Command {
-        let mut command = self.in_database();
-        command.args(["fetch", "--quiet", "--force", "--tags", "--"]);
-        command.args([&self.fetch_url, refspec]);
-        command
+    fn fetch(&self, access: &Access, refspec: &str) -> Result<Finished> {
+        let fetch = [
+            "fetch", "--quiet", "--force", "--tags", "--", REMOTE, refspec,
+        ];
+        run_with(access, || self.in_database(), &fetch)
     }
 
     fn look_up(&self, revision: &str) -> Option<String> {
@@ -159,21 +168,48 @@ impl Repository {
     /// Runs a git command that must succeed, and returns its output.
     fn run(&self, command: &mut Command) -> Result<String> {
         let output = run_to_end(command)?;
-        if !output.succeeded() {
-            return Err(self.failure(&output));
-        }
+        self.check(&output)?;
         Ok(output.stdout.trim().to_owned())
+    }
+
+    fn check(&self, output: &Finished) -> Result<()> {
+        if output.succeeded() {
+            Ok(())
+        } else {
+            Err(self.failure(output))
+        }
     }
 
     fn failure(&self, output: &Finished) -> Error {
         let cause = text::redact_credentials(&output.last_lines(3));
-        let message = format!("git failed for {}: {cause}", self.display_url());
+        let message = format!("git failed for {}: {cause}", self.url);
         Error::system(ErrorCode::Git, message)
     }
+}
 
-    fn display_url(&self) -> String {
-        text::redact_credentials(&self.written_url)
+/// Runs a git command that talks to the server. What it says comes back without any secret.
+fn run_with(access: &Access, git: impl Fn() -> Command, arguments: &[&str]) -> Result<Finished> {
+    let run = |source| {
+        let mut command = git();
+        access.grant(command.args(arguments), source);
+        run_to_end(&mut command)
+    };
+    let mut output = run(PasswordSource::Url)?;
+    if !output.succeeded() && !lacks_ref(&output) && access.lacks_password() {
+        // The name was no token, so it may be that of a user whose password git can look up.
+        let second = run(PasswordSource::UsersHelpers)?;
+        if second.succeeded() || lacks_ref(&second) {
+            output = second;
+        }
     }
+    output.stdout = access.conceal(&output.stdout);
+    output.stderr = access.conceal(&output.stderr);
+    Ok(output)
+}
+
+/// git exits with the same code for a missing ref as for a server that is down.
+fn lacks_ref(output: &Finished) -> bool {
+    output.last_lines(3).contains("find remote ref")
 }
 
 /// A `git` that works in `folder`, asks nothing, and ignores the repository of a git hook that may
@@ -225,7 +261,7 @@ mod tests {
     fn database(url: &str) -> PathBuf {
         let cache = Path::new("/cache");
         let settings = Settings::for_tests(cache, cache);
-        Repository::new(url, cache, &settings).unwrap().database
+        Repository::new(Secret::new(url), cache, &settings).database
     }
 
     #[test]

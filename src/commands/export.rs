@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use url::Url;
-
 use super::existing_lock::read_lock;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
@@ -92,7 +90,7 @@ fn find_urls<'a>(
     context: &Context,
     manifest: &Manifest,
     packages: &[&'a LockedPackage],
-) -> Result<HashMap<&'a PackageName, Url>> {
+) -> Result<HashMap<&'a PackageName, String>> {
     if packages.is_empty() {
         return Ok(HashMap::new());
     }
@@ -101,9 +99,10 @@ fn find_urls<'a>(
         .locator()
         .files(packages, CachePolicy::CacheFirst)?;
     let names = packages.iter().map(|package| &package.name);
-    let urls = files
-        .iter()
-        .map(|file| text::strip_url_credentials(&file.url()));
+    let urls = files.iter().map(|file| {
+        let url = text::strip_url_credentials(&file.url());
+        text::strip_credentials(&text::show_variables(url.as_str()))
+    });
     Ok(names.zip(urls).collect())
 }
 

@@ -66,7 +66,7 @@ impl Locator<'_> {
         };
         let file = File {
             sha256: package.sha256,
-            ..File::at(&self.registry.indexes().default, name)
+            ..File::unlocated(name)
         };
         Ok(archive_revision(package, file))
     }
@@ -134,7 +134,7 @@ impl Locator<'_> {
                 ..File::at(&folder, name)
             });
         }
-        self.fetcher.file_at(&self.with_credentials(origin))
+        self.fetcher.file_at(origin)
     }
 
     fn checkout_or_folder(&self, package: &LockedPackage) -> Result<SourceRevision> {
@@ -143,7 +143,7 @@ impl Locator<'_> {
             return Err(Error::input(ErrorCode::BadLock, message));
         };
         self.fetcher
-            .revision_at(&self.with_credentials(origin), package.commit.as_deref())
+            .revision_at(origin, package.commit.as_deref())
             .map_err(|error| error.about(&package.name))
     }
 }

@@ -40,7 +40,7 @@ impl Dependency {
             return Ok(Self::from_index(requirement.clone()));
         };
         let origin = match url.verbatim.given() {
-            Some(given) => given.parse()?,
+            Some(given) => text::decode_variables(given).parse()?,
             None => url.verbatim.to_string().parse()?,
         };
         Ok(Self {
@@ -74,22 +74,17 @@ impl Dependency {
         self.origin.as_ref().is_some_and(Origin::has_credentials)
     }
 
-    /// As `Display` has it, but with any credentials. This is not for showing or storing.
-    pub fn with_credentials(&self) -> String {
+    /// As a manifest should have it: without secrets, but with a `${VARIABLE}` that stands for one.
+    pub fn written(&self) -> String {
         match &self.origin {
-            Some(origin) => self.with_url(origin.mode(), &origin.url_with_credentials()),
+            Some(origin) => self.with_url(origin.mode(), &origin.url_for_manifest()),
             None => self.requirement.to_string(),
         }
     }
 
-    /// As a manifest should have it: without secrets, but with a `${VARIABLE}` that stands for one.
-    pub fn written(&self) -> String {
-        text::strip_literal_credentials(&self.with_credentials())
-    }
-
     /// What to tell the user if [`Self::written`] leaves credentials out.
     pub fn credentials_note(&self) -> Option<String> {
-        if self.written() == self.with_credentials() {
+        if !self.origin.as_ref()?.has_literal_credentials() {
             return None;
         }
         Some(format!(
@@ -115,9 +110,7 @@ impl Dependency {
 impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.origin {
-            Some(origin) => {
-                f.write_str(&self.with_url(origin.mode(), &origin.url_without_credentials()))
-            }
+            Some(origin) => f.write_str(&self.with_url(origin.mode(), &origin.url())),
             None => self.requirement.fmt(f),
         }
     }
@@ -135,7 +128,7 @@ impl FromStr for Dependency {
             return Err(format!(
                 "`{}` needs its package's name first: write `{flag}NAME @ {}`",
                 shown(line),
-                text::redact_credentials(rest)
+                shown(rest)
             ));
         }
         // An `@` after a `;` is part of a marker.
@@ -154,8 +147,9 @@ impl FromStr for Dependency {
                 })
             }
             _ if mode == EditableMode::Editable => Err(format!(
-                "`{}` needs a path: write `-e {rest} @ ./PATH`",
-                shown(line)
+                "`{}` needs a path: write `-e {} @ ./PATH`",
+                shown(line),
+                shown(rest)
             )),
             _ => parse_requirement(rest, line).map(Self::from_index),
         }
@@ -222,10 +216,22 @@ mod tests {
     }
 
     #[test]
-    fn credentials_are_kept_for_those_who_ask() {
-        let dependency = dependency(WITH_PASSWORD);
-        assert!(dependency.has_credentials());
-        assert_eq!(dependency.with_credentials(), WITH_PASSWORD);
+    fn a_manifest_gets_a_variable_and_no_password() {
+        let with_variable = "a @ git+https://me:${TOKEN}@example.org/a@main";
+        assert_eq!(dependency(with_variable).written(), with_variable);
+        assert!(!dependency(WITH_PASSWORD).written().contains("secret"));
+    }
+
+    #[test]
+    fn no_error_repeats_a_password() {
+        for line in [
+            "-e a; https://me:secret@example.org/a",
+            "https://me:secret/1@example.org/a",
+            "a b @ https://example.org/a?token=secret",
+        ] {
+            let error = line.parse::<Dependency>().unwrap_err();
+            assert!(!error.contains("secret"), "{error}");
+        }
     }
 
     #[test]

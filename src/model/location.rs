@@ -3,11 +3,11 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::text;
+use crate::text::{self, Secret};
 
 const GIT_SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
-/// A URL or a path as it was written, with any credentials and `${VARIABLE}`s.
+/// A URL or a path as it was written, with any `${VARIABLE}`s. That of an `Origin` has no secret.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
     /// A wheel or a source archive.
@@ -41,17 +41,39 @@ impl Location {
         }
     }
 
-    /// As a requirement writes it.
-    pub(super) fn with_credentials(&self) -> String {
+    /// Its URL, its repository or its path.
+    pub(super) fn text(&self) -> &str {
         match self {
-            Self::Url(text) | Self::Path(text) => text.clone(),
+            Self::Url(text) | Self::Path(text) => text,
+            Self::Git { repository, .. } => repository,
+        }
+    }
+
+    /// Takes the credentials out of its URL. Returns the URL as it was, if that had any.
+    pub(super) fn take_credentials(&mut self) -> Option<Secret> {
+        let url = match self {
+            Self::Url(url) => url,
+            Self::Git { repository, .. } => repository,
+            Self::Path(_) => return None,
+        };
+        // The user of an ssh URL is no secret, and the URL does not work without it.
+        let stripped = if url.starts_with("ssh") {
+            text::strip_literal_credentials(url)
+        } else {
+            text::strip_credentials(url)
+        };
+        (stripped != *url).then(|| Secret::new(std::mem::replace(url, stripped)))
+    }
+
+    /// As a requirement writes it, with `text` for its own [`Self::text`].
+    pub(super) fn spelled_with(&self, text: &str) -> String {
+        match self {
+            Self::Url(_) | Self::Path(_) => text.to_owned(),
+            Self::Git { revision: None, .. } => format!("git+{text}"),
             Self::Git {
-                repository,
-                revision,
-            } => match revision {
-                Some(revision) => format!("git+{repository}@{revision}"),
-                None => format!("git+{repository}"),
-            },
+                revision: Some(revision),
+                ..
+            } => format!("git+{text}@{revision}"),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use percent_encoding::percent_decode_str;
 
 use super::Location;
-use crate::text::{self, serde_as_text};
+use crate::text::{self, Secret, serde_as_text};
 
 /// What stands before an editable requirement.
 const EDITABLE_FLAG: &str = "-e ";
@@ -38,12 +38,14 @@ impl EditableMode {
     }
 }
 
-/// Where a package comes from, as it was written. `Display` and serde leave out any credentials.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Where a package comes from. Only [`Self::written_url`] gives its credentials.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub location: Location,
     pub subdirectory: Option<String>,
     pub editable: bool,
+    /// The location's URL as it was written, if that has credentials.
+    with_credentials: Option<Secret>,
 }
 
 impl Origin {
@@ -52,6 +54,7 @@ impl Origin {
             location: Location::Path(path.to_owned()),
             subdirectory: None,
             editable: mode == EditableMode::Editable,
+            with_credentials: None,
         }
     }
 
@@ -66,11 +69,7 @@ impl Origin {
 
     /// The last segment of its path, percent-decoded.
     pub fn file_name(&self) -> String {
-        let text = match &self.location {
-            Location::Url(url) => url,
-            Location::Git { repository, .. } => repository,
-            Location::Path(path) => path,
-        };
+        let text = self.location.text();
         let path = text.split(['#', '?']).next().unwrap_or_default();
         let mut segments = path.trim_end_matches('/').rsplit('/');
         let name = segments.next().unwrap_or_default();
@@ -91,8 +90,28 @@ impl Origin {
 
     /// Does it hold credentials, which `Display` leaves out?
     pub fn has_credentials(&self) -> bool {
-        let url = self.url_with_credentials();
-        !is_git_over_ssh(&url) && text::has_credentials(&url)
+        self.with_credentials.is_some()
+    }
+
+    /// Its URL, its repository or its path, with any credentials.
+    pub fn written_url(&self) -> Secret {
+        let written = self.with_credentials.clone();
+        written.unwrap_or_else(|| Secret::new(self.location.text()))
+    }
+
+    /// `other` must have the same location.
+    pub fn with_credentials_of(&self, other: &Self) -> Self {
+        Self {
+            with_credentials: other.with_credentials.clone(),
+            ..self.clone()
+        }
+    }
+
+    pub fn without_credentials(&self) -> Self {
+        Self {
+            with_credentials: None,
+            ..self.clone()
+        }
     }
 
     pub(super) fn mode(&self) -> EditableMode {
@@ -104,38 +123,36 @@ impl Origin {
     }
 
     /// The URL or path with its subdirectory, as it stands after the `@` of a requirement.
-    pub(super) fn url_with_credentials(&self) -> String {
-        let url = self.location.with_credentials();
+    pub(super) fn url(&self) -> String {
+        self.url_with(self.location.text())
+    }
+
+    /// The same as a manifest should have it: with a `${VARIABLE}` that stands for a secret.
+    pub(super) fn url_for_manifest(&self) -> String {
+        self.url_with(&text::strip_literal_credentials(
+            self.written_url().expose(),
+        ))
+    }
+
+    /// Does [`Self::url_for_manifest`] leave credentials out?
+    pub(super) fn has_literal_credentials(&self) -> bool {
+        let written = self.with_credentials.as_ref().map(Secret::expose);
+        written.is_some_and(|url| text::strip_literal_credentials(url) != url)
+    }
+
+    fn url_with(&self, location: &str) -> String {
+        let url = self.location.spelled_with(location);
         let Some(subdirectory) = &self.subdirectory else {
             return url;
         };
         let separator = if url.contains('#') { '&' } else { '#' };
         format!("{url}{separator}subdirectory={subdirectory}")
     }
-
-    pub(super) fn url_without_credentials(&self) -> String {
-        let url = self.url_with_credentials();
-        if is_git_over_ssh(&url) {
-            url
-        } else {
-            text::strip_credentials(&url)
-        }
-    }
-}
-
-/// The user of an ssh URL is no secret, and the URL does not work without it.
-fn is_git_over_ssh(url: &str) -> bool {
-    url.starts_with("git+ssh")
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            self.mode().flag(),
-            self.url_without_credentials()
-        )
+        write!(f, "{}{}", self.mode().flag(), self.url())
     }
 }
 
@@ -145,16 +162,18 @@ impl FromStr for Origin {
     /// Reads `[-e] URL-OR-PATH[#subdirectory=FOLDER][&sha256=HASH]`.
     fn from_str(text: &str) -> Result<Self, String> {
         let (mode, text) = EditableMode::split_flag(text);
-        let (url, fragment) = text.split_once('#').unwrap_or((text, ""));
+        let escaped = text::escape_credentials(text);
+        let (url, fragment) = escaped.split_once('#').unwrap_or((&escaped, ""));
         let subdirectory = fragment_value(fragment, "subdirectory");
         if subdirectory.is_some_and(leaves_folder) {
             let shown = text::redact_credentials(text);
             return Err(format!("the subdirectory in `{shown}` leaves its folder"));
         }
-        let location = Location::parse(url, fragment_value(fragment, "sha256"))?;
+        let mut location = Location::parse(url, fragment_value(fragment, "sha256"))?;
         // Only a path can be editable: a checkout lives in the cache, where nobody would edit it.
         let editable = mode == EditableMode::Editable && matches!(location, Location::Path(_));
         Ok(Self {
+            with_credentials: location.take_credentials(),
             location,
             subdirectory: subdirectory.map(str::to_owned),
             editable,
@@ -224,9 +243,26 @@ mod tests {
 
     #[test]
     fn credentials_are_given_only_when_asked_for() {
-        let text = "https://me:secret@example.org/a.zip";
+        let text = "https://me:secret@example.org/a.zip?token=secret";
         assert_eq!(origin(text).to_string(), "https://example.org/a.zip");
-        assert_eq!(origin(text).url_with_credentials(), text);
+        assert!(!format!("{:?}", origin(text)).contains("secret"));
+        assert_eq!(origin(text).written_url().expose(), text);
+    }
+
+    #[test]
+    fn a_password_is_taken_for_no_path_revision_or_fragment() {
+        assert_eq!(
+            origin("git+https://me:a/b#c@example.org/a@v1").to_string(),
+            "git+https://example.org/a@v1"
+        );
+    }
+
+    #[test]
+    fn an_ssh_password_is_left_out() {
+        assert_eq!(
+            origin("git+ssh://me:secret@example.org/a").to_string(),
+            "git+ssh://me@example.org/a"
+        );
     }
 
     #[test]

@@ -31,6 +31,7 @@ impl Client {
             retries: 0,
             connections: 1,
             credentials: Default::default(),
+            certificates: None,
         };
         Self::new(options).unwrap()
     }

@@ -30,3 +30,8 @@ pub fn cut_short(url: &Url) -> Error {
     let url = display_url(url);
     Error::system(ErrorCode::Network, format!("{url} was cut short"))
 }
+
+pub fn cannot_fetch(url: &Url, cause: &str) -> Error {
+    let message = format!("cannot fetch {}: {cause}", display_url(url));
+    Error::system(ErrorCode::Network, message)
+}

@@ -1,22 +1,25 @@
-//! Single requests, with their failures sorted into those worth another try and the rest.
+//! Single requests, followed through their redirects.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{ACCEPT_ENCODING, HeaderMap, HeaderName, RANGE};
-use reqwest::{Response, StatusCode};
+use reqwest::header::{ACCEPT_ENCODING, HeaderName, RANGE};
+use reqwest::{Certificate, Response, StatusCode};
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::credentials::Credentials;
+use super::auth::{Credentials, Login};
 use super::dns::DnsResolver;
+use super::errors::{self, cannot_fetch};
+use super::fallback::Fallbacks;
+use super::redirect::Hop;
 use super::retry::{Failure, Retries};
-use super::urls::display_url;
-use super::{errors, headers};
+use super::status::check_status;
 use crate::error::{Error, ErrorCode, Result};
-use crate::text;
+use crate::text::{self, Secret};
 
 const MAX_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_SMALL_REQUESTS: usize = 48;
@@ -32,6 +35,8 @@ pub struct ClientOptions {
     pub retries: u32,
     pub connections: usize,
     pub credentials: Credentials,
+    /// A PEM bundle to trust beside the system's certificates.
+    pub certificates: Option<PathBuf>,
 }
 
 /// Which client a request goes through.
@@ -46,6 +51,7 @@ pub(super) enum ClientKind {
 pub struct Http {
     options: ClientOptions,
     dns: Arc<DnsResolver>,
+    fallbacks: Fallbacks,
     // Reading the system's certificates takes longer than a whole no-op install, so the clients
     // are made on first use.
     small_client: OnceLock<Result<reqwest::Client>>,
@@ -61,6 +67,7 @@ impl Http {
         options.connections = options.connections.min(affordable).max(1);
         Self {
             dns: Arc::default(),
+            fallbacks: Fallbacks::default(),
             small_client: OnceLock::new(),
             bulk_client: OnceLock::new(),
             small_requests: Semaphore::new(affordable.clamp(1, MAX_SMALL_REQUESTS)),
@@ -75,6 +82,11 @@ impl Http {
 
     pub fn credentials(&self) -> &Credentials {
         &self.options.credentials
+    }
+
+    /// Lets the folder `to` serve a file under `from` that cannot be had there.
+    pub fn add_fallback(&self, from: &Url, to: &Url) {
+        self.fallbacks.add(from, to);
     }
 
     pub(super) fn max_connections(&self) -> usize {
@@ -104,8 +116,24 @@ impl Http {
         }
     }
 
-    /// Sends one request. 304 and 416 are answers, and not failures.
+    /// Asks for a file. 304 and 416 are answers, and not failures.
     pub(super) async fn get(
+        &self,
+        kind: ClientKind,
+        url: &Url,
+        headers: &[(HeaderName, String)],
+    ) -> Result<Response, Failure> {
+        let get_from = |url: Url| async move {
+            let response = self.send(kind, &url, headers).await?;
+            check_status(&url, response.status(), response.headers())?;
+            Ok(response)
+        };
+        self.fallbacks.get(url, get_from).await
+    }
+
+    /// The response after any redirects, whatever its status. Its URL has the values of variables
+    /// in it, so it is neither shown nor stored as it is.
+    pub(super) async fn send(
         &self,
         kind: ClientKind,
         url: &Url,
@@ -114,17 +142,39 @@ impl Http {
         if self.options.offline {
             return Err(errors::offline(url).into());
         }
+        let credentials = self.credentials();
+        let mut hop = Hop::first(credentials, url)?;
+        loop {
+            let request = self.request(kind, &hop.url, hop.login.as_ref(), headers)?;
+            let response = self.with_timeout(url, request.send()).await?;
+            let status = response.status();
+            let is_refused = status == StatusCode::UNAUTHORIZED
+                || (status == StatusCode::FORBIDDEN && hop.login.is_some());
+            if is_refused && hop.try_other_login(credentials)? {
+                continue;
+            }
+            match hop.redirect(credentials, status, response.headers())? {
+                Some(next) => hop = next,
+                None => return Ok(response),
+            }
+        }
+    }
+
+    fn request(
+        &self,
+        kind: ClientKind,
+        url: &Url,
+        login: Option<&Login>,
+        headers: &[(HeaderName, String)],
+    ) -> Result<reqwest::RequestBuilder> {
         let mut request = self.client(kind)?.get(url.clone());
         for (name, value) in headers {
             request = request.header(name, value);
         }
-        // reqwest drops this header when a redirect leaves the origin.
-        if let Some(auth) = self.options.credentials.for_url(url) {
-            request = request.basic_auth(auth.username, auth.password);
+        if let Some(Login { username, password }) = login {
+            request = request.basic_auth(username.expose(), password.as_ref().map(Secret::expose));
         }
-        let response = self.with_timeout(url, request.send()).await?;
-        check_status(url, response.status(), response.headers())?;
-        Ok(response)
+        Ok(request)
     }
 
     /// Asks for the bytes from `first` to `last` inclusive, or to the end of the file.
@@ -182,12 +232,16 @@ impl Http {
     }
 
     fn build_client(&self, kind: ClientKind) -> Result<reqwest::Client> {
-        let builder = reqwest::Client::builder()
+        let mut builder = reqwest::Client::builder()
             .user_agent(concat!("gpuenv/", env!("CARGO_PKG_VERSION")))
             .dns_resolver(self.dns.clone())
             .connect_timeout(self.options.timeout.min(MAX_CONNECT_TIMEOUT))
             .pool_max_idle_per_host(self.options.connections)
-            .referer(false);
+            // Each hop needs credentials of its own, which reqwest cannot choose.
+            .redirect(reqwest::redirect::Policy::none());
+        if let Some(bundle) = &self.options.certificates {
+            builder = builder.tls_certs_merge(read_certificates(bundle)?);
+        }
         let builder = match kind {
             ClientKind::Small => builder.http2_adaptive_window(true),
             ClientKind::Bulk => builder.http1_only(),
@@ -206,7 +260,7 @@ impl Http {
     ) -> Result<T, Failure> {
         let timeout = self.options.timeout;
         match tokio::time::timeout(timeout, step).await {
-            Ok(outcome) => outcome.map_err(|error| transport_failure(url, &error)),
+            Ok(outcome) => outcome.map_err(|error| transport_failure(url, &error.without_url())),
             Err(_) => {
                 let error = cannot_fetch(url, &format!("no answer for {} s", timeout.as_secs()))
                     .hint("GPUENV_HTTP_TIMEOUT sets how many seconds to wait");
@@ -226,37 +280,20 @@ fn affordable_connections() -> usize {
     }
 }
 
-fn check_status(url: &Url, status: StatusCode, headers: &HeaderMap) -> Result<(), Failure> {
-    let error = |code| Error::system(code, format!("{} answered {status}", display_url(url)));
-    match status {
-        StatusCode::NOT_MODIFIED | StatusCode::RANGE_NOT_SATISFIABLE => Ok(()),
-        _ if status.is_success() => Ok(()),
-        StatusCode::NOT_FOUND | StatusCode::GONE => Err(error(ErrorCode::NotFound).into()),
-        StatusCode::FORBIDDEN => Err(error(ErrorCode::Forbidden).into()),
-        StatusCode::UNAUTHORIZED => {
-            let hint = "give credentials in the URL, in ~/.netrc, or in \
-                        GPUENV_INDEX_<NAME>_USERNAME and _PASSWORD";
-            Err(error(ErrorCode::Unauthorized).hint(hint).into())
-        }
-        _ if is_transient(status) => Err(Failure::Transient {
-            error: error(ErrorCode::Network),
-            retry_after: headers::retry_after(headers),
-        }),
-        _ => Err(error(ErrorCode::Network).into()),
-    }
-}
-
-fn is_transient(status: StatusCode) -> bool {
-    status.is_server_error()
-        || matches!(
-            status,
-            StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_EARLY | StatusCode::TOO_MANY_REQUESTS
-        )
+fn read_certificates(bundle: &Path) -> Result<Vec<Certificate>> {
+    Certificate::from_pem_bundle(&fs_err::read(bundle)?).map_err(|error| {
+        let message = format!(
+            "cannot read the certificates in {}: {}",
+            bundle.display(),
+            root_cause(&error)
+        );
+        Error::input(ErrorCode::BadConfig, message)
+    })
 }
 
 fn transport_failure(url: &Url, cause: &reqwest::Error) -> Failure {
     let error = cannot_fetch(url, &root_cause(cause));
-    if cause.is_builder() || cause.is_redirect() {
+    if cause.is_builder() {
         Failure::Permanent(error)
     } else if cause.is_connect() {
         Failure::Unreachable(error)
@@ -265,57 +302,10 @@ fn transport_failure(url: &Url, cause: &reqwest::Error) -> Failure {
     }
 }
 
-fn cannot_fetch(url: &Url, cause: &str) -> Error {
-    let message = format!("cannot fetch {}: {cause}", display_url(url));
-    Error::system(ErrorCode::Network, message)
-}
-
 /// The innermost error. The outer ones only say that a request failed.
 fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
     text::redact_credentials(&error.to_string())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn check(status: u16) -> Result<(), Failure> {
-        let url = "https://a.test/".parse().unwrap();
-        let status = StatusCode::from_u16(status).unwrap();
-        check_status(&url, status, &HeaderMap::new())
-    }
-
-    #[test]
-    fn answers_to_conditional_and_range_requests_are_not_failures() {
-        for status in [200, 206, 304, 416] {
-            assert!(check(status).is_ok(), "{status}");
-        }
-    }
-
-    #[test]
-    fn a_busy_or_broken_server_is_worth_another_try() {
-        for status in [408, 425, 429, 500, 503] {
-            let is_transient = matches!(check(status), Err(Failure::Transient { .. }));
-            assert!(is_transient, "{status}");
-        }
-    }
-
-    #[test]
-    fn a_rejected_request_fails_for_good_with_its_own_code() {
-        for (status, code) in [
-            (400, ErrorCode::Network),
-            (401, ErrorCode::Unauthorized),
-            (403, ErrorCode::Forbidden),
-            (404, ErrorCode::NotFound),
-            (410, ErrorCode::NotFound),
-        ] {
-            let Err(Failure::Permanent(error)) = check(status) else {
-                panic!("{status} is not permanent");
-            };
-            assert_eq!(error.code, code);
-        }
-    }
 }

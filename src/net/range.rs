@@ -53,7 +53,14 @@ pub async fn fetch_version(http: &Http, url: &Url) -> Result<FileVersion> {
     let metadata = path.metadata().map_err(|_| errors::not_found(url))?;
     Ok(FileVersion {
         size: Some(metadata.len()),
-        validator: Some(format!("{}.{}", metadata.mtime(), metadata.mtime_nsec())),
+        // A wheel that is built again may keep its size and its mtime, but not its ctime.
+        validator: Some(format!(
+            "{}.{} {}.{}",
+            metadata.mtime(),
+            metadata.mtime_nsec(),
+            metadata.ctime(),
+            metadata.ctime_nsec()
+        )),
     })
 }
 

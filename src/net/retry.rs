@@ -32,6 +32,14 @@ impl Failure {
             retry_after: None,
         }
     }
+
+    pub fn error_mut(&mut self) -> &mut Error {
+        match self {
+            Self::Transient { error, .. } | Self::Unreachable(error) | Self::Permanent(error) => {
+                error
+            }
+        }
+    }
 }
 
 impl From<Error> for Failure {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use crate::text;
+
 /// The path of a `file://` URL.
 pub fn local_path(url: &Url) -> Option<PathBuf> {
     if url.scheme() != "file" {
@@ -17,7 +19,7 @@ pub fn local_path(url: &Url) -> Option<PathBuf> {
 pub fn display_url(url: &Url) -> String {
     match local_path(url) {
         Some(path) => path.display().to_string(),
-        None => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        None => url.origin().ascii_serialization() + &text::show_variables(url.path()),
     }
 }
 

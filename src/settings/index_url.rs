@@ -7,7 +7,8 @@ use url::Url;
 use super::urls::parse_url;
 use super::variables::VariableReader;
 use crate::error::Result;
-use crate::net::Credentials;
+use crate::net::{Credentials, Login};
+use crate::text::Secret;
 
 /// The user name that indexes expect beside a token.
 const TOKEN_USER: &str = "__token__";
@@ -21,11 +22,28 @@ pub struct CredentialVariables {
 
 impl CredentialVariables {
     pub fn for_index(name: &str) -> Self {
+        Self::of_tool("GPUENV", name)
+    }
+
+    fn of_tool(tool: &str, name: &str) -> Self {
         let name = name.to_uppercase().replace(['-', '.'], "_");
         Self {
-            username: format!("GPUENV_INDEX_{name}_USERNAME"),
-            password: format!("GPUENV_INDEX_{name}_PASSWORD"),
+            username: format!("{tool}_INDEX_{name}_USERNAME"),
+            password: format!("{tool}_INDEX_{name}_PASSWORD"),
         }
+    }
+
+    /// `None` if neither is set.
+    fn read(&self, lookup: VariableReader) -> Option<Login> {
+        let username = lookup(&self.username);
+        let password = lookup(&self.password);
+        if username.is_none() && password.is_none() {
+            return None;
+        }
+        Some(Login {
+            username: Secret::new(username.unwrap_or_else(|| TOKEN_USER.to_owned())),
+            password: password.map(Secret::new),
+        })
     }
 }
 
@@ -38,15 +56,11 @@ pub(super) fn index_url(
     lookup: VariableReader,
 ) -> Result<Url> {
     let url = parse_url(written, base).map_err(|error| error.about(format!("index `{name}`")))?;
-    let url = credentials.take_from(&url);
-    let variables = CredentialVariables::for_index(name);
-    let username = lookup(&variables.username);
-    let password = lookup(&variables.password);
-    if username.is_some() || password.is_some() {
-        let username = username.unwrap_or_else(|| TOKEN_USER.to_owned());
-        credentials.add(&url, username, password);
+    let mut login = CredentialVariables::for_index(name).read(lookup);
+    if login.is_none() && url.password().is_none() {
+        login = CredentialVariables::of_tool("UV", name).read(lookup);
     }
-    Ok(url)
+    Ok(credentials.add_index(&url, login.as_ref()))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::redact_credentials;
+use super::credentials::{redact_credentials, redact_line};
 
 /// How many characters of a line are quoted.
 const MAX_QUOTED_CHARS: usize = 160;
@@ -13,10 +13,7 @@ const MAX_QUOTED_CHARS: usize = 160;
 pub fn at_line(text: &str, number: usize, file: impl Display, message: &str) -> String {
     let line = text.lines().nth(number - 1).unwrap_or_default();
     // Redact before cutting: a cut could drop the `@` by which credentials are found.
-    let line: String = redact_credentials(line)
-        .chars()
-        .take(MAX_QUOTED_CHARS)
-        .collect();
+    let line: String = redact_line(line).chars().take(MAX_QUOTED_CHARS).collect();
     let (headline, detail) = message.split_once('\n').unwrap_or((message, ""));
     let excerpt = format!("{file}:{number}: {headline}\n\n{number} | {line}\n{detail}");
     redact_credentials(excerpt.trim_end())

@@ -13,8 +13,10 @@ mod toml_format;
 mod wording;
 
 pub use credentials::{
-    has_credentials, redact_credentials, strip_credentials, strip_literal_credentials,
-    strip_url_credentials, url_has_credentials,
+    Secret, UrlParts, decode_variables, encode_variables, escape_credentials, has_credentials,
+    has_literal_secret, lacks_scheme, redact_credentials, replace_variables, secret_parameters,
+    show_variables, strip_credentials, strip_literal_credentials, strip_url_credentials,
+    variables_in,
 };
 pub use encoding::decode;
 pub use excerpt::at_line;

@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use crate::model::{self, WarningCode};
+use crate::text;
 
 #[derive(Serialize)]
 pub struct Warning<'a> {
     code: &'a WarningCode,
-    message: &'a str,
+    message: String,
 }
 
 pub fn warnings(warnings: &[model::Warning]) -> Vec<Warning<'_>> {
@@ -15,7 +16,7 @@ pub fn warnings(warnings: &[model::Warning]) -> Vec<Warning<'_>> {
         .iter()
         .map(|warning| Warning {
             code: &warning.code,
-            message: &warning.message,
+            message: text::redact_credentials(&warning.message),
         })
         .collect()
 }

@@ -124,6 +124,7 @@ fn read_wheel(
         std::path::absolute(location)?.display().to_string()
     };
     let origin: Origin = location.parse().map_err(Error::usage)?;
+    context.written_origins.add(&origin);
     let file = fetcher.file_at(&origin)?;
     let Some(wheel) = file.wheel.clone() else {
         return Err(Error::usage(format!("{} is not a wheel", file.name)));

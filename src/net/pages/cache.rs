@@ -9,11 +9,11 @@ use reqwest::header::{ACCEPT, ETAG, HeaderName, IF_MODIFIED_SINCE, IF_NONE_MATCH
 use url::Url;
 
 use super::page::{CacheEntry, CachedPage, Page};
-use super::v1;
-use crate::disk;
+use super::slot::Slot;
 use crate::error::{Error, ErrorCode, Result};
 use crate::net::http::{ClientKind, Http};
 use crate::net::retry::Failure;
+use crate::net::status::check_status;
 use crate::net::urls::{display_url, local_path};
 use crate::net::{errors, headers, local};
 
@@ -33,6 +33,14 @@ pub enum Freshness {
     Revalidate,
 }
 
+#[derive(Clone, Copy)]
+pub struct PageRequest<'a> {
+    pub url: &'a Url,
+    pub freshness: Freshness,
+    /// Statuses that mean "no such page" on this server, beside 404 and 410.
+    pub missing: &'a [u16],
+}
+
 pub struct PageCache {
     http: Arc<Http>,
     folder: PathBuf,
@@ -48,89 +56,144 @@ impl PageCache {
         Self { http, folder }
     }
 
-    /// The page at `url`. A `file://` URL is never cached, and may name a folder.
+    /// The page at `url`, whatever it holds.
     pub async fn get(&self, url: &Url, freshness: Freshness) -> Result<Page> {
+        let request = PageRequest {
+            url,
+            freshness,
+            missing: &[],
+        };
+        let copy = |page: &Page| {
+            Ok(Page {
+                url: page.url.clone(),
+                body: page.body.clone(),
+            })
+        };
+        self.read(request, copy).await
+    }
+
+    /// What `parse` makes of a page. Only a page that it accepts is cached, so that a sign-in page
+    /// does not replace the good copy. A `file://` URL is never cached, and may name a folder.
+    pub async fn read<T>(
+        &self,
+        request: PageRequest<'_>,
+        parse: impl Fn(&Page) -> Result<T>,
+    ) -> Result<T> {
+        let url = request.url;
         if let Some(path) = local_path(url) {
-            return read_local(url, &path);
+            return parse(&read_local(url, &path)?);
         }
-        let path = self.folder.join(v1::file_name(url));
+        let slot = Slot::new(&self.folder, url, self.http.credentials())?;
         let is_offline = self.http.is_offline();
-        let page = match std::fs::read(&path).ok().and_then(v1::decode) {
-            Some(CacheEntry::Found(page)) if is_offline || is_usable(&page, freshness) => page,
-            Some(CacheEntry::Found(stale)) => self.refresh(url, &path, Some(stale)).await?,
+        let stale = match slot.load() {
+            Some(CacheEntry::Found(page)) if is_offline => return parse(&slot.open(page)),
+            Some(CacheEntry::Found(page)) if is_usable(&page, request.freshness) => {
+                match parse(&slot.open(page)) {
+                    Ok(parsed) => return Ok(parsed),
+                    Err(_) => None,
+                }
+            }
+            Some(CacheEntry::Found(stale)) => Some(stale),
             Some(CacheEntry::Missing) if is_offline => return Err(errors::not_found(url)),
             None if is_offline => return Err(errors::offline(url)),
-            Some(CacheEntry::Missing) | None => self.refresh(url, &path, None).await?,
+            Some(CacheEntry::Missing) | None => None,
         };
-        Ok(page.into_page(url))
-    }
 
-    /// Asks the server, and caches its answer at `path`.
-    async fn refresh(
-        &self,
-        url: &Url,
-        path: &Path,
-        stale: Option<CachedPage>,
-    ) -> Result<CachedPage> {
-        let outcome = self.revalidate(url, stale).await;
-        match &outcome {
-            Ok(page) => save(path, v1::encode_page(page)),
-            // A page that was there once is kept, for offline runs.
-            Err(error) if means_missing(error) && !path.exists() => {
-                save(path, v1::encode_missing())
-            }
-            Err(_) => {}
-        }
-        outcome
-    }
-
-    async fn revalidate(&self, url: &Url, stale: Option<CachedPage>) -> Result<CachedPage> {
-        let mut headers = vec![(ACCEPT, ACCEPTED_TYPES.to_owned())];
-        if let Some(condition) = stale.as_ref().and_then(conditional_header) {
-            headers.push(condition);
-        }
-        let answer = self
-            .http
-            .with_retries(|| self.request(url, &headers))
-            .await?;
-        match (answer, stale) {
-            (Answer::Changed(page), _) => Ok(page),
-            (Answer::NotModified { fresh_until }, Some(stale)) => Ok(CachedPage {
-                fresh_until,
+        let mut answer = self.ask(&slot, request, stale.as_ref()).await?;
+        if let (Answer::NotModified { fresh_until }, Some(stale)) = (&answer, stale) {
+            let renewed = CachedPage {
+                fresh_until: *fresh_until,
                 ..stale
-            }),
-            (Answer::NotModified { .. }, None) => {
+            };
+            if let Ok(parsed) = slot.keep_if_parsed(renewed, &parse) {
+                return Ok(parsed);
+            }
+            answer = self.ask(&slot, request, None).await?;
+        }
+        match answer {
+            Answer::Changed(page) => slot.keep_if_parsed(page, &parse),
+            Answer::NotModified { .. } => {
                 let message = format!("{} answered 304 unasked", display_url(url));
                 Err(Error::system(ErrorCode::Network, message))
             }
         }
     }
 
-    async fn request(
+    /// Asks the server, which may answer that `stale` is still current.
+    async fn ask(
         &self,
-        url: &Url,
+        slot: &Slot<'_>,
+        request: PageRequest<'_>,
+        stale: Option<&CachedPage>,
+    ) -> Result<Answer> {
+        let mut headers = vec![(ACCEPT, ACCEPTED_TYPES.to_owned())];
+        headers.extend(stale.and_then(conditional_header));
+        let outcome = self
+            .http
+            .with_retries(|| self.ask_once(slot, request.missing, &headers))
+            .await;
+        if let Err(error) = &outcome
+            && error.code == ErrorCode::NotFound
+        {
+            slot.keep_missing();
+        }
+        outcome
+    }
+
+    async fn ask_once(
+        &self,
+        slot: &Slot<'_>,
+        missing: &[u16],
         request_headers: &[(HeaderName, String)],
     ) -> Result<Answer, Failure> {
+        let url = slot.url;
         let response = self
             .http
-            .get(ClientKind::Small, url, request_headers)
+            .send(ClientKind::Small, url, request_headers)
             .await?;
-        // A redirect may put credentials into the URL. They must not reach the disk.
-        let final_url = self.http.credentials().take_from(response.url());
+        let status = response.status();
+        let final_url = slot.secrets.conceal_url(response.url());
+        if matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE)
+            || missing.contains(&status.as_u16())
+        {
+            return Err(missing_page(url, &final_url, status).into());
+        }
+        check_status(url, status, response.headers())?;
+
         let fresh_until = now() + headers::fresh_seconds(response.headers());
-        if response.status() == StatusCode::NOT_MODIFIED {
+        if status == StatusCode::NOT_MODIFIED {
             return Ok(Answer::NotModified { fresh_until });
         }
         let etag = headers::text(response.headers(), ETAG).map(str::to_owned);
         let last_modified = headers::text(response.headers(), LAST_MODIFIED).map(str::to_owned);
+        let mut body = self.http.body(url, response, MAX_PAGE_SIZE).await?;
+        slot.secrets.conceal_received(&mut body);
         Ok(Answer::Changed(CachedPage {
-            url: final_url.into(),
+            url: final_url,
             etag,
             last_modified,
             fresh_until,
-            body: self.http.body(url, response, MAX_PAGE_SIZE).await?,
+            body,
         }))
     }
+}
+
+/// That a sign-in page is missing says nothing of the page that led to it.
+fn missing_page(url: &Url, final_url: &str, status: StatusCode) -> Error {
+    let shown = display_url(url);
+    match Url::parse(final_url) {
+        Ok(other) if !last_segment(&other).eq_ignore_ascii_case(last_segment(url)) => {
+            let other = display_url(&other);
+            let message = format!("{shown} redirects to {other}, which answered {status}");
+            Error::system(ErrorCode::BadIndex, message)
+        }
+        _ => Error::system(ErrorCode::NotFound, format!("{shown} answered {status}")),
+    }
+}
+
+fn last_segment(url: &Url) -> &str {
+    let mut segments = url.path().rsplit('/');
+    segments.find(|name| !name.is_empty()).unwrap_or_default()
 }
 
 fn is_usable(page: &CachedPage, freshness: Freshness) -> bool {
@@ -141,22 +204,11 @@ fn is_usable(page: &CachedPage, freshness: Freshness) -> bool {
     }
 }
 
-fn means_missing(error: &Error) -> bool {
-    matches!(error.code, ErrorCode::NotFound | ErrorCode::Forbidden)
-}
-
 /// The header that lets the server answer 304 if `page` is still current.
 fn conditional_header(page: &CachedPage) -> Option<(HeaderName, String)> {
     match &page.etag {
         Some(etag) => Some((IF_NONE_MATCH, etag.clone())),
         None => Some((IF_MODIFIED_SINCE, page.last_modified.clone()?)),
-    }
-}
-
-/// Errors are ignored: a cache that cannot be written only costs time.
-fn save(path: &Path, encoded: serde_json::Result<Vec<u8>>) {
-    if let Ok(bytes) = encoded {
-        let _ = disk::write(path, &bytes);
     }
 }
 
@@ -182,6 +234,7 @@ fn now() -> u64 {
 mod tests {
     use super::*;
     use crate::net::Client;
+    use crate::net::pages::v1;
 
     const URL: &str = "https://a.test/simple/a/";
 

@@ -2,7 +2,8 @@
 
 mod cache;
 mod page;
+mod slot;
 mod v1;
 
-pub use cache::{Freshness, PageCache};
+pub use cache::{Freshness, PageCache, PageRequest};
 pub use page::Page;

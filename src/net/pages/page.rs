@@ -26,12 +26,3 @@ pub struct CachedPage {
     pub fresh_until: u64,
     pub body: Vec<u8>,
 }
-
-impl CachedPage {
-    pub fn into_page(self, requested: &Url) -> Page {
-        Page {
-            url: self.url.parse().unwrap_or_else(|_| requested.clone()),
-            body: self.body,
-        }
-    }
-}

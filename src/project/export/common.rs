@@ -1,15 +1,14 @@
 //! What every exported file is made from: a heading, and packages with their URLs.
 
-use url::Url;
-
 use crate::project::lock::{LockedPackage, LockedTarget};
 
 /// A package to export.
 #[derive(Debug, Clone)]
 pub struct ExportedPackage<'a> {
     pub package: &'a LockedPackage,
-    /// The URL of its file, if an index lists it and the format calls for it.
-    pub url: Option<Url>,
+    /// The URL of its file, if an index lists it and the format calls for it. It holds no secret,
+    /// and may hold `${VARIABLES}`.
+    pub url: Option<String>,
 }
 
 /// A comment line that says what the file is for.
@@ -72,7 +71,7 @@ pub mod examples {
     }
 
     pub fn exported<'a>(package: &'a LockedPackage, url: Option<&str>) -> ExportedPackage<'a> {
-        let url = url.map(|url| url.parse().unwrap());
+        let url = url.map(str::to_owned);
         ExportedPackage { package, url }
     }
 }

@@ -1,7 +1,6 @@
 //! `pylock.toml`, the standard lock file of PEP 751.
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value, value};
-use url::Url;
 
 use super::common::{ExportedPackage, heading};
 use crate::model::{Location, Origin, Platform};
@@ -66,7 +65,7 @@ fn package_table(exported: &ExportedPackage) -> Table {
 fn index_entry(exported: &ExportedPackage) -> InlineTable {
     let mut entry = InlineTable::new();
     insert_some(&mut entry, "name", exported.package.file.as_deref());
-    insert_some(&mut entry, "url", exported.url.as_ref().map(Url::as_str));
+    insert_some(&mut entry, "url", exported.url.as_deref());
     entry
 }
 
