@@ -119,6 +119,21 @@ fn credentials_reach_the_manifest_only_as_variables() {
 }
 
 #[test]
+fn an_editable_path_may_have_a_marker() {
+    let project = Project::new(&Server::new(), "");
+    project
+        .write("lib/pyproject.toml", "project.name = 'lib'")
+        .write("requirements.txt", "-e ./lib ; os_name == \"posix\"")
+        .run("init -r requirements.txt")
+        .ok();
+    let manifest = project.read("gpuenv.toml");
+    assert!(
+        manifest.contains("-e lib @ ./lib ; os_name == 'posix'"),
+        "{manifest}"
+    );
+}
+
+#[test]
 fn old_pins_get_a_date_from_the_git_history() {
     let (_server, _project, imported) = import_old_pin();
     imported.says("exclude-newer = \"2021-08-01\"");

@@ -61,7 +61,7 @@ fn add_and_remove_keep_comments_and_line_endings() {
     assert_eq!(
         project.read("gpuenv.toml"),
         "# Ours\r\ndependencies = [\r\n    \"a\",  # the first\r\n    \"c>=1\",\r\n]\r\n\r\n\
-         [groups]\r\ndev = [\"b\"]\r\n"
+         [groups]\r\ndev = [\r\n    \"b\",\r\n]\r\n"
     );
 }
 

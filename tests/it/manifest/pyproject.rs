@@ -73,6 +73,6 @@ fn add_and_detect_edit_pyproject_in_place() {
         .shell("gpuenv add c && gpuenv detect --cpu --save ci")
         .ok();
     let pyproject = project.read("pyproject.toml");
-    assert!(pyproject.contains("dependencies = ['b', \"c\"]"));
+    assert!(pyproject.contains("dependencies = [\n    'b',\n    'c',\n]"));
     assert!(pyproject.contains("[tool.gpuenv.targets.ci]"));
 }
