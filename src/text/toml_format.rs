@@ -4,11 +4,15 @@ use std::fmt::Display;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
 use super::{at_line, nearest};
 use crate::error::{Error, ErrorCode, Result};
 
+/// The parser holds brackets to this, and the parts of a key too, but not the two together.
+const MAX_DEPTH: usize = 80;
 /// A list that is longer than this on one line is written one item to a line.
 const MAX_LIST_WIDTH: usize = 60;
 
@@ -18,7 +22,22 @@ pub fn parse_toml<T: DeserializeOwned>(
     file: impl Display,
     code: ErrorCode,
 ) -> Result<T> {
-    toml::from_str(text).map_err(|error| parse_error(&error, text, &file, code))
+    let explain = |error| parse_error(&error, text, &file, code);
+    let table = DeTable::parse(text).map_err(explain)?;
+    if table.get_ref().values().any(|value| is_deeper(value.get_ref(), MAX_DEPTH)) {
+        let message = format!("{file} is nested deeper than the limit of {MAX_DEPTH}");
+        return Err(Error::input(code, message));
+    }
+    T::deserialize(Deserializer::from(table)).map_err(explain)
+}
+
+fn is_deeper(value: &DeValue, limit: usize) -> bool {
+    let is_too_deep = |inner: &Spanned<DeValue>| limit == 0 || is_deeper(inner.get_ref(), limit - 1);
+    match value {
+        DeValue::Table(table) => table.values().any(is_too_deep),
+        DeValue::Array(list) => list.iter().any(is_too_deep),
+        _ => false,
+    }
 }
 
 fn parse_error(error: &toml::de::Error, text: &str, file: &dyn Display, code: ErrorCode) -> Error {
@@ -138,6 +157,14 @@ mod tests {
             misspelled_key().hints,
             ["the nearest known key is `driver`"]
         );
+    }
+
+    #[test]
+    fn dotted_keys_and_brackets_count_towards_one_depth() {
+        let half = "a.".repeat(MAX_DEPTH / 2 + 1);
+        let text = format!("{half}a = {{ {half}a = 1 }}");
+        let error = parse_toml::<toml::Table>(&text, "a.toml", ErrorCode::BadConfig).unwrap_err();
+        assert_eq!(error.message, "a.toml is nested deeper than the limit of 80");
     }
 
     #[test]
