@@ -15,8 +15,8 @@ const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 32;
 const MAX_COMPARISONS: usize = 1_000;
 /// The comparisons in all the cases that a marker tells apart, each written out in full. It is
-/// enough for 190 extras that are joined by `or`.
-const MAX_EXPANDED: usize = 20_000;
+/// enough for 130 extras that are joined by `or`.
+const MAX_EXPANDED: usize = 10_000;
 /// A marker of so few comparisons is within [`MAX_EXPANDED`], whatever they are.
 const FEW_COMPARISONS: usize = 8;
 
@@ -326,7 +326,7 @@ mod tests {
 
     #[test]
     fn a_package_may_be_in_very_many_extras() {
-        let marker = chain(190, " or ", |n| format!("extra == 'e{n}'"));
+        let marker = chain(130, " or ", |n| format!("extra == 'e{n}'"));
         assert_eq!(check_marker(&marker), Ok(()));
     }
 

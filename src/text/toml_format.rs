@@ -24,7 +24,11 @@ pub fn parse_toml<T: DeserializeOwned>(
 ) -> Result<T> {
     let explain = |error| parse_error(&error, text, &file, code);
     let table = DeTable::parse(text).map_err(explain)?;
-    if table.get_ref().values().any(|value| is_deeper(value.get_ref(), MAX_DEPTH)) {
+    if table
+        .get_ref()
+        .values()
+        .any(|value| is_deeper(value.get_ref(), MAX_DEPTH))
+    {
         let message = format!("{file} is nested deeper than the limit of {MAX_DEPTH}");
         return Err(Error::input(code, message));
     }
@@ -32,7 +36,8 @@ pub fn parse_toml<T: DeserializeOwned>(
 }
 
 fn is_deeper(value: &DeValue, limit: usize) -> bool {
-    let is_too_deep = |inner: &Spanned<DeValue>| limit == 0 || is_deeper(inner.get_ref(), limit - 1);
+    let is_too_deep =
+        |inner: &Spanned<DeValue>| limit == 0 || is_deeper(inner.get_ref(), limit - 1);
     match value {
         DeValue::Table(table) => table.values().any(is_too_deep),
         DeValue::Array(list) => list.iter().any(is_too_deep),
@@ -164,7 +169,10 @@ mod tests {
         let half = "a.".repeat(MAX_DEPTH / 2 + 1);
         let text = format!("{half}a = {{ {half}a = 1 }}");
         let error = parse_toml::<toml::Table>(&text, "a.toml", ErrorCode::BadConfig).unwrap_err();
-        assert_eq!(error.message, "a.toml is nested deeper than the limit of 80");
+        assert_eq!(
+            error.message,
+            "a.toml is nested deeper than the limit of 80"
+        );
     }
 
     #[test]
