@@ -15,6 +15,7 @@ use crate::model::{Dependency, EditableMode, Location, Origin, PackageName, Pyth
 use crate::project::{
     DependencyEntry, ImportRules, Manifest, ManifestDraft, ManifestEditor, ManifestFile, PyProject,
 };
+use crate::text;
 
 /// Imported pins may need an older Python than this machine's. Given a range, gpuenv finds one
 /// that has wheels.
@@ -68,10 +69,8 @@ pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
     );
     import(&mut draft, &options.imports)?;
     let typed = parse_requirements(context, &options.requirements)?;
-    let dependencies = typed.iter().map(|entry| &entry.dependency);
-    let all = draft.dependencies.iter().chain(dependencies);
-    let credentials_notes: Vec<_> = all.filter_map(Dependency::credentials_note).collect();
-    draft.notes.extend(credentials_notes);
+    note_credentials(&mut draft, &typed);
+    note_poetry(&mut draft, &pyproject);
     draft.python = options.python.clone().or(draft.python.take());
 
     // A gpuenv.toml would take the place of the pyproject.toml, and hide all that it says.
@@ -108,6 +107,24 @@ fn parse_requirements(context: &Context, typed: &[String]) -> Result<Vec<Depende
     let parse =
         |typed: &String| parse_typed(context, typed, EditableMode::NonEditable, &context.folder);
     typed.iter().map(parse).collect()
+}
+
+fn note_credentials(draft: &mut ManifestDraft, typed: &[DependencyEntry]) {
+    let typed = typed.iter().map(|entry| &entry.dependency);
+    let all = draft.dependencies.iter().chain(typed);
+    draft
+        .notes
+        .extend(all.filter_map(Dependency::credentials_note));
+}
+
+/// Poetry's own table is not one that gpuenv reads, which its users may not expect.
+fn note_poetry(draft: &mut ManifestDraft, pyproject: &Path) {
+    let source = text::read(pyproject, text::LIMIT).unwrap_or_default();
+    if source.contains("[tool.poetry.dependencies]") {
+        let note = "gpuenv does not read [tool.poetry.dependencies] in pyproject.toml: list \
+                    what you need of them with `gpuenv add`";
+        draft.notes.insert(note.to_owned());
+    }
 }
 
 fn write_new(

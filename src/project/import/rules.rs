@@ -55,5 +55,9 @@ impl ImportRules {
 /// Each of `entries` holds glob patterns, with spaces between.
 fn matches_any(entries: &[String], name: &str) -> bool {
     let mut patterns = entries.iter().flat_map(|entry| entry.split_whitespace());
-    patterns.any(|pattern| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name)))
+    patterns.any(|pattern| {
+        // This runs for every line, and few get past the plain start of a pattern.
+        let start = pattern.split(['*', '?', '[']).next().unwrap_or_default();
+        name.starts_with(start) && glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches(name))
+    })
 }

@@ -14,10 +14,10 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 #[test]
 fn every_line_of_a_long_file_is_imported() {
     let project = Project::new(&Server::new(), "");
-    // Each of these lines also gives a note.
-    project.write("r.txt", lines(16_000, |n| format!("p{n}==1+cpu")));
+    // So many that comparing each line with all before it would pass the bound.
+    project.write("r.txt", lines(64_000, |n| format!("p{n}==1")));
     import(&project, "r.txt").ok();
-    assert_eq!(project.read("gpuenv.toml").matches("==1").count(), 16_000);
+    assert_eq!(project.read("gpuenv.toml").matches("==1").count(), 64_000);
 }
 
 #[test]

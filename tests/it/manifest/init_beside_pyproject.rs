@@ -20,6 +20,46 @@ fn a_typed_requirement_joins_the_projects_dependencies() {
 }
 
 #[test]
+fn the_project_is_found_in_any_of_tomls_spellings() {
+    let server = alphabet();
+    for pyproject in [
+        "[ project ]\ndependencies = ['a']",
+        "project.dependencies = ['a']",
+    ] {
+        let project = Project::new(&server, "");
+        project
+            .write("pyproject.toml", pyproject)
+            .run("init b")
+            .ok();
+        assert_eq!(project.resolved(""), "a 1, b 1");
+    }
+}
+
+#[test]
+fn a_project_whose_requirements_name_it_is_installed_once() {
+    let server = alphabet();
+    let project = project(&server);
+    let more = "[project.optional-dependencies]\nio = ['b']\n[build-system]\n";
+    project
+        .write("pyproject.toml", format!("{PYPROJECT}{more}"))
+        .write("requirements.txt", "-e .[io]")
+        .run("init -r requirements.txt")
+        .ok();
+    let planned = project.run("install --dry-run").ok().says("+ b 1");
+    let output = planned.stdout + &planned.stderr;
+    assert_eq!(output.matches("+ app").count(), 1, "{output}");
+}
+
+#[test]
+fn poetrys_dependencies_are_named_as_unread() {
+    Project::new(&Server::new(), "")
+        .write("pyproject.toml", "[tool.poetry.dependencies]\na = '^1'\n")
+        .run("init b")
+        .ok()
+        .says("does not read [tool.poetry.dependencies]");
+}
+
+#[test]
 fn a_python_alone_hides_nothing() {
     let server = alphabet();
     let project = project(&server);

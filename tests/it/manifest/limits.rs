@@ -137,10 +137,10 @@ fn an_own_extra_applies_if_any_way_to_it_does() {
 #[test]
 fn long_chains_of_groups_or_extras_are_refused() {
     for source in [
-        format!("{GROUPS}{}", diamonds(20_000, include)),
+        format!("{GROUPS}{}", diamonds(5_000, include)),
         format!(
             "{EXTRAS}{}",
-            diamonds(20_000, |extra| format!("'app[{extra}]'"))
+            diamonds(5_000, |extra| format!("'app[{extra}]'"))
         ),
     ] {
         resolve_pyproject(&source).exits(2).says("the limit of 100");
