@@ -3,8 +3,9 @@
 use super::edit::edit_and_resolve;
 use super::resolve::ResolveOutcome;
 use crate::context::Context;
+use crate::env::Retirer;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, PackageName};
+use crate::model::{ExtraOrGroup, PackageName, Warning};
 use crate::project::{Lock, Manifest, ManifestEditor};
 use crate::target::TargetFlags;
 use crate::text;
@@ -53,8 +54,8 @@ fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &Packa
 }
 
 /// Removes a target with its environment. This is also how the lock forgets `local`, which the
-/// manifest does not declare.
-pub fn remove_target(context: &Context, name: &str) -> Result<()> {
+/// manifest does not declare. Returns warnings of the user's files that were set aside.
+pub fn remove_target(context: &Context, name: &str) -> Result<Vec<Warning>> {
     let path = Manifest::require(&context.folder)?;
     let mut editor = ManifestEditor::open(&path, &*context.progress)?;
     let manifest = editor.manifest()?;
@@ -74,5 +75,6 @@ pub fn remove_target(context: &Context, name: &str) -> Result<()> {
         lock.targets.retain(|target| target.name.as_str() != name);
         lock.save(manifest.root())?;
     }
-    context.environments(manifest.root()).remove_target(name)
+    let environments = context.environments(manifest.root());
+    Retirer::new(&environments, context.cache().ok()).remove_target(name, &*context.progress)
 }
