@@ -55,9 +55,9 @@ impl Repository {
                 format!("{url} at {revision} is not in the cache, and gpuenv is offline"),
             ));
         }
-        let access = Access::new(&self.written_url)?;
         let lease = Lease::take(&self.database.with_extension("lease"), || ())?;
         self.create_database()?;
+        let access = self.access()?;
         // git records the URL in this file, with the values of its variables. Only recent versions
         // can be told not to. A file system without links gets the file for a moment.
         let fetch_head = self.database.join("FETCH_HEAD");
@@ -98,7 +98,7 @@ impl Repository {
             let message = format!("{url} has submodules, and gpuenv is offline");
             return Err(Error::system(ErrorCode::Offline, message));
         }
-        let access = Access::new(&self.written_url)?;
+        let access = self.access()?;
         let update = ["submodule", "update", "--quiet", "--init", "--recursive"];
         let output = run_with(&access, || git(folder), &update)?;
         self.check(&output)
@@ -117,6 +117,17 @@ impl Repository {
             return self.look_up(&local_ref(revision));
         }
         None
+    }
+
+    fn access(&self) -> Result<Access> {
+        let access = Access::new(&self.written_url)?;
+        if !access.has_login() {
+            return Ok(access);
+        }
+        let mut command = self.in_database();
+        access.ask_for_rewritten_url(&mut command);
+        let rewritten = Secret::new(self.run(&mut command)?);
+        access.rewritten_to(&rewritten)
     }
 
     fn create_database(&self) -> Result<()> {

@@ -10,6 +10,9 @@ use crate::text::{self, Secret, UrlParts};
 /// The name by which git's arguments refer to the repository.
 pub const REMOTE: &str = "gpuenv-source";
 
+/// This is how git passes `-c` on. `GIT_CONFIG_COUNT` is unknown to the git of older clusters.
+const CONFIG_VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+
 /// `printf` is built into the shell, so the password is no process's argument.
 const HELPER: &str = "!f() { test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' \
                       \"$GPUENV_GIT_USERNAME\" \"$GPUENV_GIT_PASSWORD\"; }; f";
@@ -30,6 +33,7 @@ pub enum PasswordSource {
 pub struct Access {
     /// Without an HTTP login.
     url: Secret,
+    with_login: Secret,
     /// `https://host`, to which alone the login goes.
     site: String,
     login: Option<Login>,
@@ -73,13 +77,44 @@ impl Access {
         let ranges: Vec<_> = text::variables_in(&url).map(|found| found.range).collect();
         let variables = ranges.iter().map(|range| fill_in(&url[range.clone()]));
         let prefix = ranges.last().map(|last| fill_in(&url[..last.end]));
+        let with_login = if login.is_some() {
+            written.expose()
+        } else {
+            &url
+        };
         Ok(Self {
             url: fill_in(&url)?.value,
+            with_login: fill_in(with_login)?.value,
             site,
             login,
             variables: variables.collect::<Result<_>>()?,
             prefix: prefix.transpose()?,
         })
+    }
+
+    /// Has git print the URL, login and all, as the user's `insteadOf` rules make it. Such a rule may
+    /// name the login, so it would not match the URL that [`Self::grant`] gives.
+    pub fn ask_for_rewritten_url(&self, command: &mut Command) {
+        let config = setting(&format!("remote.{REMOTE}.url"), self.with_login.expose());
+        command
+            .args(["ls-remote", "--get-url", REMOTE])
+            .env(CONFIG_VARIABLE, config);
+    }
+
+    /// The access to what git printed for [`Self::ask_for_rewritten_url`].
+    pub fn rewritten_to(self, url: &Secret) -> Result<Self> {
+        if *url == self.with_login {
+            return Ok(self);
+        }
+        Ok(Self {
+            variables: self.variables,
+            prefix: self.prefix,
+            ..Self::new(url)?
+        })
+    }
+
+    pub fn has_login(&self) -> bool {
+        self.login.is_some()
     }
 
     /// Has the URL a user name alone?
@@ -96,6 +131,9 @@ impl Access {
             config.push(setting(&key, &prefix.written));
         }
         if let Some(Login { username, password }) = &self.login {
+            // The longest rule counts, so none that was meant for URLs without a login applies.
+            let url = self.url.expose();
+            config.push(setting(&format!("url.{url}.insteadOf"), url));
             let key = |name| format!("credential.{}.{name}", self.site);
             let username = one_line(username);
             match source {
@@ -110,8 +148,7 @@ impl Access {
                 PasswordSource::UsersHelpers => config.push(setting(&key("username"), &username)),
             }
         }
-        // This is how git passes `-c` on. `GIT_CONFIG_COUNT` is unknown to the git of older clusters.
-        command.env("GIT_CONFIG_PARAMETERS", config.join(" "));
+        command.env(CONFIG_VARIABLE, config.join(" "));
     }
 
     /// What git or the server said, without the secrets that it may repeat.

@@ -76,6 +76,15 @@ fn the_users_credential_store_supplies_the_password_of_a_name() {
 }
 
 #[test]
+fn a_rewriting_rule_for_urls_without_a_login_does_not_divert_one_with_a_login() {
+    let server = index([backend()]);
+    let project = project_at(&server, "/repo", &(url_with(&server, "me:pw") + "/repo"));
+    let rule = format!("[url \"file:///nowhere/\"]\ninsteadOf = {}/\n", server.url);
+    project.write("../home/.gitconfig", rule);
+    assert_eq!(project.resolved(""), "paper 1");
+}
+
+#[test]
 fn a_host_that_the_repository_redirects_to_does_not_get_the_password() {
     let (server, other) = (index([backend()]), Server::new());
     let location = format!("{}/repo/info/refs?service=git-upload-pack", other.url);
