@@ -12,7 +12,7 @@ use super::unpack::walk;
 use crate::cuda::Toolkit;
 use crate::error::Result;
 use crate::model::is_shared_library;
-use crate::model::{Facts, Library, PackageRules, Provenance, Rules};
+use crate::model::{Facts, Glibc, Library, PackageRules, Provenance, Rules};
 use crate::text;
 
 const MAX_RECORD_SIZE: u64 = 1 << 20;
@@ -70,7 +70,7 @@ impl Scan {
         let mut facts = Facts {
             provenance: Provenance::Scanned,
             toolkit: None,
-            glibc: self.binaries.iter().filter_map(|binary| binary.glibc).max(),
+            glibc: self.glibc(package_rules),
             cxx11abi: record.cxx11abi.or(declared.cxx11abi),
             built_for: record.built_for.or_else(|| declared.built_for.clone()),
             links: self.external_links(rules),
@@ -99,6 +99,18 @@ impl Scan {
             facts.toolkit = choose_toolkit(&evidence);
         }
         facts
+    }
+
+    /// The newest glibc that any library needs which is loaded. A package with a library for each
+    /// toolkit loads one of those, and none of those for other vendors' GPUs.
+    fn glibc(&self, package_rules: &PackageRules) -> Option<Glibc> {
+        let has_kernels = |binary: &Binary| binary.main.is_some();
+        let loads_only_kernels = package_rules.per_toolkit && self.binaries.iter().any(has_kernels);
+        self.binaries
+            .iter()
+            .filter(|binary| !loads_only_kernels || has_kernels(binary))
+            .filter_map(|binary| binary.glibc)
+            .max()
     }
 
     fn needed(&self) -> impl Iterator<Item = &String> {
