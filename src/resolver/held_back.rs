@@ -1,11 +1,14 @@
 //! Warnings for direct dependencies that the hardware keeps below their newest release.
 
+use std::collections::BTreeSet;
 use std::fmt;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidates;
 use super::solve_loop::Resolver;
 use crate::error::Result;
-use crate::model::{Build, IncompatibleBuild, Warning, WarningCode, is_pinned};
+use crate::model::{Build, IncompatibleBuild, PackageName, Warning, WarningCode, is_pinned};
 use crate::solve::{Pin, Solution, SolverTask};
 use crate::text::{self, Number};
 
@@ -42,15 +45,22 @@ pub fn held_back_warnings(
         .iter()
         .filter(|pin| may_be_held_back(pin))
         .collect();
-    if suspects.iter().all(|pin| is_pinned_by_manifest(pin, task)) {
+    let pinned = task.requirements().filter(|root| is_pinned(root));
+    let pinned: FxHashSet<_> = pinned.map(|root| &root.name).collect();
+    let is_pinned_by_manifest = |pin: &&Pin| pin.asked_as.iter().any(|name| pinned.contains(name));
+    if suspects.iter().all(is_pinned_by_manifest) {
         return Ok(Vec::new());
     }
     let Some(unrestricted) = resolver.solve_for_any_hardware(task, candidates)? else {
         return Ok(Vec::new());
     };
-    let warnings = suspects
-        .iter()
-        .filter_map(|pin| warning(pin, &unrestricted, task));
+    let others = unrestricted.pins.iter();
+    let by_names: FxHashMap<&BTreeSet<PackageName>, &Pin> =
+        others.map(|other| (&other.asked_as, other)).collect();
+    let warnings = suspects.iter().filter_map(|pin| {
+        let other = by_names.get(&pin.asked_as)?;
+        warning(pin, other, &unrestricted, task)
+    });
     Ok(warnings.collect())
 }
 
@@ -58,17 +68,12 @@ fn may_be_held_back(pin: &Pin) -> bool {
     !pin.asked_as.is_empty() && pin.has_newer && (pin.near_gpu || pin.newer_is_incompatible)
 }
 
-fn is_pinned_by_manifest(pin: &Pin, task: &SolverTask) -> bool {
-    let mut roots = task.roots.iter().map(|(_, root)| root);
-    roots.any(|root| pin.asked_as.contains(&root.name) && is_pinned(root))
-}
-
-fn warning(pin: &Pin, unrestricted: &Solution, task: &SolverTask) -> Option<Warning> {
+/// `newer` is what the same requirements give in `unrestricted`.
+fn warning(pin: &Pin, newer: &Pin, unrestricted: &Solution, task: &SolverTask) -> Option<Warning> {
     let release = &pin.candidate.release;
-    let newer = unrestricted
-        .pins
-        .iter()
-        .find(|other| other.asked_as == pin.asked_as && other.candidate.release > *release)?;
+    if newer.candidate.release <= *release {
+        return None;
+    }
     let cause = match incompatibility(newer, unrestricted) {
         Some(cause) => cause,
         // It is the lock that keeps it, and not the hardware.
@@ -86,10 +91,7 @@ fn incompatibility<'a>(pin: &'a Pin, solution: &'a Solution) -> Option<Cause<'a>
     if let Some(why) = pin.incompatibility() {
         return Some(Cause::DoesNotRun(why));
     }
-    let mut below = solution
-        .below(pin)
-        .into_iter()
-        .filter(|other| !other.framework_pin);
+    let mut below = solution.below(pin).filter(|other| !other.framework_pin);
     below.find_map(|other| {
         Some(Cause::NeedsWhatDoesNotRun(
             other.build(),

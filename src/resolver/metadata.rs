@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::slice;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
@@ -77,7 +78,7 @@ impl MetadataReader<'_> {
         let requires = framework.map(|name| Dependency::bare(name).requirement);
         Ok(MetadataResponse::Metadata(Arc::new(Metadata {
             requires: requires.collect(),
-            requires_python: None,
+            ..Metadata::default()
         })))
     }
 
@@ -109,7 +110,12 @@ impl MetadataReader<'_> {
                     self.scanner.count_download(build, file)?;
                 }
                 self.download_for_metadata(task, build, file)?;
-                MetadataResponse::Revised
+                match self.recall(&build.name, file) {
+                    Some(metadata) if self.scan_changes_nothing(task, info)? => {
+                        MetadataResponse::Metadata(metadata)
+                    }
+                    _ => MetadataResponse::Revised,
+                }
             }
             Ok(None) => MetadataResponse::Costly,
             Err(error) if error.code == ErrorCode::BadMetadata => {
@@ -151,6 +157,30 @@ impl MetadataReader<'_> {
             self.remember(&build.name, file, metadata);
         }
         Ok(())
+    }
+
+    /// Is the build as ordinary as it was taken to be? Then the solver need not start again, which
+    /// it would otherwise do for each package of such a server.
+    fn scan_changes_nothing(&self, task: &SolverTask, before: &BuildInfo) -> Result<bool> {
+        let build = &before.build;
+        let hardware = &task.target.hardware;
+        let package_rules = self.rules.for_package(&build.name);
+        let builds = slice::from_ref(build);
+        let after = self
+            .scanner
+            .build_infos(&build.name, builds, hardware.platform)?;
+        let is_ordinary = |info: &BuildInfo| {
+            let facts = &info.facts;
+            !facts.uses_cuda()
+                && facts.built_for.is_none()
+                && facts.links.is_empty()
+                && facts.unreadable.is_empty()
+                && facts.glibc.is_none_or(|needs| needs <= hardware.glibc)
+        };
+        Ok(package_rules.role.is_none()
+            && package_rules.gpu_code.is_none()
+            && is_ordinary(before)
+            && after.iter().all(is_ordinary))
     }
 
     pub fn remember(&self, name: &PackageName, file: &File, metadata: Arc<Metadata>) {

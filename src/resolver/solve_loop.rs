@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::model::{IndexName, Role, Rules};
 use crate::registry::Registry;
-use crate::solve::{self, Outcome, Pin, Preferences, Solution, SolveMode, SolverTask};
+use crate::solve::{self, Effort, Outcome, Pin, Preferences, Solution, SolveMode, SolverTask};
 
 #[derive(Clone, Copy)]
 pub struct Resolver<'a> {
@@ -107,7 +107,9 @@ impl<'a> Resolver<'a> {
     ) -> Result<Outcome> {
         loop {
             self.announce(task);
-            let solution = match solve::solve(task, self.rules, candidates)? {
+            let outcome = solve::solve(task, self.rules, candidates)?;
+            self.report_effort(&outcome);
+            let solution = match outcome {
                 Ok(solution) if !task.is_speculative() => solution,
                 outcome => return Ok(outcome),
             };
@@ -143,6 +145,15 @@ impl<'a> Resolver<'a> {
             "Solving for {} and Python {}, {with} the PyTorch index",
             task.target.hardware, task.target.python
         ));
+    }
+
+    fn report_effort(&self, outcome: &Outcome) {
+        let (found, effort): (_, &Effort) = match outcome {
+            Ok(solution) => ("a solution", &solution.effort),
+            Err(refusal) => ("no solution", &refusal.effort),
+        };
+        let message = format!("Found {found} ({effort})");
+        self.context.progress.detail(&message);
     }
 
     fn scan(&self, pins: &[&Pin], task: &SolverTask) -> Result<()> {

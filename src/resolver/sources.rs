@@ -98,7 +98,8 @@ impl<'a> SourceState<'a> {
             let revision = self.revision_at(name, origin)?;
             if let Some(source) = self.source_metadata(task, name, &revision, None)? {
                 version = source.version.clone();
-                metadata = Some(self.for_solver(task, source)?);
+                self.adopt_origins(task, name, &source.dependencies)?;
+                metadata = Some(to_metadata(source));
             }
         }
         let build = Build {
@@ -136,16 +137,15 @@ impl<'a> SourceState<'a> {
         if !metadata.requires.iter().any(has_url) || self.origin(&build.name).is_none() {
             return Ok(metadata);
         }
-        let dependencies: Result<_, _> = metadata.requires.iter().map(Dependency::of).collect();
-        let source = SourceMetadata {
-            name: build.name.clone(),
-            version: build.version.clone(),
-            requires_python: metadata.requires_python.clone(),
-            dependencies: dependencies.map_err(|cause| {
-                Error::input(ErrorCode::BadMetadata, format!("{build}: {cause}"))
-            })?,
-        };
-        self.for_solver(task, source)
+        let dependencies: Result<Vec<_>, _> =
+            metadata.requires.iter().map(Dependency::of).collect();
+        let dependencies = dependencies
+            .map_err(|cause| Error::input(ErrorCode::BadMetadata, format!("{build}: {cause}")))?;
+        self.adopt_origins(task, &build.name, &dependencies)?;
+        Ok(Arc::new(Metadata {
+            requires: to_requirements(dependencies),
+            ..Metadata::clone(&metadata)
+        }))
     }
 
     fn revision_at(&self, name: &PackageName, origin: &Origin) -> Result<SourceRevision> {
@@ -205,30 +205,43 @@ impl<'a> SourceState<'a> {
         }
     }
 
-    /// The metadata of a package that has an origin, after taking in those that it names.
-    fn for_solver(&self, task: &SolverTask, source: SourceMetadata) -> Result<Arc<Metadata>> {
+    /// Takes in the origins that a package with an origin names for its dependencies.
+    fn adopt_origins(
+        &self,
+        task: &SolverTask,
+        name: &PackageName,
+        dependencies: &[Dependency],
+    ) -> Result<()> {
         let markers = task.target.markers()?;
-        let mut origins = self.origins.borrow_mut();
-        if origins.adopt(&source.name, &source.dependencies, &markers) {
+        if self
+            .origins
+            .borrow_mut()
+            .adopt(name, dependencies, &markers)
+        {
             self.has_new_origins.set(true);
         }
-        Ok(to_metadata(source))
+        Ok(())
     }
 }
 
 fn to_metadata(source: SourceMetadata) -> Arc<Metadata> {
-    let mut requires = Vec::new();
-    for dependency in source.dependencies {
+    Arc::new(Metadata {
+        requires: to_requirements(source.dependencies),
+        requires_python: source.requires_python,
+        extras: None,
+    })
+}
+
+fn to_requirements(dependencies: Vec<Dependency>) -> Vec<Requirement> {
+    let mut requirements = Vec::new();
+    for dependency in dependencies {
         let mut requirement = dependency.requirement;
         if dependency.origin.is_some() {
             requirement.version_or_url = placeholder_url();
         }
-        requires.push(requirement);
+        requirements.push(requirement);
     }
-    Arc::new(Metadata {
-        requires,
-        requires_python: source.requires_python,
-    })
+    requirements
 }
 
 /// A PEP 508 requirement cannot hold every origin, a relative path for one. The solver only asks

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::model::{ExtraOrGroup, PackageSelection, Role, Rules, Target};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
-use crate::solve::{Preferences, SolverTask};
+use crate::solve::{Preferences, Root, SolverTask};
 
 /// The task for a target, without the extras and groups in `without`. It has no preferences yet.
 pub fn manifest_task(
@@ -21,8 +21,10 @@ pub fn manifest_task(
     let mut task = SolverTask::new(target, policy, []);
     for (owner, dependency) in &manifest.dependencies {
         if owner.as_ref().is_none_or(|owner| !without.contains(owner)) {
-            task.roots
-                .push((owner.clone(), dependency.requirement.clone()));
+            task.roots.push(Root {
+                owner: owner.clone(),
+                requirement: dependency.requirement.clone(),
+            });
         }
     }
     task

@@ -135,7 +135,7 @@ fn solve_for_newer(
     }
 
     let newer = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
-    task.roots.push((None, newer.clone()));
+    task.roots.push(newer.clone().into());
     task.preferences = locked_preferences(resolver.rules, kept);
     task.mode = SolveMode::WhatIf;
     Ok(match resolver.solve(&mut task, &candidates)? {

@@ -9,7 +9,8 @@ use uv_pep508::VersionOrUrl;
 use super::agreement::{self, Demand};
 use super::backtracking;
 use super::candidates::{Candidate, CandidateList};
-use super::edge::{Declaration, Edge};
+use super::edge::{Dependencies, Edge};
+use super::family;
 use super::fetcher::Fetcher;
 use super::node::{ListName, Node};
 use super::problem::Problem;
@@ -18,12 +19,7 @@ use super::state::{Interrupt, SolverState};
 use super::task::SolveMode;
 use super::unavailable::UnavailableReason;
 use crate::error::{Error, ErrorCode};
-use crate::model::{ExtraName, IndexName, Metadata, PackageName, Requirement};
-
-pub enum Dependencies {
-    Available(Vec<Edge>),
-    Unavailable(UnavailableReason),
-}
+use crate::model::{ExtraName, FamilyMember, IndexName, Metadata, PackageName, Requirement};
 
 /// Finds the edges of one node, and notes in the state what it meets on the way.
 pub struct DependencyFinder<'s, 'a> {
@@ -107,10 +103,8 @@ impl DependencyFinder<'_, '_> {
 
     fn root_edges(&mut self) -> Result<Vec<Edge>, Error> {
         let problem = self.problem;
-        let roots = problem.task.roots.iter();
-        let by_root: Vec<_> = roots
-            .map(|(_, root)| problem.applicable(None, [root], None))
-            .collect();
+        let roots = problem.task.requirements();
+        let by_root: Vec<_> = roots.map(|root| problem.applicable(None, [root])).collect();
         self.fetcher
             .prefetch(None, by_root.iter().flatten(), &self.state.order);
         let mut edges = Vec::new();
@@ -133,9 +127,7 @@ impl DependencyFinder<'_, '_> {
         let parent = Some(&build.name);
         let framework = self.framework_requirement(candidate);
         let bounds = rules.for_package(&build.name).bounds(&build.version);
-        let requirements = self
-            .problem
-            .applicable(parent, bounds.chain(&framework), None);
+        let requirements = self.problem.applicable(parent, bounds.chain(&framework));
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         let mut edges = self.edges_to(parent, requirements)?;
@@ -172,38 +164,58 @@ impl DependencyFinder<'_, '_> {
             .hint("on a cluster's login node: gpuenv detect --slurm --probe --save"))
     }
 
-    /// A family's candidate stands for a member's build, with what that needs to use a GPU.
+    /// A family's candidate stands for a member's build, and holds the others to its CUDA major.
     fn family_edges(&mut self, choice: &Choice) -> Result<Vec<Edge>, Error> {
         let Problem { task, rules, .. } = self.problem;
-        let candidate = choice.candidate();
-        let member = candidate.member(rules, &choice.name.package);
-        let (Some(member), Some(membership)) = (member, candidate.membership) else {
+        let family = &choice.name.package;
+        let Some(member) = choice.candidate().member(rules, family) else {
             return Ok(Vec::new());
         };
+        let mut edges = Vec::new();
+        if choice.extra.is_some() {
+            edges.push(choice.edge_to_base());
+        }
+        if !family::is_left_out(self.problem, family, &member.package) {
+            edges.extend(self.member_edges(choice, member)?);
+        }
+        if let Some(toolkit) = member.cuda
+            && choice.extra.is_none()
+            && !task.target.hardware.is_cpu()
+            && !task.ignores_hardware()
+        {
+            edges.push(Demand::cuda_major(toolkit).into());
+        }
+        Ok(edges)
+    }
+
+    /// The edges to a member's build, with what that needs to use a GPU.
+    fn member_edges(&mut self, choice: &Choice, member: &FamilyMember) -> Result<Vec<Edge>, Error> {
+        let problem = self.problem;
+        let Some(membership) = choice.candidate().membership else {
+            return Ok(Vec::new());
+        };
+        let name = ListName::package(&member.package);
         let edge_to_member = |extra: Option<&ExtraName>| {
-            let node = Node::Build(ListName::package(&member.package), extra.cloned());
+            let node = Node::Build(name.clone(), extra.cloned());
             Edge::same_build(node, membership.own_index)
         };
+        let mut edges = vec![edge_to_member(choice.extra)];
         if choice.extra.is_some() {
-            return Ok(vec![choice.edge_to_base(), edge_to_member(choice.extra)]);
+            return Ok(edges);
         }
-        let mut edges = vec![edge_to_member(None)];
-        if task.target.hardware.is_cpu() {
+        let list = self.fetcher.list(&name)?;
+        edges.extend(family::bounds(problem, &choice.name.package, &name, &list));
+        if problem.task.target.hardware.is_cpu() {
             return Ok(edges);
         }
         let parent = Some(&member.package);
-        let requirements = self.problem.applicable(parent, &member.requires, None);
+        let requirements = problem.applicable(parent, &member.requires);
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         for extra in &member.extras {
             edges.push(edge_to_member(Some(extra)));
         }
         edges.extend(self.edges_to(parent, requirements)?);
-        if let Some(toolkit) = member.cuda
-            && !task.ignores_hardware()
-        {
-            edges.push(Demand::cuda_major(toolkit).into());
-        }
         Ok(edges)
     }
 
@@ -213,7 +225,7 @@ impl DependencyFinder<'_, '_> {
         }
         let Candidate { info, file, .. } = choice.candidate();
         let Some(file) = file else {
-            return Ok(self.declared_dependencies(choice, &Metadata::default())?);
+            return Ok(self.declared_dependencies(choice, &Arc::default())?);
         };
         backtracking::record_try(
             self.fetcher,
@@ -238,7 +250,7 @@ impl DependencyFinder<'_, '_> {
                 } else {
                     self.fetcher.lists.forget(choice.name);
                 }
-                return Err(Interrupt::Restart);
+                return Err(Interrupt::Revised);
             }
         };
         Ok(Dependencies::Unavailable(reason))
@@ -247,7 +259,7 @@ impl DependencyFinder<'_, '_> {
     fn declared_dependencies(
         &mut self,
         choice: &Choice,
-        metadata: &Metadata,
+        metadata: &Arc<Metadata>,
     ) -> Result<Dependencies, Error> {
         let problem = self.problem;
         if let Some(range) = &metadata.requires_python
@@ -256,8 +268,15 @@ impl DependencyFinder<'_, '_> {
             let reason = UnavailableReason::RequiresPython(range.clone());
             return Ok(Dependencies::Unavailable(reason));
         }
+        if let Some(extra) = choice.extra
+            && problem.extras(metadata).lacks(extra)
+        {
+            let node = Node::Build(choice.name.clone(), Some(extra.clone()));
+            let unknown_extras = &mut self.state.unknown_extras;
+            unknown_extras.insert((node, choice.index), metadata.clone());
+        }
         let parent = Some(&choice.name.package);
-        let requirements = problem.applicable(parent, &metadata.requires, choice.extra);
+        let requirements = problem.requirements_of(&choice.name.package, metadata, choice.extra);
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         for requirement in &requirements {
@@ -280,13 +299,16 @@ impl DependencyFinder<'_, '_> {
     ) -> Result<Vec<Edge>, Error> {
         let problem = self.problem;
         let mut edges = Vec::new();
-        for requirement in requirements.into_iter().map(Arc::new) {
+        for requirement in requirements {
             let name = problem.list_for(parent, &requirement.name);
             if name.is_family {
                 self.check_gpu_is_known(&name.package)?;
             }
             let list = self.fetcher.list(&name)?;
-            let allowed = list.matching(&requirement);
+            let mut allowed = list.matching(&requirement);
+            if name.is_family {
+                allowed.add_all(&family::overridden_builds(problem, &name.package, &list));
+            }
             self.state.order.meet(&name.package);
             if let Some(parent) = parent
                 && problem
@@ -295,20 +317,10 @@ impl DependencyFinder<'_, '_> {
             {
                 self.state.record_framework_pin(&name.package, &allowed);
             }
-            let extras = requirement.extras.iter().cloned().map(Some);
-            for extra in [None].into_iter().chain(extras) {
-                edges.push(Edge::declared(
-                    Node::Build(name.clone(), extra),
-                    allowed.clone(),
-                    Declaration::Dependency(requirement.clone()),
-                ));
-            }
-            for constraint in problem.constraints_on(&requirement.name) {
-                edges.push(Edge::declared(
-                    Node::Build(name.clone(), None),
-                    list.matching(constraint),
-                    Declaration::Constraint(Arc::new(constraint.clone())),
-                ));
+            let constraints = problem.constraints_for(&requirement.name);
+            edges.extend(Edge::for_requirement(&name, &allowed, requirement));
+            for constraint in constraints {
+                edges.push(Edge::for_constraint(&name, &list, constraint));
             }
         }
         Ok(edges)

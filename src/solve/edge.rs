@@ -4,12 +4,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use pubgrub::VersionSet;
+use rustc_hash::FxHashMap;
 
 use super::agreement::Demand;
-use super::candidates::CandidateSet;
-use super::node::Node;
+use super::candidates::{CandidateList, CandidateSet};
+use super::node::{ListName, Node};
+use super::unavailable::UnavailableReason;
 use crate::model::{Requirement, specifiers};
 use crate::text;
+
+/// What one version of a node requires.
+pub enum Dependencies {
+    Available(Vec<Edge>),
+    Unavailable(UnavailableReason),
+}
 
 pub struct Edge {
     pub to: Node,
@@ -30,12 +38,56 @@ pub enum Declaration {
     Constraint(Arc<Requirement>),
 }
 
+impl Dependencies {
+    /// Two edges to one package that can each be met, but not together, as a requirement and a
+    /// constraint against it.
+    pub fn contradiction(&self) -> Option<[&Edge; 2]> {
+        let Self::Available(edges) = self else {
+            return None;
+        };
+        let mut left: FxHashMap<&Node, CandidateSet> = FxHashMap::default();
+        let is_open = |edge: &&Edge| edge.to.name().is_some() && !edge.allowed.is_empty();
+        for edge in edges.iter().filter(is_open) {
+            let allowed = left
+                .entry(&edge.to)
+                .and_modify(|allowed| *allowed = allowed.intersection(&edge.allowed))
+                .or_insert_with(|| edge.allowed.clone());
+            if allowed.is_empty() {
+                let other = edges.iter().find(|other| other.contradicts(edge))?;
+                return Some([other, edge]);
+            }
+        }
+        None
+    }
+}
+
 impl Edge {
-    pub fn declared(to: Node, allowed: CandidateSet, declaration: Declaration) -> Self {
+    fn contradicts(&self, other: &Self) -> bool {
+        self.to == other.to && !self.allowed.is_empty() && self.allowed.is_disjoint(&other.allowed)
+    }
+
+    /// An edge to the package, and one to each of the requirement's extras.
+    pub fn for_requirement(
+        name: &ListName,
+        allowed: &CandidateSet,
+        requirement: Requirement,
+    ) -> Vec<Self> {
+        let requirement = Arc::new(requirement);
+        let extras = requirement.extras.iter().cloned().map(Some);
+        let edge = |extra| Self {
+            to: Node::Build(name.clone(), extra),
+            allowed: allowed.clone(),
+            declaration: Some(Declaration::Dependency(requirement.clone())),
+            root: None,
+        };
+        [None].into_iter().chain(extras).map(edge).collect()
+    }
+
+    pub fn for_constraint(name: &ListName, list: &CandidateList, constraint: &Requirement) -> Self {
         Self {
-            to,
-            allowed,
-            declaration: Some(declaration),
+            to: Node::Build(name.clone(), None),
+            allowed: list.matching(constraint),
+            declaration: Some(Declaration::Constraint(Arc::new(constraint.clone()))),
             root: None,
         }
     }

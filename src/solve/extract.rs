@@ -1,19 +1,20 @@
 //! Reads a [`Solution`] out of the versions that PubGrub selected.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use pubgrub::SelectedDependencies;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::{Candidate, CandidateList};
 use super::edge::{Declaration, Edge};
 use super::fetcher::Fetcher;
-use super::node::{ListName, Node};
+use super::node::{ListName, Node, Selection};
 use super::priority::Priority;
 use super::problem::Problem;
 use super::solution::{Pin, Solution};
 use super::state::SolverState;
+use super::task::Root;
 use super::warnings;
-use crate::model::{ExtraOrGroup, PackageName, PythonVersion, Requirement, Warning};
+use crate::model::{ExtraName, ExtraOrGroup, Metadata, PackageName, PythonVersion, Warning};
 
 type Pins = BTreeMap<PackageName, Pin>;
 
@@ -21,7 +22,7 @@ pub fn solution(
     problem: &Problem,
     fetcher: &Fetcher,
     state: &SolverState,
-    selected: &SelectedDependencies<Node, u32>,
+    selected: &Selection,
 ) -> Solution {
     let graph = Graph {
         problem,
@@ -30,13 +31,13 @@ pub fn solution(
         selected,
     };
     // Sorted, since the order of the warnings must not be that of a hash table.
-    let nodes: BTreeSet<&Node> = selected.iter().map(|(node, _)| node).collect();
+    let nodes: BTreeSet<&Node> = selected.keys().collect();
     let mut pins = graph.bare_pins(&nodes);
     let mut warnings = Vec::new();
     let mut wants_patch = false;
-    for node in nodes {
+    for &node in &nodes {
         graph.link_dependencies(node, &mut pins);
-        let (Some(name), Some(candidate)) = (node.name(), graph.candidate(node)) else {
+        let (Node::Build(name, None), Some(candidate)) = (node, graph.candidate(node)) else {
             continue;
         };
         let Some(pin) = pins.get_mut(&candidate.info.build.name) else {
@@ -45,9 +46,7 @@ pub fn solution(
         let list = fetcher.lists.loaded(name);
         note_newer_releases(pin, candidate, list);
         wants_patch |= newer_needs_patch(candidate, list, problem.task.target.python);
-        if matches!(node, Node::Build(_, None)) {
-            warnings.extend(graph.note_membership(pin, name, candidate));
-        }
+        warnings.extend(graph.note_membership(pin, name, candidate));
     }
     for pin in pins.values_mut() {
         let advisories = warnings::advisories(problem, pin);
@@ -57,11 +56,13 @@ pub fn solution(
         pin.advisories.extend(advisories);
     }
     warnings.extend(warnings::stand_ins(problem));
+    warnings.extend(graph.unknown_extras(&nodes));
     warnings.extend(state.unreadable.values().map(warnings::unreadable));
     Solution {
         pins: pins.into_values().collect(),
         warnings,
         wants_patch,
+        effort: state.effort,
     }
 }
 
@@ -70,11 +71,11 @@ struct Graph<'a> {
     problem: &'a Problem<'a>,
     fetcher: &'a Fetcher<'a>,
     state: &'a SolverState,
-    selected: &'a SelectedDependencies<Node, u32>,
+    selected: &'a Selection,
 }
 
-/// The packages that an extra or a group needs, or with `None`, the project itself.
-type Closures<'a> = BTreeMap<Option<&'a ExtraOrGroup>, BTreeSet<&'a PackageName>>;
+/// For each package, the extras and groups that need it. None, if the project itself does.
+type Owners<'a> = FxHashMap<&'a PackageName, BTreeSet<ExtraOrGroup>>;
 
 impl<'a> Graph<'a> {
     fn edges(&self, node: &Node) -> &'a [Edge] {
@@ -94,44 +95,58 @@ impl<'a> Graph<'a> {
         Some(&self.candidate(node)?.info.build.name)
     }
 
-    fn root(&self, edge: &Edge) -> Option<&'a (Option<ExtraOrGroup>, Requirement)> {
+    fn root(&self, edge: &Edge) -> Option<&'a Root> {
         self.problem.task.roots.get(edge.root?)
     }
 
-    fn closures(&self) -> Closures<'a> {
+    fn owners(&self) -> Owners<'a> {
         let mut starts: BTreeMap<_, Vec<&Node>> = BTreeMap::new();
         for edge in self.edges(&Node::Root) {
-            if let Some((owner, _)) = self.root(edge) {
-                starts.entry(owner.as_ref()).or_default().push(&edge.to);
+            if let Some(root) = self.root(edge) {
+                let owner = root.owner.as_ref();
+                starts.entry(owner).or_default().push(&edge.to);
             }
         }
-        starts
-            .into_iter()
-            .map(|(owner, nodes)| (owner, self.packages_reached_from(nodes)))
-            .collect()
+        let of_project = starts.remove(&None).unwrap_or_default();
+        let of_project = self.reached_from(of_project, &FxHashSet::default());
+        let mut owners = Owners::default();
+        for (owner, nodes) in starts {
+            let reached = self.reached_from(nodes, &of_project);
+            for name in reached.into_iter().filter_map(|node| self.package(node)) {
+                owners.entry(name).or_default().extend(owner.cloned());
+            }
+        }
+        for name in of_project.into_iter().filter_map(|node| self.package(node)) {
+            owners.insert(name, BTreeSet::new());
+        }
+        owners
     }
 
-    fn packages_reached_from(&self, mut pending: Vec<&'a Node>) -> BTreeSet<&'a PackageName> {
-        let mut seen = HashSet::new();
+    /// The nodes that `pending` lead to, short of those in `known`.
+    fn reached_from(
+        &self,
+        mut pending: Vec<&'a Node>,
+        known: &FxHashSet<&Node>,
+    ) -> FxHashSet<&'a Node> {
+        let mut seen = FxHashSet::default();
         while let Some(node) = pending.pop() {
-            if seen.insert(node) {
+            if !known.contains(node) && seen.insert(node) {
                 pending.extend(self.edges(node).iter().map(|edge| &edge.to));
             }
         }
-        seen.into_iter()
-            .filter_map(|node| self.package(node))
-            .collect()
+        seen
     }
 
     /// A pin for each package that the project reaches, with nothing yet of how they relate.
     fn bare_pins(&self, nodes: &BTreeSet<&Node>) -> Pins {
-        let closures = self.closures();
+        let mut owners = self.owners();
         let mut pins = Pins::new();
         for &node in nodes {
             if let Node::Build(name, None) = node
                 && !name.is_family
                 && let Some(candidate) = self.candidate(node)
-                && let Some(pin) = self.bare_pin(&name.package, candidate, &closures)
+                && let Some(only) = owners.remove(&name.package)
+                && let Some(pin) = self.bare_pin(&name.package, candidate, only)
             {
                 pins.insert(name.package.clone(), pin);
             }
@@ -143,21 +158,8 @@ impl<'a> Graph<'a> {
         &self,
         name: &PackageName,
         candidate: &Candidate,
-        closures: &Closures,
+        only: BTreeSet<ExtraOrGroup>,
     ) -> Option<Pin> {
-        let owners: Vec<_> = closures
-            .iter()
-            .filter(|(_, packages)| packages.contains(name))
-            .map(|(owner, _)| *owner)
-            .collect();
-        if owners.is_empty() {
-            return None;
-        }
-        let only = if owners.contains(&None) {
-            BTreeSet::new()
-        } else {
-            owners.into_iter().flatten().cloned().collect()
-        };
         let priority = self.fetcher.priority(name);
         Some(Pin {
             file: candidate.file.clone()?,
@@ -185,8 +187,8 @@ impl<'a> Graph<'a> {
             let Some(child_pin) = pins.get_mut(child) else {
                 continue;
             };
-            if let Some((_, root)) = self.root(edge) {
-                child_pin.asked_as.insert(root.name.clone());
+            if let Some(root) = self.root(edge) {
+                child_pin.asked_as.insert(root.requirement.name.clone());
             }
             let Some(parent) = parent else {
                 continue;
@@ -201,6 +203,35 @@ impl<'a> Graph<'a> {
                 parent_pin.dependencies.insert(child.clone());
             }
         }
+    }
+
+    /// A warning for each extra that somebody asks for, and that the chosen build does not have.
+    /// It names the first to ask. The extras that the catalog gives a family's member do not count.
+    fn unknown_extras(&self, nodes: &BTreeSet<&Node>) -> Vec<Warning> {
+        let mut warned = FxHashSet::default();
+        let mut warnings = Vec::new();
+        for &node in nodes {
+            for edge in self.edges(node) {
+                if edge.declaration.is_some()
+                    && let Node::Build(_, Some(extra)) = &edge.to
+                    && let Some(candidate) = self.candidate(&edge.to)
+                    && let build = &candidate.info.build
+                    && let Some(metadata) = self.metadata_without(&build.name, extra)
+                    && warned.insert((&build.name, extra))
+                {
+                    let asker = self.package(node);
+                    warnings.push(warnings::unknown_extra(build, metadata, extra, asker));
+                }
+            }
+        }
+        warnings
+    }
+
+    /// The metadata of a package's chosen build, if that does not have `extra`.
+    fn metadata_without(&self, name: &PackageName, extra: &ExtraName) -> Option<&'a Metadata> {
+        let node = Node::Build(ListName::package(name), Some(extra.clone()));
+        let index = *self.selected.get(&node)?;
+        Some(self.state.unknown_extras.get(&(node, index))?)
     }
 
     /// If `candidate` is a family's, notes in its member's pin what the family knows of it, and

@@ -80,17 +80,14 @@ impl<'a> Fetcher<'a> {
             self.prefetcher
                 .enqueue(parent, requirement.clone(), urgency);
         }
-        loop {
-            self.prefetcher.advance(&mut self.lists);
-            if !self.prefetcher.has_urgent_work() {
-                return;
-            }
-            self.problem.source.wait();
+        self.prefetcher.advance(&mut self.lists);
+        while self.prefetcher.has_urgent_work() {
+            self.wait();
         }
     }
 
     fn wait(&mut self) {
-        self.prefetcher.advance(&mut self.lists);
         self.problem.source.wait();
+        self.prefetcher.resume(&mut self.lists);
     }
 }

@@ -1,12 +1,13 @@
 //! The candidate lists of one solve, each made when it is first asked for.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::task::{Poll, ready};
 
+use pubgrub::VersionSet;
+use rustc_hash::FxHashMap;
 use uv_platform_tags::Tags;
 
-use super::candidates::CandidateList;
+use super::candidates::{CandidateList, CandidateSet};
 use super::node::ListName;
 use super::problem::Problem;
 use crate::error::Result;
@@ -15,7 +16,8 @@ use crate::model::{Family, PackageName};
 pub struct ListCache<'a> {
     problem: &'a Problem<'a>,
     tags: Tags,
-    lists: HashMap<ListName, Rc<CandidateList>>,
+    lists: FxHashMap<ListName, Rc<CandidateList>>,
+    possible: FxHashMap<ListName, CandidateSet>,
 }
 
 impl<'a> ListCache<'a> {
@@ -23,7 +25,8 @@ impl<'a> ListCache<'a> {
         Ok(Self {
             problem,
             tags: problem.task.target.tags()?,
-            lists: HashMap::new(),
+            lists: FxHashMap::default(),
+            possible: FxHashMap::default(),
         })
     }
 
@@ -31,6 +34,19 @@ impl<'a> ListCache<'a> {
     /// PubGrub starts again whenever one is forgotten.
     pub fn loaded(&self, name: &ListName) -> &CandidateList {
         &self.lists[name]
+    }
+
+    /// The candidates that the project's requirements leave, whatever is chosen, if that is known.
+    /// It guides the order of decisions and of requests, and rules nothing out.
+    pub fn possible(&self, name: &ListName) -> Option<&CandidateSet> {
+        self.possible.get(name)
+    }
+
+    pub fn narrow(&mut self, name: &ListName, allowed: &CandidateSet) {
+        self.possible
+            .entry(name.clone())
+            .and_modify(|possible| *possible = possible.intersection(allowed))
+            .or_insert_with(|| allowed.clone());
     }
 
     pub fn poll(&mut self, name: &ListName) -> Poll<Result<Rc<CandidateList>>> {
@@ -49,7 +65,7 @@ impl<'a> ListCache<'a> {
     fn poll_package(&self, name: &PackageName) -> Poll<Result<CandidateList>> {
         let task = self.problem.task;
         let builds = ready!(self.problem.source.builds(task, name))?;
-        let list = CandidateList::of_package(task, self.problem.rules, &self.tags, name, &builds);
+        let list = CandidateList::of_package(self.problem, &self.tags, name, &builds);
         Poll::Ready(Ok(list))
     }
 
@@ -65,7 +81,7 @@ impl<'a> ListCache<'a> {
             lists.push(ready!(poll)?);
         }
         let lists: Vec<&CandidateList> = lists.iter().map(Rc::as_ref).collect();
-        let list = CandidateList::of_family(self.problem.task, name, family, &lists);
+        let list = CandidateList::of_family(self.problem, name, family, &lists);
         Poll::Ready(Ok(list))
     }
 
@@ -73,9 +89,11 @@ impl<'a> ListCache<'a> {
     pub fn forget(&mut self, name: &ListName) {
         self.lists
             .retain(|other, _| other != name && !other.is_family);
+        self.possible.clear();
     }
 
     pub fn forget_all(&mut self) {
         self.lists.clear();
+        self.possible.clear();
     }
 }

@@ -34,23 +34,31 @@
 //! knows of a package, a package that keeps backtracking is moved ahead of the others, or the
 //! solution holds two packages that own the same files, of which one must stand in for both.
 //!
+//! The steps grow with the number of builds that must be read, and not with its square. [`Effort`]
+//! counts them, and keeps restarts and repeated decisions in proportion.
+//!
 //! # The files
 //!
 //! | Step | Files |
 //! |---|---|
-//! | The question | `task`, `source`, `problem` |
+//! | The question | `task`, `source`, `problem`, `bounds`, `extras` |
 //! | Candidates | `candidates/`, `list_cache`, `prefetch`, `fetcher` |
-//! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies` |
-//! | The search | `solver` (start here), `provider`, `priority`, `backtracking`, `state` |
+//! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family` |
+//! | The search | `solver` (start here), `search`, `trail`, `provider`, `state` |
+//! | Its order | `priority`, `backtracking`, `effort` |
 //! | The answer | `solution`, `extract`, `warnings`, `explain/` |
 
 mod agreement;
 mod backtracking;
+mod bounds;
 mod candidates;
 mod dependencies;
 mod edge;
+mod effort;
 mod explain;
 mod extract;
+mod extras;
+mod family;
 mod fetcher;
 mod list_cache;
 mod node;
@@ -58,20 +66,23 @@ mod prefetch;
 mod priority;
 mod problem;
 mod provider;
+mod search;
 mod solution;
 mod solver;
 mod source;
 mod state;
 mod task;
+mod trail;
 mod unavailable;
 mod warnings;
 
 #[cfg(test)]
 mod tests;
 
-pub use candidates::{Candidate, CandidateList, Rejection};
+pub use candidates::{Candidate, Rejection};
+pub use effort::Effort;
 pub use explain::{ExplanationLine, Refusal};
 pub use solution::{Pin, Solution};
-pub use solver::{Outcome, solve};
+pub use solver::{Outcome, candidate_list, solve};
 pub use source::{CandidateSource, MetadataPurpose, MetadataResponse};
-pub use task::{Preferences, SolveMode, SolverTask};
+pub use task::{Preferences, Root, SolveMode, SolverTask};

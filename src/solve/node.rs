@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use super::agreement::Topic;
 use crate::model::{ExtraName, PackageName};
 
@@ -40,6 +42,9 @@ pub enum Node {
     /// A value that several packages must agree on.
     Agreement(Topic),
 }
+
+/// The version that was chosen for each node.
+pub type Selection = FxHashMap<Node, u32>;
 
 impl Node {
     /// The version of [`Node::Root`], which has no other.

@@ -5,11 +5,12 @@
 //! arrives first. So only *urgent* requirements count for it, and the solver waits for all of
 //! those: the ones below a package that it meets for the first time, down to the first GPU package.
 
-use std::collections::{HashMap, HashSet};
-use std::mem;
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use pubgrub::VersionSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::{Candidate, CandidateList, GpuFit};
 use super::list_cache::ListCache;
@@ -18,13 +19,21 @@ use super::problem::Problem;
 use super::source::{MetadataPurpose, MetadataResponse};
 use crate::model::{ExtraName, Metadata, PackageName, Requirement, Role, is_pinned};
 
+/// After each wait, at most this many requests of each urgency are found to be still pending. To
+/// look at all of a thousand after each of their answers would take quadratic time.
+const MAX_POLLS: usize = 8;
+
 pub struct Prefetcher<'a> {
     problem: &'a Problem<'a>,
-    queue: Vec<Request>,
-    visited: HashSet<Visit>,
+    /// The requests that have not been looked at yet.
+    new: VecDeque<Request>,
+    /// Those that wait for an answer, the longest unseen first.
+    pending_urgent: VecDeque<Request>,
+    pending_background: VecDeque<Request>,
+    visited: FxHashSet<Visit>,
     /// For each package, those that have an urgent requirement on it.
-    dependents: HashMap<PackageName, HashSet<PackageName>>,
-    leading_to_framework: HashSet<PackageName>,
+    dependents: FxHashMap<PackageName, FxHashSet<PackageName>>,
+    leading_to_framework: FxHashSet<PackageName>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,10 +63,12 @@ impl<'a> Prefetcher<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Self {
         Self {
             problem,
-            queue: Vec::new(),
-            visited: HashSet::new(),
-            dependents: HashMap::new(),
-            leading_to_framework: HashSet::new(),
+            new: VecDeque::new(),
+            pending_urgent: VecDeque::new(),
+            pending_background: VecDeque::new(),
+            visited: FxHashSet::default(),
+            dependents: FxHashMap::default(),
+            leading_to_framework: FxHashSet::default(),
         }
     }
 
@@ -66,9 +77,7 @@ impl<'a> Prefetcher<'a> {
     }
 
     pub fn has_urgent_work(&self) -> bool {
-        self.queue
-            .iter()
-            .any(|request| request.urgency == Urgency::Urgent)
+        !self.pending_urgent.is_empty()
     }
 
     /// Nothing below a framework, a companion or one of their libraries is urgent. An extension is
@@ -94,7 +103,7 @@ impl<'a> Prefetcher<'a> {
                 urgency = Urgency::Background;
             }
         }
-        self.queue.push(Request {
+        self.new.push_back(Request {
             list,
             requirement,
             urgency,
@@ -114,6 +123,9 @@ impl<'a> Prefetcher<'a> {
 
     /// Marks the package, and all that depend on it.
     fn mark_as_leading_to_framework(&mut self, name: &PackageName) {
+        if self.leads_to_framework(name) {
+            return;
+        }
         let mut pending = vec![name.clone()];
         while let Some(name) = pending.pop() {
             for dependent in self.dependents.get(&name).into_iter().flatten() {
@@ -125,17 +137,36 @@ impl<'a> Prefetcher<'a> {
         }
     }
 
-    /// Follows every request as far as the answers at hand allow.
+    /// Follows the new requests as far as the answers at hand allow.
     pub fn advance(&mut self, lists: &mut ListCache) {
-        let mut waiting = Vec::new();
-        while !self.queue.is_empty() {
-            for request in mem::take(&mut self.queue) {
-                if self.follow(&request, lists).is_pending() {
-                    waiting.push(request);
-                }
+        while let Some(request) = self.new.pop_front() {
+            if self.follow(&request, lists).is_pending() {
+                self.pending(request.urgency).push_back(request);
             }
         }
-        self.queue = waiting;
+    }
+
+    /// Follows the pending requests whose answers have come, in turns.
+    pub fn resume(&mut self, lists: &mut ListCache) {
+        for urgency in [Urgency::Urgent, Urgency::Background] {
+            let mut unanswered = Vec::new();
+            while unanswered.len() < MAX_POLLS
+                && let Some(request) = self.pending(urgency).pop_front()
+            {
+                if self.follow(&request, lists).is_pending() {
+                    unanswered.push(request);
+                }
+            }
+            self.pending(urgency).extend(unanswered);
+        }
+        self.advance(lists);
+    }
+
+    fn pending(&mut self, urgency: Urgency) -> &mut VecDeque<Request> {
+        match urgency {
+            Urgency::Urgent => &mut self.pending_urgent,
+            Urgency::Background => &mut self.pending_background,
+        }
     }
 
     /// Queues the requirements of the likeliest build. Errors are left for the solver to meet,
@@ -144,7 +175,7 @@ impl<'a> Prefetcher<'a> {
         let Ok(list) = ready!(lists.poll(&request.list)) else {
             return Poll::Ready(());
         };
-        let Some(index) = self.likeliest(request, &list) else {
+        let Some(index) = self.likeliest(request, &list, lists) else {
             return Poll::Ready(());
         };
         let candidate = list.at(index);
@@ -174,15 +205,21 @@ impl<'a> Prefetcher<'a> {
     }
 
     /// The most wanted build that meets the request, and the manifest's bounds on the package.
-    fn likeliest(&self, request: &Request, list: &CandidateList) -> Option<u32> {
+    fn likeliest(&self, request: &Request, list: &CandidateList, lists: &ListCache) -> Option<u32> {
         let name = &request.requirement.name;
-        let roots = self.problem.task.roots_on(name);
+        let roots = self.problem.bounds.roots.on(name).iter().copied();
         let bounds = roots
             .filter(|root| root.marker.is_true())
-            .chain(self.problem.constraints_on(name));
+            .chain(self.problem.constraints_for(name));
         let mut allowed = list.matching(&request.requirement);
         for bound in bounds {
             allowed = allowed.intersection(&list.matching(bound));
+        }
+        // An urgent request shapes the order of decisions, so it must not depend on the search.
+        if request.urgency == Urgency::Background
+            && let Some(possible) = lists.possible(&request.list)
+        {
+            allowed = allowed.intersection(possible);
         }
         // A pin below a GPU package is probably a framework's pin of a library.
         let fit = if request.urgency == Urgency::Background && is_pinned(&request.requirement) {
@@ -198,10 +235,10 @@ impl<'a> Prefetcher<'a> {
         request: &Request,
         index: u32,
         candidate: &Candidate,
-        metadata: &Metadata,
+        metadata: &Arc<Metadata>,
     ) {
         let problem = self.problem;
-        let parent = Some(&candidate.info.build.name);
+        let parent = &candidate.info.build.name;
         let member = candidate.member(problem.rules, &request.list.package);
         let member_extras = member.into_iter().flat_map(|member| &member.extras);
         let extras = request.requirement.extras.iter().chain(member_extras);
@@ -213,8 +250,8 @@ impl<'a> Prefetcher<'a> {
                 urgency: request.urgency,
             };
             if self.visited.insert(visit) {
-                for requirement in problem.applicable(parent, &metadata.requires, extra) {
-                    self.enqueue(parent, requirement, request.urgency);
+                for requirement in problem.requirements_of(parent, metadata, extra) {
+                    self.enqueue(Some(parent), requirement, request.urgency);
                 }
             }
         }

@@ -3,7 +3,8 @@
 //! A package that is decided earlier gets its newest release, and those after it must fit.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use rustc_hash::FxHashMap;
 
 use super::node::Node;
 use super::prefetch::Prefetcher;
@@ -48,17 +49,35 @@ impl Priority {
 /// PubGrub decides the node with the greatest key next. The fields stand in order of weight.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DecisionKey {
+    turn: Turn,
     priority: Priority,
     position: Reverse<i64>,
     /// So that no tie is left to the order of a hash table.
     node: Node,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    /// Once nothing else is left.
+    Postponed,
+    Due,
+}
+
+impl DecisionKey {
+    pub fn postponed(self) -> Self {
+        Self {
+            turn: Turn::Postponed,
+            ..self
+        }
+    }
+}
+
 /// Among packages of one priority, the one that was required first is decided first.
 #[derive(Default)]
 pub struct DecisionOrder {
     /// From 0 up, in the order met. Packages that were moved to the front count from -1 down.
-    positions: HashMap<PackageName, i64>,
+    positions: FxHashMap<PackageName, i64>,
+    front: i64,
 }
 
 impl DecisionOrder {
@@ -72,15 +91,20 @@ impl DecisionOrder {
     }
 
     pub fn move_to_front(&mut self, name: &PackageName) {
-        let front = self.positions.values().min().copied().unwrap_or(0);
-        self.positions.insert(name.clone(), front - 1);
+        self.front -= 1;
+        self.positions.insert(name.clone(), self.front);
     }
 
     pub fn key(&self, node: &Node, priority: Priority) -> DecisionKey {
         let position = node
             .name()
             .and_then(|name| self.positions.get(&name.package));
+        let turn = match priority {
+            Priority::Agreement => Turn::Postponed,
+            _ => Turn::Due,
+        };
         DecisionKey {
+            turn,
             priority,
             position: Reverse(position.copied().unwrap_or(i64::MAX)),
             node: node.clone(),

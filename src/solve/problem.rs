@@ -3,21 +3,30 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::slice;
+use std::sync::Arc;
 
 use uv_pep508::MarkerEnvironment;
 
+use super::bounds::Bounds;
+use super::extras::{Extras, ExtrasCache};
 use super::node::ListName;
 use super::source::CandidateSource;
 use super::task::{SolveMode, SolverTask};
 use crate::error::Result;
-use crate::model::{ExtraName, Family, PackageName, Requirement, Role, Rules};
+use crate::model::{
+    ExtraName, Family, Metadata, PackageName, Requirement, Role, Rules, VersionSpecifiers,
+    is_pinned, specifiers,
+};
 
 pub struct Problem<'a> {
     pub task: &'a SolverTask,
     pub rules: &'a Rules,
     pub source: &'a dyn CandidateSource,
+    pub bounds: Bounds<'a>,
     markers: MarkerEnvironment,
+    extras: RefCell<ExtrasCache>,
     /// For a package that is not to be installed, the one that is installed in its place.
     stand_ins: RefCell<BTreeMap<PackageName, PackageName>>,
 }
@@ -32,33 +41,63 @@ impl<'a> Problem<'a> {
             task,
             rules,
             source,
+            bounds: Bounds::new(task, rules),
             markers: task.target.markers()?,
+            extras: RefCell::default(),
             stand_ins: RefCell::default(),
         })
     }
 
+    pub fn extras(&self, metadata: &Arc<Metadata>) -> Rc<Extras> {
+        self.extras.borrow_mut().get(metadata)
+    }
+
+    /// What a package requires on the target. With `extra`, only what the extra adds.
+    pub fn requirements_of(
+        &self,
+        name: &PackageName,
+        metadata: &Arc<Metadata>,
+        extra: Option<&ExtraName>,
+    ) -> Vec<Requirement> {
+        let Some(extra) = extra else {
+            return self.applicable(Some(name), &metadata.requires);
+        };
+        let extras = self.extras(metadata);
+        let added = extras
+            .requirements(extra)
+            .filter(|requirement| self.is_added_by(requirement, extra));
+        self.after_policy(Some(name), added)
+    }
+
     /// Those of `parent`'s requirements that hold on the target, after `exclude` and `overrides`.
-    /// With `extra`, only those that the extra adds. The project has no `parent`.
+    /// The project has no `parent`.
     pub fn applicable<'r>(
         &self,
         parent: Option<&PackageName>,
         requirements: impl IntoIterator<Item = &'r Requirement>,
-        extra: Option<&ExtraName>,
+    ) -> Vec<Requirement> {
+        let requirements = requirements.into_iter();
+        self.after_policy(parent, requirements.filter(|other| self.holds(other)))
+    }
+
+    fn after_policy<'r>(
+        &self,
+        parent: Option<&PackageName>,
+        requirements: impl Iterator<Item = &'r Requirement>,
     ) -> Vec<Requirement> {
         let mut applicable = Vec::new();
         for requirement in requirements {
-            let applies = match extra {
-                Some(extra) => self.is_added_by(requirement, extra),
-                None => self.holds(requirement),
-            };
-            if !applies || self.task.policy.exclude.contains(&requirement.name) {
+            if self.task.policy.exclude.contains(&requirement.name) {
                 continue;
             }
             // A package that asks for its own extras is not overridden.
-            if parent == Some(&requirement.name) || !self.is_overridden(&requirement.name) {
-                applicable.push(requirement.clone());
+            if parent != Some(&requirement.name)
+                && let Some(overrides) = self.overrides_for(&requirement.name)
+            {
+                let overrides = overrides.into_iter();
+                applicable.extend(overrides.map(|other| with_extras_of(requirement, other)));
             } else {
-                applicable.extend(self.overrides_for(requirement));
+                applicable.push(requirement.clone());
             }
         }
         applicable
@@ -73,29 +112,83 @@ impl<'a> Problem<'a> {
         requirement.marker.evaluate(&self.markers, extras) && !self.holds(requirement)
     }
 
-    fn is_overridden(&self, name: &PackageName) -> bool {
-        let overrides = &self.task.policy.overrides;
-        overrides.iter().any(|other| other.name == *name)
+    /// Those of `requirements` that hold on the target.
+    fn holding(&self, requirements: &[&'a Requirement]) -> impl Iterator<Item = &'a Requirement> {
+        let requirements = requirements.iter().copied();
+        requirements.filter(|requirement| self.holds(requirement))
     }
 
-    /// What replaces a requirement. Its extras are kept.
-    fn overrides_for(&self, requirement: &Requirement) -> impl Iterator<Item = Requirement> {
-        let overrides = self.task.policy.overrides.iter();
-        overrides
-            .filter(|other| other.name == requirement.name && self.holds(other))
-            .map(|other| {
-                let extras = requirement.extras.iter().chain(&other.extras);
-                Requirement {
-                    extras: extras.cloned().collect(),
-                    ..other.clone()
-                }
-            })
+    /// What replaces requirements on `name`, if it is overridden under that very name. It is empty
+    /// if no override's marker holds, which drops them.
+    pub fn overrides_on(&self, name: &PackageName) -> Option<Vec<Requirement>> {
+        let overrides = self.bounds.overrides.on(name);
+        (!overrides.is_empty()).then(|| self.holding(overrides).cloned().collect())
     }
 
-    /// The manifest's constraints on a package that hold on the target.
-    pub fn constraints_on(&self, name: &PackageName) -> impl Iterator<Item = &Requirement> {
-        let constraints = self.task.policy.constraints.iter();
-        constraints.filter(move |constraint| constraint.name == *name && self.holds(constraint))
+    /// The overrides on `name`, else those on its stand-in, else those on its family.
+    fn overrides_for(&self, name: &PackageName) -> Option<Vec<Requirement>> {
+        if let Some(overrides) = self.overrides_on(name) {
+            return Some(overrides);
+        }
+        if let Some(stand_in) = self.stand_in(name) {
+            return self.overrides_for(&stand_in);
+        }
+        let family = self.bounds.family_of(name)?;
+        let mut overrides = self.overrides_on(family)?;
+        // One that drops the family's name, or points it elsewhere, says nothing of the members.
+        if overrides.is_empty() || self.source.is_direct(family) {
+            return None;
+        }
+        for other in &mut overrides {
+            other.name = name.clone();
+        }
+        Some(overrides)
+    }
+
+    /// The manifest's constraints that name a package, and hold on the target.
+    pub fn constraints_on(&self, name: &PackageName) -> impl Iterator<Item = &'a Requirement> {
+        self.holding(self.bounds.constraints.on(name))
+    }
+
+    /// The constraints for a requirement on `name`: those on it, on its stand-in and on its family.
+    pub fn constraints_for(&self, name: &PackageName) -> Vec<&'a Requirement> {
+        let stand_in = self.stand_in(name);
+        let names = [Some(name), stand_in.as_ref(), self.bounds.family_of(name)];
+        let names = names.into_iter().flatten();
+        names.flat_map(|name| self.constraints_on(name)).collect()
+    }
+
+    /// The manifest's `==` pins on a package or on its family, whatever their markers say.
+    pub fn pins_on(&self, name: &PackageName) -> Vec<VersionSpecifiers> {
+        let Bounds {
+            roots,
+            constraints,
+            overrides,
+            ..
+        } = &self.bounds;
+        let names = [Some(name), self.bounds.family_of(name)];
+        names
+            .into_iter()
+            .flatten()
+            .flat_map(|name| [roots.on(name), constraints.on(name), overrides.on(name)])
+            .flatten()
+            .filter(|requirement| is_pinned(requirement))
+            .map(|requirement| specifiers(requirement))
+            .collect()
+    }
+
+    /// Does `no-binary` name this package, or one that it stands in for?
+    pub fn must_build(&self, name: &PackageName) -> bool {
+        let no_binary = &self.task.policy.no_binary;
+        let stand_ins = self.stand_ins.borrow();
+        no_binary.contains(name)
+            || stand_ins
+                .iter()
+                .any(|(replaced, stand_in)| stand_in == name && no_binary.contains(replaced))
+    }
+
+    fn stand_in(&self, name: &PackageName) -> Option<PackageName> {
+        self.stand_ins.borrow().get(name).cloned()
     }
 
     /// The list that serves `parent`'s requirement on `name`: its family's, its stand-in's, or its
@@ -126,8 +219,11 @@ impl<'a> Problem<'a> {
             }
         }
         let task = self.task;
-        let is_chosen_by_extra = task
-            .roots_on(name)
+        let is_chosen_by_extra = self
+            .bounds
+            .roots
+            .on(name)
+            .iter()
             .flat_map(|root| &root.extras)
             .any(|extra| family.extras.contains(extra));
         let plain_package_serves = task.target.hardware.is_cpu()
@@ -171,5 +267,14 @@ impl<'a> Problem<'a> {
             }
         }
         stand_ins.len() > count_before
+    }
+}
+
+/// An override keeps the extras of the requirement that it replaces.
+fn with_extras_of(replaced: &Requirement, replacement: Requirement) -> Requirement {
+    let extras = replaced.extras.iter().chain(&replacement.extras);
+    Requirement {
+        extras: extras.cloned().collect(),
+        ..replacement
     }
 }

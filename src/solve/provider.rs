@@ -3,10 +3,13 @@
 
 use std::cell::RefCell;
 
-use pubgrub::{DependencyProvider, PackageResolutionStatistics};
+use pubgrub::{DependencyProvider, PackageResolutionStatistics, VersionSet};
 
+use super::backtracking;
 use super::candidates::{CandidateList, CandidateSet, GpuFit};
-use super::dependencies::{Dependencies, DependencyFinder};
+use super::dependencies::DependencyFinder;
+use super::edge::Dependencies;
+use super::effort::Effort;
 use super::fetcher::Fetcher;
 use super::node::Node;
 use super::priority::{DecisionKey, Priority};
@@ -15,7 +18,9 @@ use super::state::{Interrupt, SolverState};
 use super::unavailable::UnavailableReason;
 use crate::model::{PackageName, Version};
 
-/// PubGrub calls it through a shared reference, hence the cells.
+type Ranges = pubgrub::Dependencies<Node, CandidateSet, UnavailableReason>;
+
+/// PubGrub's trait takes it by a shared reference, hence the cells.
 pub struct Provider<'a> {
     pub problem: &'a Problem<'a>,
     pub fetcher: RefCell<Fetcher<'a>>,
@@ -23,6 +28,21 @@ pub struct Provider<'a> {
 }
 
 impl Provider<'_> {
+    pub fn effort(&self) -> Effort {
+        self.state.borrow().effort
+    }
+
+    pub fn record_step(&self) {
+        self.state.borrow_mut().effort.record_step();
+    }
+
+    /// Notes that every solution has one of `allowed` for `node`.
+    pub fn note_possible(&self, node: &Node, allowed: &CandidateSet) {
+        if let Node::Build(name, None) = node {
+            self.fetcher.borrow_mut().lists.narrow(name, allowed);
+        }
+    }
+
     fn priority(&self, name: &PackageName) -> Priority {
         self.fetcher.borrow().priority(name)
     }
@@ -39,9 +59,8 @@ impl Provider<'_> {
             GpuFit::Required
         };
         if let Some(version) = self.shared_version(name) {
-            let mut usable = list.usable(allowed, fit);
-            if let Some(index) = usable.find(|&index| list.at(index).info.build.version == *version)
-            {
+            let shared = list.with_version(version).intersection(allowed);
+            if let Some(index) = list.usable(&shared, fit).next() {
                 return Some(index);
             }
         }
@@ -91,33 +110,48 @@ impl DependencyProvider for Provider<'_> {
         };
         if extra.is_none() {
             let mut state = self.state.borrow_mut();
-            state.last_allowed.insert(name.clone(), allowed.clone());
+            let tries = state.tries.entry(name.clone()).or_default();
+            tries.last_allowed.clone_from(allowed);
         }
         let list = self.fetcher.borrow_mut().list(name)?;
         Ok(self.best_candidate(&name.package, &list, allowed))
     }
 
-    fn get_dependencies(
-        &self,
-        node: &Node,
-        &index: &u32,
-    ) -> Result<pubgrub::Dependencies<Node, CandidateSet, UnavailableReason>, Interrupt> {
-        let mut state = self.state.borrow_mut();
+    fn get_dependencies(&self, node: &Node, &index: &u32) -> Result<Ranges, Interrupt> {
+        let state = &mut *self.state.borrow_mut();
+        if let Some(known) = state.dependencies(node, index) {
+            return Ok(ranges(node, known));
+        }
+        let fetcher = &mut *self.fetcher.borrow_mut();
         let mut finder = DependencyFinder {
             problem: self.problem,
-            fetcher: &mut self.fetcher.borrow_mut(),
-            state: &mut state,
+            fetcher,
+            state,
         };
-        match finder.find(node, index)? {
-            Dependencies::Unavailable(reason) => Ok(pubgrub::Dependencies::Unavailable(reason)),
-            Dependencies::Available(edges) => {
-                let ranges = edges
-                    .iter()
-                    .map(|edge| (edge.to.clone(), edge.allowed.clone()))
-                    .collect();
-                state.record_edges(node, index, edges);
-                Ok(pubgrub::Dependencies::Available(ranges))
-            }
-        }
+        let dependencies = finder.find(node, index)?;
+        backtracking::discount_if_hopeless(fetcher, state, node, index, &dependencies);
+        let ranges = ranges(node, &dependencies);
+        state.record_dependencies(node, index, dependencies);
+        Ok(ranges)
     }
+}
+
+/// Dependencies in PubGrub's terms.
+fn ranges(node: &Node, dependencies: &Dependencies) -> Ranges {
+    let edges = match dependencies {
+        Dependencies::Available(edges) => edges,
+        Dependencies::Unavailable(reason) => return Ranges::Unavailable(reason.clone()),
+    };
+    // PubGrub would see the contradiction only after deciding on the build, and then undo all
+    // other decisions too. An empty range rules the build out at once.
+    if *node != Node::Root
+        && let Some([edge, _]) = dependencies.contradiction()
+    {
+        let nothing = (edge.to.clone(), CandidateSet::empty());
+        return Ranges::Available([nothing].into_iter().collect());
+    }
+    let ranges = edges
+        .iter()
+        .map(|edge| (edge.to.clone(), edge.allowed.clone()));
+    Ranges::Available(ranges.collect())
 }

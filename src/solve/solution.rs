@@ -1,9 +1,13 @@
 //! The solver's answer: one build of each package that the project needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::iter;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::candidates::{Candidate, Rejection};
+use super::effort::Effort;
 use crate::model::{Build, ExtraOrGroup, File, IncompatibleBuild, PackageName, Warning};
 
 #[derive(Debug, Clone)]
@@ -13,6 +17,7 @@ pub struct Solution {
     pub warnings: Vec<Warning>,
     /// Whether a later patch release of this Python would allow a newer package.
     pub wants_patch: bool,
+    pub effort: Effort,
 }
 
 /// The build that was chosen for one package.
@@ -59,21 +64,20 @@ impl Pin {
 
 impl Solution {
     pub fn get(&self, name: &PackageName) -> Option<&Pin> {
-        self.pins.iter().find(|pin| pin.name() == name)
+        let position = self.pins.binary_search_by_key(&name, Pin::name).ok()?;
+        self.pins.get(position)
     }
 
     /// All that `pin` depends on, directly or not, the nearest first.
-    pub fn below<'a>(&'a self, pin: &'a Pin) -> Vec<&'a Pin> {
-        let mut found = vec![pin];
-        let mut next = 0;
-        while let Some(&parent) = found.get(next) {
-            for name in &parent.dependencies {
-                if !found.iter().any(|known| known.name() == name) {
-                    found.extend(self.get(name));
-                }
-            }
-            next += 1;
-        }
-        found.split_off(1)
+    pub fn below<'a>(&'a self, pin: &'a Pin) -> impl Iterator<Item = &'a Pin> {
+        let mut seen = FxHashSet::from_iter([pin.name()]);
+        let mut pending = VecDeque::from([pin]);
+        let walk = iter::from_fn(move || {
+            let next = pending.pop_front()?;
+            let unseen = next.dependencies.iter().filter(|name| seen.insert(name));
+            pending.extend(unseen.filter_map(|name| self.get(name)));
+            Some(next)
+        });
+        walk.skip(1)
     }
 }

@@ -1,58 +1,88 @@
 //! Runs PubGrub, again if need be, until there is a solution or a refusal.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
-use pubgrub::PubGrubError;
-
+use super::candidates::CandidateList;
+use super::effort::Effort;
 use super::explain::{self, Refusal};
 use super::extract;
 use super::fetcher::Fetcher;
-use super::node::Node;
+use super::node::ListName;
 use super::problem::Problem;
 use super::provider::Provider;
+use super::search::{self, Stop};
 use super::solution::Solution;
 use super::source::CandidateSource;
 use super::state::Interrupt;
 use super::task::SolverTask;
 use crate::error::Result;
-use crate::model::Rules;
+use crate::model::{PackageName, Rules};
+
+/// How many solutions are set aside because a package was moved ahead too late to count. Each new
+/// order can get another package stuck, so there must be an end.
+const MAX_LATE_RESTARTS: usize = 4;
 
 /// The answer to a task. A refusal is an answer too: it shows that there is no solution.
 pub type Outcome = std::result::Result<Solution, Refusal>;
 
 /// An error means that there is no answer, as when an index cannot be reached.
 pub fn solve(task: &SolverTask, rules: &Rules, source: &dyn CandidateSource) -> Result<Outcome> {
+    solve_after(Effort::default(), task, rules, source)
+}
+
+/// Solves as if `effort` had been spent already.
+pub(super) fn solve_after(
+    effort: Effort,
+    task: &SolverTask,
+    rules: &Rules,
+    source: &dyn CandidateSource,
+) -> Result<Outcome> {
     let problem = Problem::new(task, rules, source)?;
     let mut provider = Provider {
         problem: &problem,
         fetcher: RefCell::new(Fetcher::new(&problem)?),
         state: RefCell::default(),
     };
+    provider.state.get_mut().effort = effort;
+    let mut late_restarts = 0;
     loop {
-        let result = pubgrub::resolve(&provider, Node::Root, Node::ROOT_INDEX);
+        let result = search::run(&provider);
         let fetcher = provider.fetcher.get_mut();
         let state = provider.state.get_mut();
         match result {
+            Ok(_) if state.order_has_changed && late_restarts < MAX_LATE_RESTARTS => {
+                late_restarts += 1;
+            }
             Ok(selected) => {
                 let solution = extract::solution(&problem, fetcher, state, &selected);
-                let must_repeat = problem.add_stand_ins(|name| solution.get(name).is_some());
-                if !must_repeat {
+                if !problem.add_stand_ins(|name| solution.get(name).is_some()) {
                     return Ok(Ok(solution));
                 }
+                // A stand-in takes over the `no-binary` of those that it replaces.
+                fetcher.lists.forget_all();
+                state.forget_dependencies();
             }
-            Err(PubGrubError::NoSolution(proof)) => {
-                let refusal = explain::refusal(&problem, &fetcher.lists, state, &proof)?;
+            Err(Stop::NoSolution(proof)) => {
+                let refusal = explain::refusal(&problem, &fetcher.lists, state, *proof)?;
                 return Ok(Err(refusal));
             }
-            Err(
-                PubGrubError::ErrorRetrievingDependencies { source, .. }
-                | PubGrubError::ErrorChoosingVersion { source, .. }
-                | PubGrubError::ErrorInShouldCancel(source),
-            ) => match source {
-                Interrupt::Restart => {}
-                Interrupt::Failed(error) => return Err(error),
-            },
+            Err(Stop::Interrupted(Interrupt::Reordered)) => {}
+            Err(Stop::Interrupted(Interrupt::Revised)) => state.forget_dependencies(),
+            Err(Stop::Interrupted(Interrupt::Failed(error))) => return Err(error),
         }
-        state.forget_edges();
+        state.order_has_changed = false;
+        state.effort.record_restart();
     }
+}
+
+/// A package's builds, each judged for the task.
+pub fn candidate_list(
+    task: &SolverTask,
+    rules: &Rules,
+    source: &dyn CandidateSource,
+    name: &PackageName,
+) -> Result<Rc<CandidateList>> {
+    let problem = Problem::new(task, rules, source)?;
+    Fetcher::new(&problem)?.list(&ListName::package(name))
 }

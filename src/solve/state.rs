@@ -1,45 +1,76 @@
 //! What the solver notes as it goes, beside PubGrub's own state.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pubgrub::VersionSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::CandidateSet;
-use super::edge::Edge;
+use super::edge::{Dependencies, Edge};
+use super::effort::Effort;
 use super::node::{ListName, Node};
 use super::priority::DecisionOrder;
 use crate::error::Error;
-use crate::model::PackageName;
+use crate::model::{Metadata, PackageName};
 
-/// All but the edges outlive a restart of PubGrub.
+/// It outlives a restart of PubGrub.
 #[derive(Default)]
 pub struct SolverState {
     pub order: DecisionOrder,
-    /// For each list, the builds whose metadata has been asked for.
-    pub tried: HashMap<ListName, BTreeSet<u32>>,
-    /// For each list, the candidates that were still allowed when one was last chosen.
-    pub last_allowed: HashMap<ListName, CandidateSet>,
+    /// Whether a package has been moved ahead since PubGrub last started.
+    pub order_has_changed: bool,
+    pub effort: Effort,
+    pub tries: FxHashMap<ListName, Tries>,
     /// What was wrong with malformed metadata, by the name of its file.
     pub unreadable: BTreeMap<String, Error>,
+    /// The metadata of each version of an extra's node, if it does not know that extra.
+    pub unknown_extras: FxHashMap<(Node, u32), Arc<Metadata>>,
     /// PubGrub keeps only their ranges. The solution and the refusal need the rest.
-    edges: HashMap<(Node, u32), Vec<Edge>>,
+    dependencies: FxHashMap<(Node, u32), Dependencies>,
     /// For each package, what each `==` pin of a framework on it allows.
-    framework_pins: HashMap<PackageName, HashSet<CandidateSet>>,
+    framework_pins: FxHashMap<PackageName, FxHashSet<CandidateSet>>,
+}
+
+/// What one list has tried.
+#[derive(Default)]
+pub struct Tries {
+    /// The builds whose metadata the solver has asked for.
+    pub builds: FxHashSet<u32>,
+    /// Those among them that another order of decisions might allow.
+    pub hopeful: Vec<u32>,
+    pub is_promoted: bool,
+    /// The builds whose metadata was requested ahead of their turn.
+    pub prefetched: FxHashSet<u32>,
+    /// The candidates that were still allowed when one was last chosen.
+    pub last_allowed: CandidateSet,
 }
 
 impl SolverState {
-    pub fn record_edges(&mut self, node: &Node, index: u32, edges: Vec<Edge>) {
-        self.edges.insert((node.clone(), index), edges);
+    pub fn record_dependencies(&mut self, node: &Node, index: u32, dependencies: Dependencies) {
+        self.effort.record_progress();
+        self.dependencies
+            .insert((node.clone(), index), dependencies);
+    }
+
+    pub fn dependencies(&self, node: &Node, index: u32) -> Option<&Dependencies> {
+        self.dependencies.get(&(node.clone(), index))
     }
 
     pub fn edges(&self, node: &Node, index: u32) -> &[Edge] {
-        self.edges
-            .get(&(node.clone(), index))
-            .map_or(&[], Vec::as_slice)
+        match self.dependencies(node, index) {
+            Some(Dependencies::Available(edges)) => edges,
+            Some(Dependencies::Unavailable(_)) | None => &[],
+        }
     }
 
-    pub fn forget_edges(&mut self) {
-        self.edges.clear();
+    /// Forgets all that holds indices into lists, which may have changed.
+    pub fn forget_dependencies(&mut self) {
+        self.dependencies.clear();
+        self.unknown_extras.clear();
+        for tries in self.tries.values_mut() {
+            tries.last_allowed = CandidateSet::default();
+        }
     }
 
     pub fn record_framework_pin(&mut self, name: &PackageName, allowed: &CandidateSet) {
@@ -57,9 +88,11 @@ impl SolverState {
 /// Why a run of PubGrub ends without an answer.
 #[derive(Debug, thiserror::Error)]
 pub enum Interrupt {
-    /// What PubGrub has derived rests on candidates or an order that no longer hold.
-    #[error("the candidates or the order of decisions have changed")]
-    Restart,
+    #[error("the order of decisions has changed")]
+    Reordered,
+    /// What PubGrub has derived rests on candidates that no longer hold.
+    #[error("the candidates have changed")]
+    Revised,
     #[error(transparent)]
     Failed(#[from] Error),
 }

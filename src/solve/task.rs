@@ -8,12 +8,28 @@ use crate::model::{ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Ta
 pub struct SolverTask {
     pub target: Target,
     pub policy: Policy,
-    /// The project's requirements, each with the extra or group that it belongs to, if any.
-    pub roots: Vec<(Option<ExtraOrGroup>, Requirement)>,
+    pub roots: Vec<Root>,
     pub preferences: Preferences,
     /// Whether the PyTorch index's builds are candidates.
     pub uses_pytorch_index: bool,
     pub mode: SolveMode,
+}
+
+/// One of the project's own requirements.
+#[derive(Debug, Clone)]
+pub struct Root {
+    /// The extra or group that it belongs to, if any.
+    pub owner: Option<ExtraOrGroup>,
+    pub requirement: Requirement,
+}
+
+impl From<Requirement> for Root {
+    fn from(requirement: Requirement) -> Self {
+        Self {
+            owner: None,
+            requirement,
+        }
+    }
 }
 
 /// The builds to prefer to newer ones.
@@ -45,14 +61,10 @@ impl SolverTask {
         policy: Policy,
         roots: impl IntoIterator<Item = Requirement>,
     ) -> Self {
-        let roots = roots
-            .into_iter()
-            .map(|requirement| (None, requirement))
-            .collect();
         Self {
             target,
             policy,
-            roots,
+            roots: roots.into_iter().map(Root::from).collect(),
             preferences: Preferences::default(),
             uses_pytorch_index: false,
             mode: SolveMode::Real,
@@ -68,11 +80,8 @@ impl SolverTask {
         self.mode == SolveMode::AnyHardware
     }
 
-    /// The project's own requirements on one package, whatever their markers say.
-    pub(super) fn roots_on(&self, name: &PackageName) -> impl Iterator<Item = &Requirement> {
-        self.roots
-            .iter()
-            .map(|(_, root)| root)
-            .filter(move |root| root.name == *name)
+    /// The project's own requirements, whatever their markers say.
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.roots.iter().map(|root| &root.requirement)
     }
 }

@@ -3,7 +3,13 @@
 use super::problem::Problem;
 use super::solution::Pin;
 use crate::error::Error;
-use crate::model::{BuildInfo, FamilyMember, Verdict, Warning, WarningCode};
+use crate::model::{
+    Build, BuildInfo, ExtraName, FamilyMember, Metadata, PackageName, Verdict, Warning, WarningCode,
+};
+use crate::text;
+
+/// Of a package with more extras than this, a warning lists none.
+const MAX_LISTED_EXTRAS: usize = 8;
 
 /// For a build that does not run in full, or not at once.
 pub fn verdict(pin: &Pin) -> Option<Warning> {
@@ -56,6 +62,24 @@ pub fn stand_ins(problem: &Problem) -> impl Iterator<Item = Warning> {
             format!("{stand_in} is installed for {name} too, since they own the same files");
         Warning::new(WarningCode::StandIn, message)
     })
+}
+
+/// `asker` is `None` for the project, whose author is the one who can choose another extra.
+pub fn unknown_extra(
+    build: &Build,
+    metadata: &Metadata,
+    extra: &ExtraName,
+    asker: Option<&PackageName>,
+) -> Warning {
+    let mut message = format!("{build} has no extra `{extra}`");
+    let extras = metadata.extras.as_deref().unwrap_or_default();
+    if let Some(asker) = asker {
+        message += &format!(", which {asker} asks for");
+    } else if (1..=MAX_LISTED_EXTRAS).contains(&extras.len()) {
+        let quoted: Vec<_> = extras.iter().map(|extra| format!("`{extra}`")).collect();
+        message += &format!("; it has {}", text::list(&quoted));
+    }
+    Warning::new(WarningCode::UnknownExtra, message)
 }
 
 /// For a build whose malformed metadata made the solver take another.

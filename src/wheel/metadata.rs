@@ -10,6 +10,7 @@ use super::errors::invalid_wheel;
 use super::unpack::read_member;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Metadata, PackageName, check_metadata};
+use crate::text;
 
 pub const METADATA_LIMIT: u64 = 16 << 20;
 
@@ -45,7 +46,8 @@ pub fn read_metadata(wheel: &Path) -> Result<Vec<u8>> {
 /// Parses metadata that must be that of the package `name`.
 pub fn parse_metadata(bytes: &[u8], name: &PackageName) -> Result<Metadata> {
     check_metadata(bytes).map_err(|limit| invalid_metadata(&format!("cannot be read: {limit}")))?;
-    let parsed = ResolutionMetadata::parse_metadata(bytes)
+    // uv's parser would fill in `${VAR}` from our environment.
+    let parsed = ResolutionMetadata::parse_metadata(&text::encode_variables(bytes))
         .map_err(|error| invalid_metadata(&format!("cannot be read: {error}")))?;
     if parsed.name != *name {
         return Err(invalid_metadata(&format!(
@@ -56,6 +58,7 @@ pub fn parse_metadata(bytes: &[u8], name: &PackageName) -> Result<Metadata> {
     Ok(Metadata {
         requires: parsed.requires_dist.into(),
         requires_python: parsed.requires_python,
+        extras: Some(parsed.provides_extra.into()),
     })
 }
 

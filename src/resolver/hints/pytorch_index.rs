@@ -60,7 +60,7 @@ fn is_named(refused: &RefusedTask, framework: &PackageName, record: &BuildRecord
     let Ok(version) = format!("{}+{variant}", record.version).parse::<Version>() else {
         return false;
     };
-    let roots = refused.task.roots.iter().map(|(_, root)| root);
+    let roots = refused.task.requirements();
     roots.filter(|root| root.name == *framework).any(|root| {
         let specifiers = specifiers(root);
         let names_variant = specifiers

@@ -7,7 +7,7 @@ use uv_pep440::VersionSpecifier;
 use super::hint::Hint;
 use super::what_if::RefusedTask;
 use crate::model::{PackageName, Version, requirement_on};
-use crate::solve::{CandidateList, Solution, SolverTask};
+use crate::solve::{Root, Solution, SolverTask, candidate_list};
 use crate::text;
 
 /// How many requirements are tried one at a time.
@@ -37,7 +37,7 @@ pub fn other_releases(refused: &RefusedTask) -> Option<Hint> {
 /// Each bounded requirement that the refusal names, alone. Then all of those together with torch
 /// and its companions, whose releases go in step.
 fn sets_to_loosen<'a>(refused: &RefusedTask<'a>) -> Vec<Names<'a>> {
-    let roots = refused.task.roots.iter().map(|(_, root)| root);
+    let roots = refused.task.requirements();
     let bounded: Names = roots
         .filter(|root| root.version_or_url.is_some())
         .map(|root| &root.name)
@@ -59,9 +59,9 @@ fn sets_to_loosen<'a>(refused: &RefusedTask<'a>) -> Vec<Names<'a>> {
 }
 
 fn drop_bounds(task: &mut SolverTask, names: &Names) {
-    for (_, root) in &mut task.roots {
-        if names.contains(&root.name) {
-            root.version_or_url = None;
+    for Root { requirement, .. } in &mut task.roots {
+        if names.contains(&requirement.name) {
+            requirement.version_or_url = None;
         }
     }
 }
@@ -94,10 +94,8 @@ fn usable_releases_after(
     name: &PackageName,
     release: &Version,
 ) -> Option<BTreeSet<Version>> {
-    let task = refused.task;
-    let builds = refused.candidates.wait_for_builds(task, name).ok()?;
-    let tags = task.target.tags().ok()?;
-    let list = CandidateList::of_package(task, refused.resolver.rules, &tags, name, &builds);
+    let rules = refused.resolver.rules;
+    let list = candidate_list(refused.task, rules, refused.candidates, name).ok()?;
     let usable = list
         .candidates
         .iter()

@@ -1,5 +1,7 @@
 //! Trying a change to a task that was refused.
 
+use rustc_hash::FxHashSet;
+
 use super::hint::{Benefit, Gpus};
 use crate::model::IncompatibleBuild;
 use crate::resolver::candidates::Candidates;
@@ -54,10 +56,9 @@ impl RefusedTask<'_> {
 
     /// Of several such builds, it names the framework, else one with GPU code.
     pub fn benefit_on(&self, solution: &Solution, on: Gpus) -> Benefit {
-        let was_passed_over = |pin: &&Pin| {
-            let mut passed_over = self.refusal.passed_over.iter();
-            passed_over.any(|candidate| candidate.info.build.name == *pin.name())
-        };
+        let passed_over = self.refusal.passed_over.iter();
+        let passed_over: FxHashSet<_> = passed_over.map(|other| &other.info.build.name).collect();
+        let was_passed_over = |pin: &&Pin| passed_over.contains(pin.name());
         let importance = |pin: &&Pin| {
             let is_framework = self.resolver.rules.is_primary_framework(pin.name());
             (is_framework, pin.candidate.info.facts.uses_cuda())

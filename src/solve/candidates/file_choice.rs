@@ -8,9 +8,9 @@ use uv_platform_tags::{TagCompatibility, TagPriority, Tags};
 
 use super::rejection::Rejection;
 use crate::model::{
-    Build, BuildInfo, File, Glibc, IncompatibleBuild, IndexName, PackageName, PackageRules,
-    VersionSpecifiers, is_pinned, specifiers,
+    Build, BuildInfo, File, Glibc, IncompatibleBuild, IndexName, PackageName, VersionSpecifiers,
 };
+use crate::solve::problem::Problem;
 use crate::solve::task::SolverTask;
 
 pub struct FileChoice {
@@ -28,6 +28,7 @@ pub struct FileChooser<'a> {
     ships_gpu_wheels: bool,
     /// The manifest's `==` pins, which may take a yanked file.
     pins: Vec<VersionSpecifiers>,
+    must_build: bool,
 }
 
 /// The greater rank is the better wheel. The fields stand in order of weight.
@@ -41,35 +42,30 @@ struct WheelRank<'a> {
 
 impl<'a> FileChooser<'a> {
     pub fn new(
-        task: &'a SolverTask,
+        problem: &Problem<'a>,
         tags: &'a Tags,
         name: &PackageName,
-        package_rules: &PackageRules,
         builds: &'a [BuildInfo],
     ) -> Self {
+        let task = problem.task;
+        let package_rules = problem.rules.for_package(name);
         let platform = task.target.hardware.platform;
         let has_gpu_wheel = |info: &BuildInfo| {
             info.facts.uses_cuda() && info.build.files.iter().any(|file| file.is_for(platform))
         };
-        let pins = task
-            .roots_on(name)
-            .chain(&task.policy.constraints)
-            .chain(&task.policy.overrides)
-            .filter(|requirement| requirement.name == *name && is_pinned(requirement))
-            .map(specifiers)
-            .collect();
         Self {
             task,
             tags,
             builds,
             ships_gpu_wheels: package_rules.role.is_some() || builds.iter().any(has_gpu_wheel),
-            pins,
+            pins: problem.pins_on(name),
+            must_build: problem.must_build(name),
         }
     }
 
     pub fn choose(&self, build: &Build) -> FileChoice {
         let is_direct = build.index == IndexName::Direct;
-        let must_build = self.task.policy.no_binary.contains(&build.name) && !is_direct;
+        let must_build = self.must_build && !is_direct;
         let mut wheel = None;
         if !must_build {
             wheel = self.best_wheel(build);

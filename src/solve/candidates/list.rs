@@ -1,5 +1,7 @@
 //! All the candidates of a package or a family. A PubGrub version is an index into such a list.
 
+use std::ops::Bound;
+
 use pubgrub::VersionSet;
 use uv_platform_tags::Tags;
 use version_ranges::Ranges;
@@ -10,8 +12,9 @@ use super::order;
 use super::rejection::Rejection;
 use super::set::CandidateSet;
 use crate::model::{
-    BuildInfo, Family, IncompatibleBuild, PackageName, Requirement, Rules, Version, specifiers,
+    BuildInfo, Family, IncompatibleBuild, PackageName, Requirement, Version, specifiers,
 };
+use crate::solve::problem::Problem;
 use crate::solve::task::SolverTask;
 
 pub struct CandidateList {
@@ -19,6 +22,10 @@ pub struct CandidateList {
     pub candidates: Vec<Candidate>,
     /// Indices into `candidates`, the most wanted first.
     order: Vec<u32>,
+    /// For each candidate, its place in `order`.
+    places: Vec<u32>,
+    /// Whether a version can be found by bisection. A family's builds go by release alone.
+    is_sorted_by_version: bool,
     ignores_hardware: bool,
 }
 
@@ -31,36 +38,50 @@ pub enum GpuFit {
 }
 
 impl CandidateList {
-    pub fn of_package(
-        task: &SolverTask,
-        rules: &Rules,
+    fn new(task: &SolverTask, candidates: Vec<Candidate>, order: Vec<u32>) -> Self {
+        let mut places = vec![0; order.len()];
+        for (place, &index) in (0..).zip(&order) {
+            places[index as usize] = place;
+        }
+        let builds = || candidates.iter().map(|candidate| &candidate.info.build);
+        let is_sorted_by_version = builds().is_sorted_by_key(|build| &build.version)
+            && !builds().any(|build| build.is_provisional());
+        Self {
+            candidates,
+            order,
+            places,
+            is_sorted_by_version,
+            ignores_hardware: task.ignores_hardware(),
+        }
+    }
+
+    pub(in crate::solve) fn of_package(
+        problem: &Problem,
         tags: &Tags,
         name: &PackageName,
         builds: &[BuildInfo],
     ) -> Self {
-        let files = FileChooser::new(task, tags, name, rules.for_package(name), builds);
+        let Problem { task, rules, .. } = problem;
+        let files = FileChooser::new(problem, tags, name, builds);
         let candidates: Vec<_> = builds
             .iter()
             .map(|info| Candidate::judge(task, rules, info, files.choose(&info.build)))
             .collect();
-        Self {
-            order: order::of_package(task, rules, name, &candidates),
-            candidates,
-            ignores_hardware: task.ignores_hardware(),
-        }
+        let order = order::of_package(task, rules, name, &candidates);
+        Self::new(task, candidates, order)
     }
 
     /// Merges the releases that each member covers. `member_lists` holds the list of each member's
     /// package, in the family's order.
     pub(in crate::solve) fn of_family(
-        task: &SolverTask,
+        problem: &Problem,
         name: &PackageName,
         family: &Family,
         member_lists: &[&Self],
     ) -> Self {
         let mut candidates = Vec::new();
         for (position, (member, list)) in family.members.iter().zip(member_lists).enumerate() {
-            let rejection = member_rejection(task, member);
+            let rejection = member_rejection(problem.task, member);
             for (own_index, candidate) in (0..).zip(&list.candidates) {
                 if member.releases.contains(&candidate.release) {
                     let membership = Membership {
@@ -89,11 +110,8 @@ impl CandidateList {
             }
         }
         candidates.sort_by(|left, right| left.release.cmp(&right.release));
-        Self {
-            order: order::of_family(task, family, &candidates),
-            candidates,
-            ignores_hardware: task.ignores_hardware(),
-        }
+        let order = order::of_family(problem, family, &candidates);
+        Self::new(problem.task, candidates, order)
     }
 
     pub fn at(&self, index: u32) -> &Candidate {
@@ -109,15 +127,45 @@ impl CandidateList {
     /// version is not yet known meets every requirement.
     pub(in crate::solve) fn matching(&self, requirement: &Requirement) -> CandidateSet {
         // uv's ranges get local versions right: `==1.9.0` holds `1.9.0+cu111`.
-        let range = Ranges::<Version>::from(specifiers(requirement));
-        (0..)
-            .zip(&self.candidates)
-            .filter(|(_, candidate)| {
-                let build = &candidate.info.build;
-                range.contains(&build.version) || build.is_provisional()
-            })
-            .map(|(index, _)| index)
-            .collect()
+        self.in_range(&Ranges::from(specifiers(requirement)))
+    }
+
+    /// The builds of exactly this version, with its local part.
+    pub(in crate::solve) fn with_version(&self, version: &Version) -> CandidateSet {
+        self.in_range(&Ranges::singleton(version.clone()))
+    }
+
+    fn in_range(&self, range: &Ranges<Version>) -> CandidateSet {
+        if !self.is_sorted_by_version {
+            return (0..)
+                .zip(&self.candidates)
+                .filter(|(_, candidate)| {
+                    let build = &candidate.info.build;
+                    range.contains(&build.version) || build.is_provisional()
+                })
+                .map(|(index, _)| index)
+                .collect();
+        }
+        let mut set = CandidateSet::empty();
+        for (low, high) in range.iter() {
+            let start = self.count_while(|version| match low {
+                Bound::Included(low) => version < low,
+                Bound::Excluded(low) => version <= low,
+                Bound::Unbounded => false,
+            });
+            let end = self.count_while(|version| match high {
+                Bound::Included(high) => version <= high,
+                Bound::Excluded(high) => version < high,
+                Bound::Unbounded => true,
+            });
+            set.add_all(&CandidateSet::span(start..end));
+        }
+        set
+    }
+
+    fn count_while(&self, test: impl Fn(&Version) -> bool) -> u32 {
+        let candidates = &self.candidates;
+        candidates.partition_point(|candidate| test(&candidate.info.build.version)) as u32
     }
 
     /// The indices in `allowed` that may be chosen, the most wanted first.
@@ -126,10 +174,26 @@ impl CandidateList {
         allowed: &CandidateSet,
         fit: GpuFit,
     ) -> impl Iterator<Item = u32> {
-        self.order
+        self.order_around(allowed)
             .iter()
             .copied()
             .filter(move |index| allowed.contains(index) && self.is_usable(self.at(*index), fit))
+    }
+
+    /// The part of the order from the most to the least wanted of `set`. It spares a package that
+    /// backtracks a look at each of the releases that it has left behind.
+    fn order_around(&self, set: &CandidateSet) -> &[u32] {
+        let mut first = u32::MAX;
+        let mut last = 0;
+        for span in set.spans() {
+            let places = self.places.get(span.start as usize..span.end as usize);
+            for &place in places.unwrap_or_default() {
+                first = first.min(place);
+                last = last.max(place);
+            }
+        }
+        let around = self.order.get(first as usize..=last as usize);
+        around.unwrap_or_default()
     }
 
     fn is_usable(&self, candidate: &Candidate, fit: GpuFit) -> bool {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::candidate::Candidate;
 use super::rank::Rank;
 use crate::model::{Family, PackageName, Rules, Version};
+use crate::solve::problem::Problem;
 use crate::solve::task::SolverTask;
 
 /// How wanted a package's build is. The fields stand in order of weight.
@@ -28,6 +29,9 @@ struct FamilyKey<'a> {
     /// It is the locked release, as the member for the locked CUDA major.
     keeps_cuda_major: bool,
     is_stable: bool,
+    /// How many of the members before its own the manifest bounds. `cupy-cuda12x<13` asks for an
+    /// older release of that member, and not for the newest one for CUDA 11.
+    bounded_before: Reverse<usize>,
     release: &'a Version,
     is_usable: bool,
     /// The catalog lists the preferred member first.
@@ -79,7 +83,8 @@ pub fn of_package(
 }
 
 /// The indices of a family's candidates, the most wanted first.
-pub fn of_family(task: &SolverTask, family: &Family, candidates: &[Candidate]) -> Vec<u32> {
+pub fn of_family(problem: &Problem, family: &Family, candidates: &[Candidate]) -> Vec<u32> {
+    let task = problem.task;
     greatest_first(candidates, |candidate| {
         let member = candidate.membership.map(|membership| membership.member);
         let cuda_major = member.and_then(|index| Some(family.members.get(index)?.cuda?.major));
@@ -88,11 +93,21 @@ pub fn of_family(task: &SolverTask, family: &Family, candidates: &[Candidate]) -
             lock,
             keeps_cuda_major: lock.is_same_release && cuda_major == task.preferences.major,
             is_stable: task.policy.prerelease || candidate.release.is_stable(),
+            bounded_before: Reverse(bounded_before(problem, family, &candidate.info.build.name)),
             release: &candidate.release,
             is_usable: candidate.rejection.is_none(),
             member: Reverse(member),
         }
     })
+}
+
+fn bounded_before(problem: &Problem, family: &Family, package: &PackageName) -> usize {
+    let packages = family.members.iter().map(|member| &member.package);
+    let is_bounded = |other: &&PackageName| {
+        problem.constraints_on(other).next().is_some() || problem.overrides_on(other).is_some()
+    };
+    let before = packages.take_while(|other| *other != package);
+    before.filter(is_bounded).count()
 }
 
 /// Candidates with equal keys keep the order of the list.

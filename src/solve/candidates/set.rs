@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Bound, Range};
 
-use pubgrub::{Ranges, VersionSet};
+use pubgrub::{Ranges, SetRelation, VersionSet};
 
 /// Every range in it is half open, so that neighbours merge and equal sets compare equal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -11,15 +11,22 @@ pub struct CandidateSet(Ranges<u32>);
 
 impl CandidateSet {
     pub fn span(indices: Range<u32>) -> Self {
+        if indices.is_empty() {
+            return Self::empty();
+        }
         Self(Ranges::between(indices.start, indices.end))
     }
 
-    /// The indices, from the lowest. A range without an end, as in a complement, is left out.
-    pub fn indices(&self) -> impl Iterator<Item = u32> + '_ {
-        self.0.iter().flat_map(|bounds| match bounds {
-            (Bound::Included(start), Bound::Excluded(end)) => *start..*end,
-            _ => 0..0,
+    /// The runs of indices, from the lowest. One without an end, as in a complement, is left out.
+    pub fn spans(&self) -> impl Iterator<Item = Range<u32>> + '_ {
+        self.0.iter().filter_map(|bounds| match bounds {
+            (Bound::Included(start), Bound::Excluded(end)) => Some(*start..*end),
+            _ => None,
         })
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = u32> + '_ {
+        self.spans().flatten()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -79,6 +86,14 @@ impl VersionSet for CandidateSet {
 
     fn union(&self, other: &Self) -> Self {
         Self(self.0.union(&other.0))
+    }
+
+    fn difference(&self, other: &Self) -> Self {
+        Self(self.0.difference(&other.0))
+    }
+
+    fn relation(&self, other: &Self) -> SetRelation {
+        self.0.relation(&other.0)
     }
 
     fn contains(&self, index: &u32) -> bool {

@@ -1,18 +1,18 @@
 //! The leaves of PubGrub's proof, merged by what they are about.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use pubgrub::{DerivationTree, External};
+use pubgrub::{External, VersionSet};
+use rustc_hash::FxHashMap;
 
+use super::proof::Leaf;
 use crate::model::Rules;
 use crate::solve::agreement::{self, Topic};
 use crate::solve::candidates::CandidateSet;
-use crate::solve::edge::Declaration;
+use crate::solve::edge::{Declaration, Dependencies, Edge};
 use crate::solve::node::{ListName, Node};
 use crate::solve::state::SolverState;
 use crate::solve::unavailable::UnavailableReason;
-
-pub type Proof = DerivationTree<Node, CandidateSet, UnavailableReason>;
 
 /// Each map is in the order in which its lines are shown. Where a key holds words, facts that read
 /// the same share a line, and the lines are in alphabetical order.
@@ -62,18 +62,21 @@ pub struct UnavailableFact {
     pub builds: CandidateSet,
 }
 
-/// A leaf that says that some versions of one node depend on another.
-struct DependencyLeaf<'a> {
-    from: &'a Node,
-    dependents: &'a CandidateSet,
-    to: &'a Node,
+/// A node, and the versions of it that some leaves depend on.
+#[derive(PartialEq, Eq, Hash)]
+struct Requested<'a> {
+    node: &'a Node,
     allowed: &'a CandidateSet,
 }
 
+/// For one node: which of its versions make each request.
+type Requests<'a> = FxHashMap<Requested<'a>, CandidateSet>;
+
 impl ProofFacts {
-    pub fn of(proof: &Proof, rules: &Rules, state: &SolverState) -> Self {
+    pub fn of(leaves: &[Leaf], rules: &Rules, state: &SolverState) -> Self {
         let mut facts = Self::default();
-        for leaf in leaves(proof) {
+        let mut requests: BTreeMap<&Node, Requests> = BTreeMap::new();
+        for leaf in leaves {
             match leaf {
                 External::NoVersions(Node::Build(name, _), builds) => {
                     let exhausted = facts.exhausted.entry(name.clone()).or_default();
@@ -86,20 +89,19 @@ impl ProofFacts {
                 ) => {
                     facts.add_unavailable(name, builds, reason);
                 }
-                External::FromDependencyOf(from, dependents, to, allowed) => {
-                    let leaf = DependencyLeaf {
-                        from,
-                        dependents,
-                        to,
-                        allowed,
-                    };
-                    match to {
-                        Node::Agreement(topic) => facts.add_demand(&leaf, *topic, rules),
-                        _ => facts.add_dependency(&leaf, state),
-                    }
+                External::FromDependencyOf(from, builds, Node::Agreement(topic), values) => {
+                    facts.add_demand(from, builds, *topic, values, rules);
+                }
+                External::FromDependencyOf(from, builds, node, allowed) => {
+                    let of_node = requests.entry(from).or_default();
+                    let dependents = of_node.entry(Requested { node, allowed }).or_default();
+                    dependents.add_all(builds);
                 }
                 _ => {}
             }
+        }
+        for (from, requests) in &requests {
+            facts.add_dependencies(from, requests, state);
         }
         facts
     }
@@ -126,66 +128,70 @@ impl ProofFacts {
         fact.builds.add_all(builds);
     }
 
-    fn add_demand(&mut self, leaf: &DependencyLeaf, topic: Topic, rules: &Rules) {
-        let Some(name) = leaf.from.name() else {
+    fn add_demand(
+        &mut self,
+        from: &Node,
+        builds: &CandidateSet,
+        topic: Topic,
+        values: &CandidateSet,
+        rules: &Rules,
+    ) {
+        let Some(name) = from.name() else {
             return;
         };
         // That NumPy 2 breaks `numpy<2` goes without saying.
-        if agreement::breaks_constraint(topic, leaf.allowed) {
+        if agreement::breaks_constraint(topic, values) {
             return;
         }
         let key = DemandKey {
             topic,
             name: name.clone(),
-            built_for: agreement::describe(topic, leaf.allowed, rules),
+            built_for: agreement::describe(topic, values, rules),
         };
-        let builds = self.demands.entry(key).or_default();
-        builds.add_all(leaf.dependents);
+        self.demands.entry(key).or_default().add_all(builds);
     }
 
-    /// Edges that nobody declared, such as the one from an extra to its package, are left out.
-    fn add_dependency(&mut self, leaf: &DependencyLeaf, state: &SolverState) {
-        let Some(to) = leaf.to.name() else {
-            return;
-        };
-        let declarations: Vec<_> = leaf
-            .dependents
-            .indices()
-            .flat_map(|index| state.edges(leaf.from, index))
-            .filter(|edge| edge.to == *leaf.to && edge.allowed == *leaf.allowed)
-            .filter_map(|edge| edge.declaration.as_ref())
-            .collect();
-        if declarations.is_empty() {
-            return;
+    /// Finds the edges that the leaves stand for, looking at each version of `from` once.
+    fn add_dependencies(&mut self, from: &Node, requests: &Requests, state: &SolverState) {
+        let mut versions = CandidateSet::default();
+        for dependents in requests.values() {
+            versions.add_all(dependents);
         }
-        let link = DependencyLink {
-            from: leaf.from.name().cloned(),
-            to: to.clone(),
-        };
-        let fact = self.dependencies.entry(link).or_default();
-        fact.dependents.add_all(leaf.dependents);
-        fact.allowed.add_all(leaf.allowed);
-        for declaration in declarations {
-            fact.declarations
-                .insert(declaration.to_string(), declaration.clone());
-        }
-    }
-}
-
-/// A subtree that the proof uses several times is walked once.
-fn leaves(proof: &Proof) -> Vec<&External<Node, CandidateSet, UnavailableReason>> {
-    let mut leaves = Vec::new();
-    let mut pending = vec![proof];
-    let mut seen = HashSet::new();
-    while let Some(tree) = pending.pop() {
-        match tree {
-            Proof::External(leaf) => leaves.push(leaf),
-            Proof::Derived(step) => {
-                if step.shared_id.is_none_or(|id| seen.insert(id)) {
-                    pending.extend([&*step.cause1, &*step.cause2]);
+        for index in versions.indices() {
+            let is_in_proof = |node, allowed| {
+                let dependents = requests.get(&Requested { node, allowed });
+                dependents.is_some_and(|dependents| dependents.contains(&index))
+            };
+            for edge in state.edges(from, index) {
+                if is_in_proof(&edge.to, &edge.allowed) {
+                    self.add_edge(from, index, edge);
+                }
+            }
+            // PubGrub was given these two as one edge that allows nothing.
+            let dependencies = state.dependencies(from, index);
+            if *from != Node::Root
+                && let Some(edges) = dependencies.and_then(Dependencies::contradiction)
+            {
+                for edge in edges {
+                    self.add_edge(from, index, edge);
                 }
             }
         }
     }
-    leaves
+
+    /// Edges that nobody declared, such as the one from an extra to its package, are left out.
+    fn add_edge(&mut self, from: &Node, index: u32, edge: &Edge) {
+        let (Some(to), Some(declaration)) = (edge.to.name(), &edge.declaration) else {
+            return;
+        };
+        let link = DependencyLink {
+            from: from.name().cloned(),
+            to: to.clone(),
+        };
+        let fact = self.dependencies.entry(link).or_default();
+        fact.dependents.add_all(&CandidateSet::singleton(index));
+        fact.allowed.add_all(&edge.allowed);
+        fact.declarations
+            .insert(declaration.to_string(), declaration.clone());
+    }
 }

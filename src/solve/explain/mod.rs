@@ -10,18 +10,20 @@
 //! torch 1.4.0 to 2.4.1  have no kernels for 3.5 (the oldest they serve is 3.7)
 //! ```
 //!
-//! [`facts`] gathers the leaves. [`select`] chooses the statements worth making, with the help of
-//! [`rejections`], and [`subject`] names their builds by ranges of releases. A statement stays data
-//! until [`statement`] puts it into words.
+//! [`proof`] gives the leaves, and [`facts`] merges them. [`select`] chooses the statements worth
+//! making, with the help of [`rejections`], and [`subject`] names their builds by ranges of
+//! releases. A statement stays data until [`statement`] puts it into words.
 
 mod facts;
 mod headline;
+mod proof;
 mod refusal;
 mod rejections;
 mod select;
 mod statement;
 mod subject;
 
+pub(super) use proof::Proof;
 pub use refusal::Refusal;
 pub(super) use select::refusal;
 pub use statement::ExplanationLine;

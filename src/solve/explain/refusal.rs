@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::statement::{ExplanationLine, ExplanationStatement, QuotedSettings};
 use crate::model::{PackageName, Requirement};
 use crate::solve::candidates::{Candidate, Rejection};
+use crate::solve::effort::Effort;
 use crate::text;
 
 /// A longer subject overhangs its column, so that it does not push every predicate to the right.
@@ -17,6 +18,8 @@ pub struct Refusal {
     pub passed_over: Vec<Candidate>,
     /// The packages that the proof requires, or whose builds it passes over.
     pub involved: BTreeSet<PackageName>,
+    /// Boxed, like `settings`.
+    pub effort: Box<Effort>,
     pub(super) statements: Vec<ExplanationStatement>,
     /// Boxed, to keep a `Result` that holds a refusal small.
     pub(super) settings: Box<QuotedSettings>,

@@ -84,11 +84,12 @@ fn group_by_reason<'a>(rejected: &[&'a Candidate]) -> Vec<Group<'a>> {
 
 impl Group<'_> {
     fn shares_a_release_with(&self, other: &Self) -> bool {
-        let has_release = |build: &&Candidate| {
-            let mut own = self.builds.iter();
-            own.any(|own| own.release == build.release)
-        };
-        other.reason != self.reason && other.builds.iter().any(has_release)
+        if other.reason == self.reason {
+            return false;
+        }
+        let own: BTreeSet<_> = self.builds.iter().map(|build| &build.release).collect();
+        let mut others = other.builds.iter();
+        others.any(|build| own.contains(&build.release))
     }
 
     /// `12.1`, or `11.8 to 12.4`.

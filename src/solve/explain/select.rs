@@ -1,13 +1,15 @@
 //! Chooses which of a proof's facts a refusal states, and in what order.
 
-use super::facts::{DependencyFact, Proof, ProofFacts};
+use super::facts::{DependencyFact, DependencyLink, ProofFacts};
 use super::headline::headline;
+use super::proof::{self, Proof};
 use super::refusal::Refusal;
 use super::rejections;
 use super::statement::{Availability, ExplanationStatement, QuotedSettings, Required, Versions};
 use super::subject::SentenceSubject;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::solve::candidates::{Candidate, CandidateSet, Rejection};
+use crate::solve::edge::Declaration;
 use crate::solve::list_cache::ListCache;
 use crate::solve::node::ListName;
 use crate::solve::problem::Problem;
@@ -27,14 +29,11 @@ pub fn refusal(
     problem: &Problem,
     lists: &ListCache,
     state: &SolverState,
-    proof: &Proof,
+    proof: Proof,
 ) -> Result<Refusal> {
     let Problem { task, rules, .. } = problem;
-    let facts = ProofFacts::of(proof, rules, state);
-    let mut unavailable = facts.unavailable.values();
-    if unavailable.any(|fact| fact.reason == UnavailableReason::UnreadableMetadata)
-        && let Some(error) = state.unreadable.values().next_back()
-    {
+    let facts = ProofFacts::of(&proof::into_leaves(proof), rules, state);
+    if let Some(error) = malformed_metadata(&facts, lists, state) {
         return Err(error.clone());
     }
     let selector = FactSelector {
@@ -53,9 +52,23 @@ pub fn refusal(
         headline: headline(&task.target, rules, lists, &facts, &passed_over),
         involved: required.chain(rejected).cloned().collect(),
         passed_over,
+        effort: Box::new(state.effort),
         statements: selector.statements(),
         settings: Box::new(QuotedSettings::of(task)),
     })
+}
+
+/// What is wrong with the newest build that the proof passes over for its metadata.
+fn malformed_metadata<'s>(
+    facts: &ProofFacts,
+    lists: &ListCache,
+    state: &'s SolverState,
+) -> Option<&'s Error> {
+    let mut unavailable = facts.unavailable.iter();
+    let (key, fact) =
+        unavailable.rfind(|(_, fact)| fact.reason == UnavailableReason::UnreadableMetadata)?;
+    let newest = lists.loaded(&key.name).within(&fact.builds).last()?;
+    state.unreadable.get(&newest.file.as_ref()?.name)
 }
 
 struct FactSelector<'a> {
@@ -67,18 +80,27 @@ impl FactSelector<'_> {
     /// The chain of requirements, and then the causes at its end. The causes matter more, so it is
     /// the chain that gives up lines to them.
     fn statements(&self) -> Vec<ExplanationStatement> {
-        let mut causes = self.unavailable();
-        for (name, builds) in &self.facts.exhausted {
-            causes.extend(self.rejections(name, builds));
-        }
-        causes.truncate(MAX_CAUSES);
+        let exhausted = self.facts.exhausted.iter();
+        let rejections = exhausted.flat_map(|(name, builds)| self.rejections(name, builds));
+        let causes: Vec<_> = self
+            .unavailable()
+            .chain(rejections)
+            .take(MAX_CAUSES)
+            .collect();
 
-        let mut chain = self.dependencies();
+        // A proof can have thousands of links, so only those that may be shown are worded.
+        let mut links = self.facts.dependencies.iter();
+        let mut chain: Vec<_> = links
+            .by_ref()
+            .filter_map(|(link, fact)| self.dependency(link, fact))
+            .take(MAX_LINES)
+            .collect();
         chain.extend(self.demands());
+        let total = chain.len() + links.len();
         let room = MAX_LINES - causes.len();
-        if chain.len() > room {
-            let omitted = chain.split_off(room - 1);
-            chain.push(ExplanationStatement::Omitted(omitted.len()));
+        if total > room {
+            chain.truncate(room - 1);
+            chain.push(ExplanationStatement::Omitted(total - chain.len()));
         }
         chain.extend(causes);
         chain
@@ -88,27 +110,29 @@ impl FactSelector<'_> {
         SentenceSubject::of_set(&name.package, self.lists.loaded(name), builds)
     }
 
-    fn dependencies(&self) -> Vec<ExplanationStatement> {
-        let mut statements = Vec::new();
-        for (link, fact) in &self.facts.dependencies {
-            let required = self.required(&link.to, fact);
-            match &link.from {
-                Some(from) => {
-                    let subject = self.subject(from, &fact.dependents);
-                    statements.push(ExplanationStatement::Needs(subject, required));
-                }
-                // "The project needs torch" adds nothing to lines that are all about torch.
-                None if self.facts.is_simple() && required.is_any_release() => {}
-                None => statements.push(ExplanationStatement::ProjectNeeds(required)),
+    fn dependency(
+        &self,
+        link: &DependencyLink,
+        fact: &DependencyFact,
+    ) -> Option<ExplanationStatement> {
+        let required = self.required(&link.to, fact);
+        match &link.from {
+            Some(from) => {
+                let subject = self.subject(from, &fact.dependents);
+                Some(ExplanationStatement::Needs(subject, required))
             }
+            // "The project needs torch" adds nothing to lines that are all about torch.
+            None if self.facts.is_simple() && required.is_any_release() => None,
+            None => Some(ExplanationStatement::ProjectNeeds(required)),
         }
-        statements
     }
 
     fn required(&self, name: &ListName, fact: &DependencyFact) -> Required {
         let versions = if fact.declarations.len() <= MAX_DECLARATIONS {
-            let declarations = fact.declarations.values().cloned().collect();
-            if fact.dependents.has_several() {
+            let declarations: Vec<_> = fact.declarations.values().cloned().collect();
+            // A constraint holds beside the requirement, for each of the builds.
+            let is_constraint = |other| matches!(other, &Declaration::Constraint(_));
+            if fact.dependents.has_several() && !declarations.iter().any(is_constraint) {
                 Versions::OneOf(declarations)
             } else {
                 Versions::AllOf(declarations)
@@ -147,16 +171,11 @@ impl FactSelector<'_> {
         statements
     }
 
-    fn unavailable(&self) -> Vec<ExplanationStatement> {
-        let mut statements = Vec::new();
-        for (key, fact) in &self.facts.unavailable {
+    fn unavailable(&self) -> impl Iterator<Item = ExplanationStatement> {
+        self.facts.unavailable.iter().map(|(key, fact)| {
             let subject = self.subject(&key.name, &fact.builds);
-            statements.push(ExplanationStatement::Unavailable(
-                subject,
-                fact.reason.clone(),
-            ));
-        }
-        statements
+            ExplanationStatement::Unavailable(subject, fact.reason.clone())
+        })
     }
 
     fn rejected(&self, name: &ListName, builds: &CandidateSet) -> Vec<&Candidate> {
@@ -167,7 +186,7 @@ impl FactSelector<'_> {
     fn rejections(&self, name: &ListName, builds: &CandidateSet) -> Vec<ExplanationStatement> {
         let mut rejected = self.rejected(name, builds);
         // Where a usable release was allowed, nobody was hoping for a yanked one or a pre-release.
-        if self.allows_usable_release(name) {
+        if !rejected.is_empty() && self.allows_usable_release(name) {
             rejected.retain(|build| {
                 build.release.is_stable() && build.rejection != Some(Rejection::Yanked)
             });

@@ -42,7 +42,7 @@ pub struct Required {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Versions {
-    /// One build, or the project, declares all of these.
+    /// All of these hold at once.
     AllOf(Vec<Declaration>),
     /// Each of several builds declares one of these.
     OneOf(Vec<Declaration>),

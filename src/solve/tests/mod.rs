@@ -2,7 +2,9 @@
 
 mod agreement;
 mod candidates;
+mod growth;
 mod oracle;
+mod policy;
 mod refusals;
 mod registry;
 mod search;

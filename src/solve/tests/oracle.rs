@@ -6,9 +6,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use varisat::{ExtendFormula, Lit};
 
-use super::registry::{Release, registry, task, wheel};
+use super::registry::{Registry, Release, registry, task, wheel};
 use crate::cuda::Toolkit;
-use crate::solve::Outcome;
+use crate::solve::{Outcome, SolverTask};
 
 /// The primary framework, a companion, another framework, and packages without GPU code.
 const NAMES: [&str; 7] = [
@@ -140,21 +140,32 @@ impl ModelRelease {
     }
 }
 
+fn task_of(roots: &[Bound]) -> SolverTask {
+    let roots: Vec<_> = roots.iter().map(Bound::requirement).collect();
+    task(&roots)
+}
+
+fn environment(outcome: Outcome) -> Option<Environment> {
+    let mut environment = Environment::new();
+    for pin in outcome.ok()?.pins {
+        let package = NAMES.iter().position(|name| *name == pin.name().as_str());
+        let number = pin.candidate.release.release()[2];
+        environment.insert(package.unwrap(), number as usize);
+    }
+    Some(environment)
+}
+
 impl Model {
     fn outcome(&self, roots: &[Bound]) -> Outcome {
-        let roots: Vec<_> = roots.iter().map(Bound::requirement).collect();
-        let registry = registry(self.0.iter().map(ModelRelease::release));
-        registry.solve(&task(&roots)).unwrap()
+        self.registry().solve(&task_of(roots)).unwrap()
+    }
+
+    fn registry(&self) -> Registry {
+        registry(self.0.iter().map(ModelRelease::release))
     }
 
     fn solve(&self, roots: &[Bound]) -> Option<Environment> {
-        let mut environment = Environment::new();
-        for pin in self.outcome(roots).ok()?.pins {
-            let package = NAMES.iter().position(|name| *name == pin.name().as_str());
-            let number = pin.candidate.release.release()[2];
-            environment.insert(package.unwrap(), number as usize);
-        }
-        Some(environment)
+        environment(self.outcome(roots))
     }
 
     fn one_of(&self, bound: &Bound) -> Vec<Lit> {
@@ -231,6 +242,17 @@ proptest! {
     fn every_solution_is_valid(model in any_model(), roots in any_roots()) {
         if let Some(environment) = model.solve(&roots) {
             prop_assert!(model.is_valid(&roots, &environment));
+        }
+    }
+
+    #[test]
+    fn the_shortcuts_of_a_large_solve_give_right_answers_too(
+        model in any_model(),
+        roots in any_roots(),
+    ) {
+        match environment(model.registry().solve_in_a_hurry(&task_of(&roots))) {
+            Some(environment) => prop_assert!(model.is_valid(&roots, &environment)),
+            None => prop_assert!(!model.is_satisfiable(&roots)),
         }
     }
 }

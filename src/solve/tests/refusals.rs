@@ -117,6 +117,34 @@ fn malformed_metadata_that_leaves_no_way_out_is_an_error() {
 }
 
 #[test]
+fn the_error_for_malformed_metadata_is_of_the_file_that_leaves_no_way_out() {
+    let registry = registry([
+        wheel("a 1").malformed(),
+        wheel("b 1").needs("a"),
+        wheel("b 2").needs("a"),
+        wheel("y 1"),
+        wheel("y 2").malformed(),
+    ]);
+    let error = registry.solve(&task(&["y", "b"])).unwrap_err();
+    assert_eq!(error.message, "a 1: malformed");
+}
+
+#[test]
+fn a_requirement_and_the_constraint_against_it_are_both_named() {
+    let needing = ["a 1", "a 2"].map(|release| wheel(release).needs("b>=2"));
+    let registry = registry(needing.into_iter().chain([wheel("b 1"), wheel("b 2")]));
+    let mut task = task(&["a"]);
+    task.policy.constraints.push(requirement("b<2"));
+    assert_eq!(
+        registry.explanation(&task),
+        [
+            "the project needs a",
+            "a 1 and 2 need b<2 (a constraint) and b>=2"
+        ]
+    );
+}
+
+#[test]
 fn python_is_mentioned_by_a_missing_wheel_and_by_metadata() {
     let without_wheel = files("a 1", &["-cp38-cp38-manylinux_2_17_x86_64.whl"]);
     for release in [without_wheel, wheel("a 1").needs_python(">=3.13")] {

@@ -1,23 +1,25 @@
 //! The vocabulary of the tests: `registry([wheel("a 1").needs("b>=2"), wheel("b 2")])`.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 
-use crate::catalog::{Catalog, CatalogFiles};
+use crate::catalog::Catalog;
 use crate::cuda::GpuCode;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Build, BuildInfo, Facts, File, Glibc, Gpu, Hardware, IndexName, Library, Metadata, PackageName,
     Platform, Policy, Provenance, PythonVersion, Requirement, Rules, Target, Version,
 };
+use crate::solve::solver::solve_after;
 use crate::solve::{
-    CandidateSource, ExplanationLine, MetadataPurpose, MetadataResponse, Outcome, Refusal,
+    CandidateSource, Effort, ExplanationLine, MetadataPurpose, MetadataResponse, Outcome, Refusal,
     Solution, SolverTask, solve,
 };
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    let catalog = Catalog::of(CatalogFiles::BuiltIn, "".as_ref());
+    let catalog = Catalog::load(None, None).unwrap();
     catalog.rules().unwrap().clone()
 });
 
@@ -156,20 +158,28 @@ impl Release {
         MetadataResponse::Metadata(Arc::new(Metadata {
             requires: self.requires.iter().map(|text| requirement(text)).collect(),
             requires_python: requires_python.map(|range| range.parse().unwrap()),
+            extras: Some(Vec::new()),
         }))
     }
 }
 
 pub struct Registry {
-    releases: Vec<Release>,
+    packages: HashMap<PackageName, Vec<Release>>,
     /// The builds whose metadata the solver has had to wait for, in order.
     pub decided: RefCell<Vec<String>>,
 }
 
 /// Each package's releases must be given oldest first.
 pub fn registry(releases: impl IntoIterator<Item = Release>) -> Registry {
+    let mut packages: HashMap<_, Vec<_>> = HashMap::new();
+    for release in releases {
+        packages
+            .entry(release.name.clone())
+            .or_default()
+            .push(release);
+    }
     Registry {
-        releases: releases.into_iter().collect(),
+        packages,
         decided: RefCell::default(),
     }
 }
@@ -177,6 +187,11 @@ pub fn registry(releases: impl IntoIterator<Item = Release>) -> Registry {
 impl Registry {
     pub fn solve(&self, task: &SolverTask) -> Result<Outcome> {
         solve(task, &RULES, self)
+    }
+
+    /// With the shortcuts that only a large project takes otherwise.
+    pub fn solve_in_a_hurry(&self, task: &SolverTask) -> Outcome {
+        solve_after(Effort::wasted(), task, &RULES, self).unwrap()
     }
 
     pub fn solution(&self, task: &SolverTask) -> Solution {
@@ -207,7 +222,7 @@ pub fn sentences(lines: &[ExplanationLine]) -> Vec<String> {
 
 impl CandidateSource for Registry {
     fn builds(&self, _: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
-        let releases = self.releases.iter().filter(|release| release.name == *name);
+        let releases = self.packages.get(name).into_iter().flatten();
         Poll::Ready(Ok(releases.map(Release::info).collect()))
     }
 
@@ -222,11 +237,9 @@ impl CandidateSource for Registry {
         if purpose == MetadataPurpose::Decide {
             self.decided.borrow_mut().push(build.to_string());
         }
-        let release = self
-            .releases
-            .iter()
-            .find(|release| release.name == build.name && release.version == build.version);
-        Poll::Ready(Ok(release.unwrap().metadata()))
+        let releases = &self.packages[&build.name];
+        let position = releases.binary_search_by_key(&&build.version, |release| &release.version);
+        Poll::Ready(Ok(releases[position.unwrap()].metadata()))
     }
 
     fn is_direct(&self, _: &PackageName) -> bool {

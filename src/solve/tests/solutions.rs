@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::registry::{Registry, name, registry, requirement, task, wheel};
 use crate::model::{ExtraOrGroup, WarningCode};
-use crate::solve::Solution;
+use crate::solve::{Root, Solution};
 
 fn warning_codes(solution: &Solution) -> Vec<WarningCode> {
     let warnings = solution.warnings.iter();
@@ -45,7 +45,10 @@ fn a_pin_names_its_extra_only_if_the_project_does_not_need_it_too() {
     let registry = registry([wheel("a 1"), wheel("b 1").needs("a")]);
     let extra = ExtraOrGroup::Extra("x".parse().unwrap());
     let mut task = task(&["a"]);
-    task.roots.push((Some(extra.clone()), requirement("b")));
+    task.roots.push(Root {
+        owner: Some(extra.clone()),
+        requirement: requirement("b"),
+    });
     let pins = registry.solution(&task).pins;
     assert!(pins[0].only.is_empty());
     assert_eq!(pins[1].only, [extra].into());
@@ -100,6 +103,6 @@ fn below_lists_each_dependency_once_and_the_nearest_first() {
     ]);
     let solution = registry.solution(&task(&["a"]));
     let below = solution.below(&solution.pins[0]);
-    let names: Vec<_> = below.iter().map(|pin| pin.name().as_str()).collect();
+    let names: Vec<_> = below.map(|pin| pin.name().as_str()).collect();
     assert_eq!(names, ["c", "b"]);
 }

@@ -1,6 +1,7 @@
 //! Which builds the resolver chooses, and what it says when there is none.
 
 mod explanations;
+mod growth;
 mod pytorch_index;
 mod refusals;
 mod reported_cases;

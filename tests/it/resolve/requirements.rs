@@ -63,3 +63,57 @@ fn extras_markers_constraints_overrides_and_exclusions_apply_together() {
     );
     assert_eq!(project.resolved("--python 3.12"), "app 1, fast 1, old 2");
 }
+
+#[test]
+fn a_constraint_on_a_member_is_obeyed_when_the_family_is_required() {
+    let releases = ["cupy-cuda12x 13.0.0", "cupy-cuda12x 13.6.0"];
+    let server = Server::with(releases.map(|release| Wheel::with_kernels(release, "80")));
+    for library in "cuda-runtime cuda-nvrtc cublas cufft curand cusolver cusparse".split(' ') {
+        server.add(&Wheel::new(&format!("nvidia-{library}-cu12 12.4")));
+    }
+    let manifest = "dependencies = ['cupy']\nconstraints = ['cupy-cuda12x<13.1']";
+    let pins = Project::new(&server, manifest).resolved(A100);
+    assert!(pins.starts_with("cupy-cuda12x 13.0.0, "), "{pins}");
+}
+
+fn server_with_extras() -> Server {
+    let app = Wheel::new("app 1")
+        .header("Provides-Extra: fast")
+        .header("Provides-Extra: No_Needs")
+        .needs("lib; extra == 'fast'")
+        .needs("lib; extra == 'undeclared'");
+    let tool = Wheel::new("tool 1").needs("app[gone]");
+    Server::with([app, tool, Wheel::new("lib 1")])
+}
+
+#[test]
+fn an_unknown_extra_gets_a_warning_that_lists_the_real_ones() {
+    Project::needing(&server_with_extras(), "app[fsat]")
+        .run(&format!("resolve {A100}"))
+        .ok()
+        .says("app 1 has no extra `fsat`; it has `fast` and `no-needs`");
+}
+
+#[test]
+fn the_warning_for_an_unknown_extra_has_its_code_in_the_lock() {
+    let server = server_with_extras();
+    let project = Project::needing(&server, "app[fsat]");
+    project.resolved(A100);
+    assert!(project.read("gpuenv.lock").contains("unknown-extra"));
+}
+
+#[test]
+fn an_unknown_extra_in_a_dependency_names_who_asks_for_it() {
+    Project::needing(&server_with_extras(), "tool")
+        .run(&format!("resolve {A100}"))
+        .ok()
+        .says("app 1 has no extra `gone`, which tool asks for");
+}
+
+#[test]
+fn an_extra_that_is_only_declared_or_only_used_is_known() {
+    Project::needing(&server_with_extras(), "app[no-needs,undeclared]")
+        .run(&format!("resolve {A100}"))
+        .ok()
+        .never_says("no extra");
+}
