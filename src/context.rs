@@ -115,7 +115,7 @@ impl Context {
                 retries: self.settings.http_retries,
                 connections: self.settings.connections,
                 credentials: Credentials::default(),
-                certificates: None,
+                certificates: self.settings.extra_certificates(),
             })
         })
     }

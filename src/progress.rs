@@ -1,9 +1,14 @@
 //! How long operations tell the user what they are doing, without printing anything themselves.
 
+use crate::model::Warning;
+
 /// Receives the events of an operation. Each method does nothing unless it is overridden.
 pub trait Progress: Send + Sync {
     /// Something that the user should know.
     fn note(&self, _message: &str) {}
+
+    /// A warning that must be seen even if the operation then fails.
+    fn warn(&self, _warning: &Warning) {}
 
     /// Something to show only with `--verbose`.
     fn detail(&self, _message: &str) {}

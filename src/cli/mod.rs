@@ -16,6 +16,7 @@ mod json;
 mod output;
 mod print;
 mod progress;
+mod raised;
 mod styled;
 
 pub use entry::main;

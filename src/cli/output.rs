@@ -11,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
+use super::raised;
 use super::styled::{Line, YELLOW};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Warning;
@@ -128,6 +129,7 @@ fn stdout() -> MutexGuard<'static, Stdout> {
 fn render_json(object: &impl Serialize) -> String {
     // Going through a `Value` sorts the keys.
     let value = serde_json::to_value(object).expect("every key of a JSON form is a string");
+    let value = raised::add_to(value);
     // JSON escapes only the first 32 control characters by itself.
     let mut rendered = String::new();
     for character in format!("{value:#}").chars() {

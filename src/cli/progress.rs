@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::Output;
-use super::styled::{DIM, Line};
+use super::raised;
+use super::styled::{DIM, Line, YELLOW};
+use crate::model::Warning;
 use crate::progress::Progress;
 use crate::settings::variables;
 use crate::text;
@@ -64,6 +66,13 @@ impl Reporter {
 impl Progress for Reporter {
     fn note(&self, message: &str) {
         self.print(text::redact_credentials(message).into());
+    }
+
+    fn warn(&self, warning: &Warning) {
+        if raised::record(warning) {
+            let message = text::redact_credentials(&warning.message);
+            self.print(Line::labelled(0, YELLOW, "warning", &message));
+        }
     }
 
     fn detail(&self, message: &str) {

@@ -6,7 +6,6 @@ mod import;
 mod lease;
 mod lock;
 mod manifest;
-mod pytorch_url;
 mod relative_path;
 mod target_name;
 

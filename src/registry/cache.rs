@@ -24,6 +24,13 @@ pub struct FileKey {
     pub size: Option<u64>,
 }
 
+impl FileKey {
+    /// The key of the file with this hash.
+    pub fn of(hash: Sha256) -> Self {
+        Self { hash, size: None }
+    }
+}
+
 /// A file's hash and size, both known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct KnownDigest {

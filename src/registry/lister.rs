@@ -1,69 +1,73 @@
 //! Which indexes to ask for a package, and in what order.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-use url::Url;
 
-use super::listing::{Builds, ListedFile, files_on_page, group_into_builds};
-use super::pytorch::PytorchIndex;
+use super::index_reader::IndexReader;
+use super::listing::{Builds, ListedFile, Listing, group_into_builds};
+use super::pytorch::{KnownVariants, PytorchIndex};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Channel, IndexName, Indexes, NamedIndex, PackageName, Variant, subfolder};
-use crate::net::{self, Freshness, Page, PageCache};
+use crate::model::{Channel, DefaultIndex, Index, IndexName, IndexRole, Indexes, PackageName};
+use crate::net::{Freshness, Http, PageCache};
 
 /// Which indexes a package's builds come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Scope {
-    /// The default and the named indexes.
+    /// The first index that it is pinned to for any target, or else as for `Unpinned`.
     Ordinary,
+    /// The named indexes that are searched, and the default one.
+    Unpinned,
+    /// The default index or a named one, and no other.
+    Only(IndexName),
     Pytorch(Channel),
 }
 
 pub struct Lister {
+    pub http: Arc<Http>,
     pub pages: PageCache,
     pub indexes: Indexes,
 }
 
 impl Lister {
-    /// The index that the package must come from, if it is pinned to one.
-    pub fn pinned_index(&self, name: &PackageName) -> Option<&NamedIndex> {
-        let mut named = self.indexes.named.iter();
-        named.find(|index| index.packages.contains(name))
-    }
-
-    /// `known_variants` are tried on a PyTorch index that does not list its own.
     pub async fn builds(
         &self,
         name: &PackageName,
-        scope: Scope,
-        known_variants: BTreeSet<Variant>,
+        scope: &Scope,
+        known_variants: &KnownVariants,
     ) -> Result<Builds> {
         let listed = match scope {
-            Scope::Ordinary => self.ordinary_files(name).await?,
+            Scope::Ordinary => match self.indexes.pins(name).next() {
+                Some((index, _)) => self.listing(index, name, Freshness::Fresh).await?.files,
+                None => self.search(name).await?,
+            },
+            Scope::Unpinned => self.search(name).await?,
+            Scope::Only(index) => {
+                let index = self.index(index, name)?;
+                self.listing(index, name, Freshness::Fresh).await?.files
+            }
             Scope::Pytorch(channel) => {
-                let index = self.pytorch_index(channel, Freshness::Fresh)?;
+                let index = self.pytorch_index(*channel, Freshness::Fresh)?;
                 index.all_files(name, known_variants).await?
             }
         };
         Ok(group_into_builds(name, listed))
     }
 
-    /// A package's builds on the one index that a lock names.
+    /// A package's builds on the one index that a lock names, on a page that has `file` if any has.
     pub async fn builds_on(
         &self,
         index: &IndexName,
         name: &PackageName,
+        file: &str,
         freshness: Freshness,
     ) -> Result<Builds> {
         let mut listed = match index {
-            IndexName::Default => self.default_files(name, freshness).await?,
             IndexName::Direct => Vec::new(),
-            IndexName::Named(index_name) => {
-                let mut named = self.indexes.named.iter();
-                let Some(index) = named.find(|index| index.name == *index_name) else {
-                    return Err(unknown_index(name, index_name));
-                };
-                self.named_files(index, name, freshness).await?
+            IndexName::Default | IndexName::Named(_) => {
+                let index = self.index(index, name)?;
+                self.listing(index, name, freshness).await?.files
             }
             IndexName::Pytorch { nightly, variant } => {
                 let channel = if *nightly {
@@ -72,7 +76,7 @@ impl Lister {
                     Channel::Stable
                 };
                 let index = self.pytorch_index(channel, freshness)?;
-                index.files_including(name, *variant).await?
+                index.files_including(name, *variant, file).await?
             }
         };
         listed.retain(|file| file.index == *index);
@@ -80,89 +84,81 @@ impl Lister {
     }
 
     fn pytorch_index(&self, channel: Channel, freshness: Freshness) -> Result<PytorchIndex<'_>> {
-        PytorchIndex::new(&self.pages, &self.indexes, channel, freshness)
+        PytorchIndex::new(&self.http, &self.pages, &self.indexes, channel, freshness)
+    }
+
+    /// The default index or a named one, from which `package` is to come.
+    fn index(&self, name: &IndexName, package: &PackageName) -> Result<&Index> {
+        let found = match name {
+            IndexName::Default => self.default_index()?,
+            _ => self.indexes.named(name),
+        };
+        found.ok_or_else(|| unknown_index(package, name))
+    }
+
+    /// `None` if it is off.
+    fn default_index(&self) -> Result<Option<&Index>> {
+        match &self.indexes.default {
+            DefaultIndex::At(index) => Ok(Some(index)),
+            DefaultIndex::Off => Ok(None),
+            DefaultIndex::Unknown(error) => Err(Error::clone(error)),
+        }
     }
 
     /// The first named index that has the package hides the later ones and the default one, so that
-    /// nobody can take over a private name by publishing it. An index made with `links` only adds.
-    async fn ordinary_files(&self, name: &PackageName) -> Result<Vec<ListedFile>> {
-        let files_on = |index| self.named_files(index, name, Freshness::Fresh);
-        if let Some(index) = self.pinned_index(name) {
-            return files_on(index).await;
-        }
-        let (adding, hiding): (Vec<_>, Vec<_>) = self
-            .indexes
-            .named
-            .iter()
-            .filter(|index| index.packages.is_empty())
-            .partition(|index| index.adds);
-        let added = try_join_all(adding.into_iter().map(files_on)).await?;
-        let mut listed: Vec<_> = added.into_iter().flatten().collect();
-        for index in hiding {
-            let files = files_on(index).await?;
-            if !files.is_empty() {
-                listed.extend(files);
+    /// nobody can take over a private name by publishing it. Those are not even told the name.
+    async fn search(&self, name: &PackageName) -> Result<Vec<ListedFile>> {
+        let listing = |index| self.listing(index, name, Freshness::Fresh);
+        let with_role = |role| {
+            self.indexes
+                .named
+                .iter()
+                .filter(move |index| index.role == role)
+        };
+        let added = try_join_all(with_role(IndexRole::Adds).map(listing)).await?;
+        let mut listed: Vec<_> = added.into_iter().flat_map(|added| added.files).collect();
+        for index in with_role(IndexRole::Hides) {
+            let found = listing(index).await?;
+            if found.has_package {
+                listed.extend(found.files);
+                let named = &self.indexes.named;
+                listed.sort_by_cached_key(|file| {
+                    named.iter().position(|index| index.name == file.index)
+                });
                 return Ok(listed);
             }
         }
-        listed.extend(self.default_files(name, Freshness::Fresh).await?);
+        if let Some(default) = self.default_index()? {
+            // Of two files with one name, the user's is meant.
+            let taken: HashSet<_> = listed.iter().map(|own| own.file.name.clone()).collect();
+            let public = listing(default).await?.files.into_iter();
+            listed.extend(public.filter(|other| !taken.contains(&other.file.name)));
+        }
         Ok(listed)
     }
 
-    async fn default_files(
+    async fn listing(
         &self,
+        index: &Index,
         name: &PackageName,
         freshness: Freshness,
-    ) -> Result<Vec<ListedFile>> {
-        let root = &self.indexes.default;
-        let page = match self.package_page(root, name, freshness).await? {
-            Some(page) => page,
-            // A folder of wheels has no page for each package.
-            None if net::local_path(root).is_some() => self.pages.get(root, freshness).await?,
-            None => return Ok(Vec::new()),
+    ) -> Result<Listing> {
+        let reader = IndexReader {
+            pages: &self.pages,
+            index,
+            freshness,
+            is_in_mirror: self.indexes.mirror.is_some(),
         };
-        files_on_page(&page, name, |_, _| Some(IndexName::Default))
-    }
-
-    async fn named_files(
-        &self,
-        index: &NamedIndex,
-        name: &PackageName,
-        freshness: Freshness,
-    ) -> Result<Vec<ListedFile>> {
-        let page = if index.flat {
-            self.pages.get(&index.url, freshness).await.map(Some)
-        } else {
-            self.package_page(&index.url, name, freshness).await
-        };
-        match page {
-            Ok(Some(page)) => files_on_page(&page, name, |_, _| {
-                Some(IndexName::Named(index.name.clone()))
-            }),
-            Ok(None) => Ok(Vec::new()),
-            Err(error) => Err(error.about(format!("index `{}`", index.name))),
-        }
-    }
-
-    /// `None` if the index at `root` has no page for the package.
-    async fn package_page(
-        &self,
-        root: &Url,
-        name: &PackageName,
-        freshness: Freshness,
-    ) -> Result<Option<Page>> {
-        let url = subfolder(root, name.as_str());
-        match self.pages.get(&url, freshness).await {
-            Ok(page) => Ok(Some(page)),
-            Err(error) if error.code == ErrorCode::NotFound => Ok(None),
-            Err(error) => Err(error),
-        }
+        reader.listing(name).await
     }
 }
 
-fn unknown_index(package: &PackageName, index: &str) -> Error {
-    let message =
-        format!("the lock takes {package} from the index `{index}`, which is not under [indexes]");
+fn unknown_index(package: &PackageName, index: &IndexName) -> Error {
+    let state = match index {
+        IndexName::Default => "off",
+        _ => "not under [indexes]",
+    };
+    let message = format!("the lock takes {package} from the index `{index}`, which is {state}");
     Error::input(ErrorCode::UnknownIndex, message)
 }
 
@@ -172,7 +168,10 @@ mod tests {
 
     use tempfile::TempDir;
 
+    use url::Url;
+
     use super::*;
+    use crate::model::IndexPin;
     use crate::net::Client;
 
     /// Indexes that are folders of empty files. `private` and `extra` are named ones.
@@ -185,37 +184,51 @@ mod tests {
     impl Fixture {
         fn new(files: &[&str]) -> Self {
             let folder = tempfile::tempdir().unwrap();
+            for index in ["private", "extra"] {
+                fs::create_dir(folder.path().join(index)).unwrap();
+            }
             for file in files {
                 let path = folder.path().join(file);
                 fs::create_dir_all(path.parent().unwrap()).unwrap();
                 fs::write(path, "").unwrap();
             }
-            let url = |name| Url::from_directory_path(folder.path().join(name)).unwrap();
-            let named = |name: &'static str| NamedIndex {
-                name: name.to_owned(),
+            let url = |name: &str| Url::from_directory_path(folder.path().join(name)).unwrap();
+            let index = |name: &str, role| Index {
+                name: name.parse().unwrap(),
                 url: url(name),
                 flat: false,
-                adds: name == "extra",
-                packages: Vec::new(),
+                role,
+                pins: Vec::new(),
+                missing_statuses: Vec::new(),
             };
             let indexes = Indexes {
-                default: url("default"),
+                default: DefaultIndex::At(Box::new(index("default", IndexRole::Hides))),
                 pytorch: Some(url("pytorch")),
-                named: vec![named("private"), named("extra")],
+                named: vec![
+                    index("private", IndexRole::Hides),
+                    index("extra", IndexRole::Adds),
+                ],
                 mirror: None,
+                not_followed: Vec::new(),
             };
             let client = Client::offline();
             let pages = PageCache::new(client.http.clone(), folder.path().join("cache"));
+            let http = client.http.clone();
             Self {
                 client,
-                lister: Lister { pages, indexes },
+                lister: Lister {
+                    http,
+                    pages,
+                    indexes,
+                },
                 _folder: folder,
             }
         }
 
         fn versions_of_a(&self, scope: Scope) -> Vec<String> {
             let name = "a".parse().unwrap();
-            let builds = self.lister.builds(&name, scope, BTreeSet::new());
+            let known = KnownVariants::default();
+            let builds = self.lister.builds(&name, &scope, &known);
             let builds = self.client.block_on(builds).unwrap();
             builds
                 .iter()
@@ -239,7 +252,7 @@ mod tests {
     #[test]
     fn a_pinned_package_comes_from_no_other_index() {
         let mut fixture = Fixture::new(&["extra/a/a-1.zip", "default/a/a-9.zip"]);
-        fixture.lister.indexes.named[0].packages = vec!["a".parse().unwrap()];
+        fixture.lister.indexes.named[0].pins = vec![IndexPin::everywhere("a".parse().unwrap())];
         assert!(fixture.versions_of_a(Scope::Ordinary).is_empty());
     }
 

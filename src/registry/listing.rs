@@ -1,14 +1,16 @@
 //! From the links on a page to a package's files, and from files to builds.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use url::Url;
 use uv_distribution_filename::{SourceDistExtension, SourceDistFilename};
 use uv_pypi_types::LenientVersionSpecifiers;
 
 use super::links::{self, Link, Links};
+use super::page_check::{self, Expected};
 use crate::error::Result;
 use crate::model::{
     Build, File, IndexName, PackageName, Sha256, Version, VersionSpecifiers, parse_wheel_name,
@@ -27,18 +29,31 @@ pub struct ListedFile {
     pub file: File,
 }
 
+/// What an index has of one package.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<ListedFile>,
+    /// True too if gpuenv can use none of its files, as when all are eggs.
+    pub has_package: bool,
+}
+
 /// The files of the package `name` on a page. `index_of` says which index each counts as coming
 /// from, or leaves it out. Links to anything else are passed over.
 pub fn files_on_page(
     page: &Page,
+    expected: Expected,
     name: &PackageName,
     index_of: impl Fn(&Version, &File) -> Option<IndexName>,
-) -> Result<Vec<ListedFile>> {
+) -> Result<Listing> {
     let text = match str::from_utf8(&page.body) {
         Ok(text) => Cow::Borrowed(text),
         Err(_) => Cow::Owned(text::decode(&page.body)),
     };
     let Links { base, links } = links::parse(&page.url, &text)?;
+    let has_package = links.iter().any(|link| is_file_of(&link.filename, name));
+    if !has_package {
+        page_check::check(page, &text, &links, expected, name)?;
+    }
     let base = Arc::new(base);
     let mut python_ranges = PythonRanges::default();
     let mut listed = Vec::new();
@@ -77,12 +92,36 @@ pub fn files_on_page(
             });
         }
     }
-    Ok(listed)
+    Ok(Listing {
+        has_package: has_package || !listed.is_empty(),
+        files: listed,
+    })
 }
 
-/// One build for each version and index. Of two files with one name in a build, the first counts.
+/// Is this a file of the package in any format, however its name is spelled?
+fn is_file_of(file_name: &str, name: &PackageName) -> bool {
+    let starts_version = |(at, _): &(usize, &str)| {
+        let rest = file_name.get(at + 1..).unwrap_or_default();
+        rest.trim_start_matches('v')
+            .starts_with(|first: char| first.is_ascii_digit())
+    };
+    let is_name = |(at, _): (usize, &str)| {
+        let start = file_name.get(..at).unwrap_or_default();
+        start
+            .parse::<PackageName>()
+            .is_ok_and(|start| start == *name)
+    };
+    page_check::is_distribution(file_name)
+        && file_name
+            .match_indices('-')
+            .filter(starts_version)
+            .any(is_name)
+}
+
+/// One build for each version and index, and those of one version in the order of `listed`. Of two
+/// files with one name in a build, the first counts.
 pub fn group_into_builds(name: &PackageName, listed: Vec<ListedFile>) -> Builds {
-    let mut groups: BTreeMap<(Version, IndexName), Vec<Arc<File>>> = BTreeMap::new();
+    let mut groups: IndexMap<(Version, IndexName), Vec<Arc<File>>> = IndexMap::new();
     for ListedFile {
         index,
         version,
@@ -94,6 +133,7 @@ pub fn group_into_builds(name: &PackageName, listed: Vec<ListedFile>) -> Builds 
             files.push(Arc::new(file));
         }
     }
+    groups.sort_by(|(a, _), _, (b, _), _| a.cmp(b));
     groups
         .into_iter()
         .map(|((version, index), files)| {
@@ -161,7 +201,10 @@ mod tests {
             body: anchors.collect::<Vec<_>>().concat().into_bytes(),
         };
         let name = "a".parse().unwrap();
-        let listed = files_on_page(&page, &name, |_, _| Some(IndexName::Default))?;
+        let listed = files_on_page(&page, Expected::Anything, &name, |_, _| {
+            Some(IndexName::Default)
+        })?
+        .files;
         let names = |build: &Arc<Build>| build.files.iter().map(|file| file.name.clone()).collect();
         Ok(group_into_builds(&name, listed).iter().map(names).collect())
     }
@@ -192,6 +235,15 @@ mod tests {
             "a-1.tar.bz2",
         ];
         assert!(builds(&hrefs).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_file_of_any_format_shows_that_the_index_has_the_package() {
+        let is_of_a_b = |file| is_file_of(file, &"a-b".parse().unwrap());
+        assert!(is_of_a_b("A.B-1.0-py2.7.egg"));
+        assert!(is_of_a_b("a-b-1.0.tar.bz2"));
+        assert!(!is_of_a_b("a-b-c-1.0.tar.gz"));
+        assert!(!is_of_a_b("a-b-1.html"));
     }
 
     #[test]

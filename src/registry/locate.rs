@@ -45,7 +45,7 @@ async fn find(
     freshness: Freshness,
 ) -> Result<Option<Arc<File>>> {
     let builds = lister
-        .builds_on(locked.index, locked.package, freshness)
+        .builds_on(locked.index, locked.package, locked.file, freshness)
         .await?;
     let files = builds.iter().flat_map(|build| &build.files);
     let mut with_name = files.filter(|file| file.name == locked.file);

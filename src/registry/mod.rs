@@ -7,12 +7,14 @@
 
 mod cache;
 mod digest;
+mod index_reader;
 mod links;
 mod lister;
 mod listing;
 mod locate;
 mod metadata;
 mod once_map;
+mod page_check;
 mod pytorch;
 mod queries;
 mod v1;

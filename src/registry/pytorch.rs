@@ -1,21 +1,37 @@
 //! The PyTorch index, which has a folder for each variant, and the shapes that its mirrors take.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 use url::Url;
 
 use super::links;
 use super::listing::{ListedFile, files_on_page};
+use super::page_check::Expected;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Channel, File, IndexName, Indexes, Label, PackageName, Variant, Version, subfolder,
 };
-use crate::net::{self, Freshness, Page, PageCache};
+use crate::net::{self, Freshness, Http, Page, PageCache, PageRequest};
+
+/// The one long-term release has a folder of its own, which no page of the root lists.
+const LTS_FOLDER: &str = "lts/1.8";
+const LTS_VARIANTS: [&str; 4] = ["cpu", "cu101", "cu102", "cu111"];
+/// The path of the index on PyTorch's own hosts.
+const USUAL_ROOT: &str = "/whl/";
+/// S3, which serves the index, answers 403 for what is missing.
+const MISSING_STATUSES: [u16; 1] = [403];
+
+/// The variants that the catalog has heard of, each with the releases of one package that it has.
+pub type KnownVariants = BTreeMap<Variant, BTreeSet<Version>>;
 
 /// One channel of the index.
 pub struct PytorchIndex<'a> {
+    http: &'a Http,
     pages: &'a PageCache,
+    /// The root of the whole index.
+    index: &'a Url,
+    /// The root of the channel.
     root: Url,
     channel: Channel,
     freshness: Freshness,
@@ -23,8 +39,9 @@ pub struct PytorchIndex<'a> {
 
 impl<'a> PytorchIndex<'a> {
     pub fn new(
+        http: &'a Http,
         pages: &'a PageCache,
-        indexes: &Indexes,
+        indexes: &'a Indexes,
         channel: Channel,
         freshness: Freshness,
     ) -> Result<Self> {
@@ -40,117 +57,227 @@ impl<'a> PytorchIndex<'a> {
             Channel::Nightly => subfolder(index, "nightly"),
         };
         Ok(Self {
+            http,
             pages,
+            index,
             root,
             channel,
             freshness,
         })
     }
 
-    /// A package's files of every variant. `known_variants` are tried if the index does not list
-    /// its own.
+    /// A package's files of every variant.
     pub async fn all_files(
         &self,
         name: &PackageName,
-        known_variants: BTreeSet<Variant>,
+        known: &KnownVariants,
     ) -> Result<Vec<ListedFile>> {
-        let url = subfolder(&self.root, name.as_str());
-        let mut listed = self.files_at(&url, name).await?.unwrap_or_default();
-        if listed.iter().any(|file| file.index.variant().is_some()) {
-            return Ok(listed);
-        }
-        // Many mirrors have no page for all variants at once.
-        let mut variants = self.listed_variants().await?;
-        if variants.is_empty() {
-            variants = known_variants;
-        }
-        let pages = variants
-            .into_iter()
-            .map(|variant| self.files_in_folder(name, Some(variant)));
-        listed.extend(try_join_all(pages).await?.into_iter().flatten());
+        let (mut listed, lts) =
+            try_join(self.current_files(name, known), self.lts_files(name)).await?;
+        listed.extend(lts);
+        listed.sort_by(|a, b| a.index.cmp(&b.index));
         Ok(listed)
     }
 
-    /// A package's files on a page that lists those of `variant`, maybe among others. `None` stands
-    /// for the files that lie in the channel's root.
+    /// A package's files on a page that lists `file`, maybe among those of other variants. A
+    /// `variant` of `None` stands for the files that lie in the channel's root.
     pub async fn files_including(
         &self,
         name: &PackageName,
         variant: Option<Variant>,
+        file: &str,
     ) -> Result<Vec<ListedFile>> {
-        let listed = self.files_in_folder(name, variant).await?;
-        if listed.iter().any(|file| file.index.variant() == variant) {
-            return Ok(listed);
-        }
+        let has_file = |listed: &[ListedFile]| {
+            let mut files = listed.iter();
+            files.any(|one| one.index.variant() == variant && one.file.name == file)
+        };
         let other_folder = match variant {
             // The root's page lists every variant.
             Some(_) => None,
             // The root's files are on every variant's page.
             None => Some(Variant::Cpu),
         };
-        self.files_in_folder(name, other_folder).await
+        // Offline, the cache may have only one of the pages.
+        let mut uncached = None;
+        for variant in [variant, other_folder] {
+            match self.files_in_folder(&self.folder(variant), name).await {
+                Ok(listed) if has_file(&listed) => return Ok(listed),
+                Ok(_) => {}
+                Err(error) if error.code == ErrorCode::Offline => {
+                    uncached.get_or_insert(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let listed = self.lts_files(name).await?;
+        match uncached {
+            Some(error) if !has_file(&listed) => Err(error),
+            _ => Ok(listed),
+        }
     }
 
-    /// A package's files in the folder of `variant`, or in the root.
-    async fn files_in_folder(
+    /// The files on the root's page, and on the page of each variant that it may not cover.
+    async fn current_files(
         &self,
         name: &PackageName,
-        variant: Option<Variant>,
+        known: &KnownVariants,
     ) -> Result<Vec<ListedFile>> {
-        let folder = match variant {
+        let url = subfolder(&self.root, name.as_str());
+        let at_root = self.files_at(&url, Expected::PackagePage, name).await?;
+        let mut listed = at_root.unwrap_or_default();
+        // Many mirrors have no page for all variants at once.
+        let covers_variants = listed.iter().any(|file| file.index.variant().is_some());
+        let mut variants = match self.listed_variants().await {
+            Err(error) if covers_variants && is_dispensable(&error) => BTreeSet::new(),
+            variants => variants?,
+        };
+        if variants.is_empty() {
+            variants.extend(known.keys());
+        }
+        variants.retain(|variant| !self.is_covered(*variant, &listed, known));
+        let pages = variants.into_iter().map(|variant| async move {
+            match self
+                .files_in_folder(&self.folder(Some(variant)), name)
+                .await
+            {
+                Err(error) if covers_variants && is_dispensable(&error) => Ok(Vec::new()),
+                files => files,
+            }
+        });
+        listed.extend(try_join_all(pages).await?.into_iter().flatten());
+        Ok(listed)
+    }
+
+    /// Do these files seem to be all that a variant has? That is never assumed of the CPU builds:
+    /// without one, a CPU target would get gigabytes of CUDA and no word of it.
+    fn is_covered(&self, variant: Variant, listed: &[ListedFile], known: &KnownVariants) -> bool {
+        let of_variant = listed
+            .iter()
+            .filter(|file| file.index.variant() == Some(variant));
+        let releases: BTreeSet<_> = of_variant
+            .map(|file| file.version.clone().without_local())
+            .collect();
+        let lacks_known = self.channel == Channel::Stable
+            && known
+                .get(&variant)
+                .is_some_and(|known| !known.is_subset(&releases));
+        variant != Variant::Cpu && !releases.is_empty() && !lacks_known
+    }
+
+    async fn lts_files(&self, name: &PackageName) -> Result<Vec<ListedFile>> {
+        if self.channel != Channel::Stable {
+            return Ok(Vec::new());
+        }
+        let pages = LTS_VARIANTS.iter().map(|variant| async move {
+            let folder = subfolder(&self.root, &format!("{LTS_FOLDER}/{variant}"));
+            match self.files_in_folder(&folder, name).await {
+                Err(error) if is_dispensable(&error) => Ok(Vec::new()),
+                files => files,
+            }
+        });
+        Ok(try_join_all(pages).await?.into_iter().flatten().collect())
+    }
+
+    fn folder(&self, variant: Option<Variant>) -> Url {
+        match variant {
             Some(variant) => subfolder(&self.root, &variant.to_string()),
             None => self.root.clone(),
-        };
-        if let Some(listed) = self
-            .files_at(&subfolder(&folder, name.as_str()), name)
-            .await?
-        {
+        }
+    }
+
+    async fn files_in_folder(&self, folder: &Url, name: &PackageName) -> Result<Vec<ListedFile>> {
+        let url = subfolder(folder, name.as_str());
+        if let Some(listed) = self.files_at(&url, Expected::PackagePage, name).await? {
             return Ok(listed);
         }
         // Some mirrors are only a listing of each variant's folder.
-        Ok(self.files_at(&folder, name).await?.unwrap_or_default())
+        let listed = self.files_at(folder, Expected::Anything, name).await?;
+        Ok(listed.unwrap_or_default())
     }
 
     /// `None` if there is no such page.
-    async fn files_at(&self, url: &Url, name: &PackageName) -> Result<Option<Vec<ListedFile>>> {
-        let Some(page) = self.page(url).await? else {
+    async fn files_at(
+        &self,
+        url: &Url,
+        expected: Expected<'_>,
+        name: &PackageName,
+    ) -> Result<Option<Vec<ListedFile>>> {
+        let parse = |page: &Page| {
+            files_on_page(page, expected, name, |version, file| {
+                index_of(self.channel, name, version, file)
+            })
+        };
+        let Some(listing) = self.read(url, parse).await? else {
             return Ok(None);
         };
-        let listed = files_on_page(&page, name, |version, file| {
-            index_of(self.channel, name, version, file)
-        })?;
-        Ok(Some(listed))
+        self.add_fallbacks(&listing.files);
+        Ok(Some(listing.files))
+    }
+
+    /// The pages link some files on a second host, which firewalls that admit the first often
+    /// block. The index itself has the same files.
+    fn add_fallbacks(&self, listed: &[ListedFile]) {
+        let index = subfolder(self.index, ".");
+        let mut hosts = BTreeSet::new();
+        for ListedFile { file, .. } in listed {
+            let host = file
+                .link
+                .split_once("//")
+                .and_then(|(_, rest)| rest.split('/').next());
+            if index.scheme() == "file" || !host.is_some_and(|host| hosts.insert(host)) {
+                continue;
+            }
+            let mut url = file.url();
+            let root = [index.path(), USUAL_ROOT]
+                .into_iter()
+                .find(|root| url.path().starts_with(root));
+            if let Some(root) = root
+                && url.origin() != index.origin()
+            {
+                url.set_path(root);
+                url.set_query(None);
+                self.http.add_fallback(&url, &index);
+            }
+        }
     }
 
     /// The variants whose folders the root's page links to.
     async fn listed_variants(&self) -> Result<BTreeSet<Variant>> {
-        let Some(page) = self.page(&subfolder(&self.root, ".")).await? else {
-            return Ok(BTreeSet::new());
+        let parse = |page: &Page| {
+            let text = String::from_utf8_lossy(&page.body);
+            let links = links::parse(&page.url, &text).map(|parsed| parsed.links);
+            let folders = links
+                .iter()
+                .flatten()
+                .map(|link| net::file_name(link.url.trim_end_matches('/')));
+            Ok(folders.filter_map(|folder| folder.parse().ok()).collect())
         };
-        let text = String::from_utf8_lossy(&page.body);
-        let Ok(parsed) = links::parse(&page.url, &text) else {
-            return Ok(BTreeSet::new());
-        };
-        let folders = parsed
-            .links
-            .iter()
-            .map(|link| net::file_name(link.url.trim_end_matches('/')));
-        Ok(folders.filter_map(|folder| folder.parse().ok()).collect())
+        let variants = self.read(&subfolder(&self.root, "."), parse).await?;
+        Ok(variants.unwrap_or_default())
     }
 
-    async fn page(&self, url: &Url) -> Result<Option<Page>> {
-        match self.pages.get(url, self.freshness).await {
-            Ok(page) => Ok(Some(page)),
-            // S3, which serves the index, answers 403 for what is missing.
-            Err(error) if matches!(error.code, ErrorCode::NotFound | ErrorCode::Forbidden) => {
-                Ok(None)
-            }
+    /// `None` if there is no such page.
+    async fn read<T>(&self, url: &Url, parse: impl Fn(&Page) -> Result<T>) -> Result<Option<T>> {
+        let request = PageRequest {
+            url,
+            freshness: self.freshness,
+            missing: &MISSING_STATUSES,
+        };
+        match self.pages.read(request, parse).await {
+            Ok(parsed) => Ok(Some(parsed)),
+            Err(error) if error.code == ErrorCode::NotFound => Ok(None),
             Err(error) => Err(error.about("the PyTorch index is needed").hint(
                 "point GPUENV_PYTORCH_URL at a mirror of it, or set it to `off` to use the default \
                  index's builds alone, which may mean an older release",
             )),
         }
     }
+}
+
+/// Can a page that only adds to the main one be done without after this error? An older cache does
+/// not have it, and some mirrors answer with a page of their own for what they lack.
+fn is_dispensable(error: &Error) -> bool {
+    matches!(error.code, ErrorCode::Offline | ErrorCode::BadIndex)
 }
 
 /// The channel and variant that a file belongs to, or `None` for one that gpuenv has no use for.

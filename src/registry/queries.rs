@@ -1,6 +1,6 @@
 //! [`Registry`], which answers the resolver's and the installer's questions about the indexes.
 
-use std::collections::BTreeSet;
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 use std::task::Poll;
@@ -8,19 +8,21 @@ use std::task::Poll;
 use futures_util::future::join_all;
 use url::Url;
 
-use super::cache::{MetadataCache, RawMetadata};
+use super::cache::{FileKey, MetadataCache, RawMetadata};
 use super::digest::{FileDigest, fetch_digest};
 use super::lister::{Lister, Scope};
 use super::listing::Builds;
 use super::locate::{CachePolicy, LockedFile, locate};
 use super::metadata::{FetchedMetadata, MetadataFetcher, Probe};
 use super::once_map::{InFlight, OnceMap};
+use super::pytorch::KnownVariants;
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::model::{Build, Facts, File, Indexes, PackageName, Platform, Sha256, Variant};
+use crate::model::{Build, Facts, File, Indexes, Metadata, PackageName, Platform, Sha256, Variant};
 use crate::net::{Client, PageCache};
 use crate::progress::Progress;
 use crate::store::{CacheLayout, DownloadRequest, Store, StoreEntry};
+use crate::wheel;
 
 pub struct Registry<'a> {
     client: &'a Client,
@@ -32,6 +34,7 @@ pub struct Registry<'a> {
     in_flight: Arc<InFlight>,
     builds: OnceMap<(PackageName, Scope), Result<Builds>>,
     metadata: OnceMap<(Url, Probe), Result<Option<FetchedMetadata>>>,
+    has_warned: Cell<bool>,
 }
 
 impl<'a> Registry<'a> {
@@ -45,6 +48,7 @@ impl<'a> Registry<'a> {
     ) -> Self {
         let layout = CacheLayout::new(cache);
         let lister = Lister {
+            http: client.http.clone(),
             pages: PageCache::new(client.http.clone(), layout.pages()),
             indexes,
         };
@@ -63,15 +67,12 @@ impl<'a> Registry<'a> {
             builds: OnceMap::new(in_flight.clone()),
             metadata: OnceMap::new(in_flight.clone()),
             in_flight,
+            has_warned: Cell::new(false),
         }
     }
 
     pub fn indexes(&self) -> &Indexes {
         &self.lister.indexes
-    }
-
-    pub fn is_pinned_to_index(&self, name: &PackageName) -> bool {
-        self.lister.pinned_index(name).is_some()
     }
 
     /// Blocks until one more answer has arrived, if any is on its way.
@@ -90,19 +91,21 @@ impl<'a> Registry<'a> {
     }
 
     pub fn builds(&self, name: &PackageName, scope: Scope) -> Result<Builds> {
-        self.until_ready(|| self.poll_builds(name, scope))
+        self.until_ready(|| self.poll_builds(name, scope.clone()))
     }
 
     pub fn poll_builds(&self, name: &PackageName, scope: Scope) -> Poll<Result<Builds>> {
-        self.builds.poll(self.client, (name.clone(), scope), || {
-            let lister = self.lister.clone();
-            let name = name.clone();
-            let known_variants = match scope {
-                Scope::Ordinary => Ok(BTreeSet::new()),
-                Scope::Pytorch(_) => self.variants_in_catalog(),
-            };
-            async move { lister.builds(&name, scope, known_variants?).await }
-        })
+        self.builds
+            .poll(self.client, (name.clone(), scope.clone()), || {
+                self.warn_of_other_tools();
+                let lister = self.lister.clone();
+                let name = name.clone();
+                let known_variants = match scope {
+                    Scope::Pytorch(_) => self.variants_in_catalog(&name),
+                    _ => Ok(KnownVariants::new()),
+                };
+                async move { lister.builds(&name, &scope, &known_variants?).await }
+            })
     }
 
     /// `None` when only a download can tell.
@@ -133,6 +136,18 @@ impl<'a> Registry<'a> {
                 fetched.map_err(|error| error.about(&file.name))
             }
         })
+    }
+
+    /// The metadata of the wheel with this hash, if the cache has it. This makes no request.
+    pub fn cached_metadata(&self, name: &PackageName, sha256: Sha256) -> Option<Metadata> {
+        let rules = self.catalog.rules().ok()?.for_package(name);
+        let record_paths: Vec<_> = rules.record.files().map(str::to_owned).collect();
+        let cache = &self.fetcher.cache;
+        let key = FileKey::of(sha256);
+        let raw = cache
+            .metadata(key, &[])
+            .or_else(|| cache.metadata(key, &record_paths))?;
+        wheel::parse_metadata(raw.headers.as_bytes(), name).ok()
     }
 
     pub fn file_digest(&self, file: &File) -> Result<FileDigest> {
@@ -210,6 +225,9 @@ impl<'a> Registry<'a> {
         files: &[LockedFile],
         lookup: CachePolicy,
     ) -> Vec<Result<Option<Arc<File>>>> {
+        if !files.is_empty() {
+            self.warn_of_other_tools();
+        }
         let lookups = files.iter().map(|file| locate(&self.lister, file, lookup));
         self.client.block_on(join_all(lookups))
     }
@@ -219,14 +237,33 @@ impl<'a> Registry<'a> {
         digest.map_err(|error| error.about(&file.name))
     }
 
-    /// The variants of the primary framework that the catalog has heard of.
-    fn variants_in_catalog(&self) -> Result<BTreeSet<Variant>> {
-        let mut variants = BTreeSet::from([Variant::Cpu]);
+    /// What uv and pip would do differently matters only once an index is asked.
+    fn warn_of_other_tools(&self) {
+        if !self.has_warned.replace(true) {
+            for warning in &self.indexes().not_followed {
+                self.progress.warn(warning);
+            }
+        }
+    }
+
+    /// The variants of the primary framework that the catalog has heard of, and the releases of
+    /// `name` that it knows each to have.
+    fn variants_in_catalog(&self, name: &PackageName) -> Result<KnownVariants> {
+        let mut variants = KnownVariants::new();
+        variants.entry(Variant::Cpu).or_default();
         if let Some(framework) = &self.catalog.rules()?.primary_framework {
             for record in &self.catalog.builds(framework)?.builds {
                 if let Some(toolkit) = record.facts.toolkit {
-                    variants.insert(Variant::Cuda(toolkit));
+                    variants.entry(Variant::Cuda(toolkit)).or_default();
                 }
+            }
+        }
+        for record in &self.catalog.builds(name)?.builds {
+            if let Some(variant) = record.variant {
+                variants
+                    .entry(variant)
+                    .or_default()
+                    .insert(record.version.clone());
             }
         }
         Ok(variants)

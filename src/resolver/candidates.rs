@@ -1,37 +1,38 @@
 //! The solver's source of builds: the indexes' listings, and the packages with an origin.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
+use super::index_builds::IndexBuilds;
 use super::metadata::{CostlyMetadata, MetadataReader};
 use super::origins::Origins;
 use super::scanner::Scanner;
 use super::sources::SourceState;
 use crate::build::{BuildStack, SourceBuilder, SourceFetcher};
 use crate::error::Result;
-use crate::model::{
-    Build, BuildInfo, Channel, File, IndexName, Origin, PackageName, Rules, Warning, WarningCode,
-};
+use crate::model::{Build, BuildInfo, File, IndexName, Origin, PackageName, Rules, Warning};
 use crate::registry::{Registry, Scope};
 use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTask};
 
 /// It remembers what it has learned, and any solves for the same platform and origins can share it.
 pub struct Candidates<'a> {
     pub sources: SourceState<'a>,
+    pub indexes: IndexBuilds<'a>,
     fetcher: SourceFetcher<'a>,
     registry: &'a Registry<'a>,
     rules: &'a Rules,
     scanner: Scanner<'a>,
     listings: RefCell<HashMap<ListingKey, Arc<[BuildInfo]>>>,
     costly_metadata: CostlyMetadata,
-    pytorch_index_was_empty: Cell<bool>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct ListingKey {
     name: PackageName,
+    /// A pin may hold for one Python and not for the next.
+    scope: Scope,
     uses_pytorch_index: bool,
     nightly: bool,
 }
@@ -45,13 +46,13 @@ impl<'a> Candidates<'a> {
     ) -> Self {
         Self {
             sources: SourceState::new(builder, origins, stack),
+            indexes: IndexBuilds::new(scanner.registry, builder.rules),
             fetcher: builder.fetcher,
             registry: scanner.registry,
             rules: builder.rules,
             scanner,
             listings: RefCell::default(),
             costly_metadata: RefCell::default(),
-            pytorch_index_was_empty: Cell::new(false),
         }
     }
 
@@ -69,18 +70,9 @@ impl<'a> Candidates<'a> {
         self.registry.until_ready(|| self.builds(task, name))
     }
 
-    /// The PyTorch index answers 403 for what it lacks, so a proxy that forbids everything looks
-    /// just like an empty index.
+    /// The warning for a PyTorch index that has turned out to list nothing.
     pub fn empty_index_warning(&self) -> Option<Warning> {
-        if !self.pytorch_index_was_empty.get() {
-            return None;
-        }
-        let framework = self.rules.primary_framework.as_ref()?;
-        let message = format!(
-            "the PyTorch index lists no {framework}, so only the default index's builds were \
-             considered; check GPUENV_PYTORCH_URL, or set it to `off`"
-        );
-        Some(Warning::new(WarningCode::PytorchIndex, message))
+        self.indexes.empty_index_warning()
     }
 
     fn direct_build(
@@ -101,46 +93,6 @@ impl<'a> Candidates<'a> {
         Ok(Arc::new(direct.build))
     }
 
-    fn poll_index_builds(
-        &self,
-        task: &SolverTask,
-        name: &PackageName,
-    ) -> Poll<Result<Vec<Arc<Build>>>> {
-        let package_rules = self.rules.for_package(name);
-        let ordinary = self.registry.poll_builds(name, Scope::Ordinary);
-        if !task.uses_pytorch_index
-            || !package_rules.pytorch_index
-            || self.registry.is_pinned_to_index(name)
-        {
-            return ordinary.map_ok(|builds| builds.to_vec());
-        }
-        // Both requests are under way before either is waited for.
-        let nightly = task.policy.nightly && package_rules.nightly;
-        let channel = if nightly {
-            Channel::Nightly
-        } else {
-            Channel::Stable
-        };
-        let variants = self.registry.poll_builds(name, Scope::Pytorch(channel));
-        let mut builds = ready!(ordinary)?.to_vec();
-        let variants = ready!(variants)?;
-
-        if variants.is_empty()
-            && !nightly
-            && self.rules.is_primary_framework(name)
-            && self.registry.indexes().mirror.is_none()
-        {
-            self.pytorch_index_was_empty.set(true);
-        }
-        // Asking for nightlies must not end in a stable release that happens to fit.
-        if nightly && package_rules.role.is_some() {
-            builds.clear();
-        }
-        builds.extend(variants.iter().cloned());
-        builds.sort_by(|a, b| (&a.version, &a.index).cmp(&(&b.version, &b.index)));
-        Poll::Ready(Ok(builds))
-    }
-
     fn metadata_reader(&self) -> MetadataReader<'_> {
         MetadataReader {
             sources: &self.sources,
@@ -157,6 +109,7 @@ impl CandidateSource for Candidates<'_> {
     fn builds(&self, task: &SolverTask, name: &PackageName) -> Poll<Result<Arc<[BuildInfo]>>> {
         let key = ListingKey {
             name: name.clone(),
+            scope: self.indexes.scope(task, name)?,
             uses_pytorch_index: task.uses_pytorch_index,
             nightly: task.policy.nightly,
         };
@@ -165,7 +118,7 @@ impl CandidateSource for Candidates<'_> {
         }
         let builds = match self.sources.origin(name) {
             Some(origin) => vec![self.direct_build(task, name, &origin)?],
-            None => ready!(self.poll_index_builds(task, name))?,
+            None => ready!(self.indexes.poll(task, name, &key.scope))?,
         };
         let platform = task.target.hardware.platform;
         let infos: Arc<[_]> = self.scanner.build_infos(name, &builds, platform)?.into();

@@ -16,6 +16,7 @@ mod candidates;
 mod entries;
 mod held_back;
 mod hints;
+mod index_builds;
 mod metadata;
 mod options;
 mod origins;

@@ -8,7 +8,8 @@ use super::expand::expand;
 use super::index_entry::IndexEntries;
 use super::link_mode::LinkMode;
 use super::variables;
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
+use crate::model::PackageName;
 use crate::text;
 
 /// The file's keys, as they are written.
@@ -48,7 +49,38 @@ impl ConfigFile {
     pub fn parse(path: &Path, source: &str) -> Result<Self> {
         let mut config: Self = text::parse_toml(source, path.display(), ErrorCode::BadConfig)?;
         config.folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        for name in config.indexes.keys() {
+            // In a lock, `direct` stands for no index.
+            if name == "direct" || name.parse::<PackageName>().is_err() {
+                let message = format!("{}: `{name}` cannot name an index", path.display());
+                return Err(Error::input(ErrorCode::BadConfig, message));
+            }
+        }
         Ok(config)
+    }
+
+    /// A URL or path that is written in the file. A relative path starts at the file's folder if
+    /// it exists there, and else at the working folder.
+    pub fn resolve_location(&self, written: &str) -> String {
+        let written = written.trim();
+        let is_beside_file = !written.contains("://")
+            && expand(written).is_ok_and(|path| {
+                Path::new(&path).is_relative() && self.folder.join(path).exists()
+            });
+        if is_beside_file {
+            self.folder.join(written).display().to_string()
+        } else {
+            written.to_owned()
+        }
+    }
+
+    /// `[indexes]`, with each location resolved.
+    pub fn resolved_indexes(&self) -> IndexEntries {
+        let mut entries = self.indexes.clone();
+        for entry in entries.values_mut().filter(|entry| !entry.is_off()) {
+            entry.set_location(self.resolve_location(entry.location()));
+        }
+        entries
     }
 
     /// A path that is written in the file. A relative one starts at the file's folder.
@@ -60,6 +92,14 @@ impl ConfigFile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_index_needs_a_name_that_a_lock_can_hold() {
+        for name in ["direct", "'a/b'"] {
+            let source = format!("indexes.{name} = 'x'");
+            assert!(ConfigFile::parse(Path::new("config.toml"), &source).is_err());
+        }
+    }
 
     #[test]
     fn an_unknown_key_is_reported_with_its_line() {

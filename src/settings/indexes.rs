@@ -1,27 +1,22 @@
 //! Which indexes to use, from the flags, the variables, the manifest and the config file.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
+use indexmap::IndexMap;
 use url::Url;
 
 use super::index_entry::{IndexEntries, IndexEntry};
 use super::index_url::index_url;
-use super::other_tools;
+use super::not_followed::InUse;
+use super::other_tools::OtherTools;
+use super::place::Place;
+use super::project_indexes::{DEFAULT, PYTORCH, ProjectIndexes};
 use super::pytorch_urls::{PYTORCH_URL, PytorchUrls};
 use super::variables::VariableReader;
 use crate::error::Result;
 use crate::model::mirror_folders::{DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
-use crate::model::{Indexes, NamedIndex, subfolder};
+use crate::model::{DefaultIndex, Index, IndexName, IndexRole, Indexes, subfolder};
 use crate::net::Credentials;
-
-/// A manifest's `[indexes]` table.
-#[derive(Debug, Clone, Copy)]
-pub struct ProjectIndexes<'a> {
-    pub entries: &'a IndexEntries,
-    /// Where its relative paths start.
-    pub folder: &'a Path,
-}
 
 /// What the user has set for indexes outside the manifest.
 #[derive(Debug, Clone, Default)]
@@ -37,38 +32,46 @@ pub struct IndexSettings {
 
 /// An entry, and the folder at which a relative path in it starts.
 struct Declared<'a> {
-    entry: &'a IndexEntry,
+    entry: IndexEntry,
     base: &'a Path,
 }
 
-/// A URL or path that is not parsed yet.
-struct Written<'a> {
-    text: &'a str,
-    base: &'a Path,
+/// Every index, before its URL is parsed.
+struct Choice<'a> {
+    named: IndexMap<&'a str, Declared<'a>>,
+    default: Result<Declared<'a>>,
+    pytorch: Declared<'a>,
 }
 
 impl<'a> Declared<'a> {
-    fn written(&self) -> Written<'a> {
-        Written {
-            text: self.entry.location(),
-            base: self.base,
-        }
-    }
-}
-
-impl<'a> Written<'a> {
-    fn in_working_folder(text: &'a str) -> Self {
+    fn in_working_folder(entry: IndexEntry) -> Self {
         Self {
-            text,
+            entry,
             base: Path::new("."),
         }
     }
 
-    /// What a flag or a variable gave, or else what a file declares.
-    fn first_of(given: Option<&'a str>, declared: Option<Declared<'a>>) -> Option<Self> {
-        given
-            .map(Self::in_working_folder)
-            .or_else(|| Some(declared?.written()))
+    /// What a flag or a variable gave, with the options that a file declares, or else the file's.
+    fn first_of(given: Option<&str>, declared: Option<Self>) -> Option<Self> {
+        let Some(given) = given else {
+            return declared;
+        };
+        Some(Self::in_working_folder(IndexEntry {
+            url: Some(given.to_owned()),
+            links: None,
+            ..declared.map(|declared| declared.entry).unwrap_or_default()
+        }))
+    }
+
+    fn index(&self, name: IndexName, url: Url) -> Index {
+        Index {
+            name,
+            url,
+            flat: self.entry.links.is_some(),
+            role: self.entry.role(),
+            pins: self.entry.pins(),
+            missing_statuses: self.entry.ignore_error_codes.clone(),
+        }
     }
 }
 
@@ -77,44 +80,27 @@ impl IndexSettings {
     pub fn choose(
         &self,
         project: Option<ProjectIndexes>,
+        others: &OtherTools,
         credentials: &Credentials,
         lookup: VariableReader,
     ) -> Result<Indexes> {
-        let locate = |name: &str, written: Written| {
-            index_url(name, written.text, written.base, credentials, lookup)
+        let locate = |name: &str, declared: &Declared| {
+            let written = declared.entry.location();
+            index_url(name, written, declared.base, credentials, lookup)
         };
-        let mut declared = self.declared(project);
-        let default = Written::first_of(self.default_url.as_deref(), declared.remove("default"));
-        let pytorch = Written::first_of(self.pytorch_url.as_deref(), declared.remove("pytorch"));
-        if let Some(mirror) = &self.mirror {
-            let root = locate("mirror", Written::in_working_folder(mirror))?;
-            return Ok(in_mirror(root, &declared));
-        }
-
-        let mut named = Vec::new();
-        for (name, index) in &declared {
-            let url = locate(name, index.written())?;
-            named.push(named_index(name, index.entry, url));
-        }
-        let pytorch = pytorch.unwrap_or(Written::in_working_folder(PYTORCH_URL));
-        let pytorch = if pytorch.text.trim().eq_ignore_ascii_case("off") {
-            None
-        } else {
-            Some(locate("pytorch", pytorch)?)
-        };
-        let default = match default {
-            Some(written) => locate("default", written)?,
-            None => {
-                let inherited = other_tools::default_index(lookup);
-                locate("default", Written::in_working_folder(&inherited))?
+        let choice = self.choice(project, others);
+        let mut indexes = match &self.mirror {
+            Some(mirror) => {
+                let root = locate(
+                    "mirror",
+                    &Declared::in_working_folder(IndexEntry::at(mirror)),
+                )?;
+                choice.in_mirror(root, project)
             }
+            None => choice.located(locate)?,
         };
-        Ok(Indexes {
-            default,
-            pytorch,
-            named,
-            mirror: None,
-        })
+        indexes.not_followed = self.in_use(&choice).warnings(others);
+        Ok(indexes)
     }
 
     /// PyTorch's own URLs, and those of every mirror of it that is set here.
@@ -123,7 +109,7 @@ impl IndexSettings {
         if let Some(url) = &self.pytorch_url {
             urls.add_mirror(url);
         }
-        if let Some(entry) = self.entries.get("pytorch") {
+        if let Some(entry) = self.entries.get(PYTORCH) {
             urls.add_mirror(entry.location());
         }
         if let Some(mirror) = &self.mirror {
@@ -132,52 +118,151 @@ impl IndexSettings {
         urls
     }
 
-    /// The entries of both files by name. The manifest's replace the config file's.
+    fn choice<'a>(
+        &'a self,
+        project: Option<ProjectIndexes<'a>>,
+        others: &OtherTools,
+    ) -> Choice<'a> {
+        let mut named = self.declared(project);
+        let mut default =
+            Declared::first_of(self.default_url.as_deref(), named.shift_remove(DEFAULT));
+        let mut pytorch =
+            Declared::first_of(self.pytorch_url.as_deref(), named.shift_remove(PYTORCH));
+        // A flag or a variable says where an index is. It cannot add one that the project rules out.
+        let off = || Declared::in_working_folder(IndexEntry::off());
+        if project.is_some_and(ProjectIndexes::is_default_off) {
+            default = Some(off());
+        }
+        if project.is_some_and(ProjectIndexes::rules_out_pytorch) {
+            pytorch = Some(off());
+        }
+        let default = match default {
+            Some(declared) => Ok(declared),
+            None => others.default_index().map(Declared::in_working_folder),
+        };
+        let is_default_off = default.as_ref().is_ok_and(|default| default.entry.is_off());
+        let wants_pytorch = project.is_some_and(|project| project.entries.contains_key(PYTORCH));
+        let pytorch = match pytorch {
+            Some(declared) => declared,
+            None if is_default_off && !wants_pytorch => off(),
+            None => Declared::in_working_folder(IndexEntry::at(PYTORCH_URL)),
+        };
+        Choice {
+            named,
+            default,
+            pytorch,
+        }
+    }
+
+    /// The manifest's entries, then those of the config file that have other names.
     fn declared<'a>(
         &'a self,
         project: Option<ProjectIndexes<'a>>,
-    ) -> BTreeMap<&'a str, Declared<'a>> {
-        let mut declared = BTreeMap::new();
-        for (name, entry) in &self.entries {
-            let base = Path::new(".");
-            declared.insert(name.as_str(), Declared { entry, base });
-        }
+    ) -> IndexMap<&'a str, Declared<'a>> {
+        let mut declared = IndexMap::new();
         if let Some(project) = project {
             for (name, entry) in project.entries {
-                let base = project.folder;
-                declared.insert(name.as_str(), Declared { entry, base });
+                if entry.url.is_some() || entry.links.is_some() {
+                    let entry = entry.clone();
+                    let base = project.folder;
+                    declared.insert(name.as_str(), Declared { entry, base });
+                }
             }
+        }
+        for (name, entry) in &self.entries {
+            declared
+                .entry(name.as_str())
+                .or_insert_with(|| Declared::in_working_folder(entry.clone()));
         }
         declared
     }
-}
 
-fn named_index(name: &str, entry: &IndexEntry, url: Url) -> NamedIndex {
-    NamedIndex {
-        name: name.to_owned(),
-        url,
-        flat: entry.links.is_some(),
-        adds: entry.links.is_some(),
-        packages: entry.packages.clone(),
+    fn in_use(&self, choice: &Choice) -> InUse {
+        let named = choice.named.values();
+        let searched = named.filter(|index| index.entry.role() != IndexRole::PinnedOnly);
+        let default = choice.default.as_ref().ok();
+        let mut pytorch = self.pytorch_urls();
+        pytorch.add_mirror(choice.pytorch.entry.location());
+        InUse {
+            searched: searched
+                .chain(default)
+                .map(|index| Place::starting_at(index.base, index.entry.location()))
+                .collect(),
+            is_default_off: default.is_some_and(|default| default.entry.is_off()),
+            pytorch,
+        }
     }
 }
 
-/// The indexes as `gpuenv mirror` lays them out under `root`.
-fn in_mirror(root: Url, declared: &BTreeMap<&str, Declared>) -> Indexes {
-    let mut named = Vec::new();
-    for (name, index) in declared {
-        let url = subfolder(&root, &format!("{NAMED_INDEXES}/{name}"));
-        named.push(NamedIndex {
+impl Choice<'_> {
+    fn located(&self, locate: impl Fn(&str, &Declared) -> Result<Url>) -> Result<Indexes> {
+        let mut named = Vec::new();
+        for (name, declared) in &self.named {
+            let url = locate(name, declared)?;
+            named.push(declared.index(IndexName::Named((*name).to_owned()), url));
+        }
+        let pytorch = if self.pytorch.entry.is_off() {
+            None
+        } else {
+            Some(locate(PYTORCH, &self.pytorch)?)
+        };
+        let default = match &self.default {
+            Ok(declared) if declared.entry.is_off() => DefaultIndex::Off,
+            Ok(declared) => {
+                let index = declared.index(IndexName::Default, locate(DEFAULT, declared)?);
+                DefaultIndex::At(Box::new(index))
+            }
+            Err(error) => DefaultIndex::Unknown(Box::new(error.clone())),
+        };
+        Ok(Indexes {
+            default,
+            pytorch,
+            named,
+            mirror: None,
+            not_followed: Vec::new(),
+        })
+    }
+
+    /// The indexes as `gpuenv mirror` lays them out under `root`. A mirror stands for every index,
+    /// apart from those that the project rules out.
+    fn in_mirror(&self, root: Url, project: Option<ProjectIndexes>) -> Indexes {
+        let mirrored = |declared: &Declared, name, folder: &str| Index {
             // A mirror has a page for each package, even where the original had one for all.
             flat: false,
-            ..named_index(name, index.entry, url)
-        });
-    }
-    Indexes {
-        default: subfolder(&root, DEFAULT_INDEX),
-        pytorch: Some(subfolder(&root, PYTORCH_INDEX)),
-        named,
-        mirror: Some(root),
+            ..declared.index(name, subfolder(&root, folder))
+        };
+        let mut named = Vec::new();
+        for (name, declared) in &self.named {
+            let folder = format!("{NAMED_INDEXES}/{name}");
+            named.push(mirrored(
+                declared,
+                IndexName::Named((*name).to_owned()),
+                &folder,
+            ));
+        }
+        let default = if project.is_some_and(ProjectIndexes::is_default_off) {
+            DefaultIndex::Off
+        } else {
+            let plain = Declared::in_working_folder(IndexEntry::default());
+            let declared = self.default.as_ref().unwrap_or(&plain);
+            DefaultIndex::At(Box::new(mirrored(
+                declared,
+                IndexName::Default,
+                DEFAULT_INDEX,
+            )))
+        };
+        let pytorch = if project.is_some_and(ProjectIndexes::rules_out_pytorch) {
+            None
+        } else {
+            Some(subfolder(&root, PYTORCH_INDEX))
+        };
+        Indexes {
+            default,
+            pytorch,
+            named,
+            mirror: Some(root),
+            not_followed: Vec::new(),
+        }
     }
 }
 
@@ -200,9 +285,15 @@ mod tests {
             folder: Path::new("/project"),
         };
         let lookup = |name: &str| (name == "PIP_INDEX_URL").then(|| "/pip".to_owned());
+        let others = OtherTools::in_variables(&lookup);
         settings
-            .choose(Some(project), &Credentials::default(), &lookup)
+            .choose(Some(project), &others, &Credentials::default(), &lookup)
             .unwrap()
+    }
+
+    /// The path of each index, in order.
+    fn paths(indexes: &Indexes) -> Vec<&str> {
+        indexes.all().map(|index| index.url.path()).collect()
     }
 
     #[test]
@@ -212,25 +303,53 @@ mod tests {
             ..IndexSettings::default()
         };
         let indexes = choose(&settings, "default = '/manifest'");
-        assert_eq!(indexes.default.path(), "/flag");
-        assert!(indexes.named.is_empty());
+        assert_eq!(paths(&indexes), ["/flag"]);
     }
 
     #[test]
     fn the_manifest_beats_the_config_file() {
         let indexes = choose(&with_config("default = '/config'"), "default = '/manifest'");
-        assert_eq!(indexes.default.path(), "/manifest");
+        assert_eq!(paths(&indexes), ["/manifest"]);
     }
 
     #[test]
     fn the_config_file_beats_pip() {
-        assert_eq!(
-            choose(&with_config("default = '/config'"), "")
-                .default
-                .path(),
-            "/config"
-        );
-        assert_eq!(choose(&with_config(""), "").default.path(), "/pip");
+        let configured = choose(&with_config("default = '/config'"), "");
+        assert_eq!(paths(&configured), ["/config"]);
+        assert_eq!(paths(&choose(&with_config(""), "")), ["/pip"]);
+    }
+
+    #[test]
+    fn the_manifests_indexes_come_before_the_config_files_each_in_their_order() {
+        let settings = with_config("d = '/d'\nb = '/replaced'\na = '/a'");
+        let indexes = choose(&settings, "z = '/z'\nb = '/b'");
+        assert_eq!(paths(&indexes), ["/z", "/b", "/d", "/a", "/pip"]);
+    }
+
+    #[test]
+    fn off_in_the_manifest_beats_flags_and_mirrors() {
+        for mirror in [None, Some("/mirror".to_owned())] {
+            let settings = IndexSettings {
+                mirror,
+                default_url: Some("/flag".to_owned()),
+                pytorch_url: Some("/flag".to_owned()),
+                ..IndexSettings::default()
+            };
+            let indexes = choose(&settings, "default = 'off'");
+            assert!(paths(&indexes).is_empty());
+            assert_eq!(indexes.pytorch, None);
+        }
+    }
+
+    #[test]
+    fn a_pytorch_index_that_is_named_outlasts_the_default_one() {
+        let indexes = choose(&with_config(""), "default = 'off'\npytorch = '/whl'");
+        assert_eq!(indexes.pytorch.unwrap().path(), "/whl");
+    }
+
+    #[test]
+    fn off_in_the_config_file_switches_the_built_in_pytorch_index_off() {
+        assert_eq!(choose(&with_config("default = 'off'"), "").pytorch, None);
     }
 
     #[test]
@@ -258,9 +377,11 @@ mod tests {
             ..IndexSettings::default()
         };
         let indexes = choose(&settings, "pytorch = 'off'\nvendor = { links = 'wheels' }");
-        assert_eq!(indexes.default.path(), "/mirror/simple/");
-        assert_eq!(indexes.pytorch.unwrap().path(), "/mirror/whl/");
-        assert_eq!(indexes.named[0].url.path(), "/mirror/indexes/vendor/");
+        assert_eq!(
+            paths(&indexes),
+            ["/mirror/indexes/vendor/", "/mirror/simple/"]
+        );
         assert!(!indexes.named[0].flat);
+        assert_eq!(indexes.pytorch.unwrap().path(), "/mirror/whl/");
     }
 }

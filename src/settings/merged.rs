@@ -8,8 +8,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::config_file::ConfigFile;
-use super::indexes::{IndexSettings, ProjectIndexes};
+use super::indexes::IndexSettings;
 use super::link_mode::LinkMode;
+use super::other_tools::OtherTools;
+use super::project_indexes::ProjectIndexes;
 use super::pytorch_urls::PytorchUrls;
 use super::variables::{self, VariableReader};
 use crate::error::{Error, Result};
@@ -79,7 +81,8 @@ impl Settings {
             python_dir: sources
                 .path("GPUENV_PYTHON_DIR", config.python_dir.as_deref())?
                 .or_else(|| default_python_dir(env_root.clone())),
-            python_mirror: lookup("GPUENV_PYTHON_MIRROR").or_else(|| config.python_mirror.clone()),
+            python_mirror: sources
+                .location("GPUENV_PYTHON_MIRROR", config.python_mirror.as_deref()),
             python_downloads: sources
                 .switch("GPUENV_PYTHON_DOWNLOADS", config.python_downloads)?
                 .unwrap_or(true),
@@ -91,10 +94,10 @@ impl Settings {
             http_retries: sources.http_retries()?,
             connections: sources.connections()?,
             indexes: IndexSettings {
-                mirror: lookup("GPUENV_MIRROR").or_else(|| config.mirror.clone()),
+                mirror: sources.location("GPUENV_MIRROR", config.mirror.as_deref()),
                 default_url: flags.index_url.or_else(|| lookup("GPUENV_INDEX_URL")),
                 pytorch_url: flags.pytorch_url.or_else(|| lookup("GPUENV_PYTORCH_URL")),
-                entries: config.indexes.clone(),
+                entries: config.resolved_indexes(),
             },
             env_root,
         })
@@ -127,6 +130,7 @@ impl Settings {
         }
     }
 
+    /// PyTorch's own URLs, and those of every mirror of it that is set outside the manifest.
     pub fn pytorch_urls(&self) -> PytorchUrls {
         self.indexes.pytorch_urls()
     }
@@ -137,8 +141,14 @@ impl Settings {
         project: Option<ProjectIndexes>,
         credentials: &Credentials,
     ) -> Result<Indexes> {
-        self.indexes
-            .choose(project, credentials, &variables::variable)
+        let lookup = &variables::variable;
+        let others = OtherTools::read(lookup, project.map(|project| project.folder));
+        self.indexes.choose(project, &others, credentials, lookup)
+    }
+
+    /// The PEM file that pip is set to trust, if there is one.
+    pub fn extra_certificates(&self) -> Option<PathBuf> {
+        OtherTools::read(&variables::variable, None).certificates()
     }
 }
 
@@ -156,6 +166,11 @@ impl Sources<'_> {
                 .map(|path| self.config.resolve_path(path))
                 .transpose(),
         }
+    }
+
+    /// A URL or a path.
+    fn location(&self, name: &str, configured: Option<&str>) -> Option<String> {
+        (self.lookup)(name).or_else(|| Some(self.config.resolve_location(configured?)))
     }
 
     fn switch(&self, name: &str, configured: Option<bool>) -> Result<Option<bool>> {

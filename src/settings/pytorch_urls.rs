@@ -5,6 +5,7 @@
 
 use url::Url;
 
+use super::place::Place;
 use crate::text;
 
 /// Where PyTorch publishes its index.
@@ -14,23 +15,19 @@ const PYTORCH_HOSTS: [&str; 2] = ["download.pytorch.org", "download-r2.pytorch.o
 /// PyTorch's own URLs, and those of the mirrors that the user has configured.
 #[derive(Debug, Clone, Default)]
 pub struct PytorchUrls {
-    /// The root of each mirror, as [`segments`].
-    mirrors: Vec<Vec<String>>,
+    mirrors: Vec<Place>,
 }
 
 impl PytorchUrls {
     /// `root` is the URL or path that stands for [`PYTORCH_URL`].
     pub fn add_mirror(&mut self, root: &str) {
-        self.mirrors.push(segments(root));
+        self.mirrors.push(Place::of(root));
     }
 
     /// Is this the URL or path of a variant, a page or a wheel of the PyTorch index?
     pub fn contains(&self, url: &str) -> bool {
-        let segments = segments(url);
-        let is_in_mirror = |root: &Vec<String>| {
-            let rest = segments.strip_prefix(root.as_slice());
-            rest.is_some_and(is_in_layout)
-        };
+        let place = Place::of(url);
+        let is_in_mirror = |root| place.below(root).is_some_and(is_in_layout);
         is_on_own_host(url) || self.mirrors.iter().any(is_in_mirror)
     }
 }
@@ -41,22 +38,6 @@ fn is_on_own_host(url: &str) -> bool {
     };
     url.host_str()
         .is_some_and(|host| PYTORCH_HOSTS.contains(&host))
-}
-
-/// The host and the folders of a URL, or the folders of a path. Two spellings of one place, such as
-/// with and without credentials or a final slash, give the same.
-fn segments(written: &str) -> Vec<String> {
-    let written = text::strip_credentials(written.trim());
-    let place = match Url::parse(&written) {
-        Ok(url) => {
-            let host = url.host_str().unwrap_or_default();
-            let port = url.port().map(|port| format!(":{port}"));
-            format!("{host}{}{}", port.unwrap_or_default(), url.path())
-        }
-        Err(_) => written,
-    };
-    let segments = place.split('/').filter(|part| !matches!(*part, "" | "."));
-    segments.map(str::to_owned).collect()
 }
 
 /// Does the PyTorch index have this path? A mirror's folder may hold other indexes too.

@@ -31,4 +31,5 @@ pub use matrix::Matrix;
 pub use project::{Init, RemovedTarget, Resolve};
 pub use text::Text;
 pub use tree::Tree;
+pub use warning::warnings;
 pub use why::Why;

@@ -56,22 +56,6 @@ impl PageCache {
         Self { http, folder }
     }
 
-    /// The page at `url`, whatever it holds.
-    pub async fn get(&self, url: &Url, freshness: Freshness) -> Result<Page> {
-        let request = PageRequest {
-            url,
-            freshness,
-            missing: &[],
-        };
-        let copy = |page: &Page| {
-            Ok(Page {
-                url: page.url.clone(),
-                body: page.body.clone(),
-            })
-        };
-        self.read(request, copy).await
-    }
-
     /// What `parse` makes of a page. Only a page that it accepts is cached, so that a sign-in page
     /// does not replace the good copy. A `file://` URL is never cached, and may name a folder.
     pub async fn read<T>(
@@ -248,20 +232,25 @@ mod tests {
         }
     }
 
-    fn get_offline(url: &Url, cached: Option<Vec<u8>>) -> Result<Page> {
+    fn get_offline(url: &Url, cached: Option<Vec<u8>>) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir().unwrap();
         if let Some(bytes) = cached {
             std::fs::write(folder.path().join(v1::file_name(url)), bytes).unwrap();
         }
         let client = Client::offline();
         let cache = PageCache::new(client.http.clone(), folder.path().to_owned());
-        client.block_on(cache.get(url, Freshness::Revalidate))
+        let request = PageRequest {
+            url,
+            freshness: Freshness::Revalidate,
+            missing: &[],
+        };
+        client.block_on(cache.read(request, |page| Ok(page.body.clone())))
     }
 
     #[test]
     fn offline_a_stale_page_is_used() {
         let page = get_offline(&URL.parse().unwrap(), v1::encode_page(&stale_page()).ok());
-        assert_eq!(page.unwrap().body, b"cached");
+        assert_eq!(page.unwrap(), b"cached");
     }
 
     #[test]
@@ -293,6 +282,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("a b")).unwrap();
         let page = get_offline(&Url::from_file_path(folder.path()).unwrap(), None);
-        assert_eq!(page.unwrap().body, br#"<html><a href="a%20b/"></a>"#);
+        assert_eq!(page.unwrap(), br#"<html><a href="a%20b/"></a>"#);
     }
 }

@@ -10,7 +10,7 @@ use super::{discovery, forks, uv_sources};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Dependency, EditableMode, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest,
-    Sha256, Version, Warning,
+    Sha256, Version, Warning, WarningCode,
 };
 use crate::project::lock::{Asked, Input, LockedPackage, fingerprint};
 use crate::project::target_name::TargetName;
@@ -76,12 +76,17 @@ impl Manifest {
         } else {
             manifest.table =
                 text::parse_toml(&manifest.source, path.display(), ErrorCode::BadManifest)?;
+            let root = manifest.root().to_owned();
+            manifest.warnings = uv_sources::follow_uv_toml(&root, &mut manifest.table.indexes)?;
         }
         for list in dependency_lists(&manifest.table) {
             manifest.add_dependencies(list);
         }
         manifest.check_targets()?;
         manifest.check_index_names()?;
+        manifest
+            .warnings
+            .extend(secret_warning(&manifest.path, &manifest.source));
         Ok(manifest)
     }
 
@@ -176,7 +181,13 @@ impl Manifest {
 
     /// The project as a package to install, if it is one.
     pub fn own_package(&self) -> Option<LockedPackage> {
-        if !self.installable {
+        // One that lists itself, as after `add -e .`, is among the locked packages.
+        let is_itself = |(list, dependency): &(Option<ExtraOrGroup>, Dependency)| {
+            list.is_none()
+                && dependency.origin.is_some()
+                && Some(dependency.name()) == self.name.as_ref()
+        };
+        if !self.installable || self.dependencies.iter().any(is_itself) {
             return None;
         }
         let version = self.version.clone().unwrap_or(Version::new([0]));
@@ -339,6 +350,17 @@ impl Manifest {
 
 fn identity(dependency: &Dependency) -> impl Hash + Eq {
     (&dependency.requirement, &dependency.origin)
+}
+
+/// A manifest is meant to be shared.
+fn secret_warning(path: &Path, source: &str) -> Option<Warning> {
+    let number = source.lines().position(text::has_literal_secret)? + 1;
+    let message = format!(
+        "{}:{number} has a password or a token written out; write ${{VARIABLE}} in its place, or \
+         use ~/.netrc",
+        disk::file_name(path)
+    );
+    Some(Warning::new(WarningCode::Credentials, message))
 }
 
 /// The main dependencies of gpuenv's own table, then each group's.

@@ -8,6 +8,7 @@ use super::schema::{Constraint, ProjectTable, parse_exclude_newer};
 use crate::model::{
     Dependency, ExcludeNewer, ExtraName, ExtraOrGroup, GroupName, PackageName, Warning, WarningCode,
 };
+use crate::settings::UvIndexKeys;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
@@ -17,7 +18,8 @@ pub struct UvTable {
     /// Each value is a [`UvSource`], or a list of them.
     pub sources: BTreeMap<PackageName, toml::Value>,
     pub workspace: Option<Workspace>,
-    pub index: Vec<Index>,
+    #[serde(flatten)]
+    pub indexes: UvIndexKeys,
     override_dependencies: Vec<Dependency>,
     constraint_dependencies: Vec<Constraint>,
     exclude_dependencies: Vec<PackageName>,
@@ -34,18 +36,6 @@ pub struct UvTable {
 pub struct Workspace {
     pub members: Vec<String>,
     pub exclude: Vec<String>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Index {
-    pub name: Option<String>,
-    pub url: String,
-    pub format: Option<String>,
-    /// It serves only the packages whose source names it.
-    #[serde(default)]
-    pub explicit: bool,
-    #[serde(default)]
-    pub default: bool,
 }
 
 /// Where one package comes from.

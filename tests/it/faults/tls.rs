@@ -99,6 +99,21 @@ fn a_certificate_is_refused_until_its_authority_is_trusted() {
 
 #[test]
 #[ignore = "needs nginx and openssl"]
+fn the_authority_that_pip_trusts_is_trusted() {
+    let nginx = Nginx::serving(&large("big 1", 1));
+    nginx.project.write("pip.conf", "[global]\ncert = ca.pem");
+    for setting in ["PIP_CERT=ca.pem", "PIP_CONFIG_FILE=pip.conf"] {
+        let script = format!("{setting} gpuenv resolve --upgrade");
+        nginx
+            .project
+            .shell(&script)
+            .ok()
+            .never_says("does not follow");
+    }
+}
+
+#[test]
+#[ignore = "needs nginx and openssl"]
 fn ranges_use_several_connections_although_the_server_offers_http2() {
     let nginx = Nginx::serving(&large("big 1", 48));
     nginx.project.shell(TRUSTING_INSTALL).ok();

@@ -1,22 +1,23 @@
-//! Follows uv's sources and indexes through a project, its workspace and its path dependencies.
-//!
-//! They must be followed, since the same name on the default index may be other code.
+//! Walks from a project through its workspace and its path dependencies, and collects their sources.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::slice;
 
 use uv_pep508::MarkerTree;
 
-use super::pyproject::PyProject;
-use super::uv_table::{Index, UvSource, Workspace};
+use super::indexes::{self, IndexFile, NamedPin, Owner};
+use super::{outside, workspace};
 use crate::error::Result;
 use crate::model::{
-    Dependency, EditableMode, ExtraOrGroup, Origin, PackageName, Warning, WarningCode,
+    Dependency, EditableMode, ExtraOrGroup, IndexPin, Origin, PackageName, Warning, WarningCode,
+    parse_marker,
 };
-use crate::project::pytorch_url::is_pytorch_url;
+use crate::project::manifest::pyproject::PyProject;
+use crate::project::manifest::uv_table::UvSource;
 use crate::project::relative_path::relative_path;
-use crate::settings::{self, IndexEntries, IndexEntry};
+use crate::settings::{self, IndexEntries, UV_TOML, UvConfig};
+use crate::text;
 
 /// What all those files declare, apart from their indexes.
 #[derive(Debug, Default)]
@@ -25,33 +26,40 @@ pub struct UvSources {
     pub warnings: Vec<Warning>,
 }
 
-/// Starts at `pyproject`, the file in `root`. Adds the indexes whose names `indexes` lacks.
+/// Starts at `pyproject`, the file in `root`. Adds the indexes after those that `indexes` has.
 pub fn follow(pyproject: &PyProject, root: &Path, indexes: &mut IndexEntries) -> Result<UvSources> {
-    let mut collector = Collector {
-        root,
-        project_name: pyproject.project.name.as_ref(),
-        members: BTreeMap::new(),
-        pending: Vec::new(),
-        indexes,
-        found: UvSources::default(),
-    };
-    for folder in root.ancestors() {
-        if let Some(workspace) = workspace_in(folder) {
-            collector.members = members(folder, &workspace);
-            collector.pending.push(folder.to_owned());
-            break;
-        }
+    let mut collector = Collector::new(root);
+    collector.project_name = pyproject.project.name.as_ref();
+    let mut top = root.to_owned();
+    if let Some(workspace) = workspace::find(pyproject, root)? {
+        collector.members = workspace.members;
+        top = workspace.root;
     }
-    collector.read(pyproject, root)?;
-    let mut seen = BTreeSet::from([root.canonicalize().unwrap_or_else(|_| root.to_owned())]);
-    while let Some(folder) = collector.pending.pop() {
+    collector.read_uv_toml(root)?;
+    collector.read(pyproject, root, Owner::Project)?;
+    if top != root {
+        collector.read_uv_toml(&top)?;
+        collector.read(&PyProject::in_folder(&top)?, &top, Owner::Project)?;
+    }
+    let own = [root, &top].into_iter();
+    let mut seen: BTreeSet<_> = own
+        .filter_map(|folder| folder.canonicalize().ok())
+        .collect();
+    while let Some(folder) = collector.pending.pop_front() {
         if let Ok(real) = folder.canonicalize()
             && seen.insert(real)
         {
-            collector.read(&PyProject::in_folder(&folder)?, &folder)?;
+            collector.read(&PyProject::in_folder(&folder)?, &folder, Owner::Dependency)?;
         }
     }
-    Ok(collector.found)
+    collector.finish(&top, indexes)
+}
+
+/// The same for a project in `root` whose manifest is no `pyproject.toml`, and so has no sources.
+pub fn follow_uv_toml(root: &Path, indexes: &mut IndexEntries) -> Result<Vec<Warning>> {
+    let mut collector = Collector::new(root);
+    collector.read_uv_toml(root)?;
+    Ok(collector.finish(root, indexes)?.warnings)
 }
 
 struct Collector<'a> {
@@ -60,25 +68,69 @@ struct Collector<'a> {
     /// The folder of each member of the workspace.
     members: BTreeMap<PackageName, PathBuf>,
     /// Local folders whose own files may declare more.
-    pending: Vec<PathBuf>,
-    indexes: &'a mut IndexEntries,
+    pending: VecDeque<PathBuf>,
+    files: Vec<IndexFile>,
     found: UvSources,
 }
 
-/// The packages whose source is an index, by the name of that index.
-type PackagesByIndex = BTreeMap<String, Vec<PackageName>>;
+impl<'a> Collector<'a> {
+    fn new(root: &'a Path) -> Self {
+        Self {
+            root,
+            project_name: None,
+            members: BTreeMap::new(),
+            pending: VecDeque::new(),
+            files: Vec::new(),
+            found: UvSources::default(),
+        }
+    }
 
-impl Collector<'_> {
+    /// `top` is the root of the workspace, or else of the project.
+    fn finish(mut self, top: &Path, indexes: &mut IndexEntries) -> Result<UvSources> {
+        let warnings = &mut self.found.warnings;
+        warnings.extend(indexes::merge(&self.files, self.root, indexes)?);
+        let followed: Vec<_> = self.files.iter().map(|file| file.path.as_path()).collect();
+        warnings.extend(outside::warning(top, &followed, indexes, self.root));
+        Ok(self.found)
+    }
+
+    fn read_uv_toml(&mut self, folder: &Path) -> Result<()> {
+        let path = folder.join(UV_TOML);
+        if path.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        let config = UvConfig::parse(&path, &text::read(&path, text::LIMIT)?)?;
+        let mut unfollowed = config.unfollowed_keys();
+        // uv does not apply these to a project either.
+        if config.pip.no_index || !config.pip.indexes().is_empty() {
+            unfollowed.push("pip");
+        }
+        for key in unfollowed {
+            let message = format!("gpuenv does not follow `{key}` in {}", path.display());
+            self.found
+                .warnings
+                .push(Warning::new(WarningCode::NotFollowed, message));
+        }
+        self.files.push(IndexFile {
+            path,
+            owner: Owner::Project,
+            indexes: config.keys.indexes(),
+            no_index: config.keys.no_index,
+            pins: Vec::new(),
+        });
+        Ok(())
+    }
+
     /// Adds the sources and indexes of the file in `folder`.
-    fn read(&mut self, pyproject: &PyProject, folder: &Path) -> Result<()> {
+    fn read(&mut self, pyproject: &PyProject, folder: &Path, owner: Owner) -> Result<()> {
         let uv = &pyproject.tool.uv;
-        let mut by_index = PackagesByIndex::new();
+        let mut pins = Vec::new();
         for (name, value) in &uv.sources {
             let values = value
                 .as_array()
                 .map_or(slice::from_ref(value), Vec::as_slice);
             for value in values {
-                let added = self.add_source(name, value, folder, &mut by_index);
+                let added = self.add_source(name, value, folder, &mut pins);
                 added.map_err(|cause| {
                     pyproject.error(format!(
                         "the source of {name} in [tool.uv.sources]: {cause}"
@@ -86,23 +138,18 @@ impl Collector<'_> {
                 })?;
             }
         }
-        for (number, index) in (1..).zip(&uv.index) {
-            let name = index
-                .name
-                .clone()
-                .unwrap_or_else(|| format!("index-{number}"));
-            let packages = by_index.remove(&name).unwrap_or_default();
-            self.add_index(name, index, packages);
+        let mut indexes = uv.indexes.indexes();
+        if owner == Owner::Dependency {
+            // The other keys are settings for whoever works on that package.
+            indexes.retain(|index| index.key == "index");
         }
-        if folder == self.root
-            && let Some(name) = by_index
-                .keys()
-                .find(|name| !self.indexes.contains_key(*name))
-        {
-            return Err(pyproject.error(format!(
-                "[tool.uv.sources] names the index `{name}`, which no [[tool.uv.index]] defines"
-            )));
-        }
+        self.files.push(IndexFile {
+            path: folder.join(PyProject::FILE),
+            owner,
+            indexes,
+            no_index: uv.indexes.no_index,
+            pins,
+        });
         Ok(())
     }
 
@@ -111,35 +158,42 @@ impl Collector<'_> {
         name: &PackageName,
         value: &toml::Value,
         folder: &Path,
-        by_index: &mut PackagesByIndex,
+        pins: &mut Vec<NamedPin>,
     ) -> Result<(), String> {
         let source = value.clone().try_into::<UvSource>();
         let source = source.map_err(|error| error.message().to_owned())?;
+        let marker = match &source.marker {
+            Some(marker) => parse_marker(marker)?,
+            None => MarkerTree::TRUE,
+        };
+        let only = source.only.extra_or_group();
         let Some(mut origin) = self.origin(name, &source, folder)? else {
             let Some(index) = source.index else {
                 return Err("it needs `git`, `url`, `path`, `workspace` or `index`".to_owned());
             };
-            by_index.entry(index).or_default().push(name.clone());
+            let pin = IndexPin {
+                package: name.clone(),
+                marker,
+                // Another file's extras and groups are not the project's, whatever their names.
+                only: only.filter(|_| folder == self.root),
+            };
+            pins.push(NamedPin { index, pin });
             return Ok(());
         };
-        origin.subdirectory = source.subdirectory.or(origin.subdirectory);
+        if let Some(subdirectory) = source.subdirectory {
+            check_subdirectory(&subdirectory)?;
+            origin.subdirectory = Some(subdirectory).filter(|folder| !folder.is_empty());
+        }
         if let Some(path) = settings::local_path(&origin, self.root)
             && path.is_dir()
         {
-            self.pending.push(path);
+            self.pending.push_back(path);
         }
-        let marker = match source.marker {
-            Some(marker) => marker
-                .parse::<MarkerTree>()
-                .map_err(|error| error.to_string())?,
-            None => MarkerTree::TRUE,
-        };
         if self.project_name != Some(name) {
             let dependency = Dependency {
                 origin: Some(origin),
                 ..Dependency::bare(name)
             };
-            let only = source.only.extra_or_group();
             self.found.sources.push((only, dependency.only_if(marker)));
         }
         Ok(())
@@ -175,39 +229,19 @@ impl Collector<'_> {
         };
         Ok(Some(origin))
     }
+}
 
-    fn add_index(&mut self, name: String, index: &Index, packages: Vec<PackageName>) {
-        if is_pytorch_url(&index.url) {
-            let message = format!(
-                "the index `{name}` in [tool.uv] is one variant of the PyTorch index, and gpuenv \
-                 chooses the variant for each target"
-            );
-            self.found
-                .warnings
-                .push(Warning::new(WarningCode::NotFollowed, message));
-            return;
-        }
-        if index.explicit && packages.is_empty() {
-            return;
-        }
-        let name = if index.default && packages.is_empty() {
-            "default".to_owned()
-        } else if name == "pytorch" || name == "direct" {
-            // These two names have a meaning of their own under [indexes].
-            format!("{name}-index")
-        } else {
-            name
-        };
-        let mut entry = IndexEntry {
-            packages,
-            ..IndexEntry::default()
-        };
-        if index.format.as_deref() == Some("flat") {
-            entry.links = Some(index.url.clone());
-        } else {
-            entry.url = Some(index.url.clone());
-        }
-        self.indexes.entry(name).or_insert(entry);
+/// A lock holds the folder in a URL's fragment, so it must be one that reads back from there.
+fn check_subdirectory(subdirectory: &str) -> Result<(), String> {
+    let origin = format!("./package#subdirectory={subdirectory}").parse::<Origin>();
+    match origin.map(|origin| origin.subdirectory.unwrap_or_default()) {
+        Ok(read) if read == subdirectory => Ok(()),
+        Ok(_) => Err(format!(
+            "the subdirectory `{subdirectory}` cannot stand in a URL"
+        )),
+        Err(_) => Err(format!(
+            "the subdirectory `{subdirectory}` leaves its folder"
+        )),
     }
 }
 
@@ -217,36 +251,6 @@ fn editable_mode(source: &UvSource, default: EditableMode) -> EditableMode {
         Some(false) => EditableMode::NonEditable,
         None => default,
     }
-}
-
-fn workspace_in(folder: &Path) -> Option<Workspace> {
-    PyProject::in_folder(folder).ok()?.tool.uv.workspace
-}
-
-/// The folder of each member of the workspace at `root`, which is a member too.
-fn members(root: &Path, workspace: &Workspace) -> BTreeMap<PackageName, PathBuf> {
-    let excluded = matching_paths(root, &workspace.exclude);
-    let mut folders = matching_paths(root, &workspace.members);
-    folders.retain(|folder| !excluded.contains(folder));
-    folders.push(root.to_owned());
-    let mut members = BTreeMap::new();
-    for folder in folders {
-        if let Ok(pyproject) = PyProject::in_folder(&folder)
-            && let Some(name) = pyproject.project.name
-        {
-            members.insert(name, folder);
-        }
-    }
-    members
-}
-
-fn matching_paths(root: &Path, patterns: &[String]) -> Vec<PathBuf> {
-    let root = glob::Pattern::escape(&root.to_string_lossy());
-    patterns
-        .iter()
-        .filter_map(|pattern| glob::glob(&format!("{root}/{pattern}")).ok())
-        .flat_map(|paths| paths.filter_map(Result::ok))
-        .collect()
 }
 
 #[cfg(test)]
@@ -324,9 +328,9 @@ mod tests {
 
     #[test]
     fn a_variant_of_the_pytorch_index_becomes_a_warning() {
-        let source = "tool.uv.index = [{ url = 'https://example.org/whl/cu121' }]";
+        let source = "tool.uv.index = [{ url = 'https://download.pytorch.org/whl/cu121' }]";
         let followed = follow_files(&[("app", source)]).unwrap();
-        assert!(followed.indexes.is_empty());
+        assert!(followed.indexes.values().all(|entry| entry.url.is_none()));
         assert_eq!(followed.warnings[0].code, WarningCode::NotFollowed);
     }
 
