@@ -35,10 +35,24 @@ fn describes_project(pyproject: &Path) -> bool {
         return false;
     }
     match text::read(pyproject, text::LIMIT) {
-        Ok(source) => PROJECT_TABLES.iter().any(|table| source.contains(table)),
+        Ok(source) => {
+            PROJECT_TABLES.iter().any(|table| source.contains(table)) || has_project_key(&source)
+        }
         // Taking it makes the error known, where skipping it might select another project.
         Err(_) => true,
     }
+}
+
+/// For TOML's other spellings of those tables, such as `[ project ]` and `project.name = "a"`.
+fn has_project_key(source: &str) -> bool {
+    let Ok(root) = text::parse_toml::<toml::Value>(source, PyProject::FILE, ErrorCode::BadManifest)
+    else {
+        return false;
+    };
+    PROJECT_TABLES.iter().any(|header| {
+        let mut keys = header.trim_start_matches('[').split('.');
+        keys.try_fold(&root, |table, key| table.get(key)).is_some()
+    })
 }
 
 /// The error for a folder that no manifest governs.
