@@ -56,8 +56,8 @@ pub fn execute(command: Command, context: &mut Context, output: Output) -> Resul
 
 fn execute_remove(args: RemoveArgs, context: &Context, output: Output) -> Result<()> {
     if let Some(name) = &args.target {
-        remove::remove_target(context, name)?;
-        print::resolve::removed_target(output, name);
+        let warnings = remove::remove_target(context, name)?;
+        print::resolve::removed_target(output, name, &warnings);
     } else {
         print::resolve::edit(output, &remove::remove(context, args.into())?);
     }

@@ -185,10 +185,6 @@ impl Environments {
         Ok(disk::swap_link(&current, &new)?)
     }
 
-    pub fn remove_target(&self, target: &str) -> Result<()> {
-        Ok(self.unlink(target)?)
-    }
-
     /// Leaves the target without an environment.
     pub(super) fn unlink(&self, target: &str) -> io::Result<()> {
         for link in self.links(target).iter().filter(|link| link.is_symlink()) {

@@ -8,6 +8,7 @@ use super::lock::LockedTarget;
 use super::warning::{Warning, warnings};
 use crate::commands::init::InitOutcome;
 use crate::commands::resolve::ResolveOutcome;
+use crate::model;
 
 #[derive(Serialize)]
 pub struct Init<'a> {
@@ -45,5 +46,15 @@ impl<'a> Resolve<'a> {
 
 #[derive(Serialize)]
 pub struct RemovedTarget<'a> {
-    pub removed: &'a str,
+    removed: &'a str,
+    warnings: Vec<Warning<'a>>,
+}
+
+impl<'a> RemovedTarget<'a> {
+    pub fn new(removed: &'a str, reported: &'a [model::Warning]) -> Self {
+        Self {
+            removed,
+            warnings: warnings(reported),
+        }
+    }
 }

@@ -1,11 +1,13 @@
 //! What `resolve`, `add` and `remove` print: how the lock has changed.
 
+use super::install::not_kept;
 use super::target::{change, heading};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::PLAIN;
 use crate::commands::lock_diff::TargetDiff;
 use crate::commands::resolve::ResolveOutcome;
+use crate::model::Warning;
 use crate::project::LockedPackage;
 use crate::text;
 
@@ -27,9 +29,11 @@ pub fn edit(output: Output, outcome: &ResolveOutcome) {
     output.status("`gpuenv install` updates the environment");
 }
 
-pub fn removed_target(output: Output, name: &str) {
+pub fn removed_target(output: Output, name: &str, warnings: &[Warning]) {
     output.line(format!("Removed target {name}"));
-    output.json(|| json::RemovedTarget { removed: name });
+    output.warnings(warnings);
+    not_kept(output, warnings);
+    output.json(|| json::RemovedTarget::new(name, warnings));
 }
 
 fn print_target(output: Output, diff: &TargetDiff) {

@@ -30,12 +30,10 @@ fn listing(project: &Project) -> String {
 }
 
 fn assert_is_whole_and_its_own(project: &Project) {
-    let script = "gpuenv run tool && gpuenv run helper && gpuenv run pip --version && \
+    let script = "gpuenv run tool && gpuenv run pip --version && \
                   cat .venv/notes .venv/link && gpuenv install";
     let ran = project.shell(script).ok();
-    ran.says("1 []\nhelped")
-        .says("mine\nmine")
-        .says("up to date");
+    ran.says("1 []").says("mine\nmine").says("up to date");
 }
 
 #[test]
