@@ -98,6 +98,7 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
         &options.flags,
         &mut findings,
     );
+    findings.iter_mut().for_each(Finding::redact_credentials);
     Ok(Diagnosis {
         packages: summarize_packages(&check_context),
         environment: subject.environment,

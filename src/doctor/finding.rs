@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::model::PackageName;
+use crate::text;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -43,6 +44,12 @@ impl Finding {
     pub(super) fn replacing(mut self, package: &PackageName) -> Self {
         self.replace = Some(package.clone());
         self
+    }
+
+    /// It may quote a traceback or an index's URL, and is meant to be posted.
+    pub(super) fn redact_credentials(&mut self) {
+        self.message = text::redact_credentials(&self.message);
+        self.fix = text::redact_credentials(&self.fix);
     }
 
     pub(super) fn is_error(&self) -> bool {

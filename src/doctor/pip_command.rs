@@ -6,6 +6,7 @@ use url::Url;
 
 use super::check_context::CheckContext;
 use crate::model::{PackageName, Rules, subfolder};
+use crate::net::display_url;
 use crate::solve::{Pin, Solution};
 use crate::text::shell_quote;
 
@@ -38,7 +39,10 @@ pub fn pip_command(
         && let Some(root) = pytorch_url
     {
         let index = subfolder(root, &variant.to_string());
-        words.push(format!("--extra-index-url {}", shell_quote(index.as_str())));
+        words.push(format!(
+            "--extra-index-url {}",
+            shell_quote(&display_url(&index))
+        ));
     }
     words.join(" ")
 }
@@ -70,7 +74,7 @@ fn seems_installed(context: &CheckContext, pin: &Pin) -> bool {
 fn specifier(pin: &Pin) -> String {
     let build = pin.build();
     if build.index.is_pytorch() && !build.version.is_local() {
-        shell_quote(pin.file.url().as_str())
+        shell_quote(&display_url(&pin.file.url()))
     } else {
         format!("{}=={}", build.name, build.version)
     }

@@ -38,8 +38,21 @@ fn download_root(context: &Context) -> Result<Url> {
     }
     match indexes.mirror {
         Some(mirror) => Ok(subfolder(&mirror, mirror_folders::PYTHONS)),
-        None => parse_url(&context.standalones()?.root, Path::new("")),
+        None => catalog_root(&context.standalones()?.root),
     }
+}
+
+/// A URL or a path. The catalog is not the user's own text, so no variable in it is filled in.
+fn catalog_root(root: &str) -> Result<Url> {
+    let url = if root.contains("://") {
+        Url::parse(root).ok()
+    } else {
+        Url::from_file_path(std::path::absolute(root)?).ok()
+    };
+    url.ok_or_else(|| {
+        let defect = format!("the root `{root}` in pythons.toml is no URL");
+        Error::invalid(ErrorCode::BadCatalog, "catalog", defect)
+    })
 }
 
 /// Fetches and unpacks a standalone build for this machine, even if downloads of Python are off.
@@ -68,4 +81,15 @@ pub fn install_standalone(context: &Context, standalone: &Standalone) -> Result<
         let message = format!("{} does not start on this machine", program.display());
         Error::system(ErrorCode::NoPython, message)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_in_the_catalogs_root_is_not_filled_in() {
+        let url = catalog_root("https://example.org/${PATH}/").unwrap();
+        assert_eq!(url.path(), "/$%7BPATH%7D/");
+    }
 }

@@ -86,3 +86,14 @@ fn a_trial_that_is_killed_points_to_a_memory_limit() {
 fn a_trial_that_times_out_points_to_a_jit_stall() {
     assert_trial_finds("import time; time.sleep(60)", "jit-stall");
 }
+
+#[test]
+fn a_password_in_a_frameworks_error_is_masked() {
+    let code = raise("cannot fetch https://ada:hunter2@example.org/weights");
+    let wheel = modern_torch().file("torch/__init__.py", code);
+    let project = venv("570.86.15;NVIDIA A100=8.0", &[wheel]);
+    for form in ["", "--json", "--report"] {
+        let ran = project.run(&format!("doctor --run {form}"));
+        ran.says("cannot fetch").never_says("hunter2");
+    }
+}
