@@ -4,6 +4,7 @@ use uv_pypi_types::ResolutionMetadata;
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName, Version, VersionSpecifiers, check_metadata};
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SourceMetadata {
@@ -17,7 +18,8 @@ impl SourceMetadata {
     /// Reads the `METADATA` file that a build backend wrote.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let metadata = check_metadata(bytes).map_err(String::from).and_then(|()| {
-            ResolutionMetadata::parse_metadata(bytes).map_err(|error| error.to_string())
+            ResolutionMetadata::parse_metadata(&text::encode_variables(bytes))
+                .map_err(|error| error.to_string())
         });
         metadata.and_then(Self::convert).map_err(|cause| {
             Error::input(
@@ -31,7 +33,8 @@ impl SourceMetadata {
     /// metadata version 2.2, for the fields that it does not mark as dynamic.
     pub fn from_pkg_info(bytes: &[u8]) -> Option<Self> {
         check_metadata(bytes).ok()?;
-        Self::convert(ResolutionMetadata::parse_pkg_info(bytes).ok()?).ok()
+        let metadata = ResolutionMetadata::parse_pkg_info(&text::encode_variables(bytes));
+        Self::convert(metadata.ok()?).ok()
     }
 
     fn convert(metadata: ResolutionMetadata) -> Result<Self, String> {

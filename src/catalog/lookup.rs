@@ -42,10 +42,6 @@ impl Catalog {
         Ok(Self::new(files, cache))
     }
 
-    pub fn open(folder: Option<&Path>, cache: &Path) -> Result<Self> {
-        Self::load(folder, Some(cache))
-    }
-
     pub fn of(files: CatalogFiles, cache: &Path) -> Self {
         Self::new(files, Some(cache))
     }

@@ -79,6 +79,13 @@ impl Site {
         context: &Context,
         dispatch: &BuildDispatch,
     ) -> Result<MirrorContents> {
+        for origin in self
+            .requirements
+            .iter()
+            .filter_map(|typed| typed.origin.as_ref())
+        {
+            context.written_origins.add(origin);
+        }
         let pythons = self.pythons_or_default(context)?;
         let variants = if self.variants.is_empty() {
             &[VariantSpec::default()]
