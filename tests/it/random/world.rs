@@ -177,10 +177,15 @@ impl World {
         self.here_mut().installed = None;
     }
 
-    /// Whether pip ran. It may be refused only where an install is due.
+    /// Whether pip ran. It may be refused only where an install is due, or git has mangled the lock.
     fn pip(&mut self, requirement: &str) -> bool {
         let ran = self.shell(&format!("gpuenv run pip install --no-deps {requirement}"));
-        if ran.code != Some(0) && self.here().installed.is_none() {
+        let here = self.here();
+        let judgement = self.model.judge_lock(&here.manifest(), &here.lock());
+        if ran.code == Some(2) && judgement.is_err() {
+            return false;
+        }
+        if ran.code != Some(0) && here.installed.is_none() {
             ran.says("gpuenv install");
             return false;
         }
