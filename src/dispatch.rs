@@ -89,7 +89,6 @@ impl<'a> BuildDispatch<'a> {
     pub fn locator(&self) -> Locator<'_> {
         Locator {
             registry: &self.registry,
-            manifest: self.manifest,
             fetcher: self.fetcher(),
         }
     }

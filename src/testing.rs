@@ -198,7 +198,6 @@ impl Workspace {
             rules: builder.rules,
             locator: Locator {
                 registry,
-                manifest: None,
                 fetcher: builder.fetcher,
             },
             builder,

@@ -54,6 +54,23 @@ impl WrittenOrigins {
         }
     }
 
+    /// Remembers the credentials of one that a package names, unless they hold a variable.
+    pub fn add_foreign(&self, origin: &Origin) {
+        let mut foreign = self.foreign.borrow_mut();
+        if origin.has_credentials()
+            && !may_hold_variable(origin.written_url().expose())
+            && !foreign.contains(origin)
+        {
+            foreign.push(origin.clone());
+        }
+    }
+
+    /// Did the user write this URL or path?
+    pub fn has(&self, origin: &Origin) -> bool {
+        let own = self.own.borrow();
+        own.iter().any(|own| own.location == origin.location)
+    }
+
     /// `origin` as it may be fetched: as the user wrote it, or else without any variable.
     pub fn vouched(&self, origin: &Origin) -> Result<Origin> {
         let own = self.own.borrow();
@@ -66,11 +83,12 @@ impl WrittenOrigins {
         if may_hold_variable(&public.to_string()) {
             return Err(foreign_variable(&public.to_string()));
         }
-        if !origin.has_credentials() || may_hold_variable(origin.written_url().expose()) {
-            return Ok(public);
-        }
-        self.foreign.borrow_mut().push(origin.clone());
-        Ok(origin.clone())
+        self.add_foreign(origin);
+        let foreign = self.foreign.borrow();
+        let known = foreign
+            .iter()
+            .find(|other| other.location == origin.location);
+        Ok(origin.with_credentials_of(known.unwrap_or(&public)))
     }
 
     /// A git repository's URL with any credentials that are known for it.

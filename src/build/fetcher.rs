@@ -16,6 +16,7 @@ use crate::model::{
 use crate::registry::Registry;
 use crate::store::{DownloadRequest, StoredArchive};
 use crate::text::Secret;
+use crate::written_origins::WrittenOrigins;
 use crate::{archive, net, settings};
 
 #[derive(Clone, Copy)]
@@ -42,12 +43,16 @@ impl<'a> SourceFetcher<'a> {
         }
     }
 
+    pub fn written_origins(&self) -> &'a WrittenOrigins {
+        &self.context.written_origins
+    }
+
     /// The file that an origin names. The solver wants a file for every build, so a git origin or a
     /// folder gets one that is never read.
     pub fn file_at(&self, origin: &Origin) -> Result<File> {
         let written = match origin.location {
             Location::Git { .. } => Secret::new("."),
-            _ => self.context.written_origins.vouched(origin)?.written_url(),
+            _ => self.written_origins().vouched(origin)?.written_url(),
         };
         let (written, hash) = match written.expose().split_once("#sha256=") {
             Some((written, hash)) => (written, Some(hash)),
@@ -92,7 +97,7 @@ impl<'a> SourceFetcher<'a> {
         origin: &Origin,
         locked_commit: Option<&str>,
     ) -> Result<SourceRevision> {
-        let origin = &self.context.written_origins.vouched(origin)?;
+        let origin = &self.written_origins().vouched(origin)?;
         let kind = if let Location::Git {
             repository,
             revision,
@@ -162,7 +167,7 @@ impl<'a> SourceFetcher<'a> {
 
     /// The name of the package at an origin that the user gave, without running any of its code.
     pub fn package_name(&self, origin: &Origin) -> Result<PackageName> {
-        self.context.written_origins.add(origin);
+        self.written_origins().add(origin);
         if let Some(wheel) = parse_wheel_name(&origin.file_name()) {
             return Ok(wheel.name);
         }
@@ -189,7 +194,7 @@ impl<'a> SourceFetcher<'a> {
     }
 
     fn repository(&self, url: &str) -> Result<Repository> {
-        let written = self.context.written_origins.repository(url)?;
+        let written = self.written_origins().repository(url)?;
         let cache = self.context.cache()?;
         Ok(Repository::new(written, cache, &self.context.settings))
     }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use crate::build::{SourceFetcher, SourceKind, SourceRevision};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{File, IndexName, Location, Origin, mirror_folders, subfolder};
+use crate::model::{
+    Build, Dependency, File, IndexName, Location, Origin, mirror_folders, subfolder,
+};
 use crate::net;
-use crate::project::{LockedPackage, Manifest};
-use crate::registry::{CachePolicy, LockedFile, Registry};
+use crate::project::LockedPackage;
+use crate::registry::{CachePolicy, LockedFile, Probe, Registry};
 
 #[derive(Clone, Copy)]
 pub struct Locator<'a> {
     pub registry: &'a Registry<'a>,
-    pub manifest: Option<&'a Manifest>,
     pub fetcher: SourceFetcher<'a>,
 }
 
@@ -27,6 +28,7 @@ impl Locator<'_> {
             .registry
             .locate_files(&from_indexes, lookup)
             .into_iter();
+        self.recover_credentials(packages);
         let mut files = Vec::new();
         for package in packages {
             let file = match &package.source {
@@ -71,23 +73,6 @@ impl Locator<'_> {
         Ok(archive_revision(package, file))
     }
 
-    /// A locked origin as the manifest writes it, with the credentials that the lock leaves out.
-    pub fn with_credentials(&self, origin: &Origin) -> Origin {
-        let Some(manifest) = self.manifest else {
-            return origin.clone();
-        };
-        let locked = origin.to_string();
-        let written = manifest
-            .dependencies
-            .iter()
-            .chain(&manifest.sources)
-            .map(|(_, dependency)| dependency)
-            .chain(&manifest.table.overrides)
-            .filter_map(|dependency| dependency.origin.as_ref())
-            .find(|written| written.to_string() == locked);
-        written.unwrap_or(origin).clone()
-    }
-
     /// Is a failed download of this package best explained by [`Self::vanished`]? The PyTorch index
     /// and mirrors are known to lack files that were once there.
     pub fn may_have_vanished(&self, package: &LockedPackage) -> bool {
@@ -119,6 +104,45 @@ impl Locator<'_> {
         }
         let message = format!("the index `{}` no longer lists {file}", package.index);
         Error::system(ErrorCode::Vanished, message).hint(upgrade)
+    }
+
+    /// The lock leaves out the secret of a URL that only another wheel names. That wheel's metadata
+    /// still has it. If it cannot be read, the download is tried without, and reports the failure.
+    fn recover_credentials(&self, packages: &[&LockedPackage]) {
+        if self.registry.indexes().mirror.is_some() {
+            return;
+        }
+        let written = self.fetcher.written_origins();
+        let direct = packages.iter().filter(|package| package.source.is_some());
+        let (mut parents, mut others): (Vec<&LockedPackage>, Vec<_>) =
+            direct.partition(|package| package.source.iter().any(|origin| written.has(origin)));
+        while let Some(parent) = parents.pop() {
+            let is_child = |other: &mut &LockedPackage| parent.dependencies.contains(&other.name);
+            let children: Vec<_> = others.extract_if(.., is_child).collect();
+            if !children.is_empty() {
+                for origin in self.origins_named_by(parent).unwrap_or_default() {
+                    written.add_foreign(&origin);
+                }
+            }
+            parents.extend(children);
+        }
+    }
+
+    /// `None` for all but a wheel whose metadata can be had without downloading it.
+    fn origins_named_by(&self, package: &LockedPackage) -> Option<Vec<Origin>> {
+        let origin = package.source.as_ref().filter(|_| package.is_wheel())?;
+        let file = Arc::new(self.fetcher.file_at(origin).ok()?);
+        let build = Build {
+            name: package.name.clone(),
+            version: package.version.clone(),
+            index: IndexName::Direct,
+            files: vec![file.clone()],
+        };
+        let fetched = self.registry.wheel_metadata(&build, &file, Probe::Skip);
+        let metadata = fetched.ok()??.metadata;
+        let requirements = metadata.requires.iter();
+        let origins = requirements.filter_map(|required| Dependency::of(required).ok()?.origin);
+        Some(origins.collect())
     }
 
     /// A mirror keeps the file of a URL dependency under its hash.

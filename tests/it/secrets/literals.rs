@@ -61,6 +61,20 @@ fn a_token_in_the_query_is_not_locked_and_it_still_installs() {
 }
 
 #[test]
+fn a_token_that_only_a_wheel_names_is_not_locked_and_it_still_installs() {
+    let server = index([]);
+    let path = format!("/direct/{}?token={MARK}", file_name("b"));
+    serve_wheel(&server, &path, "b");
+    let wheel = Wheel::new("a 1").needs(&format!("b @ {}{path}", server.url));
+    let own_path = format!("/direct/{}", wheel.file_name());
+    server.put(&own_path, wheel.bytes());
+    let project = project_needing(&server, &format!("a @ {}{own_path}", server.url));
+    run_discreetly(&project, "resolve --json").ok();
+    assert!(!project.read("gpuenv.lock").contains(MARK));
+    install_afresh(&project);
+}
+
+#[test]
 fn a_lock_that_holds_the_token_is_up_to_date_and_does_not_pass_it_on() {
     let server = index([]);
     let project = with_query_token(&server);
