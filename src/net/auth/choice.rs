@@ -1,7 +1,8 @@
 //! Which of an origin's logins are meant for a URL.
 //!
 //! As for pip, the longest prefix of its path decides. An index often keeps its files outside its
-//! own path, so a URL that no prefix claims gets the login of the index that is nearest to it.
+//! own path, so a URL that no prefix claims gets the login of the index that led to it, or else of
+//! the nearest.
 
 use std::cmp::Reverse;
 
@@ -33,11 +34,12 @@ pub struct Source {
     pub login: LoginChoice,
 }
 
-/// The logins to try for `requested`, in order. `previous` led here by a redirect.
+/// The logins to try for `requested`, in order. `referrer` is that of the request whose redirect or
+/// page led here.
 pub fn choose(
     mut sources: Vec<Source>,
     requested: &Scope,
-    previous: Option<&Login>,
+    referrer: Option<LoginChoice>,
 ) -> Vec<LoginChoice> {
     let is_anonymous = |source: &Source| source.login == LoginChoice::Netrc;
     let closeness = |source: &Source| {
@@ -50,18 +52,22 @@ pub fn choose(
     };
     sources.sort_by_key(|source| (closeness(source), is_anonymous(source)));
 
-    let mut choices = Vec::new();
     let best = sources.first().map(closeness);
-    if !matches!(best, Some(Closeness::Claims(_))) {
-        choices.extend(previous.cloned().map(LoginChoice::Known));
-    }
     // A source without a login may rely on another's, as a mirror of the PyTorch index may on the
     // default index's. Those are tried only once the server has asked for credentials.
     let may_borrow = sources.first().is_none_or(is_anonymous);
-    for source in &sources {
-        let is_meant = Some(closeness(source)) == best || may_borrow;
-        if is_meant && !choices.contains(&source.login) {
-            choices.push(source.login.clone());
+    let meant = sources
+        .iter()
+        .filter(|source| may_borrow || Some(closeness(source)) == best)
+        .map(|source| source.login.clone());
+    let in_order: Vec<_> = match best {
+        Some(Closeness::Claims(_)) => meant.chain(referrer).collect(),
+        _ => referrer.into_iter().chain(meant).collect(),
+    };
+    let mut choices = Vec::new();
+    for choice in in_order {
+        if !choices.contains(&choice) {
+            choices.push(choice);
         }
     }
     if choices.is_empty() {

@@ -6,6 +6,7 @@ use url::Url;
 use uv_netrc::Netrc;
 
 use super::choice::{self, LoginChoice, Source, SourceKind};
+use super::listed::ListedFiles;
 use super::login::{self, Login};
 use super::placeholders::Placeholders;
 use super::scope::Scope;
@@ -17,6 +18,7 @@ use crate::text::{self, Secret};
 pub struct Credentials {
     given: Mutex<Vec<Given>>,
     placeholders: Mutex<Placeholders>,
+    listed: Mutex<ListedFiles>,
     netrc: OnceLock<Option<Netrc>>,
 }
 
@@ -60,6 +62,22 @@ impl Credentials {
                 kind: SourceKind::Files,
                 userinfo: Some(login.to_userinfo()),
             });
+        }
+    }
+
+    /// Notes which files a page lists, if its host has several logins to choose from.
+    pub(in crate::net) fn remember_page(&self, url: &Url, body: &[u8]) {
+        let mut userinfos: Vec<_> = lock(&self.given)
+            .iter()
+            .filter(|given| given.url.origin() == url.origin())
+            .map(|given| given.userinfo.clone())
+            .collect();
+        userinfos.dedup();
+        if userinfos.len() > 1
+            && let Ok(url) = self.fill_in(url)
+            && let Some(login) = self.choose(&url, None).first()
+        {
+            lock(&self.listed).add_page(&url, body, login);
         }
     }
 
@@ -125,7 +143,9 @@ impl Credentials {
                 });
             }
         }
-        choice::choose(sources, &Scope::of(url), previous)
+        let previous = previous.cloned().map(LoginChoice::Known);
+        let referrer = previous.or_else(|| lock(&self.listed).login(url).cloned());
+        choice::choose(sources, &Scope::of(url), referrer)
     }
 
     /// Reads a login for `url`. `.netrc` fills in the password of a user who was given without one.

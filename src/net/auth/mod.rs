@@ -7,6 +7,7 @@
 
 mod choice;
 mod credentials;
+mod listed;
 mod login;
 mod page_secrets;
 mod placeholders;

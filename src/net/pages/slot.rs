@@ -13,6 +13,7 @@ use crate::net::auth::{Credentials, PageSecrets};
 pub struct Slot<'a> {
     pub url: &'a Url,
     pub secrets: PageSecrets<'a>,
+    credentials: &'a Credentials,
     path: PathBuf,
 }
 
@@ -22,6 +23,7 @@ impl<'a> Slot<'a> {
         let name = v1::file_name(&credentials.fill_in(url)?);
         Ok(Self {
             url,
+            credentials,
             path: folder.join(name),
             secrets: PageSecrets::new(credentials, url)?,
         })
@@ -55,6 +57,7 @@ impl<'a> Slot<'a> {
         };
         self.secrets.allow_links(&page.url, stored_url.as_bytes());
         self.secrets.allow_links(&page.url, &page.body);
+        self.credentials.remember_page(self.url, &page.body);
         page
     }
 

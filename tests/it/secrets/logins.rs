@@ -69,8 +69,9 @@ fn files_in_a_folder_that_two_indexes_share_are_fetched_with_the_right_login() {
         serve_page(&private, &page, name, "/shared/FILE");
         serve_wheel(&private, "/shared/FILE", name);
     }
-    protect(&private, &[("/shared/a", "a:1"), ("/shared/b", "b:2")]);
     project.run("install").ok();
+    assert_eq!(logins_sent(&private, "/shared/a"), ["a:1"]);
+    assert_eq!(logins_sent(&private, "/shared/b"), ["b:2"]);
 }
 
 #[test]
