@@ -16,6 +16,7 @@ mod metadata;
 mod once_map;
 mod page_check;
 mod pytorch;
+mod pytorch_links;
 mod queries;
 mod v1;
 
