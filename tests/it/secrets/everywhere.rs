@@ -65,7 +65,7 @@ const OTHERS: [&str; 15] = [
     "add 'inpath>1'",
     "python install 3.10",
     "index update \"$CATALOG_URL\"",
-    "resolve --upgrade --index-url \"$FLAG_URL\"",
+    "inspect extra --index-url \"$FLAG_URL\"",
     "resolve \"$FLAG_URL\"",
     "add \"a b @ $WHEEL_URL\"",
     "cache prune",
