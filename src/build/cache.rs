@@ -59,7 +59,12 @@ impl BuildCache {
     }
 
     pub fn metadata(&self, key: Sha256) -> Option<SourceMetadata> {
-        v1::decode_metadata(&std::fs::read(self.metadata_file(key)).ok()?).ok()
+        let metadata = v1::decode_metadata(&std::fs::read(self.metadata_file(key)).ok()?).ok()?;
+        let extras = std::fs::read(self.extras_file(key)).unwrap_or_default();
+        Some(SourceMetadata {
+            extras: serde_json::from_slice(&extras).unwrap_or(None),
+            ..metadata
+        })
     }
 
     /// Keeps metadata, unless a dependency's URL holds credentials, which are never written down.
@@ -72,6 +77,9 @@ impl BuildCache {
         {
             return;
         }
+        if let Ok(json) = serde_json::to_vec(&metadata.extras) {
+            let _ = disk::write(&self.extras_file(key), &json);
+        }
         if let Ok(json) = v1::encode_metadata(metadata.clone()) {
             let _ = disk::write(&self.metadata_file(key), &json);
         }
@@ -82,6 +90,11 @@ impl BuildCache {
             WheelSlot::ForTarget(key) => self.builds.join(key.to_string()),
             WheelSlot::Plain(key) => self.builds.join(format!("{key}-plain")),
         }
+    }
+
+    /// Format 1 of the metadata's own file has no place for them.
+    fn extras_file(&self, key: Sha256) -> PathBuf {
+        self.metadata.join(format!("{key}.extras"))
     }
 
     fn metadata_file(&self, key: Sha256) -> PathBuf {
@@ -107,6 +120,12 @@ mod tests {
     fn metadata_is_found_again() {
         let metadata = cached_again("b @ https://example.org/b.zip").unwrap();
         assert_eq!(metadata.dependencies[0].name().as_str(), "b");
+    }
+
+    #[test]
+    fn an_extra_that_adds_no_requirement_is_found_again() {
+        let extras = cached_again("b\nProvides-Extra: empty").unwrap().extras;
+        assert_eq!(extras, Some(vec!["empty".parse().unwrap()]));
     }
 
     #[test]

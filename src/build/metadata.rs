@@ -3,7 +3,9 @@
 use uv_pypi_types::ResolutionMetadata;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Version, VersionSpecifiers, check_metadata};
+use crate::model::{
+    Dependency, ExtraName, PackageName, Version, VersionSpecifiers, check_metadata,
+};
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -12,6 +14,8 @@ pub struct SourceMetadata {
     pub version: Version,
     pub requires_python: Option<VersionSpecifiers>,
     pub dependencies: Vec<Dependency>,
+    /// The extras that it declares. `None` if the cache has no record of them.
+    pub extras: Option<Vec<ExtraName>>,
 }
 
 impl SourceMetadata {
@@ -41,6 +45,7 @@ impl SourceMetadata {
         let dependencies = metadata.requires_dist.iter().map(Dependency::of);
         Ok(Self {
             dependencies: dependencies.collect::<Result<_, _>>()?,
+            extras: Some(metadata.provides_extra.into()),
             name: metadata.name,
             version: metadata.version,
             requires_python: metadata.requires_python,

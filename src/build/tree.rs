@@ -60,6 +60,7 @@ impl SourceTree {
             version: version.or_else(|| listed_version.cloned())?,
             requires_python: project.requires_python.clone(),
             dependencies: self.pyproject.requires_dist(),
+            extras: Some(project.optional_dependencies.keys().cloned().collect()),
         })
     }
 

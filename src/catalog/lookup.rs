@@ -42,8 +42,9 @@ impl Catalog {
         Ok(Self::new(files, cache))
     }
 
-    pub fn of(files: CatalogFiles, cache: &Path) -> Self {
-        Self::new(files, Some(cache))
+    /// A catalog to examine, without what this machine has learned.
+    pub fn of(files: CatalogFiles) -> Self {
+        Self::new(files, None)
     }
 
     fn new(files: CatalogFiles, cache: Option<&Path>) -> Self {
@@ -202,7 +203,7 @@ mod tests {
     #[test]
     fn the_strongest_learned_facts_reach_a_later_run_for_that_build_alone() {
         let cache = tempfile::tempdir().unwrap();
-        let open = || Catalog::of(CatalogFiles::BuiltIn, cache.path());
+        let open = || Catalog::load(None, Some(cache.path())).unwrap();
         let builds = [Arc::new(build("1.0")), Arc::new(build("2.0"))];
         let wheel = &builds[0].files[0];
         for provenance in [Provenance::Scanned, Provenance::Probed] {

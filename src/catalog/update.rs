@@ -77,7 +77,7 @@ fn merge_catalog(current: &CatalogFiles, source: &Path, merged: &Path, cache: &P
     } else {
         archive::unpack(source, unpacked.path())?
     };
-    let offered = Catalog::of(CatalogFiles::at(&find_catalog(&folder)?)?, cache);
+    let offered = Catalog::of(CatalogFiles::at(&find_catalog(&folder)?)?);
     refuse_if_outdated(offered.files())?;
     offered.check()?;
     current.copy_into(merged)?;

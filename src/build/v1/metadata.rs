@@ -29,6 +29,7 @@ pub fn decode_metadata(json: &[u8]) -> serde_json::Result<SourceMetadata> {
         version: file.version,
         requires_python: file.requires_python,
         dependencies: file.needs,
+        extras: None,
     })
 }
 
