@@ -1,20 +1,21 @@
 //! `install`: resolves if need be, and makes the environment match the lock.
 
-use std::collections::BTreeSet;
+use std::slice;
 
 use super::obstacles::obstacles;
-use super::resolve::{solve, target_warnings};
+use super::resolve::{ResolvedProject, solve, solve_to_save, target_warnings};
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::dispatch::BuildDispatch;
 use crate::doctor;
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::install::{InstallOptions, InstallReport, choose_targets, install_targets};
-use crate::model::{ExtraOrGroup, Warning};
+use crate::lock_check::{CheckPurpose, SwapCheck};
+use crate::model::Warning;
 use crate::project::{LockedTarget, Manifest};
-use crate::resolver::{ResolveOptions, Resolved};
+use crate::resolver::ResolveOptions;
 
-/// How often the lock is solved again after a wheel has turned out not to run.
+/// How often the lock is solved again after a wheel has turned out not to run, or not to fit.
 const MAX_RETRIES: usize = 2;
 
 /// The options of an install, and those that change the settings under which it runs.
@@ -28,15 +29,21 @@ pub struct InstallCommandOptions {
 pub struct InstallOutcome {
     pub wrote_lock: bool,
     pub targets: Vec<InstalledTarget>,
-    /// The manifest's, and then each target's.
+    /// The manifest's, the lock's, and then each target's.
     warnings: Vec<Warning>,
     /// The context goes on using this cache, which is removed when it is dropped.
     _temporary_cache: Option<TempPath>,
 }
 
 pub struct InstalledTarget {
+    /// The entry that has the selected extras and groups.
     pub target: LockedTarget,
     pub report: InstallReport,
+}
+
+struct Installed {
+    project: ResolvedProject,
+    targets: Vec<InstalledTarget>,
 }
 
 pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result<InstallOutcome> {
@@ -50,17 +57,18 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
         temporary_cache = Some(cache);
     }
 
-    let (resolved, reports) = resolve_and_install(context, &manifest, &request.options)?;
-    let mut targets = Vec::new();
+    let options = &request.options;
+    let Installed { project, targets } = resolve_and_install(context, manifest, options)?;
+    let ResolvedProject { manifest, resolved } = project;
+    let wrote_lock = resolved.has_changed() && !options.dry_run;
     let mut warnings = manifest.warnings;
-    for report in reports {
-        let target = resolved.lock.named(&report.target)?.clone();
-        warnings.extend(target_warnings(&resolved.lock, &target));
+    warnings.extend(resolved.mended.filter(|_| wrote_lock));
+    for InstalledTarget { target, report } in &targets {
+        warnings.extend(target_warnings(&resolved.lock, slice::from_ref(target)));
         warnings.extend_from_slice(&report.warnings);
-        targets.push(InstalledTarget { target, report });
     }
     Ok(InstallOutcome {
-        wrote_lock: resolved.has_changed() && !request.options.dry_run,
+        wrote_lock,
         targets,
         warnings,
         _temporary_cache: temporary_cache,
@@ -88,55 +96,104 @@ pub fn warnings(
     Ok(warnings)
 }
 
+/// What a wheel's own bytes show can call for another solve, and another try.
 fn resolve_and_install(
     context: &Context,
-    manifest: &Manifest,
+    manifest: Manifest,
     options: &InstallOptions,
-) -> Result<(Resolved, Vec<InstallReport>)> {
-    let selected = options.extras_and_groups.select(manifest)?;
-    let mut resolved = solve(context, manifest, &options.resolve)?;
+) -> Result<Installed> {
+    // A mistyped extra is worth no solve.
+    options.extras_and_groups.select(&manifest)?;
+    let mut project = resolve_for(context, manifest, options, &options.resolve)?;
     let mut retries = if options.resolve.locked {
         0
     } else {
         MAX_RETRIES
     };
     loop {
-        let error = match install_lock(context, manifest, options, &resolved, &selected) {
-            Ok(reports) => return Ok((resolved, reports)),
-            Err(error) if error.code == ErrorCode::DoesNotRun && retries > 0 => error,
-            Err(error) => return Err(error),
+        let error = match install_lock(context, options, &project) {
+            Ok(targets) => return Ok(Installed { project, targets }),
+            Err(error) => error,
         };
-        // The wheel has just been scanned, so a new solve passes it over.
-        let note = format!("{}; solving again", error.message);
-        context.progress.note(&note);
-        let again = ResolveOptions {
-            again: true,
-            ..options.resolve.clone()
-        };
-        let next = solve(context, manifest, &again)?;
-        if next.lock == resolved.lock {
+        let ResolvedProject { manifest, resolved } = project;
+        if error.code == ErrorCode::StaleLock {
+            resolved.record.save_failed_install();
+        }
+        if retries == 0 || !matches!(error.code, ErrorCode::DoesNotRun | ErrorCode::StaleLock) {
             return Err(error);
         }
-        resolved = next;
+        // The wheel has just been read, so a new solve knows what this one did not.
+        let note = format!("{}; solving again", error.headline());
+        context.progress.note(&note);
+        let again = ResolveOptions {
+            again: error.code == ErrorCode::DoesNotRun,
+            ..options.resolve.clone()
+        };
+        drop(resolved.lease);
+        project = resolve_for(context, manifest, options, &again)?;
+        if project.resolved.lock.targets == resolved.lock.targets {
+            return Err(with_last_resort(error));
+        }
         retries -= 1;
     }
 }
 
+/// The solver was told other requirements than a package turned out to have.
+fn with_last_resort(error: Error) -> Error {
+    if error.code != ErrorCode::StaleLock {
+        return error;
+    }
+    let hint = "a package's files ask for more than its published metadata: add that to \
+                `constraints`, or lift it with `overrides`";
+    Error {
+        hints: vec![hint.to_owned()],
+        ..error
+    }
+}
+
+fn resolve_for(
+    context: &Context,
+    manifest: Manifest,
+    install: &InstallOptions,
+    options: &ResolveOptions,
+) -> Result<ResolvedProject> {
+    let purpose = if options.locked {
+        CheckPurpose::InstallLocked
+    } else {
+        CheckPurpose::Install
+    };
+    if install.dry_run {
+        let resolved = solve(context, &manifest, options, purpose)?;
+        return Ok(ResolvedProject { manifest, resolved });
+    }
+    solve_to_save(context, manifest, options, purpose)
+}
+
 fn install_lock(
     context: &Context,
-    manifest: &Manifest,
     options: &InstallOptions,
-    resolved: &Resolved,
-    selected: &BTreeSet<ExtraOrGroup>,
-) -> Result<Vec<InstallReport>> {
+    project: &ResolvedProject,
+) -> Result<Vec<InstalledTarget>> {
+    let ResolvedProject { manifest, resolved } = project;
+    let selected = options.extras_and_groups.select(manifest)?;
     let targets = choose_targets(context, &resolved.lock, options)?;
     let dispatch = BuildDispatch::new(context, Some(manifest))?;
-    install_targets(
-        &dispatch.preparer(),
-        manifest,
-        options,
-        resolved,
-        &targets,
-        selected,
-    )
+    let preparer = dispatch.preparer();
+    let reports = install_targets(&preparer, manifest, options, resolved, &targets, &selected)?;
+    let mut installed = Vec::new();
+    for (chosen, report) in targets.into_iter().zip(reports) {
+        let target = resolved.lock.entry_with(&chosen.name, &selected)?;
+        let check = SwapCheck {
+            context,
+            manifest,
+            options,
+            target,
+        };
+        if !options.dry_run {
+            check.run_on_installed()?;
+        }
+        let target = target.clone();
+        installed.push(InstalledTarget { target, report });
+    }
+    Ok(installed)
 }

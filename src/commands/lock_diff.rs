@@ -1,6 +1,6 @@
 //! How a new lock differs from the one that it replaces, for `resolve`, `add` and `remove`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use crate::model::PackageName;
 use crate::project::{Lock, LockedPackage, LockedTarget, TargetName};
@@ -8,7 +8,7 @@ use crate::project::{Lock, LockedPackage, LockedTarget, TargetName};
 pub struct LockDiff<'a> {
     /// One for each entry of the new lock.
     pub targets: Vec<TargetDiff<'a>>,
-    /// One name for each entry of the old lock whose target is gone.
+    /// The targets of the old lock that are gone.
     pub removed_targets: Vec<&'a TargetName>,
 }
 
@@ -29,17 +29,16 @@ pub struct PackageDiff<'a> {
 
 impl<'a> LockDiff<'a> {
     pub fn new(old: Option<&'a Lock>, new: &'a Lock) -> Self {
-        let old_targets = old.map(|lock| lock.targets.as_slice()).unwrap_or_default();
         let targets = new.targets.iter().map(|target| {
-            let old = old_targets
-                .iter()
-                .find(|old| old.name == target.name && old.without == target.without);
+            let entries = old.map_or(&[][..], |old| old.entries_of(&target.name));
+            let old = entries.iter().find(|old| old.without == target.without);
             TargetDiff::new(old, target)
         });
-        let removed_targets = old_targets
-            .iter()
+        let removed_targets = old
+            .into_iter()
+            .flat_map(Lock::distinct_targets)
             .map(|target| &target.name)
-            .filter(|name| new.get(name.as_str()).is_none());
+            .filter(|name| new.entries_of(name).is_empty());
         Self {
             targets: targets.collect(),
             removed_targets: removed_targets.collect(),
@@ -49,20 +48,31 @@ impl<'a> LockDiff<'a> {
 
 impl<'a> TargetDiff<'a> {
     fn new(old: Option<&'a LockedTarget>, new: &'a LockedTarget) -> Self {
-        let names: BTreeSet<_> = old
-            .into_iter()
-            .chain([new])
-            .flat_map(|target| &target.packages)
-            .map(|package| &package.name)
-            .collect();
-        let identity = |package: &LockedPackage| (package.label(), package.sha256);
-        let changes = names
-            .into_iter()
-            .map(|name| PackageDiff {
+        let mut diffs = BTreeMap::new();
+        for package in &new.packages {
+            let name = &package.name;
+            let new = Some(package);
+            diffs.insert(
                 name,
-                old: old.and_then(|old| old.get(name)),
-                new: new.get(name),
-            })
+                PackageDiff {
+                    name,
+                    old: None,
+                    new,
+                },
+            );
+        }
+        for package in old.iter().flat_map(|old| &old.packages) {
+            let name = &package.name;
+            let absent = PackageDiff {
+                name,
+                old: None,
+                new: None,
+            };
+            diffs.entry(name).or_insert(absent).old = Some(package);
+        }
+        let identity = |package: &LockedPackage| (package.label(), package.sha256);
+        let changes = diffs
+            .into_values()
             .filter(|diff| diff.old.map(identity) != diff.new.map(identity));
         Self {
             target: new,

@@ -1,25 +1,38 @@
 //! `resolve`: chooses builds for each target, and writes the lock.
 
+use std::collections::HashSet;
+
 use super::lock_diff::LockDiff;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
+use crate::lock_check::CheckPurpose;
 use crate::model::Warning;
-use crate::project::{Lock, LockedTarget, Manifest, ManifestEditor};
+use crate::project::{Lock, LockedTarget, Manifest, ManifestEditor, ProjectLease};
 use crate::resolver::{LockPlan, ResolveOptions, Resolved};
 use crate::target::TargetFlags;
 
 pub struct ResolveOutcome {
     pub resolved: Resolved,
-    /// The manifest's, and then each target's.
+    /// The manifest's, the lock's, and then each target's.
     pub warnings: Vec<Warning>,
 }
 
+/// A lock, and the manifest that it suits.
+pub(super) struct ResolvedProject {
+    pub manifest: Manifest,
+    pub resolved: Resolved,
+}
+
 impl ResolveOutcome {
-    fn new(manifest: Manifest, resolved: Resolved) -> Self {
+    fn new(manifest: Manifest, mut resolved: Resolved) -> Self {
+        // The lock is saved, and others need not wait while this is printed.
+        resolved.lease = None;
         let mut warnings = manifest.warnings;
-        for target in &resolved.lock.targets {
-            warnings.extend(target_warnings(&resolved.lock, target));
+        warnings.extend(resolved.mended.clone());
+        for target in resolved.lock.distinct_targets() {
+            let entries = resolved.lock.entries_of(&target.name);
+            warnings.extend(target_warnings(&resolved.lock, entries));
         }
         Self { resolved, warnings }
     }
@@ -30,19 +43,50 @@ impl ResolveOutcome {
 }
 
 pub fn resolve(context: &Context, options: &ResolveOptions) -> Result<ResolveOutcome> {
-    let manifest = context.manifest()?;
-    let resolved = solve(context, &manifest, options)?;
+    let purpose = if options.locked {
+        CheckPurpose::Verify
+    } else {
+        CheckPurpose::Resolve
+    };
+    let ResolvedProject { manifest, resolved } =
+        solve_to_save(context, context.manifest()?, options, purpose)?;
     resolved.save(&manifest)?;
     Ok(ResolveOutcome::new(manifest, resolved))
 }
 
-/// Writes nothing. The cache and the network are touched only if a target must be solved.
+/// Like [`solve`], and if the lock may change, the result holds the project's lease.
+pub(super) fn solve_to_save(
+    context: &Context,
+    manifest: Manifest,
+    options: &ResolveOptions,
+    purpose: CheckPurpose,
+) -> Result<ResolvedProject> {
+    let plan = LockPlan::new(context, &manifest, options, purpose)?;
+    if !plan.may_write() {
+        let resolved = carry_out(context, &manifest, plan)?;
+        return Ok(ResolvedProject { manifest, resolved });
+    }
+    // Whoever had the lease may have changed the manifest and the lock.
+    let lease = ProjectLease::take(manifest.root(), &*context.progress)?;
+    let manifest = context.manifest()?;
+    let mut resolved = solve(context, &manifest, options, purpose)?;
+    resolved.lease = Some(lease);
+    Ok(ResolvedProject { manifest, resolved })
+}
+
+/// Writes nothing to the project.
 pub(super) fn solve(
     context: &Context,
     manifest: &Manifest,
     options: &ResolveOptions,
+    purpose: CheckPurpose,
 ) -> Result<Resolved> {
-    match LockPlan::new(context, manifest, options)? {
+    let plan = LockPlan::new(context, manifest, options, purpose)?;
+    carry_out(context, manifest, plan)
+}
+
+fn carry_out(context: &Context, manifest: &Manifest, plan: LockPlan) -> Result<Resolved> {
+    match plan {
         LockPlan::NothingToSolve(resolved) => Ok(resolved),
         LockPlan::Solve(stale) => {
             let dispatch = BuildDispatch::new(context, Some(manifest))?;
@@ -62,19 +106,30 @@ pub(super) fn resolve_edit(
         flags,
         ..ResolveOptions::default()
     };
-    let resolved = solve(context, edited, &options)
+    let resolved = solve(context, edited, &options, CheckPurpose::Use)
         .map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
     editor.save()?;
     resolved.save(edited)?;
     Ok(ResolveOutcome::new(context.manifest()?, resolved))
 }
 
-/// The warnings that a target was locked with. They name it if the lock has several.
-pub(super) fn target_warnings(lock: &Lock, target: &LockedTarget) -> Vec<Warning> {
-    let mut warnings = target.warnings.clone();
-    if lock.distinct_targets().count() > 1 {
-        for warning in &mut warnings {
-            warning.message = format!("target {}: {}", target.name, warning.message);
+/// The warnings that these entries of one target were locked with, each once. They name the target
+/// if the lock has several.
+pub(super) fn target_warnings(lock: &Lock, entries: &[LockedTarget]) -> Vec<Warning> {
+    let is_one_of_several = lock.distinct_targets().nth(1).is_some();
+    let mut seen = HashSet::new();
+    let mut warnings = Vec::new();
+    for entry in entries {
+        for warning in entry
+            .warnings
+            .iter()
+            .filter(|one| seen.insert(&one.message))
+        {
+            let mut warning = warning.clone();
+            if is_one_of_several {
+                warning.message = format!("target {}: {}", entry.name, warning.message);
+            }
+            warnings.push(warning);
         }
     }
     warnings
@@ -91,10 +146,10 @@ mod tests {
         let mut laptop = target("laptop", []);
         laptop.warnings = vec![Warning::new(WarningCode::Jit, "slow")];
         let alone = lock([laptop.clone()]);
-        let several = lock([laptop.clone(), target("server", [])]);
-        assert_eq!(target_warnings(&alone, &laptop)[0].message, "slow");
+        let several = lock([laptop, target("server", [])]);
+        assert_eq!(target_warnings(&alone, &alone.targets)[0].message, "slow");
         assert_eq!(
-            target_warnings(&several, &laptop)[0].message,
+            target_warnings(&several, &alone.targets)[0].message,
             "target laptop: slow"
         );
     }

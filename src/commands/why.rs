@@ -1,6 +1,6 @@
 //! `why`: who needs a package, and why the lock has no newer release.
 
-use super::existing_lock::{named_or_all, read_lock};
+use super::existing_lock::{named_or_all, read_lock_to_show};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
@@ -18,7 +18,7 @@ pub struct WhyOptions {
 pub fn why(context: &Context, options: &WhyOptions) -> Result<Vec<Explanation>> {
     let name = &options.package;
     let manifest = context.manifest()?;
-    let lock = read_lock(&manifest)?;
+    let lock = read_lock_to_show(context, &manifest)?;
     let dispatch = BuildDispatch::new(context, Some(&manifest))?;
     let resolver = dispatch.resolver();
     let mut found: Vec<_> = named_or_all(context, &lock, options.target.as_deref())?

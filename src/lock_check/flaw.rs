@@ -3,12 +3,18 @@
 use std::fmt;
 
 use crate::cuda::Toolkit;
+use crate::error::{Error, ErrorCode};
 use crate::model::{
     ExtraOrGroup, Origin, PackageName, PythonVersion, Requirement, Version, VersionSpecifiers,
     specifiers,
 };
 use crate::project::{LockedPackage, MissingDependency, TargetName};
 use crate::text;
+
+pub const UPDATE_HINT: &str = "run `gpuenv resolve`, and commit the lock";
+
+/// The most reasons that an error lists.
+const MAX_REASONS: usize = 12;
 
 /// A flaw, and the target whose entry has it.
 #[derive(Debug, Clone, PartialEq)]
@@ -96,6 +102,41 @@ pub enum Restriction {
     NoBinary,
     Cuda,
     Channel,
+}
+
+/// The error of a command that must not change a lock with these flaws.
+pub fn flawed_lock(flaws: &[TargetFlaw]) -> Error {
+    let reasons = flaws.iter().map(ToString::to_string).collect();
+    refusal(
+        "does not hold together, as after a merge or an edit",
+        reasons,
+    )
+    .hint("run `gpuenv resolve`, which mends it and keeps the pins that it can")
+}
+
+/// The same for a lock that was solved for something else than the manifest asks.
+pub fn stale_lock(differences: Vec<String>) -> Error {
+    refusal("is out of date", differences).hint(UPDATE_HINT)
+}
+
+/// `gpuenv.lock PREDICATE`, and a line for each of the first reasons.
+fn refusal(predicate: &str, mut reasons: Vec<String>) -> Error {
+    if reasons.len() > MAX_REASONS {
+        let more = reasons.split_off(MAX_REASONS - 1).len();
+        reasons.push(format!("and {more} more"));
+    }
+    let message = format!("gpuenv.lock {predicate}\n\n{}", reasons.join("\n"));
+    Error::refusal(ErrorCode::StaleLock, message)
+}
+
+impl Flaw {
+    pub fn unmet(locked: &LockedPackage, requirement: &Requirement, asker: Asker) -> Self {
+        Self::Unmet {
+            locked: locked.into(),
+            requirement: Box::new(requirement.clone()),
+            asker,
+        }
+    }
 }
 
 impl From<&LockedPackage> for Release {

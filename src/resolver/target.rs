@@ -1,5 +1,10 @@
 //! Solving one entry of the lock, with the first Python that has a solution.
 
+mod pins;
+
+pub use pins::earlier_entry;
+
+use self::pins::PinKeeper;
 use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::held_back::held_back_warnings;
@@ -14,12 +19,22 @@ use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
 use crate::target::{LocalTarget, TargetSpec, target_specs};
 
+/// Why a target is solved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SolveReason {
+    /// It is new, or out of date.
+    Update,
+    /// Its entry is wrong in itself. Nobody asked for a change, so as few pins as possible move.
+    Mend,
+}
+
 #[derive(Clone, Copy)]
 pub struct TargetResolver<'a> {
     pub resolver: &'a Resolver<'a>,
     pub manifest: &'a Manifest,
     pub options: &'a ResolveOptions,
     pub spec: &'a TargetSpec,
+    pub reason: SolveReason,
     /// The conflicting extras and groups that this entry leaves out.
     pub without: &'a [ExtraOrGroup],
     /// The most alike entry of the old lock.
@@ -98,13 +113,22 @@ impl<'a> TargetResolver<'a> {
             python,
         };
         let origins = manifest_origins(self.manifest, &target, self.without, &kept)?;
-        let candidates = self.resolver.candidates(origins);
+        let mut candidates = self.resolver.candidates(origins);
+        let indexes = &mut candidates.indexes;
+        indexes.set_entry(self.without, self.before, &self.options.upgrade);
         let mut task = manifest_task(context, self.manifest, target, self.without);
         task.preferences = self.preferences(&kept);
         if !self.spec.gpus_known {
             task.mode = SolveMode::GpuUnknown;
         }
-        let outcome = self.resolver.solve(&mut task, &candidates)?;
+        let mut outcome = self.resolver.solve(&mut task, &candidates)?;
+        if self.reason == SolveReason::Mend
+            && !self.has_new_gpus()
+            && let Ok(solution) = &outcome
+            && PinKeeper::new(self.resolver, &kept).restore(&mut task, &candidates, solution)?
+        {
+            outcome = self.resolver.solve(&mut task, &candidates)?;
+        }
 
         // `3.9` is solved for as 3.9.0, which some packages exclude. Unless the user named that
         // version, the patch release of the interpreter at hand counts instead.
@@ -125,16 +149,20 @@ impl<'a> TargetResolver<'a> {
         })
     }
 
+    fn has_new_gpus(&self) -> bool {
+        self.before.is_some_and(|before| {
+            let old = before.hardware();
+            !old.capabilities().eq(self.spec.hardware.capabilities())
+        })
+    }
+
     fn preferences(&self, kept: &[&LockedPackage]) -> Preferences {
         let mut preferences = locked_preferences(self.resolver.rules, kept.iter().copied());
         // New GPUs get their own choice of GPU packages, and of the libraries that those pin. So
         // the locked versions become shared ones, which count only for packages that no GPU
         // affects.
         if let Some(before) = self.before
-            && !before
-                .hardware()
-                .capabilities()
-                .eq(self.spec.hardware.capabilities())
+            && self.has_new_gpus()
         {
             for (name, (version, _)) in std::mem::take(&mut preferences.locked) {
                 preferences.shared.insert(name, version);

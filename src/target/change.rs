@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::model::{Glibc, Hardware, PythonRequest, PythonVersion};
-use crate::project::{AskedEntry, MissingDependency};
+use crate::model::{Glibc, Hardware, PackageName, PythonRequest, PythonVersion};
+use crate::project::AskedEntry;
 
 /// One way in which a target differs from its entry in the lock. It is displayed as a predicate,
 /// to follow "target NAME".
@@ -27,8 +27,8 @@ pub enum TargetChange {
         old: PythonVersion,
         new: PythonRequest,
     },
-    /// The lock lacks a dependency of one of its packages, as after a bad merge.
-    Incomplete(MissingDependency),
+    /// The local wheel or archive of this package has other bytes than were locked.
+    LocalFile(PackageName),
 }
 
 impl fmt::Display for TargetChange {
@@ -40,7 +40,7 @@ impl fmt::Display for TargetChange {
             Self::Hardware { old, new } => write!(f, "is now {new}, and was {old}"),
             Self::Glibc { old, new } => write!(f, "now has glibc {new}, and had {old}"),
             Self::Python { old, new } => write!(f, "now has Python {new}, and had {old}"),
-            Self::Incomplete(missing) => write!(f, "{missing}"),
+            Self::LocalFile(name) => write!(f, "has {name} from a file that has changed"),
         }
     }
 }

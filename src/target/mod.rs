@@ -6,6 +6,7 @@
 //! target that runs here. The other files turn a pasted report or a Slurm cluster into machines,
 //! and save those as targets.
 
+mod built;
 mod change;
 mod cluster;
 mod flags;
@@ -18,11 +19,13 @@ mod spec;
 mod testing;
 mod warnings;
 
+pub use built::{BuiltCode, this_machine};
+pub use change::TargetChange;
 pub use cluster::{ClusterNode, cluster_nodes};
 pub use flags::TargetFlags;
 pub use overlay::{FlagOverlay, MachineSource};
 pub use report::{ReportPurpose, read_report};
 pub use save::save_targets;
-pub use select::{select, select_installed, select_only_or_suitable, this_machine};
+pub use select::{installed_obstacle, select, select_installed, select_only_or_suitable};
 pub use spec::{LocalTarget, TargetSpec, target_specs};
 pub use warnings::detection_warnings;

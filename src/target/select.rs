@@ -2,23 +2,21 @@
 
 use std::cmp::Reverse;
 
+use super::built::{BuiltCode, builds_for, no_target, this_machine};
 use crate::context::Context;
 use crate::env::Environments;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{Glibc, Gpu, Hardware, PackageName, Version};
-use crate::project::{Lock, LockedTarget, TargetName};
+use crate::model::{Gpu, Hardware, PackageName, Version};
+use crate::project::{Lock, LockedPackage, LockedTarget, TargetName};
 use crate::text;
 
-/// This machine, with the GPUs that can be used.
-pub fn this_machine(context: &Context) -> Result<Hardware> {
-    let machine = context.machine()?;
-    Ok(Hardware {
-        gpus: machine.known_gpus()?,
-        driver: machine.driver,
-        platform: machine::platform(),
-        glibc: machine.glibc.unwrap_or(Glibc::DEFAULT),
-    })
+/// What the choice knows of the targets' environments.
+#[derive(Clone, Copy)]
+struct Installed<'a> {
+    exists: &'a dyn Fn(&LockedTarget) -> bool,
+    /// Whether to look at what was built into them. An install may be about to replace that.
+    builds_count: bool,
 }
 
 /// The target that `name` or the settings name, else the one that suits this machine best.
@@ -27,18 +25,26 @@ pub fn select<'l>(
     lock: &'l Lock,
     name: Option<&str>,
 ) -> Result<&'l LockedTarget> {
-    choose(context, lock, name, &|_| false)
+    let installed = Installed {
+        exists: &|_| false,
+        builds_count: false,
+    };
+    choose(context, lock, name, installed)
 }
 
-/// Like [`select`], but among the targets that run here, an installed one comes first.
+/// Like [`select`], but among the targets that run here, an installed one comes first. What was
+/// built into its environment must run too.
 pub fn select_installed<'l>(
     context: &Context,
     lock: &'l Lock,
     name: Option<&str>,
     environments: &Environments,
 ) -> Result<&'l LockedTarget> {
-    let is_installed = |target: &LockedTarget| environments.link(target.name.as_str()).exists();
-    choose(context, lock, name, &is_installed)
+    let installed = Installed {
+        exists: &|target| environments.link(target.name.as_str()).exists(),
+        builds_count: true,
+    };
+    choose(context, lock, name, installed)
 }
 
 /// Like [`select`], but a lock's only target is taken even if it does not run here. This is for
@@ -59,7 +65,7 @@ fn choose<'l>(
     context: &Context,
     lock: &'l Lock,
     name: Option<&str>,
-    is_installed: &dyn Fn(&LockedTarget) -> bool,
+    installed: Installed,
 ) -> Result<&'l LockedTarget> {
     if let Some(name) = name.or(context.settings.target.as_deref()) {
         return lock.named(name);
@@ -72,14 +78,14 @@ fn choose<'l>(
     {
         return Ok(only);
     }
-    best_for(context, &targets, &this_machine(context)?, is_installed)
+    best_for(context, &targets, &this_machine(context)?, installed)
 }
 
 fn best_for<'l>(
     context: &Context,
     targets: &[&'l LockedTarget],
     here: &Hardware,
-    is_installed: &dyn Fn(&LockedTarget) -> bool,
+    installed: Installed,
 ) -> Result<&'l LockedTarget> {
     if here.is_cpu() {
         let mut for_platform = targets.to_vec();
@@ -89,18 +95,54 @@ fn best_for<'l>(
         }
     }
     let framework = context.rules()?.primary_framework.as_ref();
-    let mut runnable = targets.to_vec();
-    runnable.retain(|target| target.incompatibility(here).is_none() && !target.is_cpu());
+    let mut runnable = Vec::new();
+    let mut reasons = Vec::new();
+    for &target in targets {
+        match obstacle(context, target, here, installed) {
+            Some(reason) => reasons.push(format!("{}: {reason}", target.name)),
+            None => runnable.push(target),
+        }
+    }
     if let [only] = runnable[..] {
         return Ok(only);
     }
     let best = runnable.into_iter().max_by_key(|target| TargetRank {
-        is_installed: is_installed(target),
+        is_installed: (installed.exists)(target),
         gpu_match: gpu_match(context, target, here),
+        builds_will_run: !may_build_for_others(target, here, framework),
         framework_release: framework_release(target, framework),
         name: Reverse(target.name.clone()),
     });
-    best.ok_or_else(|| none_runs(targets, here))
+    best.ok_or_else(|| no_target(here, &reasons.join("\n")))
+}
+
+/// Why a machine with a GPU does not take a target, in words.
+fn obstacle(
+    context: &Context,
+    target: &LockedTarget,
+    here: &Hardware,
+    installed: Installed,
+) -> Option<String> {
+    let reason = if installed.builds_count {
+        installed_obstacle(context, target, here)
+    } else {
+        target.incompatibility(here).map(|why| why.to_string())
+    };
+    let is_for_cpus = "it has CPU builds, which are only taken with --target";
+    reason.or_else(|| target.is_cpu().then(|| is_for_cpus.to_owned()))
+}
+
+/// Why a target's wheels, or what was built into its environment, do not run here, in words.
+pub fn installed_obstacle(
+    context: &Context,
+    target: &LockedTarget,
+    here: &Hardware,
+) -> Option<String> {
+    if let Some(incompatibility) = target.incompatibility(here) {
+        return Some(incompatibility.to_string());
+    }
+    let unsuited = BuiltCode::here(context, target)?.first_unsuited_installed(context)?;
+    Some(unsuited.to_string())
 }
 
 /// A machine without a GPU, such as a login node, takes the only target, or the only CPU target.
@@ -126,6 +168,7 @@ fn choose_without_gpu<'l>(targets: &[&'l LockedTarget]) -> Result<&'l LockedTarg
 struct TargetRank {
     is_installed: bool,
     gpu_match: GpuMatch,
+    builds_will_run: bool,
     framework_release: Option<Version>,
     name: Reverse<TargetName>,
 }
@@ -180,22 +223,16 @@ fn framework_release(target: &LockedTarget, framework: Option<&PackageName>) -> 
     Some(package.version.clone().without_local())
 }
 
-fn none_runs(targets: &[&LockedTarget], here: &Hardware) -> Error {
-    let reasons = targets
-        .iter()
-        .map(|target| match target.incompatibility(here) {
-            Some(incompatibility) => format!("{}: {incompatibility}", target.name),
-            None => format!(
-                "{}: it has CPU builds, which are only taken with --target",
-                target.name
-            ),
-        });
-    let reasons = text::join(reasons, "\n");
-    Error::refusal(
-        ErrorCode::NoTarget,
-        format!("none of the lock's targets runs on {here}\n\n{reasons}"),
-    )
-    .hint("add this machine as a target, and install: gpuenv detect --save NAME && gpuenv install")
+/// Might it build a package against the framework, for other GPUs than this machine's?
+fn may_build_for_others(
+    target: &LockedTarget,
+    here: &Hardware,
+    framework: Option<&PackageName>,
+) -> bool {
+    let is_extension = |package: &LockedPackage| {
+        !package.is_wheel() && framework.is_some_and(|name| package.dependencies.contains(name))
+    };
+    !builds_for(target, here) && target.packages.iter().any(is_extension)
 }
 
 #[cfg(test)]
@@ -206,8 +243,11 @@ mod tests {
     /// The target that a machine with `gpus` takes, where the one named `installed` is installed.
     fn chosen(targets: &[LockedTarget], gpus: &[&str]) -> Result<String> {
         let targets: Vec<_> = targets.iter().collect();
-        let is_installed = |target: &LockedTarget| target.name.as_str() == "installed";
-        let target = best_for(&context(), &targets, &hardware(gpus), &is_installed)?;
+        let installed = Installed {
+            exists: &|target| target.name.as_str() == "installed",
+            builds_count: false,
+        };
+        let target = best_for(&context(), &targets, &hardware(gpus), installed)?;
         Ok(target.name.to_string())
     }
 
@@ -227,6 +267,17 @@ mod tests {
     fn an_installed_target_beats_a_closer_one() {
         let targets = [locked("a", &["T4"]), locked("installed", &["A100"])];
         assert_eq!(chosen(&targets, &["T4"]).unwrap(), "installed");
+    }
+
+    #[test]
+    fn a_target_whose_extension_is_built_for_this_family_of_gpus_comes_first() {
+        let mut targets = [locked("a", &["V100"]), locked("b", &["A100"])];
+        for target in &mut targets {
+            let mut extension = crate::commands::testing::package("ext", "1");
+            extension.dependencies = vec!["torch".parse().unwrap()];
+            target.packages.push(extension);
+        }
+        assert_eq!(chosen(&targets, &["RTX 3090"]).unwrap(), "b");
     }
 
     #[test]

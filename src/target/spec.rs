@@ -29,24 +29,29 @@ pub enum LocalTarget {
 }
 
 impl TargetSpec {
-    /// How this target differs from its entry in the lock. Empty if the lock is up to date.
+    /// How this target differs from its entries in the lock. Empty if the lock is up to date.
     pub fn changes(&self, manifest: &Manifest, lock: Option<&Lock>) -> Vec<TargetChange> {
-        let Some(locked) = lock.and_then(|lock| lock.get(self.name.as_str())) else {
+        let entries = lock.map_or(&[][..], |lock| lock.entries_of(&self.name));
+        if entries.is_empty() {
             return vec![TargetChange::NotLocked];
-        };
-        let mut changes = Vec::new();
+        }
         let asked = manifest.asked(self.name.as_str());
-        for entry in asked.added_since(&locked.asked) {
-            changes.push(TargetChange::Added(entry));
-        }
-        for entry in asked.removed_since(&locked.asked) {
-            changes.push(TargetChange::Removed(entry));
-        }
-        changes.extend(self.machine_changes(locked));
-        if let Some(missing) = locked.missing_dependency() {
-            changes.push(TargetChange::Incomplete(missing));
-        }
-        changes
+        let changes_of = |locked: &LockedTarget| {
+            let mut changes = Vec::new();
+            for entry in asked.added_since(&locked.asked) {
+                changes.push(TargetChange::Added(entry));
+            }
+            for entry in asked.removed_since(&locked.asked) {
+                changes.push(TargetChange::Removed(entry));
+            }
+            changes.extend(self.machine_changes(locked));
+            changes
+        };
+        // The entries differ among themselves only after a bad merge, so one of them is reported.
+        let mut by_entry = entries.iter().map(changes_of);
+        by_entry
+            .find(|changes| !changes.is_empty())
+            .unwrap_or_default()
     }
 
     fn machine_changes(&self, locked: &LockedTarget) -> Vec<TargetChange> {

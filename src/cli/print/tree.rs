@@ -1,6 +1,6 @@
 //! What `tree` prints.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::target::heading;
 use crate::cli::json;
@@ -19,8 +19,9 @@ pub fn tree(output: Output, targets: &[LockedTarget], depth: u8) {
 }
 
 fn draw(target: &LockedTarget, depth: u8) -> Vec<Line> {
+    let packages = target.packages.iter();
     let mut drawing = Drawing {
-        target,
+        packages: packages.map(|package| (&package.name, package)).collect(),
         expanded: HashSet::new(),
         lines: Vec::new(),
     };
@@ -31,7 +32,7 @@ fn draw(target: &LockedTarget, depth: u8) -> Vec<Line> {
 }
 
 struct Drawing<'a> {
-    target: &'a LockedTarget,
+    packages: HashMap<&'a PackageName, &'a LockedPackage>,
     /// The packages whose dependencies have been shown. Showing them once also ends every cycle.
     expanded: HashSet<&'a PackageName>,
     lines: Vec<Line>,
@@ -60,7 +61,8 @@ impl<'a> Drawing<'a> {
 
             if expands && !is_repeat {
                 let names = package.dependencies.iter();
-                let dependencies: Vec<_> = names.filter_map(|name| self.target.get(name)).collect();
+                let found = names.filter_map(|name| self.packages.get(name).copied());
+                let dependencies: Vec<_> = found.collect();
                 let trunk = if is_last { "    " } else { "│   " };
                 self.add_level(&dependencies, &format!("{indent}{trunk}"), depth - 1);
             }

@@ -1,5 +1,6 @@
 //! A lock's record of what the manifest asked of a target, and how two such records differ.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use super::input::Input;
@@ -29,13 +30,28 @@ impl Asked {
         self.lines.iter().find_map(|line| spelling::python_in(line))
     }
 
-    /// What this has and `earlier` lacks.
-    pub fn added_since(&self, earlier: &Self) -> Vec<AskedEntry> {
-        let added = self
-            .lines
+    /// The named indexes that were searched, in their order. Most locks do not record them.
+    pub fn indexes(&self) -> Option<Vec<String>> {
+        self.lines
             .iter()
-            .filter(|line| !earlier.lines.contains(line));
+            .find_map(|line| spelling::indexes_in(line))
+    }
+
+    pub fn record_indexes(&mut self, names: &[String]) {
+        self.lines.push(spelling::indexes_line(names));
+        self.lines.sort();
+    }
+
+    /// What this has and `earlier` lacks, apart from [`Self::indexes`].
+    pub fn added_since(&self, earlier: &Self) -> Vec<AskedEntry> {
+        let known: HashSet<_> = earlier.lines.iter().collect();
+        let is_new = |line: &&String| !known.contains(line) && spelling::indexes_in(line).is_none();
+        let added = self.lines.iter().filter(is_new);
         added.cloned().map(AskedEntry).collect()
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.added_since(other).is_empty() && self.removed_since(other).is_empty()
     }
 
     /// What `earlier` has and this lacks.
@@ -69,6 +85,15 @@ mod tests {
         let asked = Asked::new(&[Input::AllowJit, Input::Python(&python)]);
         assert_eq!(asked.python(), Some(">=3.10"));
         assert_eq!(Asked::new(&[Input::AllowJit]).python(), None);
+    }
+
+    #[test]
+    fn recorded_indexes_keep_their_order_and_are_no_difference() {
+        let names = ["team", "mirror"].map(str::to_owned);
+        let mut asked = Asked::default();
+        asked.record_indexes(&names);
+        assert_eq!(asked.indexes().unwrap(), names);
+        assert_eq!(asked.added_since(&Asked::default()), []);
     }
 
     #[test]

@@ -3,36 +3,39 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
+use super::damage::Damage;
 use super::target::LockedTarget;
-use super::v1;
+use super::{conflict, v1};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::ExtraOrGroup;
+use crate::model::{ExtraOrGroup, Sha256};
 use crate::project::target_name::TargetName;
 use crate::{disk, text};
 
-const MAX_BYTES: u64 = 64 << 20;
+/// A package takes about 300 bytes, so this holds a hundred targets of 500 packages each.
+const MAX_BYTES: u64 = 16 << 20;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Lock {
-    /// The format version that the file states.
-    version: u32,
-    /// The entries of one target stand next to each other.
+    /// In order of name.
     pub targets: Vec<LockedTarget>,
+    /// `None` for a lock that was not read from a file.
+    file: Option<FileState>,
 }
 
-/// The one key that every format has.
-#[derive(Deserialize)]
-struct Header {
-    version: u32,
+/// What the text showed, beside the targets.
+#[derive(Debug, Clone, Copy)]
+struct FileState {
+    digest: Sha256,
+    damage: Option<Damage>,
+    ends_in_size: bool,
 }
 
 impl Lock {
-    pub fn new(targets: Vec<LockedTarget>) -> Self {
+    pub fn new(mut targets: Vec<LockedTarget>) -> Self {
+        targets.sort_by(|a, b| a.name.cmp(&b.name));
         Self {
-            version: v1::VERSION,
             targets,
+            file: None,
         }
     }
 
@@ -42,6 +45,16 @@ impl Lock {
 
     /// The lock of the project at `root`, if it has one.
     pub fn read(root: &Path) -> Result<Option<Self>> {
+        let lock = Self::salvage(root)?;
+        match lock.as_ref().and_then(Self::damage) {
+            Some(damage) => Err(damage.error(&Self::path(root))),
+            None => Ok(lock),
+        }
+    }
+
+    /// Like [`Self::read`], but a lock with [`Self::damage`] gives what is left of it. That is
+    /// good only for its pins, and after a conflict it has the entries of both sides.
+    pub fn salvage(root: &Path) -> Result<Option<Self>> {
         let path = Self::path(root);
         if !path.exists() {
             return Ok(None);
@@ -50,33 +63,70 @@ impl Lock {
     }
 
     fn parse(source: &str, path: &Path) -> Result<Self> {
-        let parsed = v1::Lock::parse(source, path);
         // A newer format is unlikely to parse, and its version explains more than the error does.
-        let version = match &parsed {
-            Ok(lock) => Some(lock.version),
-            Err(_) => toml::from_str::<Header>(source)
-                .ok()
-                .map(|header| header.version),
+        check_version(source, path)?;
+        v1::check_sizes(source, path).map_err(with_repair_hint)?;
+        let mut damage = None;
+        let targets = match v1::Lock::parse(source, path) {
+            Ok(lock) if lock.version > v1::VERSION => return Err(newer_format(path, lock.version)),
+            Ok(lock) => lock.into_targets(),
+            Err(error) => {
+                let found = find_damage(source).ok_or_else(|| with_repair_hint(error))?;
+                damage = Some(found);
+                salvage_targets(source, found, path)?
+            }
         };
-        if let Some(version) = version
-            && version > v1::VERSION
-        {
-            return Err(newer_format(path, version));
-        }
-        let lock = parsed.map_err(with_repair_hint)?;
-        lock.validate(source, path).map_err(with_repair_hint)?;
+        let file = FileState {
+            digest: Sha256::of(source),
+            damage,
+            ends_in_size: v1::salvage::ends_in_size(source),
+        };
         Ok(Self {
-            version: lock.version,
-            targets: lock.into_targets(),
+            file: Some(file),
+            ..Self::new(targets)
         })
     }
 
-    pub fn save(&self, root: &Path) -> Result<()> {
-        Ok(disk::save(&Self::path(root), self.to_toml()?.as_bytes())?)
+    /// Returns the [`Self::digest`] that it has when it is read again.
+    pub fn save(&self, root: &Path) -> Result<Sha256> {
+        let path = Self::path(root);
+        let source = self.to_toml()?;
+        if source.len() as u64 > MAX_BYTES {
+            let limit = text::size(MAX_BYTES);
+            let message = format!(
+                "{} would be larger than the limit of {limit}",
+                path.display()
+            );
+            return Err(Error::input(ErrorCode::TooLarge, message));
+        }
+        v1::check_sizes(&source, &path)?;
+        disk::save(&path, source.as_bytes())?;
+        Ok(Sha256::of(source))
     }
 
     fn to_toml(&self) -> Result<String> {
-        v1::Lock::new(self.version, &self.targets).to_toml()
+        v1::Lock::new(v1::VERSION, &self.targets).to_toml()
+    }
+
+    /// A hash of the text that it was read from.
+    pub fn digest(&self) -> Option<Sha256> {
+        Some(self.file?.digest)
+    }
+
+    pub fn damage(&self) -> Option<Damage> {
+        self.file?.damage
+    }
+
+    /// Does its file end with a package's size and no line end, so that digits may be lost?
+    pub fn ends_in_size(&self) -> bool {
+        self.file.is_some_and(|file| file.ends_in_size)
+    }
+
+    /// The entries of the target with this name.
+    pub fn entries_of(&self, name: &TargetName) -> &[LockedTarget] {
+        let start = self.targets.partition_point(|entry| entry.name < *name);
+        let end = self.targets.partition_point(|entry| entry.name <= *name);
+        &self.targets[start..end]
     }
 
     /// Each target's first entry.
@@ -111,7 +161,7 @@ impl Lock {
         name: &TargetName,
         wanted: &BTreeSet<ExtraOrGroup>,
     ) -> Result<&LockedTarget> {
-        let entries = || self.targets.iter().filter(|target| target.name == *name);
+        let entries = || self.entries_of(name).iter();
         let has_all = |entry: &&LockedTarget| {
             !entry
                 .without
@@ -127,6 +177,34 @@ impl Lock {
                 text::list(conflicting)
             ))
         })
+    }
+}
+
+fn find_damage(source: &str) -> Option<Damage> {
+    match conflict::first_marker(source) {
+        Some(line) => Some(Damage::ConflictMarkers(line)),
+        None => v1::salvage::is_cut_off(source).then_some(Damage::CutOff),
+    }
+}
+
+fn salvage_targets(source: &str, damage: Damage, path: &Path) -> Result<Vec<LockedTarget>> {
+    if damage == Damage::CutOff {
+        return Ok(v1::salvage::targets(source));
+    }
+    let sides = conflict::sides(source);
+    let mut targets = Vec::new();
+    for side in [sides.ours, sides.theirs] {
+        check_version(&side, path)?;
+        v1::check_sizes(&side, path)?;
+        targets.extend(v1::salvage::targets(&side));
+    }
+    Ok(targets)
+}
+
+fn check_version(source: &str, path: &Path) -> Result<()> {
+    match v1::stated_version(source) {
+        Some(version) if version > v1::VERSION => Err(newer_format(path, version)),
+        _ => Ok(()),
     }
 }
 
@@ -229,6 +307,48 @@ source = "-e ./lib"
         ] {
             assert_eq!(parse(source).unwrap().to_toml().unwrap(), source);
         }
+    }
+
+    #[test]
+    fn a_large_lock_reads_like_a_small_one() {
+        let (head, targets) = EVERY_KEY.split_once("\n[[targets]]").unwrap();
+        let source = head.to_owned() + &format!("\n[[targets]]{targets}").repeat(400);
+        assert_eq!(parse(&source).unwrap().to_toml().unwrap(), source);
+    }
+
+    #[test]
+    fn a_lock_that_is_cut_off_at_any_byte_parses_or_is_known_to_be_cut_off() {
+        for length in 0..EVERY_KEY.len() {
+            let source = &EVERY_KEY[..length];
+            let lock = parse(source).unwrap_or_else(|error| panic!("{error}\n{source}"));
+            assert!(matches!(lock.damage(), None | Some(Damage::CutOff)));
+        }
+    }
+
+    #[test]
+    fn a_package_that_is_cut_off_keeps_its_pin() {
+        let (start, _) = EVERY_KEY.split_once("linux_x86_64.whl").unwrap();
+        let lock = parse(start).unwrap();
+        assert_eq!(lock.targets[0].packages[0].label(), "2.4.0+cu121");
+    }
+
+    #[test]
+    fn a_conflict_gives_the_pins_of_both_sides() {
+        let conflict = "<<<<<<< a\nversion = \"1.0\"\n=======\nversion = \"2.0\"\n>>>>>>> b\n";
+        let lock = parse(&EVERY_KEY.replace("version = \"1.0\"\n", conflict)).unwrap();
+        let clips = lock
+            .targets
+            .iter()
+            .filter_map(|entry| entry.packages.get(1));
+        let versions = text::list(clips.map(|clip| &clip.version));
+        assert_eq!(versions, "1.0 and 2.0");
+    }
+
+    #[test]
+    fn a_newer_format_on_one_side_of_a_conflict_is_named() {
+        let conflict = "<<<<<<< a\nversion = 1\n=======\nversion = 2\n>>>>>>> b\n";
+        let error = error_after("version = 1\n", conflict);
+        assert_eq!(error.code, ErrorCode::NewerLock);
     }
 
     #[test]

@@ -4,12 +4,15 @@
 //! It therefore works unchanged behind any mirror.
 //!
 //! Each target also records what the manifest [`Asked`] of it. Comparing that with the manifest
-//! tells whether the lock is out of date, with no solve and no network.
+//! tells whether the lock is out of date, with no solve and no network. Whether it is right is
+//! for `lock_check/` to say.
 //!
-//! The bytes of the file are decided in `v1.rs` and `v1/` alone. The types in the other files can
+//! The bytes of the file are decided in `v1/` alone. The types in the other files can
 //! be renamed and rearranged without changing the format.
 
 mod asked;
+mod conflict;
+mod damage;
 mod input;
 mod lockfile;
 mod package;

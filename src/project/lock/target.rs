@@ -1,4 +1,4 @@
-//! One target's solution, and whether it is whole and runs on a given machine.
+//! One target's solution, and whether it runs on a given machine.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -69,21 +69,6 @@ impl LockedTarget {
                     .only
                     .iter()
                     .any(|needing| extras_and_groups.contains(needing))
-        })
-    }
-
-    /// A package that another depends on and that is not there, as after a bad merge.
-    pub fn missing_dependency(&self) -> Option<MissingDependency> {
-        let names: BTreeSet<_> = self.packages.iter().map(|package| &package.name).collect();
-        self.packages.iter().find_map(|package| {
-            let missing = package
-                .dependencies
-                .iter()
-                .find(|name| !names.contains(name))?;
-            Some(MissingDependency {
-                name: missing.clone(),
-                dependent: package.name.clone(),
-            })
         })
     }
 
@@ -290,14 +275,6 @@ mod tests {
                 has: Glibc(17)
             }
         );
-    }
-
-    #[test]
-    fn a_dependency_that_is_not_locked_is_named() {
-        let mut target = target(&machine("8.0"));
-        target.packages[0].dependencies = vec!["numpy".parse().unwrap()];
-        let missing = target.missing_dependency().unwrap();
-        assert_eq!(missing.to_string(), "lacks numpy, which kernels needs");
     }
 
     #[test]

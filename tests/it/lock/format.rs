@@ -75,3 +75,27 @@ fn a_lock_with_crlf_line_endings_is_up_to_date() {
     project.write("gpuenv.lock", lock.replace('\n', "\r\n"));
     project.run("resolve --locked").ok();
 }
+
+#[test]
+fn ten_megabytes_of_junk_are_refused_in_little_memory() {
+    let (_server, project) = locked();
+    for line in [
+        "a = [[]]\n",
+        "[[targets]]\n",
+        "=======\n[[targets]]\n",
+        "[a.b]\n",
+        "1,",
+    ] {
+        let junk = line.repeat(10 * MIB / line.len());
+        project.write("gpuenv.lock", format!("version = 1\n{junk}"));
+        let ran = project.shell("ulimit -d 200000; gpuenv resolve --locked");
+        ran.exits(2).says("gpuenv.lock");
+    }
+}
+
+#[test]
+fn a_lock_past_the_limit_is_refused() {
+    let (_server, project) = locked();
+    project.write("gpuenv.lock", "\n".repeat(17 * MIB));
+    project.run("resolve").exits(2).says("limit of 16 MiB");
+}

@@ -17,6 +17,9 @@ use crate::project::lock::input::Input;
 use crate::text;
 
 const PYTHON_PREFIX: &str = "python: ";
+const INDEXES_PREFIX: &str = "indexes: ";
+/// It ends every list of indexes, so that none is empty.
+const DEFAULT_INDEX: &str = "default";
 
 /// How many bytes of a folder's fingerprint are written.
 const FINGERPRINT_BYTES: usize = 6;
@@ -30,6 +33,19 @@ pub fn asked_lines(inputs: &[Input]) -> Vec<String> {
 /// The Python that a line asks for, if it is that kind of line.
 pub fn python_in(line: &str) -> Option<&str> {
     line.strip_prefix(PYTHON_PREFIX)
+}
+
+/// The line that records the named indexes which are searched, in their order.
+pub fn indexes_line(names: &[String]) -> String {
+    let names = names.iter().map(String::as_str).chain([DEFAULT_INDEX]);
+    format!("{INDEXES_PREFIX}{}", text::join(names, ", "))
+}
+
+/// The named indexes that a line records, if it is that kind of line.
+pub fn indexes_in(line: &str) -> Option<Vec<String>> {
+    let names = line.strip_prefix(INDEXES_PREFIX)?.split(", ");
+    let named = names.filter(|name| *name != DEFAULT_INDEX);
+    Some(named.map(str::to_owned).collect())
 }
 
 fn lines_of(input: &Input) -> Vec<String> {

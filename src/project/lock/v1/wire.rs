@@ -1,32 +1,36 @@
-//! Format 1 of `gpuenv.lock`, and its conversions to and from the types that gpuenv works with.
+//! The keys of format 1, and their conversions to and from the types that gpuenv works with.
 //!
 //! This format is frozen: a key that is added, renamed or reordered here makes a new one. A single
 //! value, such as a driver or an index name, is written in the form that its type's parser reads.
 //! The tests in `lockfile.rs` pin all of it.
 
-pub mod fingerprint;
-pub mod spelling;
-
 use std::fmt;
 use std::ops::Not;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::asked::Asked;
-use super::{package, target};
+use super::spelling;
+use super::tables::{Table, TableKind, tables};
 use crate::cuda::{ArchSet, Capability, Driver, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     self, ExtraOrGroup, Glibc, IndexName, Location, Origin, PackageName, Platform, PythonVersion,
     Sha256, Version, WarningCode,
 };
+use crate::project::lock::asked::Asked;
+use crate::project::lock::{package, target};
 use crate::project::target_name::TargetName;
 use crate::text;
 
 pub const VERSION: u32 = 1;
 
-const HEADING: &str = "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.";
+pub const HEADING: &str =
+    "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.";
+
+/// A longer text is parsed a table at a time, which bounds the memory that it takes.
+const MAX_PARSED_AT_ONCE: usize = 256 << 10;
 
 /// The keys whose tables are written on one line.
 const INLINE_TABLES: &[&str] = &["gpus", "gpu", "warnings"];
@@ -36,6 +40,31 @@ const INLINE_TABLES: &[&str] = &["gpus", "gpu", "warnings"];
 pub struct Lock {
     pub version: u32,
     targets: Vec<LockedTarget>,
+}
+
+/// What stands before the first target.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Head {
+    version: u32,
+}
+
+/// One `[[targets]]`, as a document of its own.
+#[derive(Deserialize)]
+struct TargetTable {
+    targets: [LockedTarget; 1],
+}
+
+/// One `[[targets.packages]]`, as a document of its own.
+#[derive(Deserialize)]
+struct PackageTable {
+    targets: Packages,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Packages {
+    packages: [LockedPackage; 1],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -135,7 +164,46 @@ impl Lock {
     }
 
     pub fn parse(source: &str, path: &Path) -> Result<Self> {
-        text::parse_toml(source, path.display(), ErrorCode::BadLock)
+        if source.len() > MAX_PARSED_AT_ONCE {
+            return Self::parse_by_table(source, path);
+        }
+        let lock: Self = text::parse_toml(source, path.display(), ErrorCode::BadLock)?;
+        lock.validate(source, path)?;
+        Ok(lock)
+    }
+
+    pub(super) fn parse_by_table(source: &str, path: &Path) -> Result<Self> {
+        let mut lock = Self::new(VERSION, &[]);
+        for table in tables(source) {
+            match (table.kind, lock.targets.last_mut()) {
+                (TableKind::Head, _) => lock.version = parse_table::<Head>(table, path)?.version,
+                (TableKind::Package, Some(target)) => {
+                    let parsed: PackageTable = parse_table(table, path)?;
+                    target.packages.extend(parsed.targets.packages);
+                }
+                // A package before any target fails as a target.
+                (TableKind::Target | TableKind::Package, _) => {
+                    let parsed: TargetTable = parse_table(table, path)?;
+                    lock.targets.extend(parsed.targets);
+                }
+            }
+        }
+        lock.validate(source, path)?;
+        Ok(lock)
+    }
+
+    pub(super) fn target_in(table: Table) -> Option<target::LockedTarget> {
+        let [target] = parse_table::<TargetTable>(table, Path::new(""))
+            .ok()?
+            .targets;
+        Some(target.into())
+    }
+
+    pub(super) fn package_in(table: Table) -> Option<package::LockedPackage> {
+        let parsed: PackageTable = parse_table(table, Path::new("")).ok()?;
+        let [package] = parsed.targets.packages;
+        package.validate().ok()?;
+        Some(package.into())
     }
 
     pub fn to_toml(&self) -> Result<String> {
@@ -144,7 +212,7 @@ impl Lock {
     }
 
     /// Checks the rules that hold between a package's keys. `source` is the text that was parsed.
-    pub fn validate(&self, source: &str, path: &Path) -> Result<()> {
+    fn validate(&self, source: &str, path: &Path) -> Result<()> {
         for package in self.targets.iter().flat_map(|target| &target.packages) {
             let Err(reason) = package.validate() else {
                 continue;
@@ -157,6 +225,19 @@ impl Lock {
         }
         Ok(())
     }
+}
+
+/// The version of the format that a lock states, whichever that is.
+pub fn stated_version(source: &str) -> Option<u32> {
+    let mut lines = source.lines().take_while(|line| !line.starts_with('['));
+    let line = lines.find(|line| line.starts_with("version"))?;
+    let (_, number) = line.split_once('=')?;
+    number.trim().parse().ok()
+}
+
+fn parse_table<T: DeserializeOwned>(table: Table, path: &Path) -> Result<T> {
+    let place = format_args!("{} (from line {})", path.display(), table.first_line);
+    text::parse_toml(table.text, place, ErrorCode::BadLock)
 }
 
 enum InvalidPackage {
@@ -207,6 +288,11 @@ fn is_whole_commit(commit: &str) -> bool {
     matches!(commit.len(), 40 | 64) && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// A lock may hold a token in a URL's query, which the manifest's side of the comparison lacks.
+fn without_secrets(line: &str) -> String {
+    text::strip_literal_credentials(line)
+}
+
 fn convert_all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map(U::from).collect()
 }
@@ -222,7 +308,11 @@ impl From<LockedTarget> for target::LockedTarget {
             driver: target.driver,
             gpus: target.gpus.map(convert_all),
             asked: Asked {
-                lines: target.asked,
+                lines: target
+                    .asked
+                    .iter()
+                    .map(|line| without_secrets(line))
+                    .collect(),
             },
             warnings: convert_all(target.warnings),
             packages: convert_all(target.packages),
