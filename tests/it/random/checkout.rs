@@ -51,6 +51,10 @@ impl Checkout {
         fs::read_to_string(self.folder.join("gpuenv.lock")).unwrap()
     }
 
+    pub fn has_conflict_markers(&self) -> bool {
+        self.lock().contains("<<<<<<<")
+    }
+
     pub fn manifest(&self) -> Vec<String> {
         let text = fs::read_to_string(self.folder.join("gpuenv.toml")).unwrap();
         let mut manifest: toml::Table = text.parse().unwrap();

@@ -76,7 +76,7 @@ impl World {
         let lock = self.here().lock();
         let kind = match self.model.judge_lock(&self.here().manifest(), &lock) {
             Ok(_) => "clean".to_owned(),
-            Err(_) if lock.contains("<<<<<<<") => "conflicted".to_owned(),
+            Err(_) if self.here().has_conflict_markers() => "conflicted".to_owned(),
             Err(fault) => format!("wrongly clean: {fault}"),
         };
         self.note(&format!("git merge  # the lock is {kind}"));

@@ -88,6 +88,11 @@ impl World {
     pub fn take(&mut self, step: &Step) {
         self.step_number += 1;
         self.log.push(format!("{}. {step:?}", self.step_number));
+        // Only `resolve` mends conflict markers. Until one of these is due, they stay.
+        let needs_lock = matches!(step, Step::Install | Step::Edit(_) | Step::Kill(..));
+        if needs_lock && self.step_number > 1 && self.here().has_conflict_markers() {
+            self.shell("gpuenv resolve").ok();
+        }
         match step {
             Step::Install => {
                 self.shell("gpuenv install").ok();
