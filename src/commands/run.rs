@@ -16,7 +16,7 @@ use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::settings::variables;
-use crate::{python, target};
+use crate::{lock_check, python, target};
 
 pub struct RunOptions {
     pub target: Option<String>,
@@ -129,12 +129,13 @@ fn drift_warnings(lock: &Lock, target: &LockedTarget, generation: &Generation) -
     let installed: BTreeSet<_> = state.extras_and_groups.iter().cloned().collect();
     let entry = lock.entry_with(&target.name, &installed).unwrap_or(target);
     if state.locked != lock_digest(entry.python, entry.selected(&installed)) {
-        warnings.push(Warning::new(
-            WarningCode::StaleEnvironment,
-            format!(
+        let message = match lock_check::first_flaw(lock, &target.name) {
+            Some(flaw) => format!("the lock is wrong: {flaw}; `gpuenv resolve` mends it"),
+            None => format!(
                 "the lock has moved on since this environment was made; `{install}` updates it"
             ),
-        ));
+        };
+        warnings.push(Warning::new(WarningCode::StaleEnvironment, message));
     }
 
     let replaced = state
