@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::existing_lock::read_lock;
+use super::existing_lock::{check_target, read_lock};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::Result;
 use crate::install::ExtraAndGroupFlags;
 use crate::model::{IndexName, PackageName};
-use crate::project::{self, ExportedPackage, Lock, LockedPackage, LockedTarget, Manifest};
+use crate::project::{self, ExportedPackage, LockedPackage, Manifest};
 use crate::registry::CachePolicy;
-use crate::target::{self, LocalTarget, TargetFlags};
+use crate::target;
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
     let extras_and_groups = options.extras_and_groups.select(&manifest)?;
     let chosen = target::select_only_or_suitable(context, &lock, options.target.as_deref())?;
     let target = lock.entry_with(&chosen.name, &extras_and_groups)?;
-    check_is_up_to_date(context, &manifest, &lock, target)?;
+    check_target(context, &manifest, &lock, &target.name)?;
 
     let lacking_urls: Vec<_> = target
         .selected(&extras_and_groups)
@@ -57,32 +57,6 @@ pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
         ExportFormat::Pylock => project::to_pylock(target, &packages),
         ExportFormat::Requirements => project::to_requirements_txt(target, &packages),
     })
-}
-
-fn check_is_up_to_date(
-    context: &Context,
-    manifest: &Manifest,
-    lock: &Lock,
-    target: &LockedTarget,
-) -> Result<()> {
-    let flags = TargetFlags::default();
-    let specs = target::target_specs(
-        context,
-        manifest,
-        Some(lock),
-        &flags,
-        LocalTarget::Remembered,
-    )?;
-    if let Some(spec) = specs.iter().find(|spec| spec.name == target.name)
-        && let Some(change) = spec.changes(manifest, Some(lock)).first()
-    {
-        let message = format!(
-            "gpuenv.lock is out of date: target {} {change}",
-            target.name
-        );
-        return Err(Error::refusal(ErrorCode::StaleLock, message).hint("run `gpuenv resolve`"));
-    }
-    Ok(())
 }
 
 /// Asks the indexes where the packages' files are. The URLs hold no credentials.
