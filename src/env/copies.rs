@@ -6,7 +6,7 @@
 use std::io;
 use std::path::Path;
 
-use super::environments::Environments;
+use super::environments::{Environments, may_name_target};
 use super::old::{OldGeneration, is_generation};
 use super::v1::GenerationName;
 use super::{config, v2};
@@ -89,10 +89,9 @@ fn target_of_venv(environments: &Environments, preferred: &str) -> String {
     if venv != built_at(&environments.link(preferred))
         && let Some(venv) = venv
         && GenerationName::parse(&venv).is_some()
-        && let Some(owner) = venv.parent().map(disk::file_name)
-        && owner.starts_with(char::is_alphanumeric)
+        && let Some(owner) = venv.parent().filter(|it| may_name_target(it))
     {
-        return owner.to_owned();
+        return disk::file_name(owner).to_owned();
     }
     preferred.to_owned()
 }

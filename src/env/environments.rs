@@ -9,6 +9,7 @@ use super::{users, v2};
 use crate::disk::{self, Lease, ProcessId};
 use crate::error::{Error, ErrorCode, Result};
 use crate::progress::Progress;
+use crate::project::TargetName;
 
 /// An install may remove a generation between the moments when it is opened and held.
 const HOLD_ATTEMPTS: usize = 3;
@@ -194,8 +195,9 @@ impl Environments {
     }
 }
 
-fn may_name_target(path: &Path) -> bool {
-    disk::file_name(path).starts_with(char::is_alphanumeric)
+/// Not so `_kept`, or the `lost+found` of a file system that is mounted here.
+pub(super) fn may_name_target(path: &Path) -> bool {
+    disk::file_name(path).parse::<TargetName>().is_ok()
 }
 
 /// Fails if something of the user's stands where gpuenv keeps a link.

@@ -113,6 +113,7 @@ fn a_large_generation_is_out_of_the_project_at_once_and_deleted_later() {
     upgrade(&project, "3");
     let found = project.shell("find . -name 3001.pyc").ok();
     assert_eq!(found.stdout, "");
+    assert!(project.path("../home/.cache/gpuenv/trash-v1").exists());
     project.shell("rm -r .gpuenv").ok();
     wait_until_there_is_no_trash(&project);
 }
