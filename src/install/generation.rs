@@ -17,6 +17,7 @@ use crate::env::{
     Retirer, VenvSpec,
 };
 use crate::error::{ErrorCode, Result};
+use crate::lock_check::SwapCheck;
 use crate::model::{ExtraOrGroup, Warning, WarningCode};
 use crate::python::{self, Interpreter};
 use crate::settings::LinkMode;
@@ -32,6 +33,7 @@ pub struct GenerationBuilder<'a> {
     pub wanted: &'a WantedEnvironment,
     /// Where the user's files come from.
     pub predecessor: Option<&'a OldGeneration>,
+    pub lock_check: SwapCheck<'a>,
     pub swap: &'a Swap<'a>,
     pub retirer: &'a Retirer<'a>,
 }
@@ -48,6 +50,7 @@ impl<'a> GenerationBuilder<'a> {
         let python = self.interpreter(old)?;
         let old = old.filter(|old| self.wanted.can_reuse(old));
         let mut packages = self.gather_packages(old, report)?;
+        self.lock_check.run(&packages)?;
         packages.extend(self.seed(old, &python, report)?);
         packages.sort_by(|a, b| a.identity.name.cmp(&b.identity.name));
 

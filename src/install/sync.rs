@@ -18,6 +18,7 @@ use crate::context::Context;
 use crate::disk::Lease;
 use crate::env::{self, Environments, Generation, OldGeneration, Retirer};
 use crate::error::Result;
+use crate::lock_check::SwapCheck;
 use crate::model::{Dependency, ExtraOrGroup};
 use crate::project::{LockedTarget, Manifest};
 use crate::resolver::{Resolved, locked_preferences};
@@ -45,6 +46,12 @@ pub fn sync_target(
         environments: preparer.context.environments(manifest.root()),
         cache: preparer.context.cache()?,
         resolved,
+        lock_check: SwapCheck {
+            context: preparer.context,
+            manifest,
+            options,
+            target,
+        },
         target_name: name,
         selected,
         wanted: WantedEnvironment::new(preparer, manifest, options, target, selected, &request)?,
@@ -71,6 +78,7 @@ struct TargetSync<'a> {
     environments: Environments,
     cache: &'a Path,
     resolved: &'a Resolved,
+    lock_check: SwapCheck<'a>,
     target_name: &'a str,
     selected: &'a BTreeSet<ExtraOrGroup>,
     request: BuildRequest<'a>,
@@ -133,6 +141,7 @@ impl TargetSync<'_> {
             request: &self.request,
             wanted: &self.wanted,
             predecessor: predecessor.as_ref(),
+            lock_check: self.lock_check,
             swap: &swap,
             retirer: &retirer,
         };
