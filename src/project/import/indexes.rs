@@ -2,12 +2,10 @@
 
 use indexmap::IndexSet;
 use toml_edit::Value;
-use url::Url;
-use uv_distribution_types::IndexLocations;
 
 use super::note::Note;
 use super::statement::IndexKind;
-use crate::settings::PYTORCH_URL;
+use crate::settings::{PYTORCH_URL, is_public_index};
 use crate::text;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -56,7 +54,8 @@ impl IndexOptions {
                 table.notes.push(Note::SwitchedOffIndex { url });
             } else if index.is_public_extra() {
                 table.notes.push(Note::PublicIndex { url });
-            } else if has_public_extra && index.kind == IndexKind::Default && !is_public(&url) {
+            } else if has_public_extra && index.kind == IndexKind::Default && !is_public_index(&url)
+            {
                 table.add(IndexKind::Extra, &url);
             } else {
                 table.add(index.kind, &url);
@@ -84,7 +83,7 @@ impl IndexOptions {
 
 impl ImportedIndex {
     fn is_public_extra(&self) -> bool {
-        self.kind == IndexKind::Extra && is_public(&self.location)
+        self.kind == IndexKind::Extra && is_public_index(&self.location)
     }
 }
 
@@ -107,18 +106,10 @@ impl IndexTable {
     }
 }
 
-/// Is this the index that pip and uv use when they are told of none?
-fn is_public(location: &str) -> bool {
-    let Ok(url) = Url::parse(location) else {
-        return false;
-    };
-    let built_in = IndexLocations::default();
-    let public = built_in.default_index();
-    public.is_some_and(|public| public.url().url().host_str() == url.host_str())
-}
-
 #[cfg(test)]
 mod tests {
+    use uv_distribution_types::IndexLocations;
+
     use super::*;
     use IndexKind::{Default as Main, Extra, Links};
 
