@@ -68,7 +68,7 @@ fn a_hostile_marker_is_refused_wherever_the_user_writes_it() {
             ("r.txt", format!("-e ./a ; {marker}"), "init -r r.txt"),
             (
                 "e.yml",
-                format!("dependencies: [pip: {list}]"),
+                format!("dependencies:\n- pip: {list}"),
                 "init -r e.yml",
             ),
             ("typed", format!("a; {marker}"), "init \"$(cat typed)\""),
