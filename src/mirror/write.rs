@@ -31,7 +31,7 @@ pub struct MirrorReport {
 
 /// Copies what is missing from a mirror.
 ///
-/// `resolve` gives the project's lock, which is then saved. It is not called for a site.
+/// `resolve` saves the project's lock, and gives it. It is not called for a site.
 pub fn write_mirror(
     context: &Context,
     request: &MirrorRequest,
@@ -51,7 +51,6 @@ pub fn write_mirror(
         site.contents(context, &dispatch)?
     } else if let Some(manifest) = &manifest {
         let resolved = resolve(manifest)?;
-        resolved.save(manifest)?;
         project_contents(context, &dispatch, manifest, &resolved)?
     } else {
         MirrorContents::default()
