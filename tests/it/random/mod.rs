@@ -50,7 +50,7 @@ fn step_count() -> usize {
 fn keeps_the_rules(seed: u64) -> bool {
     let mut dice = Dice::new(seed);
     let model = Model::new(&mut dice);
-    let steps = steps::plan(&mut dice, &model, step_count());
+    let steps = steps::plan(&mut dice, step_count());
     let mut world = World::new(seed, model);
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         for step in &steps {

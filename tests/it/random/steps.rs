@@ -1,7 +1,7 @@
 //! What a user may do, and the sequence of it that a seed stands for.
 
 use super::dice::Dice;
-use super::model::{APPLICATIONS, LIBRARIES, Model, NEWEST};
+use super::model::{APPLICATIONS, LIBRARIES, NEWEST, STAPLES};
 
 /// The length of a round, which has every kind of step.
 pub const ROUND: usize = 26;
@@ -22,7 +22,7 @@ pub enum Step {
     Merge(Merge),
     /// A package that no lock has.
     PipInstall,
-    /// Another release of a locked package.
+    /// Another release of a package that stays in the lock, so that an install restores it.
     PipReplace {
         name: &'static str,
         version: usize,
@@ -73,10 +73,10 @@ pub enum Trigger {
 }
 
 /// `count` steps, in shuffled rounds. A longer plan starts with the shorter one of the same seed.
-pub fn plan(dice: &mut Dice, model: &Model, count: usize) -> Vec<Step> {
+pub fn plan(dice: &mut Dice, count: usize) -> Vec<Step> {
     let mut steps = vec![Step::Install];
     while steps.len() <= count {
-        let mut round = round(dice, model);
+        let mut round = round(dice);
         dice.shuffle(&mut round);
         steps.extend(round);
     }
@@ -84,8 +84,7 @@ pub fn plan(dice: &mut Dice, model: &Model, count: usize) -> Vec<Step> {
     steps
 }
 
-fn round(dice: &mut Dice, model: &Model) -> [Step; ROUND] {
-    let names: Vec<_> = model.names().collect();
+fn round(dice: &mut Dice) -> [Step; ROUND] {
     let milestones = ["", "pyvenv.cfg", "bin/pip", "gpuenv/state.json"];
     let other_victims = [
         Victim::Add(requirement(dice)),
@@ -118,7 +117,7 @@ fn round(dice: &mut Dice, model: &Model) -> [Step; ROUND] {
         Step::Merge(Merge::Colliding(dice.pick(&LIBRARIES))),
         Step::PipInstall,
         Step::PipReplace {
-            name: dice.pick(&names),
+            name: dice.pick(&STAPLES),
             version: 1 + dice.below(NEWEST),
         },
         write_in_venv(dice, &[".", "bin", "etc/jupyter", "SITE"]),

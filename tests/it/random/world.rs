@@ -216,15 +216,7 @@ impl World {
     }
 
     fn pip_replace(&mut self, name: &str, version: usize) {
-        // pip removes the whole folder of a package, with what the user put in it.
-        let folder = Path::new(&site_packages()).join(name);
-        let here = self.here();
-        let is_in_lock = here.installed.iter().any(|pins| pins.contains_key(name));
-        let holds_user_file = here
-            .user_files
-            .iter()
-            .any(|file| file.path.starts_with(&folder));
-        if is_in_lock && !holds_user_file && self.pip(&format!("{name}=={version}")) {
+        if self.here().installed.is_some() && self.pip(&format!("{name}=={version}")) {
             let pins = self.here_mut().installed.as_mut().unwrap();
             pins.insert(name.to_owned(), version);
         }
