@@ -195,6 +195,23 @@ mod tests {
     }
 
     #[test]
+    fn a_library_for_another_vendor_counts_for_glibc_unless_one_is_loaded_per_toolkit() {
+        let binary = |main, glibc| Binary {
+            main,
+            glibc: Some(Glibc(glibc)),
+            ..Binary::default()
+        };
+        let scan = Scan {
+            binaries: vec![binary(Some(Library::default()), 17), binary(None, 32)],
+            ..Scan::default()
+        };
+        let mut rules = PackageRules::default();
+        assert_eq!(scan.glibc(&rules), Some(Glibc(32)));
+        rules.per_toolkit = true;
+        assert_eq!(scan.glibc(&rules), Some(Glibc(17)));
+    }
+
+    #[test]
     fn weaker_evidence_gives_the_minor_but_never_the_major() {
         let evidence = [None, toolkit("12"), toolkit("11.8"), toolkit("12.4")];
         assert_eq!(choose_toolkit(&evidence), toolkit("12.4"));
