@@ -6,7 +6,7 @@ use pubgrub::{External, VersionSet};
 use rustc_hash::FxHashMap;
 
 use super::proof::Leaf;
-use crate::model::Rules;
+use crate::model::{PackageName, Rules};
 use crate::solve::agreement::{self, Topic};
 use crate::solve::candidates::CandidateSet;
 use crate::solve::edge::{Declaration, Dependencies, Edge};
@@ -41,6 +41,18 @@ pub struct DependencyFact {
     pub allowed: CandidateSet,
     /// By how they read.
     pub declarations: BTreeMap<String, Declaration>,
+}
+
+impl DependencyFact {
+    /// The names in those of its declarations that are constraints.
+    pub fn constrained(&self) -> impl Iterator<Item = &PackageName> {
+        self.declarations
+            .values()
+            .filter_map(|declaration| match declaration {
+                Declaration::Constraint(constraint) => Some(&constraint.name),
+                Declaration::Dependency(_) => None,
+            })
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -16,7 +16,7 @@ pub struct Refusal {
     pub headline: String,
     /// The rejected builds that the proof rests on. Any of them might have done otherwise.
     pub passed_over: Vec<Candidate>,
-    /// The packages that the proof requires, or whose builds it passes over.
+    /// The packages that the proof requires or constrains, or whose builds it passes over.
     pub involved: BTreeSet<PackageName>,
     /// Boxed, like `settings`.
     pub effort: Box<Effort>,

@@ -9,7 +9,6 @@ use super::statement::{Availability, ExplanationStatement, QuotedSettings, Requi
 use super::subject::SentenceSubject;
 use crate::error::{Error, Result};
 use crate::solve::candidates::{Candidate, CandidateSet, Rejection};
-use crate::solve::edge::Declaration;
 use crate::solve::list_cache::ListCache;
 use crate::solve::node::ListName;
 use crate::solve::problem::Problem;
@@ -48,9 +47,16 @@ pub fn refusal(
         .collect();
     let required = facts.dependencies.keys().map(|link| &link.to.package);
     let rejected = passed_over.iter().map(|build| &build.info.build.name);
+    // A constraint may name the package by its family, or by one that it stands in for.
+    let declared = facts.dependencies.values();
+    let constrained = declared.flat_map(DependencyFact::constrained);
     Ok(Refusal {
         headline: headline(&task.target, rules, lists, &facts, &passed_over),
-        involved: required.chain(rejected).cloned().collect(),
+        involved: required
+            .chain(rejected)
+            .chain(constrained)
+            .cloned()
+            .collect(),
         passed_over,
         effort: Box::new(state.effort),
         statements: selector.statements(),
@@ -129,10 +135,9 @@ impl FactSelector<'_> {
 
     fn required(&self, name: &ListName, fact: &DependencyFact) -> Required {
         let versions = if fact.declarations.len() <= MAX_DECLARATIONS {
-            let declarations: Vec<_> = fact.declarations.values().cloned().collect();
+            let declarations = fact.declarations.values().cloned().collect();
             // A constraint holds beside the requirement, for each of the builds.
-            let is_constraint = |other| matches!(other, &Declaration::Constraint(_));
-            if fact.dependents.has_several() && !declarations.iter().any(is_constraint) {
+            if fact.dependents.has_several() && fact.constrained().next().is_none() {
                 Versions::OneOf(declarations)
             } else {
                 Versions::AllOf(declarations)

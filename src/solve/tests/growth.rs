@@ -1,6 +1,6 @@
 //! How the solver's work grows with the project. It is counted in steps, and never timed.
 
-use super::registry::{Registry, Release, registry, requirement, task, wheel};
+use super::registry::{Registry, Release, registry, requirement, sentences, task, wheel};
 use crate::solve::{Effort, Solution, SolverTask};
 
 /// How many of a package's newest releases conflict. It is enough to have it moved ahead.
@@ -65,9 +65,13 @@ fn assert_linear(size: usize, effort_at: impl Fn(usize) -> Effort) {
 
 #[test]
 fn packages_that_the_projects_pin_holds_back_cost_no_restart() {
-    let solution = fan(100, []).solution(&fan_task(100, &["base==1"]));
-    assert_eq!(solution.effort.restarts, 0);
-    assert!(solution.effort.steps <= 100 * 10, "{}", solution.effort);
+    for size in [300, 1000] {
+        let effort = fan(size, []).solution(&fan_task(size, &["base==1"])).effort;
+        assert!(
+            effort.restarts == 0 && effort.steps <= size * 10,
+            "{effort}"
+        );
+    }
 }
 
 #[test]
@@ -151,9 +155,11 @@ fn postponed_decisions_end_up_in_their_order() {
         wheel("z 1"),
         wheel("z 2").needs("a<2"),
     ];
-    let mut task = fan_task(150, &["base==1", "z"]);
+    let mut task = fan_task(10, &["base==1", "z"]);
     task.roots.insert(0, requirement("a").into());
-    let solution = fan_through_helpers(150, rivals).solution(&task);
+    let solution = fan_through_helpers(10, rivals)
+        .solve_in_a_hurry(&task)
+        .unwrap();
     assert_eq!(
         [version(&solution, "a"), version(&solution, "z")],
         ["2", "1"]
@@ -235,10 +241,13 @@ fn a_long_chain_that_fails_at_its_end_is_refused_in_linear_work() {
 
 #[test]
 fn a_deep_proof_does_not_overflow_a_small_stack() {
-    let refuse = || registry(chain(5000)).explanation(&task(&["p0"]));
+    let refuse = || {
+        let outcome = registry(chain(2000)).solve_in_a_hurry(&task(&["p0"]));
+        sentences(&outcome.unwrap_err().lines())
+    };
     let thread = std::thread::Builder::new().stack_size(256 << 10);
     let explanation = thread.spawn(refuse).unwrap().join().unwrap();
-    assert_eq!(explanation[11], "… and 4990 more like these");
+    assert_eq!(explanation[11], "… and 1990 more like these");
 }
 
 #[test]

@@ -76,6 +76,12 @@ fn a_refusal_names_the_constraint_on_a_member() {
 }
 
 #[test]
+fn a_refusal_involves_the_family_whose_constraint_binds_a_member() {
+    let refusal = cupy().refusal(&constrained(&["modern"], "cupy<14.1"));
+    assert!(refusal.involved.contains(&name("cupy")));
+}
+
+#[test]
 fn an_override_on_a_member_replaces_the_requirement_on_its_family() {
     let task = overridden(&["cupy>=14.1"], "cupy-cuda12x==14.0");
     assert_eq!(cupy().pins(&task), ["cupy-cuda12x 14.0"]);

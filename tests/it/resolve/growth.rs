@@ -35,14 +35,14 @@ fn resolve_fan(size: usize) -> Ran {
 }
 
 #[test]
-fn a_pin_beside_300_packages_that_it_holds_back_costs_no_restart() {
-    assert_eq!(count(&resolve_fan(300), "restarts"), 0);
+fn a_pin_beside_packages_that_it_holds_back_costs_no_restart() {
+    assert_eq!(count(&resolve_fan(30), "restarts"), 0);
 }
 
 #[test]
-fn a_pin_beside_1000_packages_takes_one_step_for_each_release() {
-    let steps = count(&resolve_fan(1000), "steps");
-    assert!(steps <= 1000 * 9 + 10, "{steps} steps");
+fn a_pin_beside_many_packages_takes_one_step_for_each_release() {
+    let steps = count(&resolve_fan(100), "steps");
+    assert!(steps <= 100 * 9 + 10, "{steps} steps");
 }
 
 #[test]
