@@ -228,7 +228,7 @@ fn to_metadata(source: SourceMetadata) -> Arc<Metadata> {
     Arc::new(Metadata {
         requires: to_requirements(source.dependencies),
         requires_python: source.requires_python,
-        extras: None,
+        extras: source.extras,
     })
 }
 

@@ -117,3 +117,16 @@ fn an_extra_that_is_only_declared_or_only_used_is_known() {
         .ok()
         .never_says("no extra");
 }
+
+#[test]
+fn of_a_local_packages_extras_only_an_undeclared_one_gets_the_warning() {
+    let server = Server::new();
+    let project = Project::needing(&server, "lib[empty,typo] @ ./lib");
+    let pyproject = "[project]\nname = 'lib'\nversion = '1'\noptional-dependencies.empty = []";
+    project.write("lib/pyproject.toml", pyproject);
+    project
+        .run(&format!("resolve {A100}"))
+        .ok()
+        .says("lib 1 has no extra `typo`; it has `empty`")
+        .never_says("no extra `empty`");
+}
