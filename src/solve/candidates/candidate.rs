@@ -128,17 +128,13 @@ fn gpu_rejection(
 
 /// The manifest's `cuda` holds the primary framework to its version, and the others to its major.
 fn breaks_cuda_pin(task: &SolverTask, rules: &Rules, info: &BuildInfo) -> bool {
-    let Some(pin) = task.policy.cuda else {
+    let (Some(pin), Some(toolkit)) = (task.policy.cuda, info.facts.toolkit) else {
         return false;
     };
     let name = &info.build.name;
     if task.target.hardware.is_cpu() || !rules.for_package(name).is(Role::Framework) {
         return false;
     }
-    let Some(toolkit) = info.facts.toolkit else {
-        // Otherwise the hardware rules out a CPU build, which would get the blame for the pin.
-        return task.ignores_hardware() && info.build.is_labelled_cpu();
-    };
     if rules.is_primary_framework(name) {
         !pin.matches(toolkit)
     } else {

@@ -94,17 +94,6 @@ fn the_cuda_pin_chooses_the_variant_and_cpu_targets_ignore_it() {
 }
 
 #[test]
-fn a_release_that_the_cuda_pin_holds_back_is_not_blamed_on_a_cpu_build() {
-    let server = torch_history("2.14.1");
-    server.add_variant("cpu", &torch("1.2.0+cpu", "", ""));
-    Project::new(&server, "cuda = 'cu91'\ndependencies = ['torch']")
-        .run("resolve --gpu 1070 --driver 390.30 --python 3.6")
-        .ok()
-        .says("0.4.0")
-        .never_says("held back");
-}
-
-#[test]
 fn the_cuda_pin_takes_a_newer_variant_before_an_older_default_build() {
     let server = torch_history("2.14.1");
     let project = Project::new(&server, "cuda = '12.6'\ndependencies = ['torch']");
