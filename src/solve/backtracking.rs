@@ -5,7 +5,8 @@ use pubgrub::VersionSet;
 use super::candidates::{CandidateList, GpuFit};
 use super::edge::Dependencies;
 use super::fetcher::Fetcher;
-use super::node::{ListName, Node};
+use super::list_name::ListName;
+use super::node::Node;
 use super::priority::Priority;
 use super::state::{Interrupt, SolverState, Tries};
 

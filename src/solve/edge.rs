@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::agreement::Demand;
 use super::candidates::{CandidateList, CandidateSet};
-use super::node::{ListName, Node};
+use super::list_name::ListName;
+use super::node::Node;
 use super::unavailable::UnavailableReason;
 use crate::model::{Requirement, specifiers};
 use crate::text;

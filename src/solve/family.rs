@@ -4,7 +4,7 @@
 
 use super::candidates::{CandidateList, CandidateSet};
 use super::edge::Edge;
-use super::node::ListName;
+use super::list_name::ListName;
 use super::problem::Problem;
 use crate::model::{PackageName, Requirement};
 

@@ -6,7 +6,7 @@ use std::task::Poll;
 
 use super::candidates::{Candidate, CandidateList};
 use super::list_cache::ListCache;
-use super::node::ListName;
+use super::list_name::ListName;
 use super::prefetch::{Prefetcher, Urgency};
 use super::priority::{DecisionOrder, Priority};
 use super::problem::Problem;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use uv_platform_tags::Tags;
 
 use super::candidates::{CandidateList, CandidateSet};
-use super::node::ListName;
+use super::list_name::ListName;
 use super::problem::Problem;
 use crate::error::Result;
 use crate::model::{Family, PackageName};

@@ -42,7 +42,7 @@
 //! | Step | Files |
 //! |---|---|
 //! | The question | `task`, `source`, `problem`, `bounds`, `extras` |
-//! | Candidates | `candidates/`, `list_cache`, `prefetch`, `fetcher` |
+//! | Candidates | `candidates/`, `list_name`, `list_cache`, `prefetch`, `fetcher` |
 //! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family` |
 //! | The search | `solver` (start here), `search`, `trail`, `provider`, `state` |
 //! | Its order | `priority`, `backtracking`, `effort` |
@@ -61,6 +61,7 @@ mod extras;
 mod family;
 mod fetcher;
 mod list_cache;
+mod list_name;
 mod node;
 mod prefetch;
 mod priority;

@@ -5,30 +5,8 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::agreement::Topic;
-use crate::model::{ExtraName, PackageName};
-
-/// The name of a candidate list. A family may have the same name as a package: jax is both.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ListName {
-    pub package: PackageName,
-    pub is_family: bool,
-}
-
-impl ListName {
-    pub fn package(name: &PackageName) -> Self {
-        Self {
-            package: name.clone(),
-            is_family: false,
-        }
-    }
-
-    pub fn family(name: &PackageName) -> Self {
-        Self {
-            package: name.clone(),
-            is_family: true,
-        }
-    }
-}
+use super::list_name::ListName;
+use crate::model::ExtraName;
 
 /// The order of the variants breaks ties between priorities, and so can change a solution.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::{Candidate, CandidateList, GpuFit};
 use super::list_cache::ListCache;
-use super::node::ListName;
+use super::list_name::ListName;
 use super::problem::Problem;
 use super::source::{MetadataPurpose, MetadataResponse};
 use crate::model::{ExtraName, Metadata, PackageName, Requirement, Role, is_pinned};

@@ -11,7 +11,7 @@ use uv_pep508::MarkerEnvironment;
 
 use super::bounds::Bounds;
 use super::extras::{Extras, ExtrasCache};
-use super::node::ListName;
+use super::list_name::ListName;
 use super::source::CandidateSource;
 use super::task::{SolveMode, SolverTask};
 use crate::error::Result;

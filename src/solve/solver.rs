@@ -8,7 +8,7 @@ use super::effort::Effort;
 use super::explain::{self, Refusal};
 use super::extract;
 use super::fetcher::Fetcher;
-use super::node::ListName;
+use super::list_name::ListName;
 use super::problem::Problem;
 use super::provider::Provider;
 use super::search::{self, Stop};

@@ -10,7 +10,8 @@ use crate::model::{PackageName, Rules};
 use crate::solve::agreement::{self, Topic};
 use crate::solve::candidates::CandidateSet;
 use crate::solve::edge::{Declaration, Dependencies, Edge};
-use crate::solve::node::{ListName, Node};
+use crate::solve::list_name::ListName;
+use crate::solve::node::Node;
 use crate::solve::state::SolverState;
 use crate::solve::unavailable::UnavailableReason;
 

@@ -10,7 +10,7 @@ use super::subject::SentenceSubject;
 use crate::error::{Error, Result};
 use crate::solve::candidates::{Candidate, CandidateSet, Rejection};
 use crate::solve::list_cache::ListCache;
-use crate::solve::node::ListName;
+use crate::solve::list_name::ListName;
 use crate::solve::problem::Problem;
 use crate::solve::state::SolverState;
 use crate::solve::unavailable::UnavailableReason;
