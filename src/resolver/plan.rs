@@ -1,65 +1,28 @@
-//! Which targets of a lock must be solved, and the new lock once they are.
+//! Which targets of a lock must be solved.
+
+mod resolved;
+mod stale;
 
 use std::cmp::Reverse;
 
+pub use resolved::Resolved;
+use stale::StaleTargets;
+
 use super::options::ResolveOptions;
-use super::solve_loop::Resolver;
-use super::target::{SolveReason, TargetResolver, earlier_entry};
 use crate::build::has_file_changed;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{
     self, CheckPurpose, CheckRecord, Findings, IndexChange, LockChecker, UPDATE_HINT,
-    searched_indexes,
 };
-use crate::model::{PackageName, PackageSelection, Target, Warning, WarningCode};
-use crate::project::{Lock, LockedTarget, Manifest, ProjectLease, TargetName};
+use crate::model::{PackageName, PackageSelection, Target};
+use crate::project::{Lock, Manifest};
 use crate::target::{LocalTarget, TargetChange, TargetFlags, TargetSpec, target_specs};
-
-/// A lock that suits the manifest. It has not been written yet.
-pub struct Resolved {
-    pub lock: Lock,
-    pub old: Option<Lock>,
-    /// Says what was wrong with the old lock, if this one mends it.
-    pub mended: Option<Warning>,
-    /// Held from before the old lock was read, unless the caller holds it.
-    pub lease: Option<ProjectLease>,
-    pub record: CheckRecord,
-}
-
-impl Resolved {
-    pub fn has_changed(&self) -> bool {
-        let old = self.old.as_ref();
-        old.is_none_or(|old| old.damage().is_some() || old.targets != self.lock.targets)
-    }
-
-    pub fn save(&self, manifest: &Manifest) -> Result<()> {
-        let mut digest = self.old.as_ref().and_then(Lock::digest);
-        if self.has_changed() {
-            if let Some(lease) = &self.lease {
-                lease.ensure_held()?;
-            }
-            digest = Some(self.lock.save(manifest.root())?);
-        }
-        self.record.save(digest);
-        Ok(())
-    }
-}
 
 /// Making the plan solves nothing, and as a rule needs no request.
 pub enum LockPlan<'a> {
     NothingToSolve(Resolved),
     Solve(StaleTargets<'a>),
-}
-
-pub struct StaleTargets<'a> {
-    manifest: &'a Manifest,
-    options: &'a ResolveOptions,
-    /// Its lock has the entries of the old one that stay as they are.
-    unsolved: Resolved,
-    stale: Vec<TargetSpec>,
-    findings: Findings,
-    has_several_targets: bool,
 }
 
 impl<'a> LockPlan<'a> {
@@ -133,90 +96,6 @@ impl<'a> LockPlan<'a> {
             Self::NothingToSolve(resolved) => resolved.has_changed(),
             Self::Solve(_) => true,
         }
-    }
-}
-
-impl StaleTargets<'_> {
-    pub fn solve(self, resolver: &Resolver) -> Result<Resolved> {
-        let mut entries = self.unsolved.lock.targets.clone();
-        for spec in &self.stale {
-            let first = entries.len();
-            match self.solve_target(resolver, spec, &mut entries) {
-                Err(error) if self.has_several_targets => {
-                    return Err(error.about(format!("target {}", spec.name)));
-                }
-                outcome => outcome?,
-            }
-            self.record_indexes(&spec.name, &mut entries[first..]);
-        }
-        let mended = self.mended_warning();
-        let mut resolved = Resolved {
-            lock: Lock::new(entries),
-            ..self.unsolved
-        };
-        resolved.mended = mended.filter(|_| resolved.has_changed());
-        Ok(resolved)
-    }
-
-    /// Gives a target one entry for each way to choose among conflicting extras.
-    fn solve_target(
-        &self,
-        resolver: &Resolver,
-        spec: &TargetSpec,
-        entries: &mut Vec<LockedTarget>,
-    ) -> Result<()> {
-        resolver.scanner.renew_budget();
-        let old = self.unsolved.old.as_ref();
-        let is_damaged = old.is_some_and(|old| old.damage().is_some());
-        let reason = if is_damaged || self.findings.has_flaw_in(&spec.name) {
-            SolveReason::Mend
-        } else {
-            SolveReason::Update
-        };
-        let mut python = None;
-        for without in self.manifest.forks() {
-            let before = old.and_then(|old| earlier_entry(old, spec, &without));
-            let target = TargetResolver {
-                resolver,
-                manifest: self.manifest,
-                options: self.options,
-                spec,
-                reason,
-                without: &without,
-                before: before.as_ref(),
-                others: entries,
-            };
-            let entry = target.resolve(python)?;
-            python = Some(entry.python);
-            entries.push(entry);
-        }
-        Ok(())
-    }
-
-    /// A change of indexes that moves no package must still change the lock, or a machine that
-    /// remembers the earlier ones would call it out of date whatever is committed.
-    fn record_indexes(&self, target: &TargetName, solved: &mut [LockedTarget]) {
-        let Some(old) = self.unsolved.old.as_ref().map(|old| old.entries_of(target)) else {
-            return;
-        };
-        let searched = searched_indexes(self.manifest);
-        let was_recorded = old.iter().any(|entry| entry.asked.indexes().is_some());
-        let mut changes = self.findings.index_changes.iter();
-        let is_only_change = changes.any(|(name, _)| name == target) && old == solved;
-        if is_only_change || (was_recorded && !searched.is_empty()) {
-            for entry in solved {
-                entry.asked.record_indexes(&searched);
-            }
-        }
-    }
-
-    fn mended_warning(&self) -> Option<Warning> {
-        let cause = match self.unsolved.old.as_ref()?.damage() {
-            Some(damage) => format!("it {damage}"),
-            None => self.findings.flaws.first()?.to_string(),
-        };
-        let message = format!("mended gpuenv.lock ({cause}); commit it");
-        Some(Warning::new(WarningCode::LockMended, message))
     }
 }
 
