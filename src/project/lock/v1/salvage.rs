@@ -10,6 +10,9 @@ use crate::model::IndexName;
 use crate::project::lock::package::LockedPackage;
 use crate::project::lock::target::LockedTarget;
 
+/// A merge breaks a few tables. Past this many the text is junk, and the rest is not read.
+const MAX_BROKEN_TABLES: usize = 1000;
+
 /// The keys that a table which does not parse can end with, if it has merely lost its other lines.
 const EARLY_KEYS: [&str; 11] = [
     "name", "without", "python", "platform", "glibc", "driver", "gpus", "version", "index",
@@ -20,19 +23,25 @@ const EARLY_KEYS: [&str; 11] = [
 pub fn targets(source: &str) -> Vec<LockedTarget> {
     let mut targets = Vec::new();
     let mut current: Option<LockedTarget> = None;
+    let mut broken = 0;
     for table in tables(source) {
         match table.kind {
             TableKind::Head => {}
             TableKind::Target => {
                 targets.extend(current.take());
                 current = Lock::target_in(whole_lines(table));
+                broken += usize::from(current.is_none());
             }
             TableKind::Package => {
                 if let Some(target) = &mut current {
                     let package = Lock::package_in(whole_lines(table));
+                    broken += usize::from(package.is_none());
                     target.packages.extend(package.or_else(|| pin(table.text)));
                 }
             }
+        }
+        if broken > MAX_BROKEN_TABLES {
+            break;
         }
     }
     targets.extend(current);
