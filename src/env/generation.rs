@@ -1,12 +1,10 @@
-//! A generation that has been built, and whether it is still as it was built.
+//! A generation that has been built, and whether it is still where it was built.
 
-use std::convert::Infallible;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::batch::{self, Batch};
-use super::layout::{Layout, OpenFolders, is_bytecode, site_packages};
+use super::layout::{Layout, site_packages};
 use super::state::{GenerationState, PackageRecord};
 use super::transfer::is_same_file;
 use super::user_package::UserPackage;
@@ -86,57 +84,6 @@ impl Generation {
         WheelContents::read(&self.path.join(v1::private_file(name, WheelContents::FILE)))
     }
 
-    /// For each of `state.packages`, its list of files if all of them are there and unchanged.
-    pub fn check(&self) -> Vec<Option<WheelContents>> {
-        let packages = &self.state.packages;
-        let Ok(folders) = OpenFolders::open(&self.path, self.state.python.version) else {
-            return vec![None; packages.len()];
-        };
-        let mut contents = map_in_parallel(packages, |package| self.contents_if_installed(package));
-        for index in self.damaged_packages(&folders, &contents) {
-            contents[index] = None;
-        }
-        contents
-    }
-
-    fn contents_if_installed(&self, package: &PackageRecord) -> Option<WheelContents> {
-        let exists = |path: &String| self.path.join(path).exists();
-        if !self.still_has(package) || !package.written.iter().all(exists) {
-            return None;
-        }
-        self.contents(&package.identity.name)
-    }
-
-    /// The indexes of the packages with a missing or changed member. One may come more than once.
-    fn damaged_packages(
-        &self,
-        folders: &OpenFolders,
-        contents: &[Option<WheelContents>],
-    ) -> Vec<usize> {
-        let python = self.state.python.version;
-        let packages = self.state.packages.iter().zip(contents);
-        let checks: Vec<_> = packages
-            .map(|(package, contents)| {
-                let contents = contents.as_ref()?;
-                Some(PackageCheck {
-                    layout: Layout::new(&package.identity.name, contents, python).ok()?,
-                    contents,
-                    lost: &package.lost,
-                })
-            })
-            .collect();
-        let member_counts = contents
-            .iter()
-            .map(|contents| contents.as_ref().map_or(0, |list| list.members.len()));
-        let damaged = map_in_parallel(&batch::split(member_counts), |batch| {
-            match &checks[batch.package] {
-                Some(check) if check.is_intact(batch, folders) => None,
-                _ => Some(batch.package),
-            }
-        });
-        damaged.into_iter().flatten().collect()
-    }
-
     /// Gives a package's files back their time, which a copy of the project has changed. Without
     /// it, every later check would have to read them.
     pub fn restore_times(&self, name: &PackageName, contents: &WheelContents) -> Result<()> {
@@ -161,64 +108,12 @@ impl Generation {
     }
 }
 
-/// What one package's files are compared with.
-struct PackageCheck<'a> {
-    layout: Layout<'a>,
-    contents: &'a WheelContents,
-    lost: &'a [String],
-}
-
-impl PackageCheck<'_> {
-    /// Every install runs this for each file, and one in `site-packages` costs only a `stat`.
-    fn is_intact(&self, batch: &Batch, folders: &OpenFolders) -> bool {
-        let members = &self.contents.members[batch.members.clone()];
-        members.iter().all(|member| {
-            let destination = self.layout.destination(&member.path);
-            let file = folders.locate(&destination);
-            member.is_at(file.folder, file.path, self.contents.stamp)
-                || is_bytecode(file.path)
-                || self.lost.contains(&member.path)
-        })
-    }
-}
-
-fn map_in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let Ok(results) = disk::in_parallel(items, |item| Ok::<_, Infallible>(map(item)));
-    results
-}
-
 #[cfg(test)]
 mod tests {
     use std::fs;
 
     use super::*;
     use crate::env::testing::{SITE, Sandbox};
-
-    /// Which of the packages `a` and `b` are intact after a file in `site-packages` is overwritten?
-    fn intact_after_writing(file: &str) -> Vec<bool> {
-        let sandbox = Sandbox::new();
-        let first = sandbox.package("a", &[("a.py", "one"), ("__pycache__/a.pyc", "one")]);
-        let second = sandbox.package("b", &[("b.py", "one"), ("a.py", "lost")]);
-        let generation = sandbox.generation("env", &[first, second]);
-        sandbox.write(&format!("env/{SITE}/{file}"), "two");
-        generation.check().iter().map(Option::is_some).collect()
-    }
-
-    #[test]
-    fn an_edit_of_the_same_size_damages_only_its_own_package() {
-        assert_eq!(intact_after_writing("b.py"), [true, false]);
-    }
-
-    #[test]
-    fn rewritten_bytecode_is_no_damage() {
-        assert_eq!(intact_after_writing("__pycache__/a.pyc"), [true, true]);
-    }
-
-    #[test]
-    fn a_package_that_another_installer_replaced_is_not_intact() {
-        let intact = intact_after_writing("a-1.dist-info/INSTALLER");
-        assert_eq!(intact, [false, true]);
-    }
 
     #[test]
     fn only_what_gpuenv_did_not_install_is_the_users() {

@@ -63,12 +63,17 @@ impl<'a> Layout<'a> {
                 return Err(error.about(&contents.file));
             }
         }
-        Ok(Self {
+        Ok(Self::of_installed(name, contents.dist_info()?, python))
+    }
+
+    /// For a wheel whose members were checked when it was installed.
+    pub fn of_installed(name: &'a PackageName, dist_info: &'a str, python: PythonVersion) -> Self {
+        Self {
             name,
             python,
-            dist_info: contents.dist_info()?,
+            dist_info,
             site: site_packages(python),
-        })
+        }
     }
 
     pub fn destination<'m>(&self, member: &'m str) -> Destination<'m> {

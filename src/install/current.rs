@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::env::{Environments, Generation, PackageFiles, PackageIdentity, PreparedPackage};
+use crate::env::{self, Environments, Generation, PackageFiles, PackageIdentity, PreparedPackage};
 use crate::python::Interpreter;
 use crate::store::WheelContents;
 
@@ -25,7 +25,7 @@ impl CheckedGeneration {
     pub fn new(generation: Generation, cache: &Path) -> Self {
         Self {
             python: Interpreter::query(&generation.state.python.executable, cache),
-            contents: generation.check(),
+            contents: env::check_packages(&generation),
             generation,
         }
     }

@@ -28,9 +28,7 @@ mod wheels;
 
 pub use archives::StoredArchive;
 pub use cache::Store;
-#[cfg(test)]
-pub use contents::StoredMember;
-pub use contents::WheelContents;
+pub use contents::{StoredMember, WheelContents};
 pub use download::{download, hash_file};
 pub use entry::StoreEntry;
 pub use fetcher::ScannedWheel;
