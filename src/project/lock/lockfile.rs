@@ -11,8 +11,8 @@ use crate::model::{ExtraOrGroup, Sha256};
 use crate::project::target_name::TargetName;
 use crate::{disk, text};
 
-/// A package takes about 300 bytes, so this holds a hundred targets of 500 packages each.
-const MAX_BYTES: u64 = 16 << 20;
+/// A package takes about 300 bytes, so this holds 400 targets of 500 packages each.
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Lock {

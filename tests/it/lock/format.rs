@@ -85,6 +85,7 @@ fn ten_megabytes_of_junk_are_refused_in_little_memory() {
         "=======\n[[targets]]\n",
         "[a.b]\n",
         "1,",
+        "\"\",\n",
     ] {
         let junk = line.repeat(10 * MIB / line.len());
         project.write("gpuenv.lock", format!("version = 1\n{junk}"));
@@ -94,8 +95,18 @@ fn ten_megabytes_of_junk_are_refused_in_little_memory() {
 }
 
 #[test]
+fn a_target_that_asks_for_twenty_megabytes_is_read() {
+    let (_server, project) = locked();
+    let line = format!("\"group dev: {}\",\n", "a".repeat(1000));
+    let asked = format!("asked = [\n{}", line.repeat(20_000));
+    let lock = project.read("gpuenv.lock");
+    project.write("gpuenv.lock", lock.replacen("asked = [", &asked, 1));
+    project.run("tree").ok();
+}
+
+#[test]
 fn a_lock_past_the_limit_is_refused() {
     let (_server, project) = locked();
-    project.write("gpuenv.lock", "\n".repeat(17 * MIB));
-    project.run("resolve").exits(2).says("limit of 16 MiB");
+    project.write("gpuenv.lock", "\n".repeat(65 * MIB));
+    project.run("resolve").exits(2).says("limit of 64 MiB");
 }

@@ -10,8 +10,10 @@ use crate::text;
 pub const TARGET_HEADER: &str = "[[targets]]";
 const PACKAGE_HEADER: &str = "[[targets.packages]]";
 
-/// The largest table in practice is a target's, with a line for each of the manifest's dependencies.
-const MAX_TABLE_BYTES: u64 = 1 << 20;
+/// By [`weight`]. The largest table in practice is a target's, with a line for each dependency.
+const MAX_TABLE_BYTES: usize = 1 << 20;
+/// The parser's memory goes by tokens, and a string on a line of its own is four, however long.
+const LISTED_STRING_WEIGHT: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TableKind {
@@ -71,21 +73,50 @@ fn header_kind(line: &str) -> Option<TableKind> {
 
 /// Refuses a text with a table that is too large to parse.
 pub fn check_sizes(source: &str, path: &Path) -> Result<()> {
-    let Some(table) = tables(source).find(|table| table.text.len() as u64 > MAX_TABLE_BYTES) else {
+    if source.len() <= MAX_TABLE_BYTES {
+        return Ok(());
+    }
+    let Some(table) = tables(source).find(|table| weight(table.text) > MAX_TABLE_BYTES) else {
         return Ok(());
     };
     let message = format!(
         "{}:{}: this table is larger than the limit of {}",
         path.display(),
         table.first_line,
-        text::size(MAX_TABLE_BYTES)
+        text::size(MAX_TABLE_BYTES as u64)
     );
     Err(Error::input(ErrorCode::TooLarge, message))
+}
+
+/// The size of a table, in which the lines of a list such as `asked` count for little.
+fn weight(table: &str) -> usize {
+    let line_weight = |line: &str| {
+        if is_listed_string(line) {
+            LISTED_STRING_WEIGHT
+        } else {
+            line.len()
+        }
+    };
+    table.split_inclusive('\n').map(line_weight).sum()
+}
+
+fn is_listed_string(line: &str) -> bool {
+    let rest = line.trim().strip_prefix('"');
+    let inner = rest.and_then(|rest| rest.strip_suffix("\","));
+    // Either would end a string, and let other tokens into the line.
+    inner.is_some_and(|inner| !inner.contains('"') && !inner.contains("'''"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_line_with_a_single_string_counts_for_less_than_its_size() {
+        assert_eq!(weight("    \"dependency: a\",\n"), LISTED_STRING_WEIGHT);
+        let several = "    \"a\", [], [], \"b\",\n";
+        assert_eq!(weight(several), several.len());
+    }
 
     #[test]
     fn each_header_starts_a_table() {
