@@ -1,30 +1,26 @@
-//! The manifest with all its tables merged, and what it asks of each target.
+//! The manifest with all its tables merged, and what it says of each target.
 
-use std::collections::{BTreeSet, HashSet};
-use std::hash::Hash;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::pyproject::{DependencyList, PyProject};
+use super::forks;
+use super::pyproject::PyProject;
 use super::schema::{ProjectTable, TargetTable};
-use super::{discovery, forks, uv_sources};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, ErrorCode};
 use crate::model::{
     Dependency, EditableMode, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest,
-    Sha256, Version, Warning, WarningCode,
+    Version, Warning,
 };
-use crate::project::lock::{Asked, Input, LockedPackage, fingerprint};
+use crate::project::lock::LockedPackage;
 use crate::project::target_name::TargetName;
-use crate::settings::{self, ProjectIndexes};
+use crate::settings::ProjectIndexes;
 use crate::{disk, text};
-
-/// Each fork is solved and locked separately, for every target.
-const MAX_FORKS: usize = 64;
 
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
     pub path: PathBuf,
     /// The text, for errors that show a line.
-    source: String,
+    pub(super) source: String,
     /// gpuenv's own keys, with what other tables of a `pyproject.toml` add to them.
     pub table: ProjectTable,
     /// The project's own name, if it has one.
@@ -44,131 +40,6 @@ pub struct Manifest {
     pub warnings: Vec<Warning>,
 }
 
-/// Reading.
-impl Manifest {
-    pub const FILE: &str = discovery::GPUENV_TOML;
-
-    /// The path of the manifest in `folder` or the nearest folder above.
-    pub fn locate(folder: &Path) -> Option<PathBuf> {
-        discovery::locate(folder)
-    }
-
-    /// Like [`Self::locate`], for a command that cannot do without one.
-    pub fn require(folder: &Path) -> Result<PathBuf> {
-        Self::locate(folder).ok_or_else(|| discovery::no_project(folder))
-    }
-
-    /// Reads the manifest in `folder` or the nearest folder above.
-    pub fn find(folder: &Path) -> Result<Self> {
-        let path = Self::require(folder)?;
-        Self::parse(&path, text::read(&path, text::LIMIT)?)
-    }
-
-    /// The file name in `path` decides the format.
-    pub fn parse(path: &Path, source: String) -> Result<Self> {
-        let mut manifest = Self {
-            path: path.to_owned(),
-            source,
-            ..Self::default()
-        };
-        if manifest.is_pyproject() {
-            manifest.add_pyproject(&PyProject::parse(path, &manifest.source)?)?;
-        } else {
-            manifest.table =
-                text::parse_toml(&manifest.source, path.display(), ErrorCode::BadManifest)?;
-            let root = manifest.root().to_owned();
-            manifest.warnings = uv_sources::follow_uv_toml(&root, &mut manifest.table.indexes)?;
-        }
-        for list in dependency_lists(&manifest.table) {
-            manifest.add_dependencies(list);
-        }
-        manifest.check_targets()?;
-        manifest.check_index_names()?;
-        manifest
-            .warnings
-            .extend(secret_warning(&manifest.path, &manifest.source));
-        Ok(manifest)
-    }
-
-    fn add_pyproject(&mut self, pyproject: &PyProject) -> Result<()> {
-        let project = &pyproject.project;
-        self.name = project.name.clone();
-        self.version = project.version.as_ref().and_then(|text| text.parse().ok());
-        self.installable = pyproject.is_installable();
-        self.table = pyproject.tool.gpuenv.clone();
-        if self.table.python.is_none() {
-            self.table.python = pyproject.python()?;
-        }
-        for list in pyproject.dependency_lists()? {
-            self.add_dependencies(list);
-        }
-
-        let uv = &pyproject.tool.uv;
-        uv.add_to(&mut self.table);
-        self.conflicts = uv.conflicts();
-        let sizes = self.conflicts.iter().map(Vec::len);
-        if sizes.fold(1, usize::saturating_mul) > MAX_FORKS {
-            return Err(pyproject.error(format!(
-                "[tool.uv] conflicts leaves more than {MAX_FORKS} combinations to lock"
-            )));
-        }
-        let root = self.root().to_owned();
-        let followed = uv_sources::follow(pyproject, &root, &mut self.table.indexes)?;
-        self.sources = followed.sources;
-        self.warnings = uv.warnings();
-        self.warnings.extend(followed.warnings);
-        Ok(())
-    }
-
-    fn add_dependencies(&mut self, list: DependencyList) {
-        for dependency in list.dependencies {
-            self.dependencies
-                .push((list.extra_or_group.clone(), dependency));
-        }
-        if let Some(extra_or_group) = list.extra_or_group {
-            self.extras_and_groups.insert(extra_or_group);
-        }
-    }
-
-    fn check_targets(&self) -> Result<()> {
-        for (name, target) in &self.table.targets {
-            let header = format!("targets.{name}");
-            let Some(gpus) = &target.gpus else {
-                let error = self.error_at(&header, &format!("target {name} has no `gpus`"));
-                return Err(error.hint("write `gpus = []` for CPU builds"));
-            };
-            if !gpus.is_empty() && target.platform.is_some_and(|platform| !platform.is_linux()) {
-                let message = format!("target {name} has GPUs, and macOS has no CUDA");
-                return Err(self.error_at(&header, &message).hint("write `gpus = []`"));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_index_names(&self) -> Result<()> {
-        for name in self.table.indexes.keys() {
-            // In a lock, `direct` stands for no index.
-            if name == "direct" || name.parse::<PackageName>().is_err() {
-                return Err(self.error_at(name, &format!("`{name}` cannot name an index")));
-            }
-        }
-        Ok(())
-    }
-
-    /// An error that shows the first line with `needle` in it.
-    pub fn error_at(&self, needle: &str, message: &str) -> Error {
-        let mut lines = self.source.lines();
-        let found =
-            lines.position(|line| line.contains(needle) && !line.trim_start().starts_with('#'));
-        let located = match found {
-            Some(index) => text::at_line(&self.source, index + 1, self.path.display(), message),
-            None => format!("{}: {message}", self.path.display()),
-        };
-        Error::input(ErrorCode::BadManifest, located)
-    }
-}
-
-/// What it says.
 impl Manifest {
     pub fn is_pyproject(&self) -> bool {
         disk::file_name(&self.path) == PyProject::FILE
@@ -233,7 +104,7 @@ impl Manifest {
         policy
     }
 
-    fn all_dependencies(&self) -> impl Iterator<Item = &Dependency> {
+    pub(super) fn all_dependencies(&self) -> impl Iterator<Item = &Dependency> {
         self.dependencies.iter().map(|(_, dependency)| dependency)
     }
 
@@ -265,167 +136,24 @@ impl Manifest {
         forks::forks(&self.conflicts)
     }
 
-    /// All that it asks of one target apart from its hardware. Indexes' URLs are left out, so that
-    /// a lock stays valid behind a mirror.
-    pub fn asked(&self, target: &str) -> Asked {
-        let policy = self.policy(target);
-        let mut inputs = self.policy_inputs(&policy);
-        if let Some(request) = self.python(target) {
-            inputs.push(Input::Python(request));
-        }
-        for (extra_or_group, dependency) in &self.dependencies {
-            inputs.push(Input::Dependency {
-                extra_or_group: extra_or_group.as_ref(),
-                dependency,
-            });
-        }
-        inputs.extend(self.origin_inputs(target));
-        inputs.extend(self.conflicts.iter().map(|set| Input::Conflict(set)));
-        for (index, entry) in &self.table.indexes {
-            for package in &entry.packages {
-                inputs.push(Input::IndexPackage { index, package });
-            }
-        }
-        Asked::new(&inputs)
+    /// An error that shows the first line with `needle` in it.
+    pub fn error_at(&self, needle: &str, message: &str) -> Error {
+        let mut lines = self.source.lines();
+        let found =
+            lines.position(|line| line.contains(needle) && !line.trim_start().starts_with('#'));
+        let located = match found {
+            Some(index) => text::at_line(&self.source, index + 1, self.path.display(), message),
+            None => format!("{}: {message}", self.path.display()),
+        };
+        Error::input(ErrorCode::BadManifest, located)
     }
-
-    fn origin_inputs(&self, target: &str) -> Vec<Input<'_>> {
-        let with_origin = self
-            .all_dependencies()
-            .filter(|other| other.origin.is_some());
-        let listed: HashSet<_> = with_origin.map(identity).collect();
-        let mut seen = HashSet::new();
-        let mut inputs = Vec::new();
-        // Groups that include each other repeat a folder, whose files need be read only once.
-        for dependency in self.origins(target, &[]) {
-            if !seen.insert(identity(dependency)) {
-                continue;
-            }
-            if !listed.contains(&identity(dependency)) {
-                inputs.push(Input::Source(dependency));
-            }
-            if let Some(fingerprint) = self.folder_fingerprint(dependency) {
-                let name = dependency.name();
-                inputs.push(Input::FolderMetadata { name, fingerprint });
-            }
-        }
-        inputs
-    }
-
-    fn policy_inputs<'a>(&self, policy: &'a Policy) -> Vec<Input<'a>> {
-        let mut inputs = vec![
-            Input::NoBuild(&policy.no_build),
-            Input::NoBinary(&policy.no_binary),
-        ];
-        if policy.nightly {
-            inputs.push(Input::Nightly);
-        }
-        if policy.allow_jit {
-            inputs.push(Input::AllowJit);
-        }
-        if policy.prerelease {
-            inputs.push(Input::Prerelease);
-        }
-        if let Some(toolkit) = policy.cuda {
-            inputs.push(Input::Cuda(toolkit));
-        }
-        if let Some(cutoff) = policy.exclude_newer {
-            inputs.push(Input::ExcludeNewer(cutoff));
-        }
-        inputs.extend(policy.constraints.iter().map(Input::Constraint));
-        inputs.extend(policy.overrides.iter().map(Input::Override));
-        for name in &policy.exclude {
-            if Some(name) != self.name.as_ref() {
-                inputs.push(Input::Exclude(name));
-            }
-        }
-        inputs
-    }
-
-    fn folder_fingerprint(&self, dependency: &Dependency) -> Option<Sha256> {
-        let path = settings::local_path(dependency.origin.as_ref()?, self.root())?;
-        path.is_dir().then(|| fingerprint(&path))
-    }
-}
-
-fn identity(dependency: &Dependency) -> impl Hash + Eq {
-    (&dependency.requirement, &dependency.origin)
-}
-
-/// A manifest is meant to be shared.
-fn secret_warning(path: &Path, source: &str) -> Option<Warning> {
-    let number = source.lines().position(text::has_literal_secret)? + 1;
-    let message = format!(
-        "{}:{number} has a password or a token written out; write ${{VARIABLE}} in its place, or \
-         use ~/.netrc",
-        disk::file_name(path)
-    );
-    Some(Warning::new(WarningCode::Credentials, message))
-}
-
-/// The main dependencies of gpuenv's own table, then each group's.
-fn dependency_lists(table: &ProjectTable) -> Vec<DependencyList> {
-    let mut lists = vec![DependencyList {
-        extra_or_group: None,
-        dependencies: table.dependencies.clone(),
-    }];
-    for (name, dependencies) in &table.groups {
-        lists.push(DependencyList {
-            extra_or_group: Some(ExtraOrGroup::Group(name.clone())),
-            dependencies: dependencies.clone(),
-        });
-    }
-    lists
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn parse(source: &str) -> Result<Manifest> {
-        Manifest::parse(Path::new("/absent/gpuenv.toml"), source.to_owned())
-    }
-
-    fn pyproject(source: &str) -> Result<Manifest> {
-        Manifest::parse(Path::new("/absent/pyproject.toml"), source.to_owned())
-    }
-
-    fn asked(source: &str) -> Asked {
-        parse(source).unwrap().asked("lab")
-    }
-
-    #[test]
-    fn a_target_without_gpus_is_reported_with_its_line() {
-        let error = parse("# [targets.lab]\n[targets.lab]\n").unwrap_err();
-        assert_eq!(
-            error.headline(),
-            "/absent/gpuenv.toml:2: target lab has no `gpus`"
-        );
-    }
-
-    #[test]
-    fn a_macos_target_with_gpus_is_refused() {
-        let error =
-            parse("targets.mac = { gpus = ['A100'], platform = 'macos-arm64' }").unwrap_err();
-        assert!(error.headline().ends_with("macOS has no CUDA"), "{error}");
-    }
-
-    #[test]
-    fn an_index_cannot_be_called_direct() {
-        let error = parse("indexes.direct = './wheels'").unwrap_err();
-        assert!(
-            error.headline().ends_with("cannot name an index"),
-            "{error}"
-        );
-    }
-
-    #[test]
-    fn too_many_conflicts_are_refused() {
-        let sets = "[{ extra = 'a' }, { extra = 'b' }],";
-        let with_sets = |count| pyproject(&format!("tool.uv.conflicts = [{}]", sets.repeat(count)));
-        assert!(with_sets(6).is_ok());
-        assert!(with_sets(7).is_err());
-    }
+    use crate::project::lock::Asked;
+    use crate::project::manifest::testing::{parse, pyproject};
 
     #[test]
     fn the_python_of_a_target_beats_requires_python() {
@@ -455,44 +183,5 @@ mod tests {
         let source = "dependencies = ['a @ ./plain', 'b']\noverrides = ['a @ ./patched']";
         let origins = text::join(parse(source).unwrap().origins("lab", &[]), ", ");
         assert_eq!(origins, "a @ ./patched, a @ ./plain");
-    }
-
-    #[test]
-    fn order_spelling_and_index_urls_do_not_change_what_is_asked() {
-        assert_eq!(
-            asked("dependencies = ['Foo_Bar >= 1', 'b']\nindexes.default = './one'"),
-            asked("dependencies = ['b', 'foo-bar>=1']\nindexes.default = './two'")
-        );
-    }
-
-    #[test]
-    fn every_option_changes_what_is_asked() {
-        for option in [
-            "python = '3.11'",
-            "dependencies = ['a']",
-            "groups.dev = ['a']",
-            "channel = 'nightly'",
-            "cuda = '12'",
-            "allow-jit = true",
-            "prerelease = true",
-            "exclude-newer = 2024-05-01",
-            "constraints = ['a<2']",
-            "overrides = ['a==1']",
-            "exclude = ['a']",
-            "no-build = true",
-            "no-binary = ['a']",
-            "indexes.corp = { url = './corp', packages = ['a'] }",
-        ] {
-            assert_eq!(asked(option).added_since(&asked("")).len(), 1, "{option}");
-        }
-    }
-
-    #[test]
-    fn the_metadata_of_a_path_dependency_changes_what_is_asked() {
-        let folder = tempfile::tempdir().unwrap();
-        let source = format!("dependencies = ['lib @ {}']", folder.path().display());
-        let before = asked(&source);
-        fs_err::write(folder.path().join("setup.py"), "setup()").unwrap();
-        assert_ne!(asked(&source), before);
     }
 }

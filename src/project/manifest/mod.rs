@@ -10,10 +10,14 @@ mod entry;
 mod file;
 mod forks;
 mod inclusion;
+mod inputs;
 mod layout;
 mod merged;
 mod pyproject;
+mod read;
 mod schema;
+#[cfg(test)]
+mod testing;
 mod uv_sources;
 mod uv_table;
 
