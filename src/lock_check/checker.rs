@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::demands::Demands;
+use super::resolution::Resolution;
 use super::flaw::{Flaw, TargetFlaw, flawed_lock, stale_lock};
 use super::indexes::{self, IndexChange, searched_indexes};
 use super::metadata::MetadataFinder;
@@ -194,10 +194,10 @@ impl<'a> LockChecker<'a> {
         entry: &LockedTarget,
         finder: Option<&MetadataFinder>,
     ) -> Result<Vec<Flaw>> {
-        let demands = Demands::new(self.manifest, self.context.rules()?, entry)?;
+        let resolution = Resolution::new(self.manifest, self.context.rules()?, entry)?;
         let known = finder.map(|finder| finder.known(entry)).unwrap_or_default();
-        let mut flaws = requirements::flaws(self.manifest, &demands, &known);
-        flaws.extend(restrictions::flaws(self.manifest, &demands)?);
+        let mut flaws = requirements::flaws(self.manifest, &resolution, &known);
+        flaws.extend(restrictions::flaws(self.manifest, &resolution)?);
         if let Some(last) = self.may_be_cut_short(entry)
             && let Some(size) = finder.and_then(|finder| finder.size_of(last))
             && last.size != Some(size)

@@ -18,7 +18,7 @@
 //! wrote. Where a lock does not show which of the solver's rules applied, it allows for each.
 
 mod checker;
-mod demands;
+mod resolution;
 mod flaw;
 mod indexes;
 mod integrity;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::demands::{Demands, Provider};
+use super::resolution::{Resolution, Provider};
 use super::flaw::{Asker, Flaw};
 use super::integrity::reached_from;
 use crate::model::{ExtraName, ExtraOrGroup, Metadata, PackageName, Requirement};
@@ -31,10 +31,10 @@ enum Fidelity {
     Listed,
 }
 
-/// `demands.entry` must be free of the flaws that `integrity.rs` finds.
-pub fn flaws(manifest: &Manifest, demands: &Demands, metadata: &KnownMetadata) -> Vec<Flaw> {
+/// `resolution.entry` must be free of the flaws that `integrity.rs` finds.
+pub fn flaws(manifest: &Manifest, resolution: &Resolution, metadata: &KnownMetadata) -> Vec<Flaw> {
     let mut walk = Walk {
-        demands,
+        resolution,
         metadata,
         edges: HashMap::new(),
         flaws: Vec::new(),
@@ -49,7 +49,7 @@ pub fn flaws(manifest: &Manifest, demands: &Demands, metadata: &KnownMetadata) -
 }
 
 struct Walk<'a> {
-    demands: &'a Demands<'a>,
+    resolution: &'a Resolution<'a>,
     metadata: &'a KnownMetadata,
     /// What each node requires. Finding it reports its flaws, so that happens once.
     edges: HashMap<(&'a PackageName, Option<ExtraName>), Vec<Node<'a>>>,
@@ -59,15 +59,15 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// What meets the manifest's requirements, for the project and for each extra and group.
     fn roots(&mut self, manifest: &'a Manifest) -> BTreeMap<Owner<'a>, Vec<Node<'a>>> {
-        let demands = self.demands;
+        let resolution = self.resolution;
         let mut roots = BTreeMap::from([(None, Vec::new())]);
         for (owner, dependency) in &manifest.dependencies {
             let owner = owner.as_ref();
-            if owner.is_some_and(|owner| demands.entry.without.contains(owner)) {
+            if owner.is_some_and(|owner| resolution.entry.without.contains(owner)) {
                 continue;
             }
-            for requirement in demands.applicable(None, &dependency.requirement, None) {
-                let provider = demands.provider(&requirement, |package| package.direct);
+            for requirement in resolution.applicable(None, [&dependency.requirement], None) {
+                let provider = resolution.provider(&requirement, |package| package.direct);
                 if matches!(provider, Provider::Missing) {
                     self.flaws
                         .push(Flaw::MissingDirect(requirement.name.clone()));
@@ -82,7 +82,7 @@ impl<'a> Walk<'a> {
     fn check_direct_flags(&mut self, roots: &BTreeMap<Owner, Vec<Node>>) {
         let nodes = roots.values().flatten();
         let asked: HashSet<_> = nodes.map(|node| &node.package.name).collect();
-        for package in &self.demands.entry.packages {
+        for package in &self.resolution.entry.packages {
             if package.direct != asked.contains(&package.name) {
                 self.flaws.push(Flaw::WrongDirect(package.name.clone()));
             }
@@ -94,9 +94,9 @@ impl<'a> Walk<'a> {
         let mut reached = HashMap::new();
         for (owner, nodes) in roots {
             let packages = nodes.iter().map(|node| node.package).collect();
-            reached.insert(*owner, reached_from(&self.demands.packages, packages));
+            reached.insert(*owner, reached_from(&self.resolution.packages, packages));
         }
-        for package in &self.demands.entry.packages {
+        for package in &self.resolution.entry.packages {
             let name = &package.name;
             let needs = |owner: &Owner| reached.get(owner).is_some_and(|all| all.contains(name));
             if let Some(owner) = owners_of(package).find(|owner| !needs(owner)) {
@@ -109,7 +109,7 @@ impl<'a> Walk<'a> {
     /// Checks that all which `owner` leads to is installed with it.
     fn check_packages_of(&mut self, owner: Owner, mut pending: Vec<Node<'a>>) {
         // The way to these may lead through a package whose metadata is unknown.
-        for package in &self.demands.entry.packages {
+        for package in &self.resolution.entry.packages {
             if owners_of(package).any(|other| other == owner) {
                 let extra = None;
                 pending.push(Node { package, extra });
@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
         if let Some(edges) = self.edges.get(&key) {
             return edges.clone();
         }
-        let rules = self.demands.rules.for_package(&package.name);
+        let rules = self.resolution.rules.for_package(&package.name);
         let mut edges = self.check_list(node, rules.bounds(&package.version), Fidelity::Listed);
         if let Some(metadata) = self.metadata.get(&package.name) {
             let fidelity = if package.is_wheel() {
@@ -159,16 +159,14 @@ impl<'a> Walk<'a> {
         requirements: impl IntoIterator<Item = &'a Requirement>,
         fidelity: Fidelity,
     ) -> Vec<Node<'a>> {
-        let demands = self.demands;
+        let resolution = self.resolution;
         let parent = &node.package.name;
         let listed: HashSet<_> = node.package.dependencies.iter().chain([parent]).collect();
         let is_listed = |package: &LockedPackage| listed.contains(&package.name);
-        let applicable = requirements
-            .into_iter()
-            .flat_map(|written| demands.applicable(Some(parent), written, node.extra.as_ref()));
+        let applicable = resolution.applicable(Some(parent), requirements, node.extra.as_ref());
         let mut edges = Vec::new();
         for requirement in applicable {
-            let provider = demands.provider(&requirement, is_listed);
+            let provider = resolution.provider(&requirement, is_listed);
             if provider.package().is_some_and(is_listed) {
                 let asker = Asker::Package(node.package.into());
                 edges.extend(self.follow(&provider, &requirement, asker));
@@ -190,7 +188,7 @@ impl<'a> Walk<'a> {
             return Vec::new();
         };
         if matches!(provider, Provider::WrongVersion(_)) {
-            let asker = if self.demands.is_overridden(&requirement.name) {
+            let asker = if self.resolution.is_overridden(&requirement.name) {
                 Asker::Override
             } else {
                 asker
@@ -206,7 +204,7 @@ impl<'a> Walk<'a> {
     }
 
     fn check_python(&mut self, package: &LockedPackage, metadata: &Metadata) {
-        let has = self.demands.entry.python;
+        let has = self.resolution.entry.python;
         if let Some(needs) = &metadata.requires_python
             && !has.meets(needs)
         {
@@ -241,7 +239,7 @@ fn unlisted(provider: &Provider, requirement: Requirement, parent: &PackageName)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lock_check::testing::{entry, with_demands, words};
+    use crate::lock_check::testing::{entry, with_resolution, words};
     use crate::project::LockedTarget;
 
     const NONE: [&str; 0] = [];
@@ -254,8 +252,8 @@ mod tests {
             ..Metadata::default()
         };
         let known = KnownMetadata::from([("a".parse().unwrap(), Arc::new(metadata))]);
-        with_demands(manifest, entry, |manifest, demands| {
-            words(flaws(manifest, demands, &known))
+        with_resolution(manifest, entry, |manifest, resolution| {
+            words(flaws(manifest, resolution, &known))
         })
     }
 

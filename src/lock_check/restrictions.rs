@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::demands::{Demands, accepts};
+use super::resolution::{Resolution, accepts};
 use super::flaw::{Asker, Flaw, Restriction};
 use crate::cuda::Toolkit;
 use crate::error::Result;
@@ -12,25 +12,25 @@ use crate::model::{CudaAgreement, IndexName, Origin, Role, specifiers};
 use crate::project::{LockedPackage, Manifest};
 use crate::resolver::Origins;
 
-pub fn flaws(manifest: &Manifest, demands: &Demands) -> Result<Vec<Flaw>> {
-    let mut flaws = origin_flaws(manifest, demands)?;
-    flaws.extend(bound_flaws(demands));
-    for package in &demands.entry.packages {
-        if let Some(restriction) = broken_restriction(demands, package) {
+pub fn flaws(manifest: &Manifest, resolution: &Resolution) -> Result<Vec<Flaw>> {
+    let mut flaws = origin_flaws(manifest, resolution)?;
+    flaws.extend(bound_flaws(resolution));
+    for package in &resolution.entry.packages {
+        if let Some(restriction) = broken_restriction(resolution, package) {
             flaws.push(Flaw::Forbidden(package.name.clone(), restriction));
         }
-        if lacks_gpu_code(demands, package) {
+        if lacks_gpu_code(resolution, package) {
             flaws.push(Flaw::MissingGpuCode(package.into()));
         }
-        flaws.extend(catalog_constraint_flaws(demands, package));
+        flaws.extend(catalog_constraint_flaws(resolution, package));
     }
-    flaws.extend(same_files(demands));
-    flaws.extend(cuda_disagreement(demands));
+    flaws.extend(same_files(resolution));
+    flaws.extend(cuda_disagreement(resolution));
     Ok(flaws)
 }
 
-fn origin_flaws(manifest: &Manifest, demands: &Demands) -> Result<Vec<Flaw>> {
-    let entry = demands.entry;
+fn origin_flaws(manifest: &Manifest, resolution: &Resolution) -> Result<Vec<Flaw>> {
+    let entry = resolution.entry;
     let written = manifest.origins(entry.name.as_str(), &entry.without);
     let origins = Origins::new(&entry.target(), written)?;
     // A package with an origin may name those of its own dependencies.
@@ -59,8 +59,8 @@ fn is_same_origin(written: &Origin, locked: &Origin) -> bool {
 }
 
 /// Constraints and overrides bind a package whoever asks for it, so they need no metadata.
-fn bound_flaws(demands: &Demands) -> Vec<Flaw> {
-    let policy = &demands.policy;
+fn bound_flaws(resolution: &Resolution) -> Vec<Flaw> {
+    let policy = &resolution.policy;
     let constraints = policy
         .constraints
         .iter()
@@ -69,12 +69,12 @@ fn bound_flaws(demands: &Demands) -> Vec<Flaw> {
     let overrides = policy
         .overrides
         .iter()
-        .filter(|one| demands.relatives(&one.name).is_empty())
+        .filter(|one| resolution.relatives(&one.name).is_empty())
         .map(|one| (one, Asker::Override));
     let mut flaws = Vec::new();
     for (bound, asker) in constraints.chain(overrides) {
-        if let Some(package) = demands.packages.get(&bound.name)
-            && demands.holds(bound)
+        if let Some(package) = resolution.packages.get(&bound.name)
+            && resolution.filter.holds(bound)
             && !accepts(bound, package)
         {
             flaws.push(Flaw::unmet(package, bound, asker));
@@ -83,16 +83,16 @@ fn bound_flaws(demands: &Demands) -> Vec<Flaw> {
     flaws
 }
 
-fn broken_restriction(demands: &Demands, package: &LockedPackage) -> Option<Restriction> {
-    let policy = &demands.policy;
+fn broken_restriction(resolution: &Resolution, package: &LockedPackage) -> Option<Restriction> {
+    let policy = &resolution.policy;
     let name = &package.name;
     let is_from_index = package.source.is_none();
     let breaks_cuda = |pin: Toolkit| {
-        demands.rules.is_primary_framework(name)
-            && toolkit(demands, package).is_some_and(|toolkit| !pin.matches(toolkit))
+        resolution.rules.is_primary_framework(name)
+            && toolkit(resolution, package).is_some_and(|toolkit| !pin.matches(toolkit))
     };
     let is_nightly = matches!(package.index, IndexName::Pytorch { nightly: true, .. });
-    if policy.exclude.contains(name) && !is_member_of_a_family(demands, package) {
+    if policy.exclude.contains(name) && !is_member_of_a_family(resolution, package) {
         Some(Restriction::Exclude)
     } else if is_from_index && !package.is_wheel() && policy.no_build.contains(name) {
         Some(Restriction::NoBuild)
@@ -107,31 +107,31 @@ fn broken_restriction(demands: &Demands, package: &LockedPackage) -> Option<Rest
     }
 }
 
-fn is_member_of_a_family(demands: &Demands, package: &LockedPackage) -> bool {
-    let families = demands.rules.families.iter();
+fn is_member_of_a_family(resolution: &Resolution, package: &LockedPackage) -> bool {
+    let families = resolution.rules.families.iter();
     let mut others = families.filter(|(name, _)| **name != package.name);
     others.any(|(_, family)| family.members.iter().any(|one| one.package == package.name))
 }
 
 /// Every resolve measures such a wheel, and refuses it if it has no GPU code.
-fn lacks_gpu_code(demands: &Demands, package: &LockedPackage) -> bool {
-    let wanted = &demands.rules.for_package(&package.name).gpu_code;
+fn lacks_gpu_code(resolution: &Resolution, package: &LockedPackage) -> bool {
+    let wanted = &resolution.rules.for_package(&package.name).gpu_code;
     package.gpu.is_none()
-        && demands.rules.is_primary_framework(&package.name)
+        && resolution.rules.is_primary_framework(&package.name)
         && wanted
             .as_ref()
             .is_some_and(|all| all.contains(&package.version))
         && package.is_wheel()
         && !package.framework_pin
-        && has_gpus(demands)
+        && has_gpus(resolution)
 }
 
-fn catalog_constraint_flaws(demands: &Demands, package: &LockedPackage) -> Vec<Flaw> {
-    let rules = demands.rules.for_package(&package.name);
+fn catalog_constraint_flaws(resolution: &Resolution, package: &LockedPackage) -> Vec<Flaw> {
+    let rules = resolution.rules.for_package(&package.name);
     let mut flaws = Vec::new();
     for constraint in rules.constraints(&package.version) {
-        if let Some(other) = demands.packages.get(&constraint.name)
-            && !demands.is_overridden(&constraint.name)
+        if let Some(other) = resolution.packages.get(&constraint.name)
+            && !resolution.is_overridden(&constraint.name)
             && !specifiers(constraint).contains(&other.version)
         {
             let asker = Asker::Package(package.into());
@@ -141,24 +141,24 @@ fn catalog_constraint_flaws(demands: &Demands, package: &LockedPackage) -> Vec<F
     flaws
 }
 
-fn same_files(demands: &Demands) -> Option<Flaw> {
-    demands.rules.stand_ins.iter().find_map(|set| {
+fn same_files(resolution: &Resolution) -> Option<Flaw> {
+    resolution.rules.stand_ins.iter().find_map(|set| {
         let names = set
             .iter()
-            .filter(|name| demands.packages.contains_key(name));
+            .filter(|name| resolution.packages.contains_key(name));
         let mut locked = names.cloned();
         Some(Flaw::SameFiles(locked.next()?, locked.next()?))
     })
 }
 
 /// Frameworks share a CUDA major, and most companions the primary framework's very version.
-fn cuda_disagreement(demands: &Demands) -> Option<Flaw> {
-    let rules = demands.rules;
+fn cuda_disagreement(resolution: &Resolution) -> Option<Flaw> {
+    let rules = resolution.rules;
     let mut builds = Vec::new();
-    for package in &demands.entry.packages {
+    for package in &resolution.entry.packages {
         let role = rules.for_package(&package.name).role;
         if matches!(role, Some(Role::Framework | Role::Companion)) {
-            builds.extend(toolkit(demands, package).map(|toolkit| (package, toolkit)));
+            builds.extend(toolkit(resolution, package).map(|toolkit| (package, toolkit)));
         }
     }
     let is_primary = |package: &LockedPackage| rules.is_primary_framework(&package.name);
@@ -178,24 +178,27 @@ fn cuda_disagreement(demands: &Demands) -> Option<Flaw> {
 }
 
 /// The CUDA version that a package is built for, if the target has a GPU on which that matters.
-fn toolkit(demands: &Demands, package: &LockedPackage) -> Option<Toolkit> {
-    package.gpu.as_ref()?.cuda.filter(|_| has_gpus(demands))
+fn toolkit(resolution: &Resolution, package: &LockedPackage) -> Option<Toolkit> {
+    if !has_gpus(resolution) {
+        return None;
+    }
+    package.gpu.as_ref()?.cuda
 }
 
-fn has_gpus(demands: &Demands) -> bool {
-    let gpus = demands.entry.gpus.as_ref();
+fn has_gpus(resolution: &Resolution) -> bool {
+    let gpus = resolution.entry.gpus.as_ref();
     gpus.is_some_and(|gpus| !gpus.is_empty())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lock_check::testing::{entry, with_demands, words};
+    use crate::lock_check::testing::{entry, with_resolution, words};
     use crate::project::{LockedGpu, LockedTarget};
 
     fn check(manifest: &str, entry: &LockedTarget) -> Vec<String> {
-        with_demands(manifest, entry, |manifest, demands| {
-            words(flaws(manifest, demands).unwrap())
+        with_resolution(manifest, entry, |manifest, resolution| {
+            words(flaws(manifest, resolution).unwrap())
         })
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::demands::Demands;
+use super::resolution::Resolution;
 use super::flaw::{TargetFlaw, flawed_lock};
 use super::metadata::{foreign_hash, read_metadata};
 use super::requirements::{self, KnownMetadata};
@@ -56,13 +56,13 @@ impl SwapCheck<'_> {
     }
 
     fn check_requirements(&self, packages: &[PreparedPackage]) -> Result<()> {
-        let demands = Demands::new(self.manifest, self.context.rules()?, self.target)?;
+        let resolution = Resolution::new(self.manifest, self.context.rules()?, self.target)?;
         let mut flaws = Vec::new();
         let mut known = KnownMetadata::new();
         let mut site = None;
         for prepared in packages {
             let name = &prepared.identity.name;
-            let Some(locked) = demands.packages.get(name) else {
+            let Some(locked) = resolution.packages.get(name) else {
                 continue;
             };
             if locked.is_wheel() {
@@ -72,7 +72,7 @@ impl SwapCheck<'_> {
                 known.insert(name.clone(), Arc::new(metadata));
             }
         }
-        flaws.extend(requirements::flaws(self.manifest, &demands, &known));
+        flaws.extend(requirements::flaws(self.manifest, &resolution, &known));
         if flaws.is_empty() {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use super::demands::Demands;
+use super::resolution::Resolution;
 use crate::catalog::Catalog;
 use crate::model::{IndexName, Platform};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
@@ -35,16 +35,16 @@ fn package(spec: &str) -> LockedPackage {
     }
 }
 
-/// Runs `check` on what a manifest demands of `entry`, by the built-in catalog.
-pub fn with_demands<T>(
+/// Runs `check` on `entry` as a manifest's resolution, by the built-in catalog.
+pub fn with_resolution<T>(
     manifest: &str,
     entry: &LockedTarget,
-    check: impl FnOnce(&Manifest, &Demands) -> T,
+    check: impl FnOnce(&Manifest, &Resolution) -> T,
 ) -> T {
     let manifest = Manifest::parse(Path::new("/project/gpuenv.toml"), manifest.into()).unwrap();
     let catalog = Catalog::load(None, None).unwrap();
-    let demands = Demands::new(&manifest, catalog.rules().unwrap(), entry).unwrap();
-    check(&manifest, &demands)
+    let resolution = Resolution::new(&manifest, catalog.rules().unwrap(), entry).unwrap();
+    check(&manifest, &resolution)
 }
 
 pub fn words(flaws: Vec<impl Display>) -> Vec<String> {

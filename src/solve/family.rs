@@ -40,7 +40,7 @@ pub fn bounds(
     if member.package == *family {
         return edges;
     }
-    for requirement in problem.overrides_on(&member.package).unwrap_or_default() {
+    for requirement in problem.filter.overrides_on(&member.package).unwrap_or_default() {
         let allowed = list.matching(&requirement);
         edges.extend(Edge::for_requirement(member, &allowed, requirement));
     }
@@ -55,5 +55,8 @@ fn overrides(
     family: &PackageName,
     member: &PackageName,
 ) -> Option<Vec<Requirement>> {
-    problem.overrides_on(member).filter(|_| member != family)
+    if member == family {
+        return None;
+    }
+    problem.filter.overrides_on(member)
 }

@@ -41,7 +41,7 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | The question | `task`, `source`, `problem`, `bounds`, `extras` |
+//! | The question | `task`, `source`, `problem`, `filter`, `bounds`, `extras` |
 //! | Candidates | `candidates/`, `list_name`, `list_cache`, `prefetch`, `fetcher` |
 //! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family` |
 //! | The search | `solver` (start here), `search`, `trail`, `provider`, `state` |
@@ -60,6 +60,7 @@ mod extract;
 mod extras;
 mod family;
 mod fetcher;
+mod filter;
 mod list_cache;
 mod list_name;
 mod node;
@@ -83,6 +84,7 @@ mod tests;
 pub use candidates::{Candidate, Rejection};
 pub use effort::Effort;
 pub use explain::{ExplanationLine, Refusal};
+pub use filter::RequirementFilter;
 pub use solution::{Pin, Solution};
 pub use solver::{Outcome, candidate_list, solve};
 pub use source::{CandidateSource, MetadataPurpose, MetadataResponse};

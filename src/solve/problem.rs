@@ -4,13 +4,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::slice;
 use std::sync::Arc;
-
-use uv_pep508::MarkerEnvironment;
 
 use super::bounds::Bounds;
 use super::extras::{Extras, ExtrasCache};
+use super::filter::RequirementFilter;
 use super::list_name::ListName;
 use super::source::CandidateSource;
 use super::task::{SolveMode, SolverTask};
@@ -25,7 +23,7 @@ pub struct Problem<'a> {
     pub rules: &'a Rules,
     pub source: &'a dyn CandidateSource,
     pub bounds: Bounds<'a>,
-    markers: MarkerEnvironment,
+    pub filter: RequirementFilter,
     extras: RefCell<ExtrasCache>,
     /// For a package that is not to be installed, the one that is installed in its place.
     stand_ins: RefCell<BTreeMap<PackageName, PackageName>>,
@@ -42,7 +40,7 @@ impl<'a> Problem<'a> {
             rules,
             source,
             bounds: Bounds::new(task, rules),
-            markers: task.target.markers()?,
+            filter: RequirementFilter::new(&task.target, &task.policy)?,
             extras: RefCell::default(),
             stand_ins: RefCell::default(),
         })
@@ -65,8 +63,8 @@ impl<'a> Problem<'a> {
         let extras = self.extras(metadata);
         let added = extras
             .requirements(extra)
-            .filter(|requirement| self.is_added_by(requirement, extra));
-        self.after_policy(Some(name), added)
+            .filter(|requirement| self.filter.is_added_by(requirement, extra));
+        self.filter.apply(Some(name), added, |name| self.overrides_for(name))
     }
 
     /// Those of `parent`'s requirements that hold on the target, after `exclude` and `overrides`.
@@ -77,64 +75,20 @@ impl<'a> Problem<'a> {
         requirements: impl IntoIterator<Item = &'r Requirement>,
     ) -> Vec<Requirement> {
         let requirements = requirements.into_iter();
-        self.after_policy(parent, requirements.filter(|other| self.holds(other)))
-    }
-
-    fn after_policy<'r>(
-        &self,
-        parent: Option<&PackageName>,
-        requirements: impl Iterator<Item = &'r Requirement>,
-    ) -> Vec<Requirement> {
-        let mut applicable = Vec::new();
-        for requirement in requirements {
-            if self.task.policy.exclude.contains(&requirement.name) {
-                continue;
-            }
-            // A package that asks for its own extras is not overridden.
-            if parent != Some(&requirement.name)
-                && let Some(overrides) = self.overrides_for(&requirement.name)
-            {
-                let overrides = overrides.into_iter();
-                applicable.extend(overrides.map(|other| with_extras_of(requirement, other)));
-            } else {
-                applicable.push(requirement.clone());
-            }
-        }
-        applicable
-    }
-
-    fn holds(&self, requirement: &Requirement) -> bool {
-        requirement.marker.evaluate(&self.markers, &[])
-    }
-
-    fn is_added_by(&self, requirement: &Requirement, extra: &ExtraName) -> bool {
-        let extras = slice::from_ref(extra);
-        requirement.marker.evaluate(&self.markers, extras) && !self.holds(requirement)
-    }
-
-    /// Those of `requirements` that hold on the target.
-    fn holding(&self, requirements: &[&'a Requirement]) -> impl Iterator<Item = &'a Requirement> {
-        let requirements = requirements.iter().copied();
-        requirements.filter(|requirement| self.holds(requirement))
-    }
-
-    /// What replaces requirements on `name`, if it is overridden under that very name. It is empty
-    /// if no override's marker holds, which drops them.
-    pub fn overrides_on(&self, name: &PackageName) -> Option<Vec<Requirement>> {
-        let overrides = self.bounds.overrides.on(name);
-        (!overrides.is_empty()).then(|| self.holding(overrides).cloned().collect())
+        let holding = requirements.filter(|other| self.filter.holds(other));
+        self.filter.apply(parent, holding, |name| self.overrides_for(name))
     }
 
     /// The overrides on `name`, else those on its stand-in, else those on its family.
     fn overrides_for(&self, name: &PackageName) -> Option<Vec<Requirement>> {
-        if let Some(overrides) = self.overrides_on(name) {
+        if let Some(overrides) = self.filter.overrides_on(name) {
             return Some(overrides);
         }
         if let Some(stand_in) = self.stand_in(name) {
             return self.overrides_for(&stand_in);
         }
         let family = self.bounds.family_of(name)?;
-        let mut overrides = self.overrides_on(family)?;
+        let mut overrides = self.filter.overrides_on(family)?;
         // One that drops the family's name, or points it elsewhere, says nothing of the members.
         if overrides.is_empty() || self.source.is_direct(family) {
             return None;
@@ -147,7 +101,8 @@ impl<'a> Problem<'a> {
 
     /// The manifest's constraints that name a package, and hold on the target.
     pub fn constraints_on(&self, name: &PackageName) -> impl Iterator<Item = &'a Requirement> {
-        self.holding(self.bounds.constraints.on(name))
+        let constraints = self.bounds.constraints.on(name).iter().copied();
+        constraints.filter(|constraint| self.filter.holds(constraint))
     }
 
     /// The constraints for a requirement on `name`: those on it, on its stand-in and on its family.
@@ -267,14 +222,5 @@ impl<'a> Problem<'a> {
             }
         }
         stand_ins.len() > count_before
-    }
-}
-
-/// An override keeps the extras of the requirement that it replaces.
-fn with_extras_of(replaced: &Requirement, replacement: Requirement) -> Requirement {
-    let extras = replaced.extras.iter().chain(&replacement.extras);
-    Requirement {
-        extras: extras.cloned().collect(),
-        ..replacement
     }
 }

@@ -1,11 +1,8 @@
-//! Which requirements hold on an entry's target, and which of its packages meets each.
+//! An entry of the lock as an answer to requirements: which of its packages meets each.
 //!
-//! This is `solve/problem.rs` in reverse. The solver knows whether a name means a family or a
-//! stand-in. A lock does not say, so here any package that a name could mean will do.
+//! The solver knows whether a name means a family or a stand-in. A lock does not say, so here any
+//! package that a name could mean will do.
 
-use std::collections::HashMap;
-
-use uv_pep508::MarkerEnvironment;
 use version_ranges::Ranges;
 
 use super::integrity::{PackagesByName, by_name};
@@ -14,15 +11,14 @@ use crate::model::{
     ExtraName, PackageName, Policy, Requirement, Rules, Version, specifiers, unknown_version,
 };
 use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::solve::RequirementFilter;
 
-pub struct Demands<'a> {
+pub struct Resolution<'a> {
     pub rules: &'a Rules,
     pub entry: &'a LockedTarget,
     pub packages: PackagesByName<'a>,
     pub policy: Policy,
-    markers: MarkerEnvironment,
-    /// For each package that is overridden, the overrides that hold on the target, if any.
-    overrides: HashMap<PackageName, Vec<Requirement>>,
+    pub filter: RequirementFilter,
 }
 
 /// What a lock has for a requirement.
@@ -44,64 +40,36 @@ impl<'a> Provider<'a> {
     }
 }
 
-impl<'a> Demands<'a> {
+impl<'a> Resolution<'a> {
     pub fn new(manifest: &Manifest, rules: &'a Rules, entry: &'a LockedTarget) -> Result<Self> {
         let policy = manifest.policy(entry.name.as_str());
-        let markers = entry.target().markers()?;
-        let mut overrides: HashMap<_, Vec<_>> = HashMap::new();
-        for requirement in &policy.overrides {
-            let holding = overrides.entry(requirement.name.clone()).or_default();
-            if requirement.marker.evaluate(&markers, &[]) {
-                holding.push(requirement.clone());
-            }
-        }
         Ok(Self {
             rules,
             entry,
             packages: by_name(entry),
+            filter: RequirementFilter::new(&entry.target(), &policy)?,
             policy,
-            markers,
-            overrides,
         })
     }
 
-    pub fn holds(&self, requirement: &Requirement) -> bool {
-        requirement.marker.evaluate(&self.markers, &[])
-    }
-
     pub fn is_overridden(&self, name: &PackageName) -> bool {
-        self.overrides.contains_key(name)
+        self.filter.overrides_on(name).is_some()
     }
 
-    /// What one of `parent`'s requirements comes to, after its marker, `exclude` and `overrides`.
-    /// With `extra`, it counts only if that extra adds it. The project has no `parent`.
-    pub fn applicable(
+    /// What `parent`'s requirements come to on the target. With `extra`, only what the extra adds.
+    /// The project has no `parent`.
+    pub fn applicable<'r>(
         &self,
         parent: Option<&PackageName>,
-        requirement: &Requirement,
+        requirements: impl IntoIterator<Item = &'r Requirement>,
         extra: Option<&ExtraName>,
     ) -> Vec<Requirement> {
-        let applies = match extra {
-            Some(extra) => {
-                let extras = std::slice::from_ref(extra);
-                requirement.marker.evaluate(&self.markers, extras) && !self.holds(requirement)
-            }
-            None => self.holds(requirement),
-        };
-        if !applies || self.policy.exclude.contains(&requirement.name) {
-            return Vec::new();
-        }
-        match self.overrides.get(&requirement.name) {
-            // A package that asks for its own extras is not overridden.
-            Some(overrides) if parent != Some(&requirement.name) => {
-                let with_extras = |other: &Requirement| Requirement {
-                    extras: [&*requirement.extras, &*other.extras].concat().into(),
-                    ..other.clone()
-                };
-                overrides.iter().map(with_extras).collect()
-            }
-            _ => vec![requirement.clone()],
-        }
+        let filter = &self.filter;
+        let holding = requirements.into_iter().filter(|requirement| match extra {
+            Some(extra) => filter.is_added_by(requirement, extra),
+            None => filter.holds(requirement),
+        });
+        filter.apply(parent, holding, |name| filter.overrides_on(name))
     }
 
     /// Of several packages that the requirement could mean, one that `is_linked` comes first.
