@@ -92,7 +92,10 @@ fn file_flaw(package: &LockedPackage, tags: Option<&Tags>) -> Option<Flaw> {
     if file_version(package).as_ref() != Some(&package.version) {
         return Some(Flaw::ForeignFile(package.into(), file.clone()));
     }
-    (!wheel?.is_compatible(tags?)).then(|| Flaw::UnsuitableFile(file.clone()))
+    if wheel?.is_compatible(tags?) {
+        return None;
+    }
+    Some(Flaw::UnsuitableFile(file.clone()))
 }
 
 /// The version in the name of a package's file, if that is a file of this package.

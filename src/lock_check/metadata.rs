@@ -10,7 +10,7 @@ use crate::build::{BuildRequest, MetadataEffort, MetadataOutcome, MetadataReques
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::env::Generation;
-use crate::model::{Build, File, Metadata, PackageName, Sha256, parse_wheel_name};
+use crate::model::{File, Metadata, PackageName, Sha256, parse_wheel_name};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::registry::{CachePolicy, LockedFile, Probe};
 use crate::resolver::locked_preferences;
@@ -77,10 +77,10 @@ impl<'a> MetadataFinder<'a> {
         let located = self.locate(&unknown);
         for (package, file) in &located {
             // This starts the request, so that all of them are under way at once.
-            let _ = registry.poll_wheel_metadata(&build_of(package), file, Probe::Skip);
+            let _ = registry.poll_wheel_metadata(&package.build(), file, Probe::Skip);
         }
         for (package, file) in &located {
-            let fetched = registry.wheel_metadata(&build_of(package), file, Probe::Skip);
+            let fetched = registry.wheel_metadata(&package.build(), file, Probe::Skip);
             if let (Some(sha256), Ok(Some(fetched))) = (package.sha256, fetched) {
                 self.wheels.insert(sha256, Some(fetched.metadata));
             }
@@ -218,15 +218,6 @@ fn wheels_of(entry: &LockedTarget) -> impl Iterator<Item = (&LockedPackage, Sha2
     wheels.filter_map(|package| Some((package, package.sha256?)))
 }
 
-fn build_of(package: &LockedPackage) -> Build {
-    Build {
-        name: package.name.clone(),
-        version: package.version.clone(),
-        index: package.index.clone(),
-        files: Vec::new(),
-    }
-}
-
 pub fn read_metadata(file: &Path, name: &PackageName) -> Option<Metadata> {
     wheel::parse_metadata(&std::fs::read(file).ok()?, name).ok()
 }
@@ -237,5 +228,8 @@ pub fn foreign_hash(package: &LockedPackage, contents: &WheelContents) -> Option
     let stored = parse_wheel_name(&contents.file)?;
     let is_same = stored.name == package.name
         && stored.version.without_local() == package.version.clone().without_local();
-    (!is_same).then(|| Flaw::ForeignHash(package.into(), contents.file.clone()))
+    if is_same {
+        return None;
+    }
+    Some(Flaw::ForeignHash(package.into(), contents.file.clone()))
 }

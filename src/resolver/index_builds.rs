@@ -104,8 +104,9 @@ impl<'a> IndexBuilds<'a> {
             Channel::Stable
         };
         // Both requests are under way before either is waited for.
-        let variants = (task.uses_pytorch_index && package_rules.pytorch_index)
-            .then(|| self.registry.poll_builds(name, Scope::Pytorch(channel)));
+        let variants = if task.uses_pytorch_index && package_rules.pytorch_index {
+            Some(self.registry.poll_builds(name, Scope::Pytorch(channel)))
+        } else { None };
         let mut builds = ready!(ordinary)?.to_vec();
         self.check_still_listed(name, &builds)?;
         let is_hidden = !nightly && builds.iter().any(|build| self.hides(&build.index));
@@ -160,7 +161,10 @@ impl<'a> IndexBuilds<'a> {
         let is_in_order = |build: &Arc<Build>| {
             self.hides(&build.index) && position(&build.index) <= position(locked)
         };
-        let Some(other) = builds.first().filter(|_| !builds.iter().any(is_in_order)) else {
+        if builds.iter().any(is_in_order) {
+            return Ok(());
+        }
+        let Some(other) = builds.first() else {
             return Ok(());
         };
         let message = format!(

@@ -217,7 +217,7 @@ impl<'a> TargetResolver<'a> {
             platform: hardware.platform,
             glibc: hardware.glibc,
             driver: hardware.driver,
-            gpus: self.spec.gpus_known.then(|| hardware.gpus.clone()),
+            gpus: self.spec.gpus_known.then_some(hardware.gpus.clone()),
             asked: self.manifest.asked(self.spec.name.as_str()),
             warnings,
             packages: locked_packages(self.resolver, task, solution, candidates)?,

@@ -92,7 +92,10 @@ fn framework_cuda(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Optio
     let is_cpu_build = build.is_labelled_cpu()
         || (is_primary && is_cpu_framework(&build.name, &build.version, facts));
     if is_cpu_build {
-        return (is_primary || is_companion).then(|| CandidateSet::singleton(CPU_BUILD));
+        if is_primary || is_companion {
+            return Some(CandidateSet::singleton(CPU_BUILD));
+        }
+        return None;
     }
     let is_loaded_extension = !hardware.is_cpu() && is_extension(rules, &build.name, facts);
     match facts.toolkit {

@@ -131,13 +131,14 @@ impl<'a> BuiltCode<'a> {
             Some(gpus.find_map(|gpu| code.runs_on(gpu, self.machine.driver).err()))
         });
         let first = reasons.next()??;
-        reasons
-            .all(|reason| reason.is_some())
-            .then(|| UnsuitedBuild {
-                name: identity.name.clone(),
-                label: identity.label.clone(),
-                reason: IncompatibleBuild::Code(first),
-            })
+        if reasons.any(|reason| reason.is_none()) {
+            return None;
+        }
+        Some(UnsuitedBuild {
+            name: identity.name.clone(),
+            label: identity.label.clone(),
+            reason: IncompatibleBuild::Code(first),
+        })
     }
 }
 

@@ -11,25 +11,13 @@ use crate::model::{Gpu, Hardware, PackageName, Version};
 use crate::project::{Lock, LockedPackage, LockedTarget, TargetName};
 use crate::text;
 
-/// What the choice knows of the targets' environments.
-#[derive(Clone, Copy)]
-struct Installed<'a> {
-    exists: &'a dyn Fn(&LockedTarget) -> bool,
-    /// Whether to look at what was built into them. An install may be about to replace that.
-    builds_count: bool,
-}
-
 /// The target that `name` or the settings name, else the one that suits this machine best.
 pub fn select<'l>(
     context: &Context,
     lock: &'l Lock,
     name: Option<&str>,
 ) -> Result<&'l LockedTarget> {
-    let installed = Installed {
-        exists: &|_| false,
-        builds_count: false,
-    };
-    choose(context, lock, name, installed)
+    choose(context, lock, name, None)
 }
 
 /// Like [`select`], but among the targets that run here, an installed one comes first. What was
@@ -40,11 +28,7 @@ pub fn select_installed<'l>(
     name: Option<&str>,
     environments: &Environments,
 ) -> Result<&'l LockedTarget> {
-    let installed = Installed {
-        exists: &|target| environments.link(target.name.as_str()).exists(),
-        builds_count: true,
-    };
-    choose(context, lock, name, installed)
+    choose(context, lock, name, Some(environments))
 }
 
 /// Like [`select`], but a lock's only target is taken even if it does not run here. This is for
@@ -61,11 +45,12 @@ pub fn select_only_or_suitable<'l>(
     }
 }
 
+/// An install passes no `installed`, since it may be about to replace what was built into them.
 fn choose<'l>(
     context: &Context,
     lock: &'l Lock,
     name: Option<&str>,
-    installed: Installed,
+    installed: Option<&Environments>,
 ) -> Result<&'l LockedTarget> {
     if let Some(name) = name.or(context.settings.target.as_deref()) {
         return lock.named(name);
@@ -85,7 +70,7 @@ fn best_for<'l>(
     context: &Context,
     targets: &[&'l LockedTarget],
     here: &Hardware,
-    installed: Installed,
+    installed: Option<&Environments>,
 ) -> Result<&'l LockedTarget> {
     if here.is_cpu() {
         let mut for_platform = targets.to_vec();
@@ -107,7 +92,7 @@ fn best_for<'l>(
         return Ok(only);
     }
     let best = runnable.into_iter().max_by_key(|target| TargetRank {
-        is_installed: (installed.exists)(target),
+        is_installed: installed.is_some_and(|all| all.link(target.name.as_str()).exists()),
         gpu_match: gpu_match(context, target, here),
         builds_will_run: !may_build_for_others(target, here, framework),
         framework_release: framework_release(target, framework),
@@ -121,15 +106,16 @@ fn obstacle(
     context: &Context,
     target: &LockedTarget,
     here: &Hardware,
-    installed: Installed,
+    installed: Option<&Environments>,
 ) -> Option<String> {
-    let reason = if installed.builds_count {
-        installed_obstacle(context, target, here)
-    } else {
-        target.incompatibility(here).map(|why| why.to_string())
+    let reason = match installed {
+        Some(_) => installed_obstacle(context, target, here),
+        None => target.incompatibility(here).map(|why| why.to_string()),
     };
-    let is_for_cpus = "it has CPU builds, which are only taken with --target";
-    reason.or_else(|| target.is_cpu().then(|| is_for_cpus.to_owned()))
+    if reason.is_none() && target.is_cpu() {
+        return Some("it has CPU builds, which are only taken with --target".to_owned());
+    }
+    reason
 }
 
 /// Why a target's wheels, or what was built into its environment, do not run here, in words.
@@ -243,11 +229,10 @@ mod tests {
     /// The target that a machine with `gpus` takes, where the one named `installed` is installed.
     fn chosen(targets: &[LockedTarget], gpus: &[&str]) -> Result<String> {
         let targets: Vec<_> = targets.iter().collect();
-        let installed = Installed {
-            exists: &|target| target.name.as_str() == "installed",
-            builds_count: false,
-        };
-        let target = best_for(&context(), &targets, &hardware(gpus), installed)?;
+        let project = tempfile::tempdir().unwrap();
+        let installed = Environments::new(project.path(), None);
+        fs_err::create_dir_all(installed.link("installed")).unwrap();
+        let target = best_for(&context(), &targets, &hardware(gpus), Some(&installed))?;
         Ok(target.name.to_string())
     }
 

@@ -1,7 +1,7 @@
 //! One package of a locked target.
 
 use crate::cuda::{ArchSet, Driver, Toolkit};
-use crate::model::{ExtraOrGroup, File, IndexName, Origin, PackageName, Sha256, Version};
+use crate::model::{Build, ExtraOrGroup, File, IndexName, Origin, PackageName, Sha256, Version};
 
 /// How many digits of a commit are shown.
 const SHORT_COMMIT: usize = 10;
@@ -64,6 +64,16 @@ impl LockedPackage {
         let base = "file:///".parse().ok()?;
         let file = File::at(&base, self.file.as_ref()?);
         file.wheel.is_some().then_some(file)
+    }
+
+    /// Its name, version and index as a build, which has no files.
+    pub fn build(&self) -> Build {
+        Build {
+            name: self.name.clone(),
+            version: self.version.clone(),
+            index: self.index.clone(),
+            files: Vec::new(),
+        }
     }
 
     pub fn is_wheel(&self) -> bool {

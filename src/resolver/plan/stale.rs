@@ -38,7 +38,9 @@ impl StaleTargets<'_> {
             lock: Lock::new(entries),
             ..self.unsolved
         };
-        resolved.mended = mended.filter(|_| resolved.has_changed());
+        if resolved.has_changed() {
+            resolved.mended = mended;
+        }
         Ok(resolved)
     }
 

@@ -44,7 +44,7 @@ pub fn earlier_entry(
     }
     for package in &mut merged.packages {
         // The hash is the file's, so where the two differ, the file is the pin.
-        if let Some(version) = file_version(package).filter(|_| package.source.is_none()) {
+        if package.source.is_none() && let Some(version) = file_version(package) {
             package.version = version;
         }
     }

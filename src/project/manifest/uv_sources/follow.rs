@@ -175,7 +175,7 @@ impl<'a> Collector<'a> {
                 package: name.clone(),
                 marker,
                 // Another file's extras and groups are not the project's, whatever their names.
-                only: only.filter(|_| folder == self.root),
+                only: if folder == self.root { only } else { None },
             };
             pins.push(NamedPin { index, pin });
             return Ok(());

@@ -11,6 +11,9 @@ use crate::project::manifest::pyproject::PyProject;
 use crate::settings::{IndexEntries, Place, UV_TOML, UvConfig, UvIndex};
 use crate::text;
 
+const NOT_THE_PROJECTS: &str =
+    "which is not this project's manifest or workspace; declare those that it needs under [indexes]";
+
 /// Looks in `start` and above. The files in `followed` are the project's own. `indexes` are all that
 /// it has, with paths that start at `root`.
 pub fn warning(
@@ -41,7 +44,7 @@ pub fn warning(
     };
     let cause = match source.and_then(|source| parse(&file, &source)) {
         Ok(config) if !config.keys.no_index && config.keys.indexes().iter().all(is_declared) => return None,
-        Ok(_) => "which is not this project's manifest or workspace; declare those that it needs under [indexes]".to_owned(),
+        Ok(_) => NOT_THE_PROJECTS.to_owned(),
         Err(error) => format!("which cannot be read: {}", error.headline()),
     };
     let message = format!(

@@ -33,7 +33,10 @@ pub fn find(pyproject: &PyProject, folder: &Path) -> Result<Option<FoundWorkspac
     let is_member = members
         .iter()
         .any(|member| member.canonicalize().is_ok_and(|member| member == real));
-    Ok(is_member.then(|| found(root, members)))
+    if !is_member {
+        return Ok(None);
+    }
+    Ok(Some(found(root, members)))
 }
 
 /// A file that is somebody else's may be malformed. A workspace's own may not, or its indexes would
