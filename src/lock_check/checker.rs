@@ -1,13 +1,12 @@
 //! Runs the checks on a lock, as deeply as the command calls for.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
-use std::path::Path;
 
 use super::resolution::Resolution;
 use super::flaw::{Flaw, TargetFlaw, flawed_lock, stale_lock};
-use super::indexes::{self, IndexChange, searched_indexes};
-use super::metadata::MetadataFinder;
+use super::history::{is_manifest_older_than_lock, is_under_git};
+use super::indexes::{self, IndexChange, Search, searched_indexes};
+use super::metadata::{MetadataFinder, patience};
 use super::record::{CheckRecord, Requirements};
 use super::{integrity, requirements, restrictions};
 use crate::context::Context;
@@ -16,8 +15,8 @@ use crate::error::Result;
 use crate::model::IndexName;
 use crate::project::{Lock, LockedPackage, LockedTarget, Manifest, TargetName};
 
-/// More would neither be shown nor change what is done.
-const MAX_FLAWS_OF_A_TARGET: usize = 100;
+/// Past this many, only each target's first is kept. More would not be shown, and change nothing.
+const MAX_FLAWS: usize = 100;
 
 /// The command that is about to believe a lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,16 +63,24 @@ impl Findings {
         }
         let changes = self.index_changes.iter();
         let differences = changes.map(|(target, change)| format!("target {target} {change}"));
-        Err(stale_lock(differences.collect()))
+        let error = stale_lock(differences.collect());
+        match self.index_changes.first() {
+            // A machine that has seen the lock before does not ask the index.
+            Some((_, IndexChange::Hidden(name, _))) => Err(error.hint(format!(
+                "if that changes nothing, run `gpuenv resolve --upgrade {name}`"
+            ))),
+            _ => Err(error),
+        }
     }
 
     /// The entries of one target mostly have the same flaws, and each is kept once.
     fn add(&mut self, target: &TargetName, flaws: Vec<Flaw>) {
-        let mut seen = HashSet::new();
-        for flaw in flaws.into_iter().take(MAX_FLAWS_OF_A_TARGET) {
-            if seen.insert(flaw.to_string()) {
-                let target = target.clone();
-                self.flaws.push(TargetFlaw { target, flaw });
+        for flaw in flaws {
+            let target = target.clone();
+            let flaw = TargetFlaw { target, flaw };
+            let is_full = self.flaws.len() >= MAX_FLAWS && self.has_flaw_in(&flaw.target);
+            if !is_full && !self.flaws.contains(&flaw) {
+                self.flaws.push(flaw);
             }
         }
     }
@@ -143,7 +150,7 @@ impl<'a> LockChecker<'a> {
         let mut finder = self
             .dispatch()
             .map(|dispatch| MetadataFinder::new(self.context, self.manifest, dispatch));
-        let may_fetch = self.may_fetch(record);
+        let mut whole = Vec::new();
         for &target in targets {
             let entries = self.lock.entries_of(target);
             let mut flaws = integrity::flaws(entries);
@@ -151,17 +158,20 @@ impl<'a> LockChecker<'a> {
                 flaws.push(Flaw::WrongForks);
             }
             if flaws.is_empty() {
-                for entry in entries {
-                    if let Some(finder) = &mut finder {
-                        flaws.extend(finder.read_wheels(entry));
-                        if may_fetch {
-                            finder.fetch_wheels(entry);
-                        }
-                    }
-                    flaws.extend(self.entry_flaws(entry, finder.as_ref())?);
-                }
+                whole.extend(entries);
             }
             findings.add(target, flaws);
+        }
+        if let Some(finder) = &mut finder {
+            for entry in &whole {
+                findings.add(&entry.name, finder.read_wheels(entry));
+            }
+            if self.may_fetch(record) {
+                finder.fetch_wheels(&whole);
+            }
+        }
+        for entry in whole {
+            findings.add(&entry.name, self.entry_flaws(entry, finder.as_ref())?);
         }
         let unknown_wheels = finder.as_ref().map(MetadataFinder::unknown_wheels);
         self.conclude(targets, unknown_wheels, record, findings);
@@ -257,21 +267,27 @@ impl<'a> LockChecker<'a> {
         findings: &mut Findings,
     ) -> Result<()> {
         let searched = searched_indexes(self.manifest);
-        let possibly_new = indexes::possibly_new(self.manifest, self.lock);
+        let mut possibly_new = indexes::possibly_new(self.manifest, self.lock);
         let mut is_settled = true;
         for &target in targets {
             for entry in self.lock.entries_of(target) {
                 let recorded = entry.asked.indexes();
                 let mut change = match recorded.or_else(|| record.checked.indexes.clone()) {
-                    Some(old) => (old != searched).then(|| IndexChange::Searched {
+                    Some(old) if old == searched => None,
+                    Some(old) => Some(IndexChange::Searched {
                         old,
                         new: searched.clone(),
                     }),
-                    None => self.hidden(entry, &possibly_new).unwrap_or_else(|_| {
-                        // Only `--offline` is worth another try: a dead index would slow each run.
-                        is_settled = !self.context.settings.offline;
-                        None
-                    }),
+                    None => match self.search_new(entry, &possibly_new) {
+                        Search::Hidden(change) => Some(change),
+                        Search::NothingHidden => None,
+                        Search::Inconclusive => {
+                            // Only `--offline` is worth another try: a dead index would slow each run.
+                            is_settled = !self.context.settings.offline;
+                            possibly_new.clear();
+                            None
+                        }
+                    },
                 };
                 if change.is_none() {
                     let registry = || Some(self.dispatch()?.locator().registry);
@@ -288,18 +304,24 @@ impl<'a> LockChecker<'a> {
         Ok(())
     }
 
-    fn hidden(&self, entry: &LockedTarget, new: &[IndexName]) -> Result<Option<IndexChange>> {
+    fn search_new(&self, entry: &LockedTarget, new: &[IndexName]) -> Search {
         if new.is_empty() {
-            return Ok(None);
+            return Search::NothingHidden;
         }
-        match self.dispatch() {
-            Some(dispatch) => indexes::hidden(dispatch.locator().registry, entry, new),
-            None => Ok(None),
+        let Some(dispatch) = self.dispatch() else {
+            return Search::NothingHidden;
+        };
+        let registry = dispatch.locator().registry;
+        let found = indexes::search(registry, entry, new, patience(self.context));
+        if let Search::Hidden(IndexChange::Hidden(name, index)) = &found
+            && is_manifest_older_than_lock(self.manifest)
+        {
+            self.context.progress.note(&format!(
+                "The index `{index}` has {name} too, which the lock takes from another; \
+                 `gpuenv resolve --upgrade {name}` takes it from there"
+            ));
+            return Search::Inconclusive;
         }
+        found
     }
-}
-
-fn is_under_git(root: &Path) -> bool {
-    let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
-    root.ancestors().any(|folder| folder.join(".git").exists())
 }

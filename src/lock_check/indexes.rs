@@ -6,10 +6,12 @@
 //! 1. The entry's own `indexes` line, which is written when the list changes and nothing else does.
 //! 2. This machine's [`CheckRecord`](super::CheckRecord) of the same lock.
 //! 3. The packages: an index that one of them comes from was there. Any other may be new, and is
-//!    asked whether it hides one of them.
+//!    asked whether it hides one of them. If the manifest is older than the lock, such an index was
+//!    there too, and has gained the package since.
 
 use std::collections::HashSet;
 use std::fmt;
+use std::time::Duration;
 
 use crate::error::Result;
 use crate::model::{IndexName, PackageName, PinContext};
@@ -117,19 +119,31 @@ pub fn possibly_new(manifest: &Manifest, lock: &Lock) -> Vec<IndexName> {
     indexes.filter(|index| !used.contains(index)).collect()
 }
 
-/// The first package that one of the `new` indexes hides. This asks the indexes.
-pub fn hidden(
+/// What the indexes that may be new answer.
+pub enum Search {
+    Hidden(IndexChange),
+    NothingHidden,
+    /// It says nothing of the lock, and would not for another entry either.
+    Inconclusive,
+}
+
+/// Asks the `new` indexes for the first package that one of them hides.
+pub fn search(
     registry: &Registry,
     entry: &LockedTarget,
     new: &[IndexName],
-) -> Result<Option<IndexChange>> {
+    patience: Duration,
+) -> Search {
     let packages = || from_indexes(entry).filter(|package| !package.index.is_pytorch());
     for package in packages() {
         // This starts the request, so that all of them are under way at once.
         let _ = registry.poll_builds(&package.name, Scope::Ordinary);
     }
     for package in packages() {
-        let builds = registry.builds(&package.name, Scope::Ordinary)?;
+        let poll = || registry.poll_builds(&package.name, Scope::Ordinary);
+        let Some(Ok(builds)) = registry.until_ready_within(patience, poll) else {
+            return Search::Inconclusive;
+        };
         let offers = |index: &IndexName| builds.iter().any(|build| build.index == *index);
         // 0.1.0 searched in the order of the alphabet, with the default index last. Its locks
         // stand, so only an index that comes first in that order too is known to be new.
@@ -140,10 +154,10 @@ pub fn hidden(
             && !offers(&package.index)
         {
             let change = IndexChange::Hidden(package.name.clone(), index.clone());
-            return Ok(Some(change));
+            return Search::Hidden(change);
         }
     }
-    Ok(None)
+    Search::NothingHidden
 }
 
 fn from_indexes(entry: &LockedTarget) -> impl Iterator<Item = &LockedPackage> {

@@ -1,18 +1,20 @@
 //! Finds the metadata of locked packages, with no download and no build.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
 
 use super::flaw::Flaw;
 use super::requirements::KnownMetadata;
 use crate::build::{BuildRequest, MetadataEffort, MetadataOutcome, MetadataRequest};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
-use crate::env::Generation;
+use crate::env::Environments;
 use crate::model::{File, Metadata, PackageName, Sha256, parse_wheel_name};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
-use crate::registry::{CachePolicy, LockedFile, Probe};
+use crate::registry::{LockedFile, Probe};
 use crate::resolver::locked_preferences;
 use crate::store::{StoreLookup, WheelContents};
 use crate::wheel;
@@ -21,8 +23,7 @@ pub struct MetadataFinder<'a> {
     context: &'a Context,
     manifest: &'a Manifest,
     dispatch: &'a BuildDispatch<'a>,
-    /// The live generation of each target.
-    generations: Vec<Generation>,
+    installed_files: HashMap<Sha256, PathBuf>,
     /// Targets share most of their wheels, so each is looked for once.
     wheels: HashMap<Sha256, Option<Arc<Metadata>>>,
 }
@@ -33,21 +34,17 @@ impl<'a> MetadataFinder<'a> {
         manifest: &'a Manifest,
         dispatch: &'a BuildDispatch<'a>,
     ) -> Self {
-        let environments = context.environments(manifest.root());
-        let targets = environments.targets();
-        let generations = targets.iter().filter_map(|name| environments.current(name));
         Self {
             context,
             manifest,
             dispatch,
-            generations: generations.collect(),
+            installed_files: installed_files(&context.environments(manifest.root())),
             wheels: HashMap::new(),
         }
     }
 
     /// Looks for an entry's wheels on this machine. Returns the flaws that this shows.
     pub fn read_wheels(&mut self, entry: &LockedTarget) -> Vec<Flaw> {
-        let installed = self.installed_files();
         let mut flaws = Vec::new();
         for (package, sha256) in wheels_of(entry) {
             if self.wheels.contains_key(&sha256) {
@@ -59,7 +56,7 @@ impl<'a> MetadataFinder<'a> {
             let registry = self.dispatch.locator().registry;
             let metadata = registry
                 .cached_metadata(&package.name, sha256)
-                .or_else(|| read_metadata(installed.get(&sha256)?, &package.name))
+                .or_else(|| self.installed_metadata(&package.name, sha256))
                 .or_else(|| self.stored_metadata(&package.name, sha256));
             self.wheels.insert(sha256, metadata.map(Arc::new));
         }
@@ -68,20 +65,31 @@ impl<'a> MetadataFinder<'a> {
 
     /// Asks the indexes about the wheels that [`Self::read_wheels`] did not find. One that cannot
     /// be reached leaves them unknown.
-    pub fn fetch_wheels(&mut self, entry: &LockedTarget) {
-        let registry = self.dispatch.locator().registry;
-        let unknown: Vec<_> = wheels_of(entry)
-            .filter(|(_, sha256)| !self.knows(*sha256))
+    pub fn fetch_wheels(&mut self, entries: &[&LockedTarget]) {
+        let mut seen = HashSet::new();
+        let wheels = entries.iter().flat_map(|entry| wheels_of(entry));
+        let unknown: Vec<_> = wheels
+            .filter(|(_, sha256)| !self.knows(*sha256) && seen.insert(*sha256))
             .map(|(package, _)| package)
             .collect();
         let located = self.locate(&unknown);
+        let registry = self.dispatch.locator().registry;
+        let poll = |package: &LockedPackage, file| {
+            registry.poll_wheel_metadata(&package.build(), file, Probe::Skip)
+        };
         for (package, file) in &located {
             // This starts the request, so that all of them are under way at once.
-            let _ = registry.poll_wheel_metadata(&package.build(), file, Probe::Skip);
+            let _ = poll(package, file);
         }
         for (package, file) in &located {
-            let fetched = registry.wheel_metadata(&package.build(), file, Probe::Skip);
-            if let (Some(sha256), Ok(Some(fetched))) = (package.sha256, fetched) {
+            if registry.until_ready_within(patience(self.context), || poll(package, file)).is_none() {
+                break;
+            }
+        }
+        for (package, file) in &located {
+            if let Some(sha256) = package.sha256
+                && let Poll::Ready(Ok(Some(fetched))) = poll(package, file)
+            {
                 self.wheels.insert(sha256, Some(fetched.metadata));
             }
         }
@@ -124,19 +132,9 @@ impl<'a> MetadataFinder<'a> {
         self.wheels.get(&sha256).is_some_and(Option::is_some)
     }
 
-    /// The `METADATA` of each installed package, by its identity's hash.
-    fn installed_files(&self) -> HashMap<Sha256, PathBuf> {
-        let mut files = HashMap::new();
-        for generation in &self.generations {
-            let site = generation.site();
-            for package in &generation.state.packages {
-                if generation.still_has(package) {
-                    let file = site.join(&package.dist_info).join("METADATA");
-                    files.insert(package.identity.id, file);
-                }
-            }
-        }
-        files
+    /// `id` is the hash of the installed package's identity.
+    fn installed_metadata(&self, name: &PackageName, id: Sha256) -> Option<Metadata> {
+        read_metadata(self.installed_files.get(&id)?, name)
     }
 
     fn stored_metadata(&self, name: &PackageName, sha256: Sha256) -> Option<Metadata> {
@@ -175,9 +173,9 @@ impl<'a> MetadataFinder<'a> {
         }
         let found = locator
             .registry
-            .locate_files(&files, CachePolicy::CacheFirst);
+            .locate_files_within(patience(self.context), &files);
         for (package, file) in listed.into_iter().zip(found) {
-            if let Ok(Some(file)) = file
+            if let Some(file) = file
                 && file.sha256.is_none_or(|hash| Some(hash) == package.sha256)
             {
                 located.push((package, file));
@@ -209,8 +207,30 @@ impl<'a> MetadataFinder<'a> {
 
     fn built_metadata(&self, package: &LockedPackage, request: &BuildRequest) -> Option<Metadata> {
         let identity = self.dispatch.preparer().identity(request, package).ok()?;
-        read_metadata(self.installed_files().get(&identity.id)?, &package.name)
+        self.installed_metadata(&package.name, identity.id)
     }
+}
+
+/// How long a check waits while no index answers. It can do without, so it gives up far sooner than
+/// a download does: after 5 s, unless the user has set another timeout.
+pub fn patience(context: &Context) -> Duration {
+    (context.settings.http_timeout / 6).max(Duration::from_secs(1))
+}
+
+/// The `METADATA` of each package in a live generation, by its identity's hash.
+fn installed_files(environments: &Environments) -> HashMap<Sha256, PathBuf> {
+    let mut files = HashMap::new();
+    let targets = environments.targets();
+    for generation in targets.iter().filter_map(|name| environments.current(name)) {
+        let site = generation.site();
+        for package in &generation.state.packages {
+            if generation.still_has(package) {
+                let file = site.join(&package.dist_info).join("METADATA");
+                files.insert(package.identity.id, file);
+            }
+        }
+    }
+    files
 }
 
 fn wheels_of(entry: &LockedTarget) -> impl Iterator<Item = (&LockedPackage, Sha256)> {

@@ -20,6 +20,7 @@
 mod checker;
 mod resolution;
 mod flaw;
+mod history;
 mod indexes;
 mod integrity;
 mod metadata;

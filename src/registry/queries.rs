@@ -4,8 +4,12 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::timeout;
 use url::Url;
 
 use super::cache::{FileKey, MetadataCache, RawMetadata};
@@ -87,6 +91,21 @@ impl<'a> Registry<'a> {
                 Poll::Ready(value) => return value,
                 Poll::Pending => self.wait(),
             }
+        }
+    }
+
+    /// Like [`Self::until_ready`], but `None` once no answer at all has come for `patience`.
+    pub fn until_ready_within<T>(
+        &self,
+        patience: Duration,
+        mut poll: impl FnMut() -> Poll<T>,
+    ) -> Option<T> {
+        loop {
+            if let Poll::Ready(value) = poll() {
+                return Some(value);
+            }
+            let answer = async { timeout(patience, self.in_flight.wait_for_one()).await };
+            self.client.block_on(answer).ok()?;
         }
     }
 
@@ -230,6 +249,30 @@ impl<'a> Registry<'a> {
         }
         let lookups = files.iter().map(|file| locate(&self.lister, file, lookup));
         self.client.block_on(join_all(lookups))
+    }
+
+    /// Like [`Self::locate_files`], for files that the caller can do without. One is `None` too if
+    /// its index fails, or once no answer at all has come for `patience`.
+    pub fn locate_files_within(
+        &self,
+        patience: Duration,
+        files: &[LockedFile],
+    ) -> Vec<Option<Arc<File>>> {
+        if !files.is_empty() {
+            self.warn_of_other_tools();
+        }
+        let mut found = vec![None; files.len()];
+        let mut lookups = FuturesUnordered::new();
+        for (file, slot) in files.iter().zip(&mut found) {
+            lookups.push(async move {
+                let located = locate(&self.lister, file, CachePolicy::CacheFirst).await;
+                *slot = located.ok().flatten();
+            });
+        }
+        self.client.block_on(async move {
+            while let Ok(Some(())) = timeout(patience, lookups.next()).await {}
+        });
+        found
     }
 
     async fn fetch_digest(&self, file: &File) -> Result<FileDigest> {

@@ -1,6 +1,6 @@
 //! Which changes to `[indexes]` put a lock out of date.
 
-use super::branches::forget_cache;
+use super::branches::{commit_all, forget_cache};
 use crate::support::*;
 
 /// The default index has corp 1 and other 1, `team` has corp 2, `mirror` corp 3, and `empty` nothing.
@@ -68,6 +68,33 @@ fn another_machine_finds_out_that_an_added_index_hides_a_locked_package() {
     project.run("install --locked").exits(1).says(reason);
     project.run("install").ok();
     assert_eq!(project.python("import corp; print(corp.__version__)"), "2");
+}
+
+#[test]
+fn an_index_that_gains_a_locked_package_leaves_the_lock_fresh_on_another_machine() {
+    for clone in ["cp -a . ../copy", "git clone -q . ../copy && touch ../copy/gpuenv.toml"] {
+        let indexes = Indexes::new();
+        let project = Project::new(&indexes.default, &indexes.manifest(&["empty"]));
+        project.shell("touch -d yesterday gpuenv.toml; git init -q; gpuenv resolve").ok();
+        commit_all(&project);
+        project.shell(clone).ok();
+        indexes.named[2].1.add(&Wheel::new("corp 4"));
+        forget_cache(&project);
+        let ran = project.run("-C ../copy resolve --locked").ok();
+        ran.says("`gpuenv resolve --upgrade corp`");
+    }
+}
+
+#[test]
+fn an_index_that_was_committed_after_the_lock_is_new_on_another_machine() {
+    let indexes = Indexes::new();
+    let project = Project::new(&indexes.default, &indexes.manifest(&[]));
+    project.shell("git init -q; gpuenv resolve").ok();
+    commit_all(&project);
+    project.write("gpuenv.toml", indexes.manifest(&["team"]));
+    commit_all(&project);
+    forget_cache(&project);
+    project.run("resolve --locked").exits(1).says("which has it");
 }
 
 #[test]

@@ -53,6 +53,21 @@ fn resolve_locked_says_what_it_could_not_check_offline() {
 }
 
 #[test]
+fn resolve_locked_gives_up_on_a_silent_index_before_any_request_times_out() {
+    for silent in ["/simple/", ".whl"] {
+        let server = index_of(&WHEELS);
+        let mut project = Project::needing(&server, "zeta");
+        project.run("resolve").ok();
+        forget_cache(&project);
+        server.forget();
+        server.inject(move |request| request.path.contains(silent).then_some(Fault::StallAfter(0)));
+        project.set("GPUENV_HTTP_TIMEOUT", "6");
+        project.run("resolve --locked").ok().says("were not checked");
+        assert!(server.requests(silent).len() <= 2, "{silent}");
+    }
+}
+
+#[test]
 fn install_locked_refuses_before_the_environment_changes() {
     let server = index_of(&WHEELS);
     let project = diverged_on(&server, "zeta");
