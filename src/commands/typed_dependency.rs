@@ -7,8 +7,9 @@ use crate::dispatch::BuildDispatch;
 use crate::error::{Error, Result};
 use crate::model::{Dependency, EditableMode, Origin, PackageName};
 use crate::project::{DependencyEntry, UnnamedRequirement};
+use crate::settings;
 
-/// A path alone is typed relative to the working folder, and written relative to `project_root`. A plain
+/// A path is typed relative to the working folder, and written relative to `project_root`. A plain
 /// requirement keeps the user's spelling.
 pub fn parse_typed(
     context: &Context,
@@ -17,16 +18,20 @@ pub fn parse_typed(
     project_root: &Path,
 ) -> Result<DependencyEntry> {
     let typed = typed.trim();
-    let dependency: Dependency = if Origin::is_location(typed) {
+    let subfolder = context.folder.strip_prefix(project_root);
+    let subfolder = subfolder.unwrap_or(Path::new(""));
+    let dependency = if Origin::is_location(typed) {
         let mut unnamed = UnnamedRequirement::parse(typed, mode).map_err(Error::usage)?;
         let name = name_of(context, &unnamed.origin)?;
-        let subfolder = context.folder.strip_prefix(project_root);
-        unnamed.origin = unnamed.origin.rebased(subfolder.unwrap_or(Path::new("")));
+        unnamed.origin = unnamed.origin.rebased(subfolder);
         unnamed.named(&name).map_err(Error::usage)?
-    } else if mode == EditableMode::Editable {
-        format!("-e {typed}").parse().map_err(Error::usage)?
     } else {
-        typed.parse().map_err(Error::usage)?
+        let mut named = parse_named(typed, mode)?;
+        // One that is not in the working folder starts at the root, as it would in the manifest.
+        if !subfolder.as_os_str().is_empty() && is_found_from(&context.folder, &named) {
+            named.origin = named.origin.map(|origin| origin.rebased(subfolder));
+        }
+        named
     };
     let written = match dependency.origin {
         Some(_) => dependency.written(),
@@ -36,6 +41,20 @@ pub fn parse_typed(
         dependency,
         written,
     })
+}
+
+fn parse_named(typed: &str, mode: EditableMode) -> Result<Dependency> {
+    let parsed = match mode {
+        EditableMode::Editable => format!("-e {typed}").parse(),
+        EditableMode::NonEditable => typed.parse(),
+    };
+    parsed.map_err(Error::usage)
+}
+
+fn is_found_from(folder: &Path, dependency: &Dependency) -> bool {
+    let origin = dependency.origin.as_ref();
+    let path = origin.and_then(|origin| settings::local_path(origin, folder));
+    path.is_some_and(|path| path.exists())
 }
 
 fn name_of(context: &Context, origin: &Origin) -> Result<PackageName> {

@@ -70,3 +70,16 @@ fn remove_names_the_group_that_holds_the_package() {
     let (_server, project) = edited();
     project.run("remove b").exits(2).says("--group dev");
 }
+
+#[test]
+fn a_named_path_starts_at_the_working_folder_or_else_at_the_root() {
+    for folder in ["sub/lib", "lib"] {
+        let project = Project::new(&Server::new(), "dependencies = []\n");
+        let metadata = "[project]\nname = 'lib'\nversion = '1'\n";
+        project.write(&format!("{folder}/pyproject.toml"), metadata);
+        project.write("sub/notes", "");
+        project.run("-C sub add 'lib @ ./lib'").ok();
+        let expected = format!("\"lib @ ./{folder}\"");
+        assert!(project.read("gpuenv.toml").contains(&expected), "{folder}");
+    }
+}
