@@ -60,7 +60,7 @@ pub fn check_target(
         }
         .refuse();
     };
-    if let Some(change) = spec.changes(manifest, Some(lock)).first() {
+    if let Some(change) = spec.changes_with_files(context, manifest, lock).first() {
         let message = format!("gpuenv.lock is out of date: target {target} {change}");
         return Err(Error::refusal(ErrorCode::StaleLock, message).hint("run `gpuenv resolve`"));
     }

@@ -9,7 +9,6 @@ pub use resolved::Resolved;
 use stale::StaleTargets;
 
 use super::options::ResolveOptions;
-use crate::build::has_file_changed;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{
@@ -17,7 +16,7 @@ use crate::lock_check::{
 };
 use crate::model::{PackageName, PackageSelection, Target};
 use crate::project::{Lock, Manifest};
-use crate::target::{LocalTarget, TargetChange, TargetFlags, TargetSpec, target_specs};
+use crate::target::{LocalTarget, TargetFlags, TargetSpec, target_specs};
 
 /// Making the plan solves nothing, and as a rule needs no request.
 pub enum LockPlan<'a> {
@@ -44,7 +43,7 @@ impl<'a> LockPlan<'a> {
 
         let solves_all = options.again || options.upgrades_any() || lock.damage().is_some();
         let is_up_to_date = |spec: &&TargetSpec| {
-            options.locked || (!solves_all && changes(context, manifest, lock, spec).is_empty())
+            options.locked || (!solves_all && spec.changes_with_files(context, manifest, lock).is_empty())
         };
         let mut kept: Vec<_> = specs
             .iter()
@@ -147,21 +146,6 @@ fn specs_for(
     Ok(specs)
 }
 
-fn changes(
-    context: &Context,
-    manifest: &Manifest,
-    lock: &Lock,
-    spec: &TargetSpec,
-) -> Vec<TargetChange> {
-    let mut changes = spec.changes(manifest, Some(lock));
-    let entries = lock.entries_of(&spec.name).iter();
-    let mut packages = entries.flat_map(|entry| &entry.packages);
-    if let Some(package) = packages.find(|one| has_file_changed(context, manifest.root(), one)) {
-        changes.push(TargetChange::LocalFile(package.name.clone()));
-    }
-    changes
-}
-
 /// The index may be in a teammate's own settings. An install must not take a public package of the
 /// same name in its place unasked.
 fn check_indexes_are_declared(findings: &Findings) -> Result<()> {
@@ -199,7 +183,7 @@ fn check_is_up_to_date(
 ) -> Result<()> {
     let mut differences = Vec::new();
     for spec in specs {
-        for change in changes(context, manifest, lock, spec) {
+        for change in spec.changes_with_files(context, manifest, lock) {
             differences.push(format!("target {} {change}", spec.name));
         }
     }

@@ -3,6 +3,7 @@
 use super::change::TargetChange;
 use super::flags::TargetFlags;
 use super::overlay::{FlagOverlay, LocalHardware};
+use crate::build::has_file_changed;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::{Glibc, Gpu, Hardware, PythonRequest, Target, distinct_gpus};
@@ -52,6 +53,22 @@ impl TargetSpec {
         by_entry
             .find(|changes| !changes.is_empty())
             .unwrap_or_default()
+    }
+
+    /// [`Self::changes`], and any local wheel or archive that has other bytes than were locked.
+    pub fn changes_with_files(
+        &self,
+        context: &Context,
+        manifest: &Manifest,
+        lock: &Lock,
+    ) -> Vec<TargetChange> {
+        let mut changes = self.changes(manifest, Some(lock));
+        let entries = lock.entries_of(&self.name).iter();
+        let mut packages = entries.flat_map(|entry| &entry.packages);
+        if let Some(package) = packages.find(|one| has_file_changed(context, manifest.root(), one)) {
+            changes.push(TargetChange::LocalFile(package.name.clone()));
+        }
+        changes
     }
 
     fn machine_changes(&self, locked: &LockedTarget) -> Vec<TargetChange> {

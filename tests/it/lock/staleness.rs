@@ -46,3 +46,14 @@ fn a_stale_lock_is_left_alone_and_each_change_is_named() {
         .says("driver 550, and was");
     assert_eq!(project.read("gpuenv.lock"), lock);
 }
+
+#[test]
+fn export_refuses_the_hash_of_a_local_wheel_that_was_rebuilt() {
+    let wheel = Wheel::new("a 1");
+    let file = wheel.file_name();
+    let project = Project::new(&Server::new(), &format!("dependencies = ['a @ ./{file}']"));
+    project.write(&file, wheel.bytes()).run("resolve").ok();
+    project.write(&file, wheel.file("new.py", "").bytes());
+    let ran = project.run("export --format requirements");
+    ran.exits(1).says("a file that has changed");
+}
