@@ -19,7 +19,8 @@ use super::v1::{MetadataInputs, WheelInputs};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, IndexName, PackageName, Rules, Sha256, Version};
+use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
+use crate::solve::PreferredBuild;
 use crate::project::{BuildSettings, Manifest};
 use crate::wheel;
 
@@ -265,7 +266,7 @@ impl SourceBuilder<'_> {
 fn cached_metadata(
     cache: &BuildCache,
     inputs: &MetadataInputs,
-    framework: Option<&(Version, IndexName)>,
+    framework: Option<&PreferredBuild>,
 ) -> Option<SourceMetadata> {
     let with_framework = MetadataInputs {
         framework,

@@ -1,8 +1,8 @@
 //! What a source package is built for.
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, IndexName, PackageName, Policy, Rules, Target, Version};
-use crate::solve::Preferences;
+use crate::model::{Dependency, PackageName, Policy, Rules, Target};
+use crate::solve::{Preferences, PreferredBuild};
 use crate::text;
 
 /// The environment that a built wheel is to go into.
@@ -31,7 +31,7 @@ impl<'a> BuildRequest<'a> {
     }
 
     /// The build of the framework that an extension must be compiled against.
-    pub fn framework_build(&self, rules: &Rules) -> Option<&'a (Version, IndexName)> {
+    pub fn framework_build(&self, rules: &Rules) -> Option<&'a PreferredBuild> {
         let framework = rules.primary_framework.as_ref()?;
         self.preferences.locked.get(framework)
     }

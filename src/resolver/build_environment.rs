@@ -77,9 +77,9 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
     // its own files ask for.
     if request.target.hardware.platform == machine::platform()
         && let Some(framework) = &rules.primary_framework
-        && let Some((version, _)) = request.framework_build(rules)
+        && let Some(build) = request.framework_build(rules)
     {
-        let pin = VersionSpecifier::equals_version(version.clone());
+        let pin = VersionSpecifier::equals_version(build.version.clone());
         policy.overrides.push(requirement_on(framework, pin));
     }
     policy
@@ -88,6 +88,7 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::solve::PreferredBuild;
     use crate::model::IndexName;
     use crate::solve::Preferences;
     use crate::testing::{Workspace, target};
@@ -103,7 +104,7 @@ mod tests {
     #[test]
     fn a_build_gets_exactly_the_locked_torch() {
         let mut preferences = Preferences::default();
-        let build = ("2.4.1".parse().unwrap(), IndexName::Default);
+        let build = PreferredBuild { version: "2.4.1".parse().unwrap(), index: IndexName::Default };
         preferences.locked.insert("torch".parse().unwrap(), build);
         let policy = policy_for(&Policy::default(), &preferences);
         assert_eq!(text::join(policy.overrides, " "), "torch==2.4.1");

@@ -66,10 +66,10 @@ impl<'a> IndexBuilds<'a> {
         };
         pins.retain(|(_, pin)| pin.holds(&context));
         if self.without.is_none()
-            && let Some((_, locked)) = task.preferences.locked.get(name)
-            && pins.iter().any(|(index, _)| index.name == *locked)
+            && let Some(locked) = task.preferences.locked.get(name)
+            && pins.iter().any(|(index, _)| index.name == locked.index)
         {
-            return Ok(Scope::Only(locked.clone()));
+            return Ok(Scope::Only(locked.index.clone()));
         }
         let mut for_one_list = pins
             .iter()

@@ -215,13 +215,13 @@ fn needs_variants(task: &SolverTask) -> bool {
     let wants_cpu_builds =
         hardware.is_cpu() && hardware.platform.is_linux() && task.mode != SolveMode::GpuUnknown;
     let mut locked = task.preferences.locked.values();
-    wants_cpu_builds || task.policy.cuda.is_some() || locked.any(|(_, index)| index.is_pytorch())
+    wants_cpu_builds || task.policy.cuda.is_some() || locked.any(|build| build.index.is_pytorch())
 }
 
 /// Does the lock hold this version already, with nothing wrong with it?
 fn stays_locked(pin: &Pin, task: &SolverTask) -> bool {
     let locked = task.preferences.locked.get(pin.name());
-    locked.is_some_and(|(version, _)| *version == pin.build().version)
+    locked.is_some_and(|locked| locked.version == pin.build().version)
         && pin.candidate.rank.is_ideal()
 }
 

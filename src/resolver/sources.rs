@@ -69,9 +69,7 @@ impl<'a> SourceState<'a> {
     pub fn provide_framework(&self, solution: &Solution) {
         let mut chosen = Preferences::default();
         for pin in &solution.pins {
-            let build = pin.build();
-            let choice = (build.version.clone(), build.index.clone());
-            chosen.locked.insert(build.name.clone(), choice);
+            chosen.prefer(pin.build());
         }
         self.first_choice.replace(Some(chosen));
         self.awaits_framework.set(false);

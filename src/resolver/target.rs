@@ -164,8 +164,8 @@ impl<'a> TargetResolver<'a> {
         if let Some(before) = self.before
             && self.has_new_gpus()
         {
-            for (name, (version, _)) in std::mem::take(&mut preferences.locked) {
-                preferences.shared.insert(name, version);
+            for (name, build) in std::mem::take(&mut preferences.locked) {
+                preferences.shared.insert(name, build.version);
             }
             if !before.is_cpu() {
                 preferences.major = None;

@@ -75,8 +75,7 @@ pub fn locked_preferences<'l>(
 ) -> Preferences {
     let mut preferences = Preferences::default();
     for package in packages {
-        let build = (package.version.clone(), package.index.clone());
-        preferences.locked.insert(package.name.clone(), build);
+        preferences.prefer(&package.build());
         if preferences.major.is_none() && rules.for_package(&package.name).is(Role::Framework) {
             let toolkit = package.gpu.as_ref().and_then(|gpu| gpu.cuda);
             preferences.major = toolkit.map(|toolkit| toolkit.major);

@@ -88,4 +88,4 @@ pub use filter::RequirementFilter;
 pub use solution::{Pin, Solution};
 pub use solver::{Outcome, candidate_list, solve};
 pub use source::{CandidateSource, MetadataPurpose, MetadataResponse};
-pub use task::{Preferences, Root, SolveMode, SolverTask};
+pub use task::{Preferences, PreferredBuild, Root, SolveMode, SolverTask};

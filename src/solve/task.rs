@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version};
+use crate::model::{Build, ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version};
 
 #[derive(Debug, Clone)]
 pub struct SolverTask {
@@ -36,11 +36,29 @@ impl From<Requirement> for Root {
 #[derive(Debug, Clone, Default)]
 pub struct Preferences {
     /// What the lock holds for this target.
-    pub locked: BTreeMap<PackageName, (Version, IndexName)>,
+    pub locked: BTreeMap<PackageName, PreferredBuild>,
     /// The CUDA major of the locked frameworks.
     pub major: Option<u8>,
     /// What other targets have. It counts only for packages that do not depend on the hardware.
     pub shared: BTreeMap<PackageName, Version>,
+}
+
+/// What tells one of a package's builds from the others.
+#[derive(Debug, Clone)]
+pub struct PreferredBuild {
+    pub version: Version,
+    pub index: IndexName,
+}
+
+impl Preferences {
+    /// Prefers `build`, in place of any other of its package.
+    pub fn prefer(&mut self, build: &Build) {
+        let preferred = PreferredBuild {
+            version: build.version.clone(),
+            index: build.index.clone(),
+        };
+        self.locked.insert(build.name.clone(), preferred);
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

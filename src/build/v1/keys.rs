@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::build::revision::{SourceKind, SourceRevision};
 use crate::cuda::Capability;
-use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant, Version};
+use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant};
+use crate::solve::PreferredBuild;
 use crate::project::{BuildSettings, fingerprint};
 use crate::text;
 
@@ -57,7 +58,7 @@ pub struct WheelInputs<'a> {
     pub revision: Sha256,
     pub python: PythonVersion,
     pub platform: Platform,
-    pub framework: Option<&'a (Version, IndexName)>,
+    pub framework: Option<&'a PreferredBuild>,
     pub gpus: BTreeSet<Capability>,
     pub settings: &'a BuildSettings,
 }
@@ -98,7 +99,7 @@ pub struct MetadataInputs<'a> {
     pub revision: Sha256,
     pub python: PythonVersion,
     /// `None` for metadata that does not depend on it.
-    pub framework: Option<&'a (Version, IndexName)>,
+    pub framework: Option<&'a PreferredBuild>,
     pub settings: &'a BuildSettings,
 }
 
@@ -118,8 +119,8 @@ impl MetadataInputs<'_> {
     }
 }
 
-fn framework_text(build: Option<&(Version, IndexName)>) -> String {
-    optional(build.map(|(version, index)| format!("(\"{version}\", {})", index_text(index))))
+fn framework_text(build: Option<&PreferredBuild>) -> String {
+    optional(build.map(|PreferredBuild { version, index }| format!("(\"{version}\", {})", index_text(index))))
 }
 
 fn index_text(index: &IndexName) -> String {
@@ -184,8 +185,8 @@ mod tests {
         .unwrap()
     }
 
-    fn framework(index: &str) -> (Version, IndexName) {
-        ("2.7.1+cu126".parse().unwrap(), index.parse().unwrap())
+    fn framework(index: &str) -> PreferredBuild {
+        PreferredBuild { version: "2.7.1+cu126".parse().unwrap(), index: index.parse().unwrap() }
     }
 
     #[test]

@@ -103,9 +103,7 @@ impl<'a> PinKeeper<'a> {
             }
         }
         for pin in better.iter().flat_map(|solution| &solution.pins) {
-            let build = pin.build();
-            let choice = (build.version.clone(), build.index.clone());
-            task.preferences.locked.insert(build.name.clone(), choice);
+            task.preferences.prefer(pin.build());
         }
         Ok(better.is_some())
     }

@@ -211,7 +211,7 @@ impl<'a> FileChooser<'a> {
 
     fn may_be_yanked(&self, build: &Build) -> bool {
         let locked = self.task.preferences.locked.get(&build.name);
-        locked.is_some_and(|(version, _)| *version == build.version)
+        locked.is_some_and(|locked| locked.version == build.version)
             || self.pins.iter().any(|pin| pin.contains(&build.version))
     }
 

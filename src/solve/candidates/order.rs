@@ -49,12 +49,12 @@ struct LockMatch {
 impl LockMatch {
     fn of(task: &SolverTask, candidate: &Candidate) -> Self {
         let build = &candidate.info.build;
-        let Some((version, index)) = task.preferences.locked.get(&build.name) else {
+        let Some(locked) = task.preferences.locked.get(&build.name) else {
             return Self::default();
         };
         Self {
-            is_same_release: version.clone().without_local() == candidate.release,
-            is_same_build: *version == build.version && *index == build.index,
+            is_same_release: locked.version.clone().without_local() == candidate.release,
+            is_same_build: locked.version == build.version && locked.index == build.index,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::registry::{files, name, registry, task, wheel};
 use crate::model::{IndexName, PackageSelection};
+use crate::solve::PreferredBuild;
 
 const PURE_WHEEL: &str = "-py3-none-any.whl";
 const LINUX_WHEEL: &str = "-cp312-cp312-manylinux_2_17_x86_64.whl";
@@ -19,7 +20,7 @@ fn the_newest_stable_release_is_preferred_to_a_later_prerelease() {
 fn the_locked_release_is_preferred_to_a_newer_one() {
     let registry = registry([wheel("a 1"), wheel("a 2")]);
     let mut task = task(&["a"]);
-    let locked = ("1".parse().unwrap(), IndexName::Default);
+    let locked = PreferredBuild { version: "1".parse().unwrap(), index: IndexName::Default };
     task.preferences.locked.insert(name("a"), locked);
     assert_eq!(registry.pins(&task), ["a 1"]);
 }
