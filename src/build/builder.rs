@@ -20,8 +20,8 @@ use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
-use crate::solve::PreferredBuild;
 use crate::project::{BuildSettings, Manifest};
+use crate::solve::PreferredBuild;
 use crate::wheel;
 
 /// The largest archive that is downloaded only to check a hint.

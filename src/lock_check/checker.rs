@@ -2,12 +2,12 @@
 
 use std::cell::OnceCell;
 
-use super::resolution::Resolution;
 use super::flaw::{Flaw, TargetFlaw, flawed_lock, stale_lock};
 use super::history::{is_manifest_older_than_lock, is_under_git};
 use super::indexes::{self, IndexChange, Search, searched_indexes};
 use super::metadata::{MetadataFinder, patience};
 use super::record::{CheckRecord, Requirements};
+use super::resolution::Resolution;
 use super::{integrity, requirements, restrictions};
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;

@@ -82,7 +82,10 @@ impl<'a> MetadataFinder<'a> {
             let _ = poll(package, file);
         }
         for (package, file) in &located {
-            if registry.until_ready_within(patience(self.context), || poll(package, file)).is_none() {
+            if registry
+                .until_ready_within(patience(self.context), || poll(package, file))
+                .is_none()
+            {
                 break;
             }
         }

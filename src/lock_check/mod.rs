@@ -18,7 +18,6 @@
 //! wrote. Where a lock does not show which of the solver's rules applied, it allows for each.
 
 mod checker;
-mod resolution;
 mod flaw;
 mod history;
 mod indexes;
@@ -26,6 +25,7 @@ mod integrity;
 mod metadata;
 mod record;
 mod requirements;
+mod resolution;
 mod restrictions;
 mod swap;
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::resolution::{Resolution, Provider};
 use super::flaw::{Asker, Flaw};
 use super::integrity::reached_from;
+use super::resolution::{Provider, Resolution};
 use crate::model::{ExtraName, ExtraOrGroup, Metadata, PackageName, Requirement};
 use crate::project::{LockedPackage, Manifest, MissingDependency};
 

@@ -4,8 +4,8 @@
 
 use std::collections::HashSet;
 
-use super::resolution::{Resolution, accepts};
 use super::flaw::{Asker, Flaw, Restriction};
+use super::resolution::{Resolution, accepts};
 use crate::cuda::Toolkit;
 use crate::error::Result;
 use crate::model::{CudaAgreement, IndexName, Origin, Role, specifiers};

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::resolution::Resolution;
 use super::flaw::{TargetFlaw, flawed_lock};
 use super::metadata::{foreign_hash, read_metadata};
 use super::requirements::{self, KnownMetadata};
+use super::resolution::Resolution;
 use crate::context::Context;
 use crate::env::{Generation, PackageFiles, PreparedPackage};
 use crate::error::Result;

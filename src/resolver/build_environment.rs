@@ -88,9 +88,9 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::solve::PreferredBuild;
     use crate::model::IndexName;
     use crate::solve::Preferences;
+    use crate::solve::PreferredBuild;
     use crate::testing::{Workspace, target};
     use crate::text;
 
@@ -104,7 +104,10 @@ mod tests {
     #[test]
     fn a_build_gets_exactly_the_locked_torch() {
         let mut preferences = Preferences::default();
-        let build = PreferredBuild { version: "2.4.1".parse().unwrap(), index: IndexName::Default };
+        let build = PreferredBuild {
+            version: "2.4.1".parse().unwrap(),
+            index: IndexName::Default,
+        };
         preferences.locked.insert("torch".parse().unwrap(), build);
         let policy = policy_for(&Policy::default(), &preferences);
         assert_eq!(text::join(policy.overrides, " "), "torch==2.4.1");

@@ -106,7 +106,9 @@ impl<'a> IndexBuilds<'a> {
         // Both requests are under way before either is waited for.
         let variants = if task.uses_pytorch_index && package_rules.pytorch_index {
             Some(self.registry.poll_builds(name, Scope::Pytorch(channel)))
-        } else { None };
+        } else {
+            None
+        };
         let mut builds = ready!(ordinary)?.to_vec();
         self.check_still_listed(name, &builds)?;
         let is_hidden = !nightly && builds.iter().any(|build| self.hides(&build.index));

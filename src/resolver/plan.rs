@@ -43,7 +43,8 @@ impl<'a> LockPlan<'a> {
 
         let solves_all = options.again || options.upgrades_any() || lock.damage().is_some();
         let is_up_to_date = |spec: &&TargetSpec| {
-            options.locked || (!solves_all && spec.changes_with_files(context, manifest, lock).is_empty())
+            options.locked
+                || (!solves_all && spec.changes_with_files(context, manifest, lock).is_empty())
         };
         let mut kept: Vec<_> = specs
             .iter()

@@ -40,7 +40,11 @@ pub fn bounds(
     if member.package == *family {
         return edges;
     }
-    for requirement in problem.filter.overrides_on(&member.package).unwrap_or_default() {
+    for requirement in problem
+        .filter
+        .overrides_on(&member.package)
+        .unwrap_or_default()
+    {
         let allowed = list.matching(&requirement);
         edges.extend(Edge::for_requirement(member, &allowed, requirement));
     }

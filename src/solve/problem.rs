@@ -64,7 +64,8 @@ impl<'a> Problem<'a> {
         let added = extras
             .requirements(extra)
             .filter(|requirement| self.filter.is_added_by(requirement, extra));
-        self.filter.apply(Some(name), added, |name| self.overrides_for(name))
+        self.filter
+            .apply(Some(name), added, |name| self.overrides_for(name))
     }
 
     /// Those of `parent`'s requirements that hold on the target, after `exclude` and `overrides`.
@@ -76,7 +77,8 @@ impl<'a> Problem<'a> {
     ) -> Vec<Requirement> {
         let requirements = requirements.into_iter();
         let holding = requirements.filter(|other| self.filter.holds(other));
-        self.filter.apply(parent, holding, |name| self.overrides_for(name))
+        self.filter
+            .apply(parent, holding, |name| self.overrides_for(name))
     }
 
     /// The overrides on `name`, else those on its stand-in, else those on its family.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Build, ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version};
+use crate::model::{
+    Build, ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version,
+};
 
 #[derive(Debug, Clone)]
 pub struct SolverTask {

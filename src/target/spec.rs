@@ -65,7 +65,8 @@ impl TargetSpec {
         let mut changes = self.changes(manifest, Some(lock));
         let entries = lock.entries_of(&self.name).iter();
         let mut packages = entries.flat_map(|entry| &entry.packages);
-        if let Some(package) = packages.find(|one| has_file_changed(context, manifest.root(), one)) {
+        if let Some(package) = packages.find(|one| has_file_changed(context, manifest.root(), one))
+        {
             changes.push(TargetChange::LocalFile(package.name.clone()));
         }
         changes

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use crate::build::revision::{SourceKind, SourceRevision};
 use crate::cuda::Capability;
 use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant};
-use crate::solve::PreferredBuild;
 use crate::project::{BuildSettings, fingerprint};
+use crate::solve::PreferredBuild;
 use crate::text;
 
 /// The extensions of the files that a build compiles.
@@ -120,7 +120,11 @@ impl MetadataInputs<'_> {
 }
 
 fn framework_text(build: Option<&PreferredBuild>) -> String {
-    optional(build.map(|PreferredBuild { version, index }| format!("(\"{version}\", {})", index_text(index))))
+    optional(
+        build.map(|PreferredBuild { version, index }| {
+            format!("(\"{version}\", {})", index_text(index))
+        }),
+    )
 }
 
 fn index_text(index: &IndexName) -> String {
@@ -186,7 +190,10 @@ mod tests {
     }
 
     fn framework(index: &str) -> PreferredBuild {
-        PreferredBuild { version: "2.7.1+cu126".parse().unwrap(), index: index.parse().unwrap() }
+        PreferredBuild {
+            version: "2.7.1+cu126".parse().unwrap(),
+            index: index.parse().unwrap(),
+        }
     }
 
     #[test]

@@ -44,7 +44,9 @@ pub fn earlier_entry(
     }
     for package in &mut merged.packages {
         // The hash is the file's, so where the two differ, the file is the pin.
-        if package.source.is_none() && let Some(version) = file_version(package) {
+        if package.source.is_none()
+            && let Some(version) = file_version(package)
+        {
             package.version = version;
         }
     }

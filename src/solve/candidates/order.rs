@@ -104,7 +104,8 @@ pub fn of_family(problem: &Problem, family: &Family, candidates: &[Candidate]) -
 fn bounded_before(problem: &Problem, family: &Family, package: &PackageName) -> usize {
     let packages = family.members.iter().map(|member| &member.package);
     let is_bounded = |other: &&PackageName| {
-        problem.constraints_on(other).next().is_some() || problem.filter.overrides_on(other).is_some()
+        problem.constraints_on(other).next().is_some()
+            || problem.filter.overrides_on(other).is_some()
     };
     let before = packages.take_while(|other| *other != package);
     before.filter(is_bounded).count()

@@ -20,7 +20,10 @@ fn the_newest_stable_release_is_preferred_to_a_later_prerelease() {
 fn the_locked_release_is_preferred_to_a_newer_one() {
     let registry = registry([wheel("a 1"), wheel("a 2")]);
     let mut task = task(&["a"]);
-    let locked = PreferredBuild { version: "1".parse().unwrap(), index: IndexName::Default };
+    let locked = PreferredBuild {
+        version: "1".parse().unwrap(),
+        index: IndexName::Default,
+    };
     task.preferences.locked.insert(name("a"), locked);
     assert_eq!(registry.pins(&task), ["a 1"]);
 }

@@ -72,10 +72,15 @@ fn another_machine_finds_out_that_an_added_index_hides_a_locked_package() {
 
 #[test]
 fn an_index_that_gains_a_locked_package_leaves_the_lock_fresh_on_another_machine() {
-    for clone in ["cp -a . ../copy", "git clone -q . ../copy && touch ../copy/gpuenv.toml"] {
+    for clone in [
+        "cp -a . ../copy",
+        "git clone -q . ../copy && touch ../copy/gpuenv.toml",
+    ] {
         let indexes = Indexes::new();
         let project = Project::new(&indexes.default, &indexes.manifest(&["empty"]));
-        project.shell("touch -d yesterday gpuenv.toml; git init -q; gpuenv resolve").ok();
+        project
+            .shell("touch -d yesterday gpuenv.toml; git init -q; gpuenv resolve")
+            .ok();
         commit_all(&project);
         project.shell(clone).ok();
         indexes.named[2].1.add(&Wheel::new("corp 4"));
@@ -94,7 +99,10 @@ fn an_index_that_was_committed_after_the_lock_is_new_on_another_machine() {
     project.write("gpuenv.toml", indexes.manifest(&["team"]));
     commit_all(&project);
     forget_cache(&project);
-    project.run("resolve --locked").exits(1).says("which has it");
+    project
+        .run("resolve --locked")
+        .exits(1)
+        .says("which has it");
 }
 
 #[test]

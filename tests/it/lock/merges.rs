@@ -60,9 +60,17 @@ fn resolve_locked_gives_up_on_a_silent_index_before_any_request_times_out() {
         project.run("resolve").ok();
         forget_cache(&project);
         server.forget();
-        server.inject(move |request| request.path.contains(silent).then_some(Fault::StallAfter(0)));
+        server.inject(move |request| {
+            request
+                .path
+                .contains(silent)
+                .then_some(Fault::StallAfter(0))
+        });
         project.set("GPUENV_HTTP_TIMEOUT", "6");
-        project.run("resolve --locked").ok().says("were not checked");
+        project
+            .run("resolve --locked")
+            .ok()
+            .says("were not checked");
         assert!(server.requests(silent).len() <= 2, "{silent}");
     }
 }

@@ -12,8 +12,8 @@ use super::spelling;
 use crate::cuda::{ArchSet, Capability, Driver, Toolkit};
 use crate::error::Result;
 use crate::model::{
-    self, ExtraOrGroup, Glibc, IndexName, Origin, PackageName, Platform, PythonVersion,
-    Sha256, Version, WarningCode,
+    self, ExtraOrGroup, Glibc, IndexName, Origin, PackageName, Platform, PythonVersion, Sha256,
+    Version, WarningCode,
 };
 use crate::project::lock::asked::Asked;
 use crate::project::lock::{package, target};

@@ -11,8 +11,7 @@ use crate::project::manifest::pyproject::PyProject;
 use crate::settings::{IndexEntries, Place, UV_TOML, UvConfig, UvIndex};
 use crate::text;
 
-const NOT_THE_PROJECTS: &str =
-    "which is not this project's manifest or workspace; declare those that it needs under [indexes]";
+const NOT_THE_PROJECTS: &str = "which is not this project's manifest or workspace; declare those that it needs under [indexes]";
 
 /// Looks in `start` and above. The files in `followed` are the project's own. `indexes` are all that
 /// it has, with paths that start at `root`.
@@ -43,7 +42,9 @@ pub fn warning(
             .any(|entry| Place::starting_at(root, entry.location()).is_same_as(&place))
     };
     let cause = match source.and_then(|source| parse(&file, &source)) {
-        Ok(config) if !config.keys.no_index && config.keys.indexes().iter().all(is_declared) => return None,
+        Ok(config) if !config.keys.no_index && config.keys.indexes().iter().all(is_declared) => {
+            return None;
+        }
         Ok(_) => NOT_THE_PROJECTS.to_owned(),
         Err(error) => format!("which cannot be read: {}", error.headline()),
     };
