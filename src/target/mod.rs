@@ -2,7 +2,7 @@
 //!
 //! The manifest's `[targets]` and the target `local` give the [`TargetSpec`]s that a lock must
 //! serve. `local` is this machine with the [`TargetFlags`] laid over it by [`FlagOverlay`]. A
-//! [`TargetChange`] says why a lock no longer serves a spec, and [`select()`] picks the locked
+//! `TargetChange` says why a lock no longer serves a spec, and [`select()`] picks the locked
 //! target that runs here. The other files turn a pasted report or a Slurm cluster into machines,
 //! and save those as targets.
 
@@ -20,7 +20,6 @@ mod testing;
 mod warnings;
 
 pub use built::{BuiltCode, this_machine};
-pub use change::TargetChange;
 pub use cluster::{ClusterNode, cluster_nodes};
 pub use flags::TargetFlags;
 pub use overlay::{FlagOverlay, MachineSource};

@@ -20,6 +20,7 @@ mod target;
 mod v1;
 
 pub use asked::{Asked, AskedEntry};
+pub(super) use conflict::first_marker;
 pub use input::Input;
 pub use lockfile::Lock;
 pub use package::{LockedGpu, LockedPackage};

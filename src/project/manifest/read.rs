@@ -6,8 +6,9 @@ use super::merged::Manifest;
 use super::pyproject::{DependencyList, PyProject};
 use super::schema::ProjectTable;
 use super::{discovery, uv_sources};
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{ExtraOrGroup, PackageName, Warning, WarningCode};
+use crate::project::lock::first_marker;
 use crate::{disk, text};
 
 /// Each fork is solved and locked separately, for every target.
@@ -39,13 +40,8 @@ impl Manifest {
             source,
             ..Self::default()
         };
-        if manifest.is_pyproject() {
-            manifest.add_pyproject(&PyProject::parse(path, &manifest.source)?)?;
-        } else {
-            manifest.table =
-                text::parse_toml(&manifest.source, path.display(), ErrorCode::BadManifest)?;
-            let root = manifest.root().to_owned();
-            manifest.warnings = uv_sources::follow_uv_toml(&root, &mut manifest.table.indexes)?;
+        if let Err(error) = manifest.add_tables() {
+            return Err(manifest.conflict_error().unwrap_or(error));
         }
         for list in dependency_lists(&manifest.table) {
             manifest.add_dependencies(list);
@@ -56,6 +52,29 @@ impl Manifest {
             .warnings
             .extend(secret_warning(&manifest.path, &manifest.source));
         Ok(manifest)
+    }
+
+    fn add_tables(&mut self) -> Result<()> {
+        if self.is_pyproject() {
+            return self.add_pyproject(&PyProject::parse(&self.path, &self.source)?);
+        }
+        self.table = text::parse_toml(&self.source, self.path.display(), ErrorCode::BadManifest)?;
+        let root = self.root().to_owned();
+        self.warnings = uv_sources::follow_uv_toml(&root, &mut self.table.indexes)?;
+        Ok(())
+    }
+
+    /// The parser would speak of a missing comma.
+    fn conflict_error(&self) -> Option<Error> {
+        let line = first_marker(&self.source)?;
+        // A description may underline a heading with the same signs.
+        if self.source.parse::<toml::Table>().is_ok() {
+            return None;
+        }
+        let path = self.path.display();
+        let message = format!("{path}:{line}: the manifest has git's conflict markers");
+        let hint = "settle the conflict there, and then run `gpuenv resolve`, which mends the lock";
+        Some(Error::input(ErrorCode::BadManifest, message).hint(hint))
     }
 
     fn add_pyproject(&mut self, pyproject: &PyProject) -> Result<()> {
@@ -168,6 +187,15 @@ mod tests {
         let error =
             parse("targets.mac = { gpus = ['A100'], platform = 'macos-arm64' }").unwrap_err();
         assert!(error.headline().ends_with("macOS has no CUDA"), "{error}");
+    }
+
+    #[test]
+    fn conflict_markers_are_named_with_their_line() {
+        let source = "dependencies = [\n<<<<<<< HEAD\n'a',\n=======\n'b',\n>>>>>>> topic\n]";
+        assert_eq!(
+            parse(source).unwrap_err().headline(),
+            "/absent/gpuenv.toml:2: the manifest has git's conflict markers"
+        );
     }
 
     #[test]
