@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{ACCEPT_ENCODING, HeaderName, RANGE};
-use reqwest::{Certificate, Response, StatusCode};
+use reqwest::{Certificate, Response};
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use url::Url;
@@ -148,9 +148,7 @@ impl Http {
             let request = self.request(kind, &hop.url, hop.login.as_ref(), headers)?;
             let response = self.with_timeout(url, request.send()).await?;
             let status = response.status();
-            let is_refused = status == StatusCode::UNAUTHORIZED
-                || (status == StatusCode::FORBIDDEN && hop.login.is_some());
-            if is_refused && hop.try_other_login(credentials)? {
+            if hop.try_other_login(credentials, status)? {
                 continue;
             }
             match hop.redirect(credentials, status, response.headers())? {

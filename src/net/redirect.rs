@@ -21,6 +21,10 @@ pub struct Hop<'a> {
     pub login: Option<Login>,
     /// What to try if the server refuses `login`.
     other_logins: VecDeque<LoginChoice>,
+    /// Whether the user gave no login for `url`, so that the others are those of its neighbours.
+    borrows: bool,
+    /// What the server answered to the first login, or to none.
+    first_status: Option<StatusCode>,
     redirects: u32,
     /// Whether an earlier hop went over HTTPS.
     was_encrypted: bool,
@@ -42,7 +46,9 @@ impl<'a> Hop<'a> {
             requested,
             url: text::strip_url_credentials(url),
             login: None,
+            borrows: logins.first() == Some(&LoginChoice::Netrc),
             other_logins: logins.into(),
+            first_status: None,
             redirects: 0,
             was_encrypted: false,
         };
@@ -52,8 +58,23 @@ impl<'a> Hop<'a> {
         Ok(hop)
     }
 
-    /// False if all that may be meant for this URL have been tried.
-    pub fn try_other_login(&mut self, credentials: &Credentials) -> Result<bool> {
+    /// False if `status` is the server's last word, or all the logins that may be meant for this URL
+    /// have been tried.
+    pub fn try_other_login(
+        &mut self,
+        credentials: &Credentials,
+        status: StatusCode,
+    ) -> Result<bool> {
+        let is_refused = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        // Some servers give strangers a 404, or send them to sign in. A login that changes the
+        // answer has been accepted, so a 404 after a 401 is a true one.
+        let is_unchanged = *self.first_status.get_or_insert(status) == status;
+        let may_be_hidden = self.borrows
+            && is_unchanged
+            && (status == StatusCode::NOT_FOUND || is_redirect(status));
+        if !is_refused && !may_be_hidden {
+            return Ok(false);
+        }
         while let Some(choice) = self.other_logins.pop_front() {
             let login = credentials.login(&choice, &self.url)?;
             if login != self.login {
@@ -72,9 +93,9 @@ impl<'a> Hop<'a> {
         status: StatusCode,
         headers: &HeaderMap,
     ) -> Result<Option<Self>> {
-        let is_redirect = matches!(status.as_u16(), 301 | 302 | 303 | 307 | 308);
-        let Some(location) = headers.get(LOCATION).filter(|_| is_redirect) else {
-            return Ok(None);
+        let location = match headers.get(LOCATION) {
+            Some(location) if is_redirect(status) => location,
+            _ => return Ok(None),
         };
         if self.redirects == MAX_REDIRECTS {
             return Err(cannot_fetch(self.requested, "too many redirects"));
@@ -90,8 +111,11 @@ impl<'a> Hop<'a> {
             Vec::new()
         } else {
             credentials.remember_from_redirect(&url);
-            let stays = url.origin() == self.url.origin();
-            credentials.choose(&url, self.login.as_ref().filter(|_| stays))
+            if url.origin() == self.url.origin() {
+                credentials.choose(&url, self.login.as_ref())
+            } else {
+                credentials.choose(&url, None)
+            }
         };
         Ok(Some(Self {
             redirects: self.redirects + 1,
@@ -99,6 +123,10 @@ impl<'a> Hop<'a> {
             ..Self::new(credentials, self.requested, &url, logins)?
         }))
     }
+}
+
+fn is_redirect(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 301 | 302 | 303 | 307 | 308)
 }
 
 #[cfg(test)]

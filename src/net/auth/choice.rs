@@ -54,7 +54,7 @@ pub fn choose(
 
     let best = sources.first().map(closeness);
     // A source without a login may rely on another's, as a mirror of the PyTorch index may on the
-    // default index's. Those are tried only once the server has asked for credentials.
+    // default index's. Those are tried only once the server has turned the request away.
     let may_borrow = sources.first().is_none_or(is_anonymous);
     let meant = sources
         .iter()
