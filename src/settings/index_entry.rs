@@ -41,6 +41,9 @@ pub struct IndexEntry {
     /// Set where uv's settings give it another role than the keys above would.
     #[serde(skip)]
     pub uv_role: Option<IndexRole>,
+    /// What uv's settings call the default index, which names the variables of its credentials.
+    #[serde(skip)]
+    pub uv_name: Option<String>,
 }
 
 impl IndexEntry {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use url::Url;
 
+use super::index_entry::IndexEntry;
 use super::urls::parse_url;
 use super::variables::VariableReader;
 use crate::error::Result;
@@ -35,8 +36,10 @@ impl CredentialVariables {
 
     /// `None` if neither is set.
     fn read(&self, lookup: VariableReader) -> Option<Login> {
-        let username = lookup(&self.username);
-        let password = lookup(&self.password);
+        // A value that was read from a file often ends in a line break.
+        let read = |name| Some(lookup(name)?.trim_end_matches(['\r', '\n']).to_owned());
+        let username = read(&self.username);
+        let password = read(&self.password);
         if username.is_none() && password.is_none() {
             return None;
         }
@@ -50,15 +53,17 @@ impl CredentialVariables {
 /// Parses an index's URL, and moves its credentials, or those in its variables, to `credentials`.
 pub(super) fn index_url(
     name: &str,
-    written: &str,
+    entry: &IndexEntry,
     base: &Path,
     credentials: &Credentials,
     lookup: VariableReader,
 ) -> Result<Url> {
-    let url = parse_url(written, base).map_err(|error| error.about(format!("index `{name}`")))?;
+    let url = parse_url(entry.location(), base)
+        .map_err(|error| error.about(format!("index `{name}`")))?;
     let mut login = CredentialVariables::for_index(name).read(lookup);
     if login.is_none() && url.password().is_none() {
-        login = CredentialVariables::of_tool("UV", name).read(lookup);
+        let mut names = entry.uv_name.as_deref().into_iter().chain([name]);
+        login = names.find_map(|name| CredentialVariables::of_tool("UV", name).read(lookup));
     }
     Ok(credentials.add_index(&url, login.as_ref()))
 }
@@ -66,6 +71,12 @@ pub(super) fn index_url(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_break_is_no_part_of_a_password() {
+        let login = CredentialVariables::for_index("a").read(&|_| Some("pw\r\n".to_owned()));
+        assert_eq!(login.unwrap().token().expose(), "pw");
+    }
 
     #[test]
     fn an_index_name_becomes_a_valid_variable_name() {

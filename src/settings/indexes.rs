@@ -59,6 +59,8 @@ impl<'a> Declared<'a> {
         Some(Self::in_working_folder(IndexEntry {
             url: Some(given.to_owned()),
             links: None,
+            // Credentials under that name are meant for the file's URL.
+            uv_name: None,
             ..declared.map(|declared| declared.entry).unwrap_or_default()
         }))
     }
@@ -85,8 +87,7 @@ impl IndexSettings {
         lookup: VariableReader,
     ) -> Result<Indexes> {
         let locate = |name: &str, declared: &Declared| {
-            let written = declared.entry.location();
-            index_url(name, written, declared.base, credentials, lookup)
+            index_url(name, &declared.entry, declared.base, credentials, lookup)
         };
         let choice = self.choice(project, others);
         let mut indexes = match &self.mirror {
@@ -136,10 +137,16 @@ impl IndexSettings {
         if project.is_some_and(ProjectIndexes::rules_out_pytorch) {
             pytorch = Some(off());
         }
-        let default = match default {
+        let mut default = match default {
             Some(declared) => Ok(declared),
             None => others.default_index().map(Declared::in_working_folder),
         };
+        if let Ok(Declared { entry, .. }) = &mut default {
+            // Credentials under a name that another index has are that index's.
+            entry
+                .uv_name
+                .take_if(|name| named.contains_key(name.as_str()));
+        }
         let is_default_off = default.as_ref().is_ok_and(|default| default.entry.is_off());
         let wants_pytorch = project.is_some_and(|project| project.entries.contains_key(PYTORCH));
         let pytorch = match pytorch {

@@ -15,7 +15,7 @@ use super::project_indexes::ProjectIndexes;
 use super::pytorch_urls::PytorchUrls;
 use super::variables::{self, VariableReader};
 use crate::error::{Error, Result};
-use crate::model::Indexes;
+use crate::model::{Indexes, Warning, WarningCode};
 use crate::net::Credentials;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
@@ -143,7 +143,14 @@ impl Settings {
     ) -> Result<Indexes> {
         let lookup = &variables::variable;
         let others = OtherTools::read(lookup, project.map(|project| project.folder));
-        self.indexes.choose(project, &others, credentials, lookup)
+        let mut indexes = self.indexes.choose(project, &others, credentials, lookup)?;
+        // Some indexes answer a request without a login as if they lacked the package.
+        if let Some(error) = credentials.netrc_error() {
+            let message = format!("gpuenv sends no login from .netrc: {}", error.headline());
+            let warning = Warning::new(WarningCode::NotFollowed, message);
+            indexes.not_followed.push(warning);
+        }
+        Ok(indexes)
     }
 
     /// The PEM file that pip is set to trust, if there is one.

@@ -112,9 +112,12 @@ pub fn of_pip_option(option: &str, value: &str) -> Vec<Meaning> {
 pub fn of_uv_variable(name: &str, value: &str) -> Vec<Meaning> {
     let value = value.trim();
     match name {
-        "UV_DEFAULT_INDEX" => vec![default_index(without_name(value))],
+        "UV_DEFAULT_INDEX" => vec![named_default_index(value)],
         "UV_INDEX_URL" => vec![default_index(value)],
-        "UV_INDEX" => extra_indexes(value.split_whitespace().map(without_name)),
+        "UV_INDEX" => {
+            let indexes = value.split_whitespace();
+            extra_indexes(indexes.map(|index| split_name(index).map_or(index, |(_, url)| url)))
+        }
         "UV_EXTRA_INDEX_URL" => extra_indexes(value.split_whitespace()),
         "UV_FIND_LINKS" => extra_indexes(value.split(',')),
         "UV_NO_INDEX" => no_index(value),
@@ -162,6 +165,16 @@ fn default_index(location: &str) -> Meaning {
     Meaning::DefaultIndex(Box::new(IndexEntry::at(location)))
 }
 
+fn named_default_index(index: &str) -> Meaning {
+    let Some((name, url)) = split_name(index) else {
+        return default_index(index);
+    };
+    Meaning::DefaultIndex(Box::new(IndexEntry {
+        uv_name: Some(name.to_owned()),
+        ..IndexEntry::at(url)
+    }))
+}
+
 fn extra_indexes<'a>(locations: impl Iterator<Item = &'a str>) -> Vec<Meaning> {
     let locations = locations
         .map(str::trim)
@@ -188,11 +201,10 @@ fn unsupported(value: &str) -> Vec<Meaning> {
 }
 
 /// uv takes `NAME=URL` as well as a URL, which may hold an `=` of its own.
-fn without_name(index: &str) -> &str {
-    match index.split_once('=') {
-        Some((name, url)) if !name.contains([':', '/']) => url,
-        _ => index,
-    }
+fn split_name(index: &str) -> Option<(&str, &str)> {
+    index
+        .split_once('=')
+        .filter(|(name, _)| !name.contains([':', '/']))
 }
 
 #[cfg(test)]
@@ -200,12 +212,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_name_before_a_url_is_dropped() {
+    fn the_name_before_a_url_is_split_off() {
         assert_eq!(
-            without_name("corp=https://a.test/?x=1"),
-            "https://a.test/?x=1"
+            split_name("corp=https://a.test/?x=1"),
+            Some(("corp", "https://a.test/?x=1"))
         );
-        assert_eq!(without_name("https://a.test/?x=1"), "https://a.test/?x=1");
+        assert_eq!(split_name("https://a.test/?x=1"), None);
     }
 
     #[test]

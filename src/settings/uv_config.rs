@@ -121,6 +121,9 @@ impl IndexTable {
         entry
             .ignore_error_codes
             .retain(|code| ERROR_STATUSES.contains(code));
+        if self.default {
+            entry.uv_name.clone_from(&self.name);
+        }
         if self.format.as_deref() == Some("flat") {
             entry.links = Some(self.url.clone());
         } else {

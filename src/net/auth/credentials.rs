@@ -10,8 +10,9 @@ use super::listed::ListedFiles;
 use super::login::{self, Login};
 use super::placeholders::Placeholders;
 use super::scope::Scope;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::net::urls::display_url;
+use crate::settings;
 use crate::text::{self, Secret};
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct Credentials {
     given: Mutex<Vec<Given>>,
     placeholders: Mutex<Placeholders>,
     listed: Mutex<ListedFiles>,
-    netrc: OnceLock<Option<Netrc>>,
+    netrc: OnceLock<Result<Netrc>>,
 }
 
 /// A URL that the user wrote.
@@ -101,6 +102,15 @@ impl Credentials {
         url
     }
 
+    /// Why `.netrc` gives no logins, if it is there and cannot be read.
+    pub fn netrc_error(&self) -> Option<&Error> {
+        self.netrc().err()
+    }
+
+    fn netrc(&self) -> Result<&Netrc, &Error> {
+        self.netrc.get_or_init(settings::read_netrc).as_ref()
+    }
+
     pub(super) fn placeholders(&self) -> MutexGuard<'_, Placeholders> {
         lock(&self.placeholders)
     }
@@ -108,7 +118,7 @@ impl Credentials {
     #[cfg(test)]
     pub fn for_tests(netrc: &str, indexes: &[&str]) -> Self {
         let credentials = Self {
-            netrc: OnceLock::from(Some(netrc.parse().unwrap())),
+            netrc: OnceLock::from(Ok(netrc.parse().unwrap())),
             ..Self::default()
         };
         for url in indexes {
@@ -170,8 +180,7 @@ impl Credentials {
 
     /// A `default` entry is never used: it would go to every host that a page links to.
     fn netrc_entry(&self, url: &Url) -> Option<Login> {
-        let netrc = self.netrc.get_or_init(|| Netrc::new().ok()).as_ref()?;
-        let entry = netrc.hosts.get(url.host_str()?)?;
+        let entry = self.netrc().ok()?.hosts.get(url.host_str()?)?;
         if self.is_downgrade(url) {
             return None;
         }

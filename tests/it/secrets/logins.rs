@@ -107,6 +107,62 @@ fn an_index_without_a_login_gets_its_hosts_once_it_asks_for_one() {
     one_login(&public, &private).run("install").ok();
 }
 
+/// Answers a request that has no login with `fault`, and any login but `a:1` with 401.
+fn turn_strangers_away(server: &Server, fault: fn() -> Fault) {
+    server.inject(move |request| match request.headers.get("authorization") {
+        None => Some(fault()),
+        Some(header) if *header == basic("a:1") => None,
+        Some(_) => Some(unauthorized()),
+    });
+}
+
+fn not_found() -> Fault {
+    Fault::Status(404, String::new())
+}
+
+#[test]
+fn an_index_without_a_login_gets_its_hosts_however_it_turns_strangers_away() {
+    let faults: [fn() -> Fault; 3] = [
+        not_found,
+        || Fault::Status(403, String::new()),
+        || redirect("/sign-in"),
+    ];
+    for fault in faults {
+        let (public, private) = (index([]), Server::new());
+        turn_strangers_away(&private, fault);
+        one_login(&public, &private).run("install").ok();
+    }
+}
+
+/// Needs `b`, and searches an index without a login at `/b`. Its neighbours have `logins`.
+fn beside(public: &Server, private: &Server, logins: &[&str]) -> Project {
+    let url = &private.url;
+    let mut manifest = format!("dependencies = ['b']\n[indexes]\nteam = '{url}/b/simple'\n");
+    for (number, login) in logins.iter().enumerate() {
+        let url = url_with(private, login);
+        manifest += &format!("n{number} = {{ url = '{url}/n{number}', packages = ['other'] }}\n");
+    }
+    Project::new(public, &manifest)
+}
+
+#[test]
+fn a_404_for_strangers_does_not_let_the_public_package_in() {
+    let (public, private) = (index([Wheel::new("b 9")]), Server::new());
+    serve_index(&private, "/b", "b");
+    turn_strangers_away(&private, not_found);
+    assert_eq!(beside(&public, &private, &["a:1"]).resolved(""), "b 1");
+    let expired = beside(&public, &private, &["a:expired"]);
+    expired.run("resolve").exits(3).says("401");
+}
+
+#[test]
+fn a_404_for_a_login_that_was_accepted_passes_the_name_on() {
+    let (public, private) = (index([Wheel::new("b 9")]), Server::new());
+    turn_strangers_away(&private, unauthorized);
+    let project = beside(&public, &private, &["a:1", "c:3"]);
+    assert_eq!(project.resolved(""), "b 9");
+}
+
 #[test]
 fn the_login_of_a_direct_url_does_not_replace_that_of_an_index() {
     let private = index([Wheel::new("a 1")]);
@@ -129,6 +185,59 @@ fn uvs_variables_give_an_index_its_login() {
         .set("UV_INDEX_A_PASSWORD", "p%40${w}");
     project.run("resolve").ok();
     assert_eq!(logins_sent(&private, ""), ["me:p%40${w}"]);
+}
+
+/// A project whose `uv.toml` calls the default index `corp`, with uv's variables for that name.
+fn with_uvs_default(public: &Server, private: &Server) -> Project {
+    let mut project = Project::needing(public, "a");
+    let url = &private.url;
+    let table = format!("[[index]]\nname = 'corp'\nurl = '{url}/simple'\ndefault = true");
+    project.write("uv.toml", table);
+    project
+        .set("UV_INDEX_CORP_USERNAME", "me")
+        .set("UV_INDEX_CORP_PASSWORD", "pw");
+    project
+}
+
+#[test]
+fn uvs_default_index_gets_the_login_of_the_name_that_uv_has_for_it() {
+    let (public, private) = (index([]), index([Wheel::new("a 1")]));
+    protect(&private, &[("/", "me:pw")]);
+    let mut project = with_uvs_default(&public, &private);
+    project.unset("GPUENV_INDEX_URL").run("resolve").ok();
+
+    project
+        .shell("rm -r uv.toml gpuenv.lock ../home/.cache")
+        .ok();
+    project.set("UV_DEFAULT_INDEX", format!("corp={}/simple", private.url));
+    project.run("resolve").ok();
+}
+
+#[test]
+fn an_index_that_replaces_uvs_default_one_does_not_get_its_login() {
+    let (public, private) = (index([Wheel::new("a 1")]), Server::new());
+    with_uvs_default(&public, &private).run("resolve").ok();
+    assert_eq!(logins_sent(&public, ""), ["-"]);
+}
+
+#[test]
+fn a_netrc_from_windows_reads_like_any_other() {
+    let server = index([Wheel::new("a 1")]);
+    protect(&server, &[("/", "me:pw")]);
+    let project = Project::needing(&server, "a");
+    let netrc = "\u{feff}machine localhost\r\nlogin me\r\npassword pw\r\n";
+    project.write("../home/.netrc", netrc).run("resolve").ok();
+}
+
+#[test]
+fn a_malformed_netrc_is_named_and_not_quoted() {
+    let server = index([Wheel::new("a 1")]);
+    let project = Project::needing(&server, "a");
+    let netrc = format!("machine a.test login me password with {MARK}");
+    project.write("../home/.netrc", netrc);
+    run_discreetly(&project, "resolve")
+        .ok()
+        .says("sends no login from .netrc");
 }
 
 #[test]
