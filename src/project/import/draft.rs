@@ -141,6 +141,7 @@ impl<'a> ManifestDraft<'a> {
         let location = if written.contains("://") || written.starts_with("${") {
             written.to_owned()
         } else {
+            let written = written.strip_prefix("file:").unwrap_or(written);
             // pip looks beside the file first, and then where it is run.
             let is_in_root = !folder.join(written).exists() && self.root.join(written).exists();
             let base = if is_in_root { self.root } else { folder };

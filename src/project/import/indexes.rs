@@ -61,6 +61,9 @@ impl IndexOptions {
                 table.add(index.kind, &url);
             }
         }
+        if !self.only_links && !has_public_extra {
+            table.notes.extend(self.order_notes());
+        }
         if self.only_links {
             table.lines.push("default = \"off\"".to_owned());
             if self.links_to_pytorch {
@@ -68,6 +71,23 @@ impl IndexOptions {
             }
         }
         table
+    }
+
+    /// pip would take the newest release from any index, so the file does not say which of them is
+    /// the private one.
+    fn order_notes(&self) -> Vec<Note> {
+        let default = match &self.last_default {
+            Some(default) if !is_public_index(default) => default,
+            _ => return Vec::new(),
+        };
+        self.indexes
+            .iter()
+            .filter(|index| index.kind == IndexKind::Extra && self.counts(index))
+            .map(|index| Note::SearchedFirst {
+                extra: text::strip_credentials(&index.location),
+                default: text::strip_credentials(default),
+            })
+            .collect()
     }
 
     /// Not so an `--index-url` that a later one replaces, or an extra index that repeats it.

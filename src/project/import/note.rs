@@ -23,6 +23,11 @@ pub enum Note {
     PublicIndex {
         url: String,
     },
+    /// An extra index, which hides the packages of `--index-url`.
+    SearchedFirst {
+        extra: String,
+        default: String,
+    },
     /// An index beside `--no-index`.
     SwitchedOffIndex {
         url: String,
@@ -83,6 +88,11 @@ impl fmt::Display for Note {
                 "Left out {}: it is the default index, which the others must come before",
                 text::redact_credentials(url)
             ),
+            Self::SearchedFirst { extra, default } => write!(
+                f,
+                "A package that {extra} has comes from there and not from {default}, as with uv. \
+                 `packages` under [indexes] ties a name to one index"
+            ),
             Self::SwitchedOffIndex { url } => write!(
                 f,
                 "Left out {}: --no-index switches it off",
@@ -93,7 +103,8 @@ impl fmt::Display for Note {
                     CredentialVariables::for_index(name);
                 write!(
                     f,
-                    "Left the credentials out of {url}: set {username} and {password}"
+                    "Left the credentials out of {url}: set {username} and {password}, \
+                     or write ${{VARIABLE}} in their place"
                 )
             }
             Self::Hashes => f.write_str("Left out the hashes: the lock has its own"),

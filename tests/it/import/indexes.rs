@@ -66,6 +66,25 @@ fn indexes_count_in_the_order_written() {
 }
 
 #[test]
+fn an_import_says_that_an_extra_index_comes_before_the_main_one() {
+    let project = Project::new(&Server::new(), "");
+    let options = "-i https://a.test/simple\n--extra-index-url https://b.test/simple";
+    project
+        .write("requirements.txt", options)
+        .run("init -r requirements.txt")
+        .ok()
+        .says("https://b.test/simple has comes from there and not from https://a.test/simple");
+}
+
+#[test]
+fn links_may_be_a_relative_file_url() {
+    let public = index([]);
+    let project = imported(&public, "-f file:wheels\ncorp");
+    add_to_folder(&project, "corp 1");
+    assert_eq!(project.resolved(""), "corp 1");
+}
+
+#[test]
 fn links_are_found_from_the_project_as_well_as_from_their_file() {
     let public = index([]);
     let project = Project::new(&public, "");
