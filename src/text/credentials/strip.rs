@@ -33,11 +33,12 @@ pub fn strip_literal_credentials(text: &str) -> String {
     let edits = urls_in(text).filter_map(|url| {
         let userinfo = url.userinfo()?;
         let end = url.start + userinfo.len();
-        if url.is_ssh {
-            let (user, password) = userinfo.split_once(':')?;
-            (!is_variable(password)).then(|| Edit::new(url.start + user.len()..end, ""))
-        } else {
-            (!gives_nothing_away(userinfo)).then(|| Edit::new(url.start..end + 1, ""))
+        match userinfo.split_once(':') {
+            Some((user, password)) if url.is_ssh && !is_variable(password) => {
+                Some(Edit::new(url.start + user.len()..end, ""))
+            }
+            _ if url.is_ssh || gives_nothing_away(userinfo) => None,
+            _ => Some(Edit::new(url.start..end + 1, "")),
         }
     });
     strip_secret_parameters(&edit::apply(text, edits))
@@ -68,9 +69,12 @@ fn strip_secret_parameters(text: &str) -> String {
             .text
             .split('&')
             .partition(|parameter| is_literal_secret(parameter));
+        if secret.is_empty() {
+            return None;
+        }
         let mark = if kept.is_empty() { "" } else { "?" };
         let range = query.start - 1..query.start + query.text.len();
-        (!secret.is_empty()).then(|| Edit::new(range, format!("{mark}{}", kept.join("&"))))
+        Some(Edit::new(range, format!("{mark}{}", kept.join("&"))))
     });
     edit::apply(text, edits)
 }
