@@ -40,6 +40,12 @@ impl Build {
         self.index == IndexName::Direct && self.version == unknown_version()
     }
 
+    /// Has it a local version or a `linux_*` wheel? The public index takes neither, so such a build
+    /// is not one that a proxy passes on.
+    pub fn is_custom(&self) -> bool {
+        self.version.is_local() || self.files.iter().any(|file| file.is_plain_linux_wheel())
+    }
+
     /// Does its index or its local version say that it is for CPUs?
     pub fn is_labelled_cpu(&self) -> bool {
         self.index.variant() == Some(Variant::Cpu) || self.label().cpu

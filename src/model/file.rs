@@ -77,6 +77,12 @@ impl File {
             .any(|tag| tag.is_any() || names_platform(&tag.to_string(), platform))
     }
 
+    /// Is it tagged `linux_*`, as a wheel is that was built for one system and never made portable?
+    pub fn is_plain_linux_wheel(&self) -> bool {
+        let mut tags = self.platform_tags().iter();
+        tags.any(|tag| matches!(tag, PlatformTag::Linux { .. }))
+    }
+
     /// The oldest glibc that its tags accept.
     pub fn glibc(&self) -> Option<Glibc> {
         self.platform_tags().iter().filter_map(glibc_of_tag).min()

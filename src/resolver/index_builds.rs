@@ -111,7 +111,9 @@ impl<'a> IndexBuilds<'a> {
         };
         let mut builds = ready!(ordinary)?.to_vec();
         self.check_still_listed(name, &builds)?;
-        let is_hidden = !nightly && builds.iter().any(|build| self.hides(&build.index));
+        // A proxy of the public index has torch too, and must not cost a target its variant.
+        let is_private = |build: &Arc<Build>| self.hides(&build.index) && build.is_custom();
+        let is_hidden = !nightly && builds.iter().any(is_private);
         let variants = match variants {
             Some(variants) if !is_hidden => ready!(variants)?,
             _ => return Poll::Ready(Ok(builds)),

@@ -60,18 +60,28 @@ fn a_file_in_links_beats_the_public_one_of_the_same_name() {
     assert_eq!(both.index_of_corp(), "vendor");
 }
 
-#[test]
-fn a_private_torch_hides_the_pytorch_index_too() {
-    let public = torch_history("2.14.1");
-    let private = Server::with([torch("2.0.0", "", "")]);
+fn torch_with_index(public: &Server, team: &Server) -> String {
     let manifest = format!(
         "dependencies = ['torch']\nindexes.team = '{}/simple'",
-        private.url
+        team.url
     );
-    assert_eq!(
-        Project::new(&public, &manifest).resolved("--cpu"),
-        "torch 2.0.0"
-    );
+    Project::new(public, &manifest).resolved("--cpu")
+}
+
+#[test]
+fn a_private_build_of_torch_hides_the_pytorch_index_too() {
+    let public = torch_history("2.14.1");
+    let labelled = Server::with([torch("2.0.0+team", "", "")]);
+    assert_eq!(torch_with_index(&public, &labelled), "torch 2.0.0+team");
+    let unlabelled = Server::with([torch("2.0.0", "", "").tag("py3-none-linux_x86_64")]);
+    assert_eq!(torch_with_index(&public, &unlabelled), "torch 2.0.0");
+}
+
+#[test]
+fn a_proxy_of_the_public_index_does_not_hide_the_pytorch_index() {
+    let public = torch_history("2.14.1");
+    let direct = Project::needing(&public, "torch").resolved("--cpu");
+    assert_eq!(torch_with_index(&public, &public), direct);
 }
 
 #[test]
