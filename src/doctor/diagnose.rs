@@ -83,9 +83,11 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
         .environment
         .iter()
         .any(|found| found.moved.is_some());
-    let trials = match options.run.filter(|_| !is_moved) {
-        Some(timeout) => run_trials(&check_context, timeout, &*context.progress, &mut findings)?,
-        None => Vec::new(),
+    let trials = match options.run {
+        Some(timeout) if !is_moved => {
+            run_trials(&check_context, timeout, &*context.progress, &mut findings)?
+        }
+        _ => Vec::new(),
     };
     findings.sort_by_key(|finding| finding.severity);
 

@@ -89,27 +89,26 @@ pub fn refresh_activation(generation: &Path, known_as: &Path, project: &Path) ->
 
 /// Appends what the user added at the end of each of `old`'s scripts to that of `next`.
 ///
-/// Returns the scripts that were changed in another way, relative to the generation.
+/// Returns the scripts that had such lines and no other change, relative to the generation.
 pub fn carry_activation(old: &Path, next: &Path) -> io::Result<Vec<&'static str>> {
-    let mut edited = Vec::new();
+    let mut merged = Vec::new();
     for shell in Shell::ALL {
         let script = match fs_err::read(old.join(shell.script_path())) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             outcome => outcome?,
         };
-        match added_to(shell, &script) {
-            Some([]) => {}
-            Some(added) => {
-                let path = next.join(shell.script_path());
-                fs_err::write(&path, [&fs_err::read(&path)?, added].concat())?;
-                // The lines may hold a token, and be hidden from other users for that reason.
-                let mode = fs_err::metadata(old.join(shell.script_path()))?.permissions();
-                fs_err::set_permissions(&path, mode)?;
-            }
-            None => edited.push(shell.script_path()),
+        if let Some(added) = added_to(shell, &script)
+            && !added.is_empty()
+        {
+            let path = next.join(shell.script_path());
+            fs_err::write(&path, [&fs_err::read(&path)?, added].concat())?;
+            // The lines may hold a token, and be hidden from other users for that reason.
+            let mode = fs_err::metadata(old.join(shell.script_path()))?.permissions();
+            fs_err::set_permissions(&path, mode)?;
+            merged.push(shell.script_path());
         }
     }
-    Ok(edited)
+    Ok(merged)
 }
 
 /// Is this one of activation's files, with nothing of the user's in it? `file` is relative.
@@ -159,9 +158,10 @@ fn added_to_format_1(shell: Shell, script: &[u8]) -> Option<&[u8]> {
             hasher.update(line);
         }
     }
-    script
-        .get(length..)
-        .filter(|_| hasher.finalize() == checksum)
+    if hasher.finalize() != checksum {
+        return None;
+    }
+    script.get(length..)
 }
 
 #[derive(Clone, Copy)]

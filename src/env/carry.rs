@@ -11,7 +11,6 @@ use super::old::{OldGeneration, Owner};
 use super::relocation::Relocation;
 use super::state::GenerationState;
 use super::transfer::{Method, Transfer, has_same_bytes};
-use super::venv::ESSENTIAL_FILES;
 use super::walk::EntryKind;
 use crate::error::{Error, Result};
 use crate::settings::LinkMode;
@@ -55,7 +54,10 @@ pub fn carry_over<'a>(
         user_files,
         relocation: Relocation::new(&old.path, &old.built_at, &next.path),
         transfer: Transfer::new(&old.path, &next.path, method),
-        merged_scripts: merge_activation(old, next, user_files)?,
+        merged_scripts: match user_files {
+            UserFiles::Keep => activation::carry_activation(&old.path, &next.path)?,
+            UserFiles::Drop => Vec::new(),
+        },
     };
     for folder in &inventory.changed_folders {
         if next.path.join(folder).is_dir() {
@@ -104,26 +106,13 @@ pub fn carry_nothing<'a>(
     Ok(Some(handover))
 }
 
-/// Returns the activation scripts that `next` has with all that the user did to them.
-fn merge_activation(
-    old: &OldGeneration,
-    next: &GenerationState,
-    user_files: UserFiles,
-) -> io::Result<Vec<&'static str>> {
-    if user_files == UserFiles::Drop {
-        return Ok(Vec::new());
-    }
-    let not_carried = activation::carry_activation(&old.path, &next.path)?;
-    let is_carried = |file: &&str| file.starts_with("bin/activate") && !not_carried.contains(file);
-    Ok(ESSENTIAL_FILES.iter().copied().filter(is_carried).collect())
-}
-
 struct Carrier<'a> {
     old: &'a OldGeneration,
     next: &'a GenerationState,
     user_files: UserFiles,
     relocation: Relocation<'a>,
     transfer: Transfer<'a>,
+    /// The activation scripts whose added lines the next generation has.
     merged_scripts: Vec<&'static str>,
 }
 
@@ -146,7 +135,7 @@ impl Carrier<'_> {
         let has_same_python = self.old.python.minor == self.next.python.version.minor;
         let mut installed = self.next.packages.iter().map(|next| &next.identity.name);
         let can_stay = match &file.origin {
-            FileOrigin::Package(file) if is_exact || installed.any(|it| *it == file.package) => {
+            FileOrigin::Package(file) if is_exact || installed.any(|name| *name == file.package) => {
                 return Fate::Uninstall;
             }
             FileOrigin::Package(_) => has_same_python,

@@ -16,7 +16,7 @@ use crate::error::Result;
 /// Does a copy of a generation stand where gpuenv keeps a link?
 pub fn has_copies(environments: &Environments) -> bool {
     let targets = environments.targets();
-    let mut links = targets.iter().flat_map(|it| environments.links(it));
+    let mut links = targets.iter().flat_map(|target| environments.links(target));
     is_copied_venv(&environments.venv()) || links.any(|link| is_copy(&link))
 }
 
@@ -74,8 +74,10 @@ fn adopt_venv(environments: &Environments, target: &str) -> Result<()> {
     if current.is_some_and(|current| current.is_where_built()) {
         retire(environments, &target, &generation)?;
     } else {
-        for link in environments.links(&target).iter().filter(|it| is_copy(it)) {
-            retire(environments, &target, link)?;
+        for link in environments.links(&target) {
+            if is_copy(&link) {
+                retire(environments, &target, &link)?;
+            }
         }
         environments.make_current(&target, &generation)?;
     }
@@ -89,7 +91,8 @@ fn target_of_venv(environments: &Environments, preferred: &str) -> String {
     if venv != built_at(&environments.link(preferred))
         && let Some(venv) = venv
         && GenerationName::parse(&venv).is_some()
-        && let Some(owner) = venv.parent().filter(|it| may_name_target(it))
+        && let Some(owner) = venv.parent()
+        && may_name_target(owner)
     {
         return disk::file_name(owner).to_owned();
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::layout::{Layout, site_packages};
 use super::state::{GenerationState, PackageRecord};
-use super::transfer::is_same_file;
+use super::transfer::is_same_folder;
 use super::user_package::UserPackage;
 use super::{v1, venv};
 use crate::disk::{self, ProcessId};
@@ -51,11 +51,7 @@ impl Generation {
 
     /// A second path to the folder where it was built, such as a bind mount, is the same place.
     pub fn is_where_built(&self) -> bool {
-        let is_same_folder = || match (self.path.metadata(), self.state.path.metadata()) {
-            (Ok(here), Ok(there)) => is_same_file(&here, &there),
-            _ => false,
-        };
-        self.path == self.state.path || is_same_folder()
+        is_same_folder(&self.path, &self.state.path)
     }
 
     /// Is it still where it was built, with its interpreter and the files that make it a venv?

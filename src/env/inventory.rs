@@ -198,7 +198,10 @@ impl<'a> Examiner<'a> {
         if let Some(twin) = twin_in_lib(path) {
             let is_copy = self.authorship(path, &twin) == Authorship::Gpuenv
                 || has_same_bytes(&self.root.join(path), &self.root.join(twin));
-            return (!is_copy).then_some(FileOrigin::Edited);
+            if is_copy {
+                return None;
+            }
+            return Some(FileOrigin::Edited);
         }
         if let Some(file) = self.package_files.get(path) {
             return Some(FileOrigin::Package(file.clone()));
@@ -225,7 +228,10 @@ impl<'a> Examiner<'a> {
             || path.starts_with(v1::PRIVATE_FOLDER)
             || twin_in_lib(path).is_some()
             || (may_be_purged && path.starts_with(&self.site));
-        (!is_disposable).then(|| self.origin_by_folder(path))
+        if is_disposable {
+            return None;
+        }
+        Some(self.origin_by_folder(path))
     }
 
     fn origin_by_folder(&self, path: &Path) -> FileOrigin {
@@ -247,7 +253,10 @@ impl<'a> Examiner<'a> {
 
     /// `a/b.py` for `a/__pycache__/b.cpython-311.pyc`. `None` for a file that is not bytecode.
     fn source_of(&self, path: &Path) -> Option<PathBuf> {
-        let folder = path.parent().filter(|it| it.ends_with(BYTECODE_FOLDER))?;
+        let folder = path.parent()?;
+        if !folder.ends_with(BYTECODE_FOLDER) {
+            return None;
+        }
         let mut parts = disk::file_name(path).split('.');
         let source = folder.with_file_name(format!("{}.py", parts.next()?));
         // JIT compilers cache there too, under the module's name and with suffixes of their own.
@@ -277,7 +286,10 @@ fn is_another_users_scratch(folder: &Path) -> bool {
 /// `lib/a` for `lib64/a`. A walk finds such a path only where a copy has made a folder of the link.
 fn twin_in_lib(path: &Path) -> Option<PathBuf> {
     let rest = path.strip_prefix("lib64").ok()?;
-    (!rest.as_os_str().is_empty()).then(|| Path::new("lib").join(rest))
+    if rest.as_os_str().is_empty() {
+        return None;
+    }
+    Some(Path::new("lib").join(rest))
 }
 
 #[cfg(test)]

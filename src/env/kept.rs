@@ -69,12 +69,13 @@ pub(super) fn set_aside_whole(environments: &Path, target: &str, folder: &Path) 
 fn announce_folder(environments: &Path, target: &str) -> io::Result<PathBuf> {
     let parent = v2::kept_folder(environments);
     fs_err::create_dir_all(&parent)?;
+    let prefix = format!("{target}-");
     let number_of = |path: &PathBuf| {
-        let (name, number) = disk::file_name(path).rsplit_once('-')?;
-        number.parse::<u32>().ok().filter(|_| name == target)
+        let number = disk::file_name(path).strip_prefix(&prefix)?;
+        number.parse::<u32>().ok()
     };
     let last = disk::children(&parent).iter().filter_map(number_of).max();
-    let kept = parent.join(format!("{target}-{}", u64::from(last.unwrap_or(0)) + 1));
+    let kept = parent.join(format!("{prefix}{}", u64::from(last.unwrap_or(0)) + 1));
     fs_err::write(v2::unreported_file(&kept), "")?;
     Ok(kept)
 }
@@ -147,7 +148,7 @@ pub(super) fn summary(mut paths: Vec<PathBuf>) -> String {
 
 /// The entry of `site-packages` that holds `path`, or else that of the generation.
 fn top_level(path: &Path) -> PathBuf {
-    let is_in_site = path.iter().nth(2).is_some_and(|it| it == "site-packages");
+    let is_in_site = path.iter().nth(2).is_some_and(|name| name == "site-packages");
     path.iter().take(if is_in_site { 4 } else { 1 }).collect()
 }
 

@@ -5,11 +5,11 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::activation::PROJECT_FILE;
 use super::generation::Generation;
+use super::transfer::is_same_folder;
 use super::v1;
 
 /// An environment that a project has from before it was moved or copied.
@@ -20,14 +20,12 @@ pub struct Move {
 }
 
 impl Move {
-    /// Was the generation built in another folder? A second path to the same one, such as a link
-    /// or a bind mount, is no move.
+    /// Was the generation built in another folder?
     pub fn of_generation(generation: &Generation) -> Option<Self> {
-        let built_at = &generation.state.path;
-        if is_same_folder(built_at, &generation.path) {
+        if generation.is_where_built() {
             return None;
         }
-        let old_place = built_at.ancestors().nth(2)?.to_owned();
+        let old_place = generation.state.path.ancestors().nth(2)?.to_owned();
         Some(Self { old_place })
     }
 
@@ -80,16 +78,6 @@ impl fmt::Display for Move {
 fn recorded_project(generation: &Generation) -> Option<PathBuf> {
     let bytes = std::fs::read(generation.path.join(PROJECT_FILE)).ok()?;
     Some(OsString::from_vec(bytes).into())
-}
-
-fn is_same_folder(first: &Path, second: &Path) -> bool {
-    if first == second {
-        return true;
-    }
-    match (first.metadata(), second.metadata()) {
-        (Ok(first), Ok(second)) => first.dev() == second.dev() && first.ino() == second.ino(),
-        _ => false,
-    }
 }
 
 #[cfg(test)]

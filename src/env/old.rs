@@ -49,7 +49,10 @@ impl OldGeneration {
             return Some(Self::from(&generation));
         }
         let path = path.canonicalize().ok()?;
-        is_generation(&path).then(|| Self::without_state(path))
+        if !is_generation(&path) {
+            return None;
+        }
+        Some(Self::without_state(path))
     }
 
     fn without_state(path: PathBuf) -> Self {

@@ -88,10 +88,10 @@ impl<'a> Retirer<'a> {
         }
         let lease = environments.lease(progress)?;
         copies::adopt_copies(environments, target, &lease)?;
-        let heir = environments.sharer_of(target);
+        let sharer = environments.sharer_of(target);
         environments.unlink(target)?;
         self.retire_unused(&lease);
-        bequeath_paths(&folder, heir.as_deref())?;
+        redirect_retired_links(&folder, sharer.as_deref())?;
         drop(lease);
 
         let warnings = self.tidy();
@@ -137,7 +137,7 @@ impl<'a> Retirer<'a> {
             files.retain(|file| !receipt.settled.contains(&file.fingerprint()));
         }
         let successor = self.successor(retiring);
-        let links = successor.iter().flat_map(|it| self.environments.links(it));
+        let links = successor.iter().flat_map(|target| self.environments.links(target));
         for newer in links.filter_map(|link| OldGeneration::open(&link)) {
             let relocation = Relocation::new(&old.path, &old.built_at, &newer.built_at);
             files.retain(|file| !relocation.is_in(file, &newer.path));
@@ -188,14 +188,14 @@ fn exchange(first: &Path, second: &Path) -> rustix::io::Result<()> {
 
 /// Points the links that a removed target's generations left at the target that shared its
 /// environment. With none, they are removed.
-fn bequeath_paths(folder: &Path, heir: Option<&str>) -> io::Result<()> {
+fn redirect_retired_links(folder: &Path, sharer: Option<&str>) -> io::Result<()> {
     for path in disk::children(folder) {
         let leads_here = path
             .read_link()
-            .is_ok_and(|it| it == Path::new(CURRENT_LINK));
+            .is_ok_and(|link| link == Path::new(CURRENT_LINK));
         if leads_here && GenerationName::parse(&path).is_some() {
-            match heir {
-                Some(heir) => disk::swap_link(&path, &link_to_current(&path, heir))?,
+            match sharer {
+                Some(target) => disk::swap_link(&path, &link_to_current(&path, target))?,
                 None => fs_err::remove_file(&path)?,
             }
         }

@@ -149,7 +149,18 @@ fn give_owner(original: &Metadata, chown: impl Fn(Option<u32>, Option<u32>) -> i
     let _ = chown(Some(original.uid()), group).or_else(|_| chown(None, group));
 }
 
-pub fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
+/// Do the two paths lead to one folder, if only by a link or a bind mount?
+pub fn is_same_folder(first: &Path, second: &Path) -> bool {
+    if first == second {
+        return true;
+    }
+    match (first.metadata(), second.metadata()) {
+        (Ok(first), Ok(second)) => is_same_file(&first, &second),
+        _ => false,
+    }
+}
+
+fn is_same_file(first: &Metadata, second: &Metadata) -> bool {
     first.dev() == second.dev() && first.ino() == second.ino()
 }
 
@@ -163,9 +174,8 @@ pub fn has_same_bytes(first: &Path, second: &Path) -> bool {
 }
 
 fn compare(first: &Path, second: &Path) -> io::Result<bool> {
-    let open = |path| File::open(path).map(|it| BufReader::with_capacity(COMPARE_BUFFER_SIZE, it));
-    let mut first = open(first)?;
-    let mut second = open(second)?;
+    let mut first = BufReader::with_capacity(COMPARE_BUFFER_SIZE, File::open(first)?);
+    let mut second = BufReader::with_capacity(COMPARE_BUFFER_SIZE, File::open(second)?);
     loop {
         let (a, b) = (first.fill_buf()?, second.fill_buf()?);
         let length = a.len().min(b.len());

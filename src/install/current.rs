@@ -41,7 +41,9 @@ impl CheckedGeneration {
             return;
         }
         for (record, contents) in self.generation.state.packages.iter().zip(&self.contents) {
-            if let Some(contents) = contents.as_ref().filter(|_| record.lost.is_empty()) {
+            if let Some(contents) = contents
+                && record.lost.is_empty()
+            {
                 // It only makes later checks faster.
                 let _ = self
                     .generation

@@ -130,7 +130,10 @@ impl Locator<'_> {
 
     /// `None` for all but a wheel whose metadata can be had without downloading it.
     fn origins_named_by(&self, package: &LockedPackage) -> Option<Vec<Origin>> {
-        let origin = package.source.as_ref().filter(|_| package.is_wheel())?;
+        if !package.is_wheel() {
+            return None;
+        }
+        let origin = package.source.as_ref()?;
         let file = Arc::new(self.fetcher.file_at(origin).ok()?);
         let build = Build {
             name: package.name.clone(),

@@ -77,8 +77,8 @@ impl<'a> Swap<'a> {
         let gave_live = |lock: &Lock| {
             let target = lock.get(self.target);
             let entry = target.and_then(|target| lock.entry_with(&target.name, &selected).ok());
-            entry.is_some_and(|it| {
-                lock_digest(it.python, it.selected(&selected)) == live.state.locked
+            entry.is_some_and(|entry| {
+                lock_digest(entry.python, entry.selected(&selected)) == live.state.locked
             })
         };
         let Resolved { lock, old, .. } = self.resolved;

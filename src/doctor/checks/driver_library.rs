@@ -126,8 +126,10 @@ fn is_desktop_gpu(name: &str) -> bool {
 
 /// The mismatch that NVML or a pasted report told of, if any.
 fn reported_mismatch(context: &CheckContext, module: Option<Driver>) -> Option<Finding> {
-    let is_reported = context.machine.driver_mismatch;
-    is_reported.then(|| mismatch(module, context.library_version))
+    if !context.machine.driver_mismatch {
+        return None;
+    }
+    Some(mismatch(module, context.library_version))
 }
 
 fn mismatch(module: Option<Driver>, library: Option<&str>) -> Finding {
