@@ -35,16 +35,27 @@ pub fn pip_command(
             }
         }
     }
-    if let Some(variant) = pins.iter().find_map(|pin| pin.build().index.variant())
-        && let Some(root) = pytorch_url
+    if let Some(root) = pytorch_url
+        && let Some(index) = pins.iter().find_map(|pin| variant_index(root, pin))
     {
-        let index = subfolder(root, &variant.to_string());
         words.push(format!(
             "--extra-index-url {}",
             shell_quote(&display_url(&index))
         ));
     }
     words.join(" ")
+}
+
+/// The folder of the PyTorch index that lists a pin, such as `cu126/` or `lts/1.8/cu111/`.
+fn variant_index(root: &Url, pin: &Pin) -> Option<Url> {
+    let variant = pin.build().index.variant()?;
+    let file = pin.file.url();
+    let below_root = file.path().strip_prefix(root.path().trim_end_matches('/'));
+    let release_folder = below_root
+        .and_then(|path| path.split_once(&format!("/{variant}/")))
+        .map_or("", |(folder, _)| folder);
+    let folder = format!("{release_folder}/{variant}");
+    Some(subfolder(root, folder.trim_start_matches('/')))
 }
 
 /// pip finds the dependencies by itself. It does not know a family's GPU packages, such as JAX's

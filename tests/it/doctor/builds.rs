@@ -24,6 +24,21 @@ fn a_missing_kernel_gets_the_build_that_the_solver_found() {
 }
 
 #[test]
+fn the_fix_for_the_long_term_release_names_its_own_folder() {
+    let server = Server::new();
+    let lts = torch("1.8.2+cu111", "11.1", "70 80 86");
+    server.add_variant("lts/1.8/cu111", &lts);
+    let fix = format!(
+        "torch==1.8.2+cu111 --extra-index-url {}/whl/lts/1.8/cu111/",
+        server.url
+    );
+    venv_with_index(&server, A100, &[torch("1.8.2+cu102", "10.2", "60 70")])
+        .run("doctor")
+        .exits(1)
+        .says(&fix);
+}
+
+#[test]
 fn a_cuda_13_build_needs_driver_580() {
     let server = torch_history("2.14.1");
     let project = too_new_for_a_p100(&server);
