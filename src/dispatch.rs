@@ -118,7 +118,7 @@ impl BuildContext for BuildDispatch<'_> {
             folder,
             python,
             known_as: folder,
-            prompt: "build",
+            project: folder,
         };
         env::assemble_venv(&venv, &prepared.packages, self.rules, link_mode)?;
         Ok(())

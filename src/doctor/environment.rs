@@ -1,13 +1,13 @@
 //! A venv, a conda environment or a system Python, and where it imports from.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, fs};
 
 use super::inventory;
 use super::package::InstalledPackage;
-use crate::env::Move;
+use crate::env::{self, Move};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PythonVersion, Rules};
 use crate::settings::variables;
@@ -60,11 +60,14 @@ impl Environment {
     }
 
     pub fn kind(&self) -> EnvironmentKind {
-        match fs::read_to_string(self.prefix.join("pyvenv.cfg")) {
-            Ok(config) if config.contains("\ngpuenv = ") => EnvironmentKind::Gpuenv,
-            Ok(_) => EnvironmentKind::Venv,
-            Err(_) if self.prefix.join("conda-meta").is_dir() => EnvironmentKind::Conda,
-            Err(_) => EnvironmentKind::System,
+        if env::names_gpuenv(&self.prefix) {
+            EnvironmentKind::Gpuenv
+        } else if self.prefix.join("pyvenv.cfg").is_file() {
+            EnvironmentKind::Venv
+        } else if self.prefix.join("conda-meta").is_dir() {
+            EnvironmentKind::Conda
+        } else {
+            EnvironmentKind::System
         }
     }
 

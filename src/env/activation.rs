@@ -3,8 +3,10 @@
 //! Each script asks `locate.sh` for the path to put on `PATH`, so that one piece of code notices a
 //! moved or copied project for all shells.
 
+use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 use regex::Captures;
 
@@ -15,7 +17,7 @@ use crate::text::{regex, shell_quote};
 pub const LOCATE_SCRIPT: &str = "gpuenv/locate.sh";
 const LOCATE_TEXT: &[u8] = include_bytes!("activate/locate.sh");
 /// Relative to the generation. It holds the path of the project that the environment is for.
-pub const PROJECT_FILE: &str = "gpuenv/project.txt";
+const PROJECT_FILE: &str = "gpuenv/project.txt";
 /// What a script says when [`LOCATE_SCRIPT`] fails.
 pub const MOVED_MESSAGE: &str = "error: the project was moved or copied, and its environment \
                                  still leads to the old place. Run `gpuenv install` in it";
@@ -27,24 +29,30 @@ pub struct Activation<'a> {
     pub generation: &'a Path,
     /// The link that leads to whichever generation is live.
     pub known_as: &'a Path,
-    pub prompt: &'a str,
+    pub project: &'a Path,
 }
 
 impl Activation<'_> {
     /// Writes the scripts of a new generation.
-    pub fn create(&self) -> io::Result<()> {
+    pub(super) fn create(&self) -> io::Result<()> {
         let locate = self.generation.join(LOCATE_SCRIPT);
         fs_err::write(locate, LOCATE_TEXT)?;
         for shell in Shell::ALL {
             let path = self.generation.join(shell.script_path());
             fs_err::write(path, self.script(shell))?;
         }
-        Ok(())
+        let project_file = self.generation.join(PROJECT_FILE);
+        fs_err::write(project_file, self.project.as_os_str().as_bytes())
     }
 
-    /// Replaces the scripts that 0.1.0 wrote. One that the user has changed above its end stays.
-    fn upgrade(&self) -> io::Result<()> {
+    /// Replaces the scripts that 0.1.0 wrote, and restores the files that they need after a purge.
+    /// A script that the user has changed above its end stays.
+    pub fn refresh(&self) -> io::Result<()> {
         let locate = self.generation.join(LOCATE_SCRIPT);
+        let project_file = self.generation.join(PROJECT_FILE);
+        if project_file.exists() && std::fs::read(&locate).is_ok_and(|text| text == LOCATE_TEXT) {
+            return Ok(());
+        }
         disk::write(&locate, LOCATE_TEXT)?;
         for shell in Shell::ALL {
             let path = self.generation.join(shell.script_path());
@@ -52,7 +60,7 @@ impl Activation<'_> {
                 disk::save(&path, &[self.script(shell).as_bytes(), added].concat())?;
             }
         }
-        Ok(())
+        disk::write(&project_file, self.project.as_os_str().as_bytes())
     }
 
     fn script(&self, shell: Shell) -> String {
@@ -62,7 +70,7 @@ impl Activation<'_> {
             match &found[1] {
                 "LOCATE" => shell.quote(&locate.to_string_lossy()),
                 "KNOWN_AS" => shell.quote(&self.known_as.to_string_lossy()),
-                "PROMPT" => shell.quote(&safe_prompt(self.prompt)),
+                "PROMPT" => shell.quote(&prompt_for(self.project)),
                 _ => shell.quote(MOVED_MESSAGE),
             }
         });
@@ -70,21 +78,10 @@ impl Activation<'_> {
     }
 }
 
-/// Tells a live generation whose it is, and mends the scripts of one that 0.1.0 made or that a
-/// purge has damaged. From the second time on, this only reads one small file.
-pub fn refresh_activation(generation: &Path, known_as: &Path, project: &Path) -> io::Result<()> {
-    let project_file = generation.join(PROJECT_FILE);
-    let locate = std::fs::read(generation.join(LOCATE_SCRIPT));
-    if project_file.exists() && locate.is_ok_and(|text| text == LOCATE_TEXT) {
-        return Ok(());
-    }
-    let activation = Activation {
-        generation,
-        known_as,
-        prompt: disk::file_name(project),
-    };
-    activation.upgrade()?;
-    disk::write(&project_file, project.as_os_str().as_encoded_bytes())
+/// The project that a generation was made for.
+pub fn recorded_project(generation: &Path) -> Option<PathBuf> {
+    let bytes = std::fs::read(generation.join(PROJECT_FILE)).ok()?;
+    Some(OsString::from_vec(bytes).into())
 }
 
 /// Appends what the user added at the end of each of `old`'s scripts to that of `next`.
@@ -122,8 +119,8 @@ pub(super) fn is_generated(generation: &Path, file: &str) -> bool {
 }
 
 /// A shell expands its prompt each time that it shows it, so `$(…)` in a project's name would run.
-pub fn safe_prompt(prompt: &str) -> String {
-    prompt.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+pub fn prompt_for(project: &Path) -> String {
+    disk::file_name(project).replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
 }
 
 fn last_line(above: &[u8]) -> String {
@@ -209,14 +206,17 @@ mod tests {
         let activation = Activation {
             generation: Path::new("/gen"),
             known_as: Path::new(known_as),
-            prompt: "name",
+            project: Path::new("/name"),
         };
         activation.script(shell)
     }
 
     #[test]
     fn a_prompt_holds_nothing_that_a_shell_would_expand() {
-        assert_eq!(safe_prompt("my-env_1.0 $(id)"), "my-env_1.0___id_");
+        assert_eq!(
+            prompt_for(Path::new("my-env_1.0 $(id)")),
+            "my-env_1.0___id_"
+        );
     }
 
     #[test]

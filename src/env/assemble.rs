@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::layout::Layout;
 use super::package::PreparedPackage;
-use super::scripts::{self, Script};
+use super::scripts::{self, Preamble, Script};
 use super::state::PackageRecord;
 use super::venv::{self, VenvSpec};
 use super::{clash, finish, populate};
@@ -38,7 +38,7 @@ pub fn assemble_venv(
 
     venv::create(venv)?;
     let modes = populate::link_packages(venv, packages, &layouts, &clashes.skipped, mode)?;
-    let scripts = collect_scripts(venv.folder, packages, &layouts)?;
+    let scripts = collect_scripts(venv, packages, &layouts)?;
     let generated = for_each_package(packages, |index, package| {
         let files = finish::finish_package(venv.folder, package, &layouts[index], &scripts[index])?;
         Ok(files)
@@ -79,13 +79,13 @@ fn ensure_room_for_copies(
 
 /// The scripts to install for each package. Of two with one name, only the first is kept.
 fn collect_scripts(
-    folder: &Path,
+    venv: &VenvSpec,
     packages: &[PreparedPackage],
     layouts: &[Layout],
 ) -> Result<Vec<Vec<Script>>> {
-    let shebang = scripts::shebang(folder);
+    let preamble = Preamble::new(venv);
     let mut by_package = for_each_package(packages, |index, package| {
-        scripts::of_package(folder, &package.contents, &layouts[index], &shebang)
+        scripts::of_package(venv.folder, &package.contents, &layouts[index], &preamble)
             .map_err(|error| error.about(&package.contents.file))
     })?;
     let mut names = HashSet::new();
@@ -108,8 +108,8 @@ fn for_each_package<T: Send>(
 mod tests {
     use std::fs;
 
-    use super::*;
     use crate::env::PackageFiles;
+    use crate::env::shebang::Shebang;
     use crate::env::testing::Sandbox;
     use crate::error::ErrorCode;
 
@@ -172,7 +172,7 @@ mod tests {
         let new = sandbox.generation("new", &packages);
         assert_eq!(
             fs::read_to_string(new.path.join("bin/tool")).unwrap(),
-            format!("{}pass", scripts::shebang(&new.path))
+            format!("{}pass", Shebang::new(&new.path.join("bin/python")))
         );
     }
 }

@@ -135,7 +135,9 @@ impl Carrier<'_> {
         let has_same_python = self.old.python.minor == self.next.python.version.minor;
         let mut installed = self.next.packages.iter().map(|next| &next.identity.name);
         let can_stay = match &file.origin {
-            FileOrigin::Package(file) if is_exact || installed.any(|name| *name == file.package) => {
+            FileOrigin::Package(file)
+                if is_exact || installed.any(|name| *name == file.package) =>
+            {
                 return Fate::Uninstall;
             }
             FileOrigin::Package(_) => has_same_python,
@@ -176,8 +178,8 @@ impl Carrier<'_> {
     fn carry_file(&mut self, file: &UserFile) -> io::Result<()> {
         if let Some(target) = self.relocation.link(file) {
             self.transfer.symlink(&file.path, &target)
-        } else if let Some(script) = self.relocation.script(file) {
-            self.transfer.rewritten(&file.path, &file.metadata, &script)
+        } else if let Some(text) = self.relocation.rewritten(file) {
+            self.transfer.rewritten(&file.path, &file.metadata, &text)
         } else {
             self.transfer.file(&file.path, &file.metadata)
         }

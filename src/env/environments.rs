@@ -36,10 +36,6 @@ impl Environments {
         &self.project
     }
 
-    pub fn project_name(&self) -> &str {
-        disk::file_name(&self.project)
-    }
-
     pub(super) fn venv(&self) -> PathBuf {
         self.project.join(".venv")
     }

@@ -105,6 +105,22 @@ impl UserFile {
         Sha256::of([state.as_bytes(), self.path.as_os_str().as_encoded_bytes()].concat())
     }
 
+    pub fn is_in_bin(&self) -> bool {
+        self.path.parent() == Some(Path::new("bin"))
+    }
+
+    /// Does it tell Python where an editable package is, or Jupyter where a kernel's Python is?
+    pub fn is_list_of_paths(&self) -> bool {
+        let name = disk::file_name(&self.path);
+        let folder = self.path.parent().unwrap_or(&self.path);
+        if folder.ends_with("site-packages") {
+            return name.ends_with(".pth")
+                || name.ends_with(".egg-link")
+                || name.starts_with("__editable__");
+        }
+        folder.starts_with("share/jupyter/kernels") && name == "kernel.json"
+    }
+
     /// Is it a package's file that nobody has edited, so that installing the package gives it back?
     pub fn is_as_installed(&self) -> bool {
         let FileOrigin::Package(file) = &self.origin else {
@@ -113,10 +129,10 @@ impl UserFile {
         let Some(recorded) = &file.recorded else {
             return false;
         };
-        // This saves hashing gigabytes. A script that was carried names a path of another length.
+        // This saves hashing gigabytes. A file that was carried may name a path of another length.
         let is_older = self.metadata.modified().ok() <= file.installed;
         let has_its_size = recorded.size == Some(self.metadata.len());
-        (is_older && (has_its_size || self.path.starts_with("bin")))
+        (is_older && (has_its_size || self.is_in_bin() || self.is_list_of_paths()))
             || recorded.describes(&recorded.path)
     }
 }

@@ -148,7 +148,10 @@ pub(super) fn summary(mut paths: Vec<PathBuf>) -> String {
 
 /// The entry of `site-packages` that holds `path`, or else that of the generation.
 fn top_level(path: &Path) -> PathBuf {
-    let is_in_site = path.iter().nth(2).is_some_and(|name| name == "site-packages");
+    let is_in_site = path
+        .iter()
+        .nth(2)
+        .is_some_and(|name| name == "site-packages");
     path.iter().take(if is_in_site { 4 } else { 1 }).collect()
 }
 

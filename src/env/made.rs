@@ -180,7 +180,11 @@ impl<'a> MadeFiles<'a> {
             return false;
         };
         let here = Path::new("");
-        let files = [v1::state_file(here), v2::receipt_file(here)];
+        let files = [
+            v1::state_file(here),
+            v2::receipt_file(here),
+            config::ORIGINAL.into(),
+        ];
         if files.iter().any(|file| file == path) || path.starts_with(v1::users_folder(here)) {
             return true;
         }

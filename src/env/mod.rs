@@ -67,10 +67,11 @@ mod venv;
 mod venv_link;
 mod walk;
 
-pub use activation::refresh_activation;
+pub use activation::Activation;
 pub use assemble::assemble_venv;
 pub use carry::{UserFiles, carry_nothing, carry_over};
 pub use check::check_packages;
+pub use config::names_gpuenv;
 pub use copies::{adopt_copies, has_copies};
 pub use environments::Environments;
 pub use generation::Generation;

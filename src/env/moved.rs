@@ -2,12 +2,10 @@
 //!
 //! Its scripts name the old place, so `pip install` in a copy would change the original.
 
-use std::ffi::OsString;
 use std::fmt;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use super::activation::PROJECT_FILE;
+use super::activation::recorded_project;
 use super::generation::Generation;
 use super::transfer::is_same_folder;
 use super::v1;
@@ -39,7 +37,7 @@ impl Move {
     /// The other project that a generation in its place was made for. A copy has one if `.gpuenv`
     /// is the user's link to another folder. No install can part the two, and they may mean to share.
     pub fn other_owner(generation: &Generation, project: &Path) -> Option<PathBuf> {
-        let owner = recorded_project(generation)?;
+        let owner = recorded_project(&generation.path)?;
         (!is_same_folder(&owner, project) && owner.exists()).then_some(owner)
     }
 
@@ -55,7 +53,8 @@ impl Move {
             && !folder.ends_with(".gpuenv")
             && is_same_folder(folder, generation.path.ancestors().nth(2)?);
         let is_own = folder == v1::environments_folder(&project, folder.parent())
-            || recorded_project(generation).is_some_and(|owner| is_same_folder(&owner, &project));
+            || recorded_project(&generation.path)
+                .is_some_and(|owner| is_same_folder(&owner, &project));
         if !is_link_to_env_root || is_own {
             return None;
         }
@@ -73,11 +72,6 @@ impl fmt::Display for Move {
             self.old_place.display()
         )
     }
-}
-
-fn recorded_project(generation: &Generation) -> Option<PathBuf> {
-    let bytes = std::fs::read(generation.path.join(PROJECT_FILE)).ok()?;
-    Some(OsString::from_vec(bytes).into())
 }
 
 #[cfg(test)]

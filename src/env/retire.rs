@@ -137,7 +137,9 @@ impl<'a> Retirer<'a> {
             files.retain(|file| !receipt.settled.contains(&file.fingerprint()));
         }
         let successor = self.successor(retiring);
-        let links = successor.iter().flat_map(|target| self.environments.links(target));
+        let links = successor
+            .iter()
+            .flat_map(|target| self.environments.links(target));
         for newer in links.filter_map(|link| OldGeneration::open(&link)) {
             let relocation = Relocation::new(&old.path, &old.built_at, &newer.built_at);
             files.retain(|file| !relocation.is_in(file, &newer.path));

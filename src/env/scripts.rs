@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::activation::{LOCATE_SCRIPT, MOVED_MESSAGE};
 use super::layout::{DataMember, Layout};
 use super::shebang::Shebang;
+use super::venv::VenvSpec;
 use crate::error::{Error, ErrorCode, Result};
 use crate::store::WheelContents;
 use crate::text::{self, regex};
@@ -26,9 +27,19 @@ pub enum ScriptBody {
     File(PathBuf),
 }
 
-/// The first lines of a script that runs in `generation`.
-pub fn shebang(generation: &Path) -> Shebang {
-    Shebang::new(&generation.join("bin/python"))
+/// What the scripts of one generation start with.
+pub struct Preamble {
+    shebang: Shebang,
+    move_guard: String,
+}
+
+impl Preamble {
+    pub fn new(venv: &VenvSpec) -> Self {
+        Self {
+            shebang: Shebang::new(&venv.folder.join("bin/python")),
+            move_guard: move_guard(venv),
+        }
+    }
 }
 
 /// The scripts of a package whose members are already in `generation`.
@@ -36,11 +47,11 @@ pub fn of_package(
     generation: &Path,
     contents: &WheelContents,
     layout: &Layout,
-    shebang: &Shebang,
+    preamble: &Preamble,
 ) -> Result<Vec<Script>> {
     let listing = generation.join(layout.dist_info_file("entry_points.txt"));
     let mut scripts = if listing.exists() {
-        entry_points(&text::read(&listing, text::LIMIT)?, generation, shebang)?
+        entry_points(&text::read(&listing, text::LIMIT)?, preamble)?
     } else {
         Vec::new()
     };
@@ -51,7 +62,7 @@ pub fn of_package(
             let original = generation.join(layout.path_from_root(&member.path));
             scripts.push(Script {
                 name: data.path.to_owned(),
-                body: read_wheel_script(original, shebang)?,
+                body: read_wheel_script(original, &preamble.shebang)?,
             });
         }
     }
@@ -74,7 +85,7 @@ fn read_wheel_script(path: PathBuf, shebang: &Shebang) -> io::Result<ScriptBody>
 }
 
 /// A script for each command in an `entry_points.txt`.
-fn entry_points(listing: &str, generation: &Path, shebang: &Shebang) -> Result<Vec<Script>> {
+fn entry_points(listing: &str, preamble: &Preamble) -> Result<Vec<Script>> {
     let mut scripts = Vec::new();
     let mut section_has_commands = false;
     for line in listing.lines().map(str::trim) {
@@ -83,8 +94,7 @@ fn entry_points(listing: &str, generation: &Path, shebang: &Shebang) -> Result<V
         }
         if line.starts_with('[') {
             section_has_commands = matches!(line, "[console_scripts]" | "[gui_scripts]");
-        } else if section_has_commands && let Some(script) = entry_point(line, generation, shebang)?
-        {
+        } else if section_has_commands && let Some(script) = entry_point(line, preamble)? {
             scripts.push(script);
         }
     }
@@ -92,7 +102,7 @@ fn entry_points(listing: &str, generation: &Path, shebang: &Shebang) -> Result<V
 }
 
 /// Reads `name = module:function [extras]`. `None` if it has no function to call.
-fn entry_point(line: &str, generation: &Path, shebang: &Shebang) -> Result<Option<Script>> {
+fn entry_point(line: &str, preamble: &Preamble) -> Result<Option<Script>> {
     let pattern = regex!(r"^([^/=\x00-\x1f]+?)\s*=\s*([\w.-]+)\s*(?::\s*([\w.]+))?\s*(\[.*\])?$");
     let entry = pattern.captures(line);
     let Some(entry) = entry.filter(|entry| !entry[1].starts_with('.')) else {
@@ -104,12 +114,12 @@ fn entry_point(line: &str, generation: &Path, shebang: &Shebang) -> Result<Optio
     };
     let module = &entry[2];
     let imported = function.split('.').next().unwrap_or_default();
-    let mut guard = String::new();
-    if module.split('.').next() == Some("pip") {
-        guard = move_guard(generation);
-    }
+    let Preamble {
+        shebang,
+        move_guard,
+    } = preamble;
     let text = format!(
-        "{shebang}import sys\n\n{guard}\
+        "{shebang}import os\nimport sys\n\n{move_guard}\n\
          from {module} import {imported}\n\n\
          if __name__ == \"__main__\":\n    sys.exit({function}())\n"
     );
@@ -119,15 +129,32 @@ fn entry_point(line: &str, generation: &Path, shebang: &Shebang) -> Result<Optio
     }))
 }
 
-/// Python that stops a script in a moved or copied project. pip's scripts have it, since in a copy
-/// they would install into the original. Other scripts are spared the few milliseconds.
-fn move_guard(generation: &Path) -> String {
-    let locate = generation.join(LOCATE_SCRIPT);
-    let locate = locate.as_os_str().as_encoded_bytes().escape_ascii();
+/// Python that stops a script in a moved or copied project, where it would act on the original.
+///
+/// A script that was started by one of its usual paths asks nobody, and so loses no time. Any other
+/// asks `locate.sh`, and runs all the same if there is no shell for that.
+fn move_guard(venv: &VenvSpec) -> String {
+    let usual_folders = [venv.folder, venv.known_as, &venv.project.join(".venv")];
+    let [generation, link, dot_venv] = usual_folders.map(|folder| literal(&folder.join("bin")));
+    let locate = literal(&venv.folder.join(LOCATE_SCRIPT));
     format!(
-        "from subprocess import DEVNULL, call\n\n\
-         if call([\"/bin/sh\", b\"{locate}\", __file__], stdout=DEVNULL) != 0:\n    \
-         sys.exit(\"{MOVED_MESSAGE}\")\n\n"
+        r#"if os.fsencode(os.path.dirname(os.path.abspath(__file__))) not in (
+    {generation},
+    {link},
+    {dot_venv},
+):
+    _check = '/bin/sh "$0" "$1" >/dev/null 2>&1', {locate}, __file__
+    if os.spawnl(os.P_WAIT, "/bin/sh", "sh", "-c", *_check) == 1:
+        sys.exit("{MOVED_MESSAGE}")
+"#
+    )
+}
+
+/// A path as bytes in Python.
+fn literal(path: &Path) -> String {
+    format!(
+        "b\"{}\"",
+        path.as_os_str().as_encoded_bytes().escape_ascii()
     )
 }
 
@@ -136,8 +163,11 @@ mod tests {
     use super::*;
 
     fn names(listing: &str) -> Result<Vec<String>> {
-        let generation = Path::new("/env");
-        let scripts = entry_points(listing, generation, &shebang(generation))?;
+        let preamble = Preamble {
+            shebang: Shebang::new(Path::new("/env/bin/python")),
+            move_guard: String::new(),
+        };
+        let scripts = entry_points(listing, &preamble)?;
         Ok(scripts.into_iter().map(|script| script.name).collect())
     }
 

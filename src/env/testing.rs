@@ -105,7 +105,7 @@ impl Sandbox {
             folder: &self.root.join(folder),
             python: &self.interpreter(),
             known_as: Path::new("/current"),
-            prompt: "test",
+            project: Path::new("/test"),
         };
         let rules = toml::from_str(RULES).unwrap();
         assemble_venv(&venv, packages, &rules, LinkMode::Hardlink)

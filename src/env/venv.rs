@@ -5,7 +5,8 @@ use std::path::Path;
 
 use fs_err::os::unix::fs::symlink;
 
-use super::activation::{Activation, safe_prompt};
+use super::activation::{Activation, prompt_for};
+use super::config;
 use super::layout::site_packages;
 use super::v1::PRIVATE_FOLDER;
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::python::Interpreter;
 
 /// The files without which the folder is no venv.
 pub const ESSENTIAL_FILES: &[&str] = &[
-    "pyvenv.cfg",
+    config::FILE,
     "bin/python",
     "bin/python3",
     "bin/activate",
@@ -28,22 +29,22 @@ pub struct VenvSpec<'a> {
     /// The path that activation puts on `PATH`. With the `current` link here, an activated shell
     /// sees later generations too.
     pub known_as: &'a Path,
-    pub prompt: &'a str,
+    /// The folder that it is for, whose name is its prompt.
+    pub project: &'a Path,
 }
 
 /// Makes a venv without packages.
 pub fn create(venv: &VenvSpec) -> Result<()> {
     check_path_entry(venv.known_as)?;
-    let prompt = safe_prompt(venv.prompt);
     for folder in ["bin", PRIVATE_FOLDER, &site_packages(venv.python.version)] {
         fs_err::create_dir_all(venv.folder.join(folder))?;
     }
     create_links(venv)?;
-    fs_err::write(venv.folder.join("pyvenv.cfg"), config(venv, &prompt))?;
+    config::create(venv.folder, venv.python, &prompt_for(venv.project))?;
     let activation = Activation {
         generation: venv.folder,
         known_as: venv.known_as,
-        prompt: venv.prompt,
+        project: venv.project,
     };
     Ok(activation.create()?)
 }
@@ -67,22 +68,6 @@ fn create_links(venv: &VenvSpec) -> io::Result<()> {
     symlink("python", venv.folder.join("bin/python3"))?;
     symlink("python", venv.folder.join(versioned))?;
     symlink("lib", venv.folder.join("lib64"))
-}
-
-fn config(venv: &VenvSpec, prompt: &str) -> String {
-    let home = venv.python.executable.parent().unwrap_or(venv.folder);
-    format!(
-        "home = {home}\n\
-         implementation = CPython\n\
-         version = {version}\n\
-         version_info = {version}\n\
-         include-system-site-packages = false\n\
-         prompt = {prompt}\n\
-         gpuenv = {gpuenv}\n",
-        home = home.display(),
-        version = venv.python.version,
-        gpuenv = env!("CARGO_PKG_VERSION"),
-    )
 }
 
 #[cfg(test)]

@@ -77,6 +77,7 @@ impl<'a> GenerationBuilder<'a> {
         if let Some(python) = old.and_then(|old| old.python.clone())
             && self.wanted.accepts_python(python.version)
         {
+            python::adapt_standalone(&python);
             return Ok(python);
         }
         python::provide(
@@ -157,7 +158,7 @@ impl<'a> GenerationBuilder<'a> {
             folder,
             python: &python,
             known_as: &report.environment,
-            prompt: self.environments.project_name(),
+            project: self.environments.project(),
         };
         let link_mode = self.context.settings.link_mode;
         let assembled = env::assemble_venv(&venv, packages, self.preparer.rules, link_mode)?;

@@ -16,11 +16,12 @@ use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
 use crate::disk::Lease;
-use crate::env::{self, Environments, Generation, OldGeneration, Retirer};
+use crate::env::{self, Activation, Environments, Generation, OldGeneration, Retirer};
 use crate::error::Result;
 use crate::lock_check::SwapCheck;
 use crate::model::{Dependency, ExtraOrGroup};
 use crate::project::{LockedTarget, Manifest};
+use crate::python;
 use crate::resolver::{Resolved, locked_preferences};
 
 /// Installs `target` with the `selected` extras and groups.
@@ -106,7 +107,7 @@ impl TargetSync<'_> {
             env::adopt_copies(&self.environments, self.target_name, &self.lease()?)?;
         }
         let mut old = self.current();
-        if let Some(report) = self.report_if_up_to_date(old.as_ref()) {
+        if let Some(report) = self.keep_if_up_to_date(old.as_ref()) {
             return Ok(report);
         }
 
@@ -116,7 +117,7 @@ impl TargetSync<'_> {
         if old.as_ref().map(|old| &old.generation.path) != current.as_ref() {
             old = self.current();
         }
-        match self.report_if_up_to_date(old.as_ref()) {
+        match self.keep_if_up_to_date(old.as_ref()) {
             Some(report) => Ok(report),
             None => self.update(old.as_ref(), &lease),
         }
@@ -161,9 +162,22 @@ impl TargetSync<'_> {
         !self.wanted.reinstalls_any() && self.wanted.is_met_by(old)
     }
 
-    fn report_if_up_to_date(&self, old: Option<&CheckedGeneration>) -> Option<InstallReport> {
+    fn keep_if_up_to_date(&self, old: Option<&CheckedGeneration>) -> Option<InstallReport> {
         let old = old.filter(|old| self.is_up_to_date(old))?;
+        self.refresh(&old.generation);
         Some(self.report(Some(old), Some(&OldGeneration::from(&old.generation))))
+    }
+
+    /// Gives a generation that an earlier gpuenv may have made what a new one would have.
+    fn refresh(&self, generation: &Generation) {
+        let activation = Activation {
+            generation: &generation.path,
+            known_as: &self.environments.link(self.target_name),
+            project: self.environments.project(),
+        };
+        // One who may only read the environment can still use it.
+        let _ = activation.refresh();
+        python::adapt_standalone(&generation.state.python);
     }
 
     fn report(
@@ -198,6 +212,7 @@ impl TargetSync<'_> {
                 }
             }
             report.warnings.extend(swap.to(&generation.path, handover)?);
+            self.refresh(&generation);
             report.shares = Some(other);
             return Ok(true);
         }

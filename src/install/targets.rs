@@ -9,12 +9,12 @@ use super::report::InstallReport;
 use super::seed::pip_name;
 use super::sync::sync_target;
 use crate::context::Context;
-use crate::env::{self, Environments, Retirer};
+use crate::env::{self, Retirer};
 use crate::error::{Error, Result};
 use crate::model::{ExtraOrGroup, PackageSelection, Target};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::resolver::Resolved;
-use crate::{machine, python, target};
+use crate::{machine, target};
 
 /// Every target for this platform, or the one that is named, or the one that suits this machine.
 pub fn choose_targets<'l>(
@@ -74,9 +74,6 @@ pub fn install_targets(
     resolved.save(manifest)?;
     let context = preparer.context;
     let environments = context.environments(manifest.root());
-    for report in &reports {
-        refresh(&environments, &report.target);
-    }
     if let Some(report) = target_for_venv(context, &resolved.lock, options, &mut reports) {
         let retirer = Retirer::new(&environments, Some(context.cache()?));
         let warning = env::link_venv(&environments, &report.target);
@@ -112,16 +109,6 @@ fn check_reinstall_names(
         "`gpuenv tree` lists the locked packages. For one that you added with pip, \
          use `pip install --force-reinstall {unknown}`"
     )))
-}
-
-/// Brings a live generation that an earlier gpuenv made into line with a new one.
-fn refresh(environments: &Environments, target: &str) {
-    if let Some(generation) = environments.current(target) {
-        let link = environments.link(target);
-        // One who may only read the environment can still use it.
-        let _ = env::refresh_activation(&generation.path, &link, environments.project());
-        python::adapt_standalone(&generation.state.python);
-    }
 }
 
 /// Of the installed targets, the one that suits this machine, else the last.

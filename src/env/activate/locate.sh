@@ -33,6 +33,9 @@ esac
 if [ -L "$caller" ]; then caller=$(readlink -f "$caller"); fi
 if [ -n "$1" ] && [ -f "${caller%/*}/../pyvenv.cfg" ]; then
     through=$(cd "${caller%/*}/.." && pwd)
+elif [ -f "$caller" ]; then
+    # It was copied out of the environment.
+    through=$known_as
 else
     # dash and csh keep a file open while they source it, which shows where its links lead. The
     # `.venv` that led there can only be guessed.

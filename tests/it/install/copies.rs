@@ -83,6 +83,34 @@ fn a_moved_project_gets_a_whole_environment_even_where_its_path_has_a_space() {
 }
 
 #[test]
+fn an_editable_package_and_a_kernel_follow_the_project_into_its_copy() {
+    for configure in [in_project, under_env_root] {
+        let (_server, mut project) = installed_with(configure);
+        let source = project.path("src");
+        let python = project.python("import sys; print(sys.executable)");
+        let kernel = ".venv/share/jupyter/kernels/mine/kernel.json";
+        project
+            .write("src/mine.py", "")
+            .write(
+                &format!(".venv/{}", in_site("mine.pth")),
+                source.to_str().unwrap(),
+            )
+            .write(kernel, serde_json::json!({ "argv": [python] }).to_string())
+            .shell("cp -r . ../copy")
+            .ok();
+        project.folder = project.root.join("copy");
+        project.run("install").ok().never_says("warning");
+        let imported = project.python("import mine; print(mine.__file__)");
+        assert_eq!(imported, project.path("src/mine.py").to_str().unwrap());
+        let python = project.python("import sys; print(sys.executable)");
+        assert_eq!(
+            project.read(kernel),
+            serde_json::json!({ "argv": [python] }).to_string()
+        );
+    }
+}
+
+#[test]
 fn what_was_added_to_a_copy_that_followed_links_is_carried_or_kept() {
     let (_server, mut project) = installed();
     project.shell("cp -rL . ../copy").ok();

@@ -8,9 +8,14 @@ mod scripts;
 
 use crate::support::*;
 
-/// An installed project that needs `a`. Its index also has `extra`, for pip to install.
+/// An installed project that needs `a`, which has the command `greet`. Its index also has `extra`,
+/// for pip to install.
 fn installed(configure: impl FnOnce(&mut Project)) -> (Server, Project) {
-    let server = index([Wheel::new("a 1"), Wheel::new("extra 1")]);
+    let entry_points = "[console_scripts]\ngreet = a.cli:main\n";
+    let needed = Wheel::new("a 1")
+        .file("a/cli.py", "def main(): print('hello')\n")
+        .file("a-1.dist-info/entry_points.txt", entry_points);
+    let server = index([needed, Wheel::new("extra 1")]);
     let mut project = Project::needing(&server, "a");
     configure(&mut project);
     project.run("install").ok();

@@ -1,4 +1,4 @@
-//! `run`, `doctor` and pip in a project that was moved or copied.
+//! `run`, `doctor` and the environment's commands in a project that was moved or copied.
 
 use super::{as_usual, installed, under_env_root};
 use crate::support::*;
@@ -49,6 +49,32 @@ fn pip_in_a_copy_refuses_and_says_to_install() {
         let ran = copy.shell(".venv/bin/pip install extra");
         ran.exits(1).says("gpuenv install");
     });
+}
+
+#[test]
+fn a_command_in_a_copy_refuses_and_says_to_install() {
+    in_each_copy(|copy| {
+        let ran = copy.shell(".venv/bin/greet");
+        ran.exits(1).says("gpuenv install").never_says("hello");
+    });
+}
+
+#[test]
+fn a_command_that_was_put_on_the_path_runs_even_from_a_copys_folder() {
+    in_each_copy(|copy| {
+        let script = "cp ../project/.venv/bin/greet ../bin && greet";
+        copy.shell(script).ok().says("hello");
+    });
+}
+
+#[test]
+fn a_command_that_is_started_by_a_usual_path_asks_nobody() {
+    for configure in [as_usual, under_env_root] {
+        let (_server, project) = installed(configure);
+        let script = ". .venv/bin/activate && echo 'exit 1' >.venv/gpuenv/locate.sh && \
+                      greet && .venv/bin/greet && gpuenv run greet";
+        project.shell(script).ok();
+    }
 }
 
 #[test]
