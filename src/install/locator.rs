@@ -136,10 +136,8 @@ impl Locator<'_> {
         let origin = package.source.as_ref()?;
         let file = Arc::new(self.fetcher.file_at(origin).ok()?);
         let build = Build {
-            name: package.name.clone(),
-            version: package.version.clone(),
-            index: IndexName::Direct,
             files: vec![file.clone()],
+            ..package.build()
         };
         let fetched = self.registry.wheel_metadata(&build, &file, Probe::Skip);
         let metadata = fetched.ok()??.metadata;

@@ -28,7 +28,7 @@ pub fn verify_wheel(
         return Ok(None);
     }
     let hardware = &request.target.hardware;
-    let build = build_of(package);
+    let build = package.build();
     let facts = registry.measure(&build.declared(), &file, entry, hardware.platform)?;
     let check = BuildCheck {
         facts: &facts,
@@ -132,15 +132,6 @@ fn consequence(
         Verdict::Partial { .. } if is_unreported && !package.framework_pin => Consequence::Partial,
         Verdict::Jit { .. } if is_unreported && !package.framework_pin => Consequence::Jit,
         _ => Consequence::None,
-    }
-}
-
-fn build_of(package: &LockedPackage) -> Build {
-    Build {
-        name: package.name.clone(),
-        version: package.version.clone(),
-        index: package.index.clone(),
-        files: Vec::new(),
     }
 }
 
