@@ -2,7 +2,7 @@
 
 use super::detect::{SaveOptions, SavedTargets, save_targets};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{GpuType, ProbeOptions};
 use crate::model::{Warning, WarningCode};
 use crate::project::TargetName;
@@ -83,9 +83,12 @@ fn target_name(prefix: Option<&str>, gpu_type: &GpuType) -> Result<TargetName> {
     name.parse().map_err(Error::usage)
 }
 
+/// `error` says why a type's name does not tell its GPU.
 fn as_warning(error: &Error) -> Warning {
-    Warning::new(
-        WarningCode::from_name(error.code.as_str()),
-        format!("{}; {}", error.message, error.hints.join("; ")),
-    )
+    let code = match error.code {
+        ErrorCode::AmbiguousGpu => WarningCode::AmbiguousGpu,
+        _ => WarningCode::UnknownGpu,
+    };
+    let hints = error.hints.join("; ");
+    Warning::new(code, format!("{}; {hints}", error.message))
 }

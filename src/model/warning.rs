@@ -1,7 +1,5 @@
 //! Something that the user should know, and that stops nothing.
 
-use serde::de::IntoDeserializer;
-use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +25,8 @@ pub enum WarningCode {
     AddressSpaceLimit,
     /// The catalog knows of a fault in this build, or of something that it needs from the system.
     Advisory,
+    /// A GPU's name fits several models.
+    AmbiguousGpu,
     /// A password or a token is written out in a file that is meant to be shared.
     Credentials,
     /// `CUDA_VISIBLE_DEVICES` has an entry that CUDA would reject.
@@ -85,18 +85,9 @@ pub enum WarningCode {
     /// `.venv` does not lead to the environment.
     Venv,
     Yanked,
-    /// The code of an error or a finding that is passed on as a warning, or one that a later
-    /// release wrote into a lock.
+    /// One that a later release wrote into a lock.
     #[serde(untagged)]
     Other(String),
-}
-
-impl WarningCode {
-    /// The code that is written as `name`, such as `held-back`.
-    pub fn from_name(name: &str) -> Self {
-        let deserializer: StrDeserializer<Error> = name.into_deserializer();
-        Self::deserialize(deserializer).unwrap_or_else(|_| Self::Other(name.to_owned()))
-    }
 }
 
 #[cfg(test)]
@@ -104,6 +95,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn read(name: &str) -> WarningCode {
+        serde_json::from_value(json!(name)).unwrap()
+    }
 
     #[test]
     fn a_warning_keeps_its_json_keys() {
@@ -115,11 +110,11 @@ mod tests {
 
     #[test]
     fn a_known_name_gives_its_code() {
-        assert_eq!(WarningCode::from_name("no-pip"), WarningCode::NoPip);
+        assert_eq!(read("no-pip"), WarningCode::NoPip);
     }
 
     #[test]
     fn an_unknown_name_is_written_back_unchanged() {
-        assert_eq!(json!(WarningCode::from_name("brand-new")), "brand-new");
+        assert_eq!(json!(read("brand-new")), "brand-new");
     }
 }

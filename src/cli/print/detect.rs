@@ -23,13 +23,14 @@ pub fn machine(output: Output, detection: &Detection, options: &DetectOptions) {
 
 /// Ends what [`machine`] began.
 pub fn outcome(output: Output, detection: &Detection, saved: Option<&SavedTargets>) {
+    let mut warnings = detection.warnings.clone();
     if let Some(saved) = saved {
         let manifest = saved.manifest.display();
         output.status(format!("Saved in {manifest}. Next: gpuenv install"));
         output.warnings(&saved.warnings);
+        warnings.extend_from_slice(&saved.warnings);
     }
-    let warnings = saved.map_or(&detection.warnings, |saved| &saved.warnings);
-    output.json(|| json::Detect::new(&detection.machine, warnings));
+    output.json(|| json::Detect::new(&detection.machine, &warnings));
 }
 
 pub fn cluster(output: Output, nodes: &[ClusterNode]) {

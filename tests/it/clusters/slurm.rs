@@ -53,3 +53,11 @@ fn probe_runs_a_job_on_the_unknown_gpu_type_under_the_given_account() {
             .contains("--gres=gpu:nv:1 --partition=gpu --account=lab")
     );
 }
+
+#[test]
+fn listing_warns_of_each_type_whose_name_does_not_tell_its_gpu() {
+    let project = Project::new(&Server::new(), "");
+    project.script("../bin/sinfo", "echo 'gpu|gpu:rtx6000:2,gpu:zz:2'");
+    let listed = project.run("detect --slurm --json").ok();
+    assert_eq!(listed.each("warnings", "code"), "ambiguous-gpu unknown-gpu");
+}

@@ -120,3 +120,11 @@ fn without_nvml_procfs_comes_before_nvidia_smi() {
     add_procfs(&project);
     assert_eq!(detected(&project), "555.58.02 12.5 7.5");
 }
+
+#[test]
+fn saving_a_machine_keeps_its_warnings_in_the_json() {
+    let mut project = Project::new(&Server::new(), "");
+    project.on(TWO_GPUS).set("CUDA_VISIBLE_DEVICES", "0");
+    let saved = project.run("detect --save box --json").ok();
+    assert_eq!(saved.each("warnings", "code"), "device-order");
+}
