@@ -24,6 +24,7 @@ const REDRAWS_PER_SECOND: u8 = 8;
 
 const TOTAL_TEMPLATE: &str =
     "{bar:30.cyan} {binary_bytes} of {binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
+const UNKNOWN_TOTAL_TEMPLATE: &str = "{binary_bytes}, {binary_bytes_per_sec}";
 const FILE_TEMPLATE: &str = "{bar:30.dim} {msg} {binary_bytes} of {binary_total_bytes}";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -96,6 +97,10 @@ impl Progress for Reporter {
     }
 
     fn advance(&self, file: &str, position: u64, size: u64) {
+        // A local file of unknown size has only this to report.
+        if position == 0 {
+            return;
+        }
         let Ok(mut batch) = self.batch.lock() else {
             return;
         };
@@ -132,7 +137,10 @@ struct Downloads {
 impl Downloads {
     fn new(bytes: u64, bars: Option<&MultiProgress>) -> Self {
         let mut total = ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden());
-        total.set_style(bar_style(TOTAL_TEMPLATE));
+        total.set_style(bar_style(match bytes {
+            0 => UNKNOWN_TOTAL_TEMPLATE,
+            _ => TOTAL_TEMPLATE,
+        }));
         if let Some(bars) = bars {
             total = bars.add(total);
         }
@@ -178,13 +186,21 @@ impl Downloads {
             return None;
         }
         self.last_logged = Instant::now();
-        Some(format!(
-            "  {} of {}, {}/s, about {} left",
-            text::size(self.total.position()),
-            text::size(self.total.length().unwrap_or(0)),
-            text::size(self.total.per_sec() as u64),
-            HumanDuration(self.total.eta())
-        ))
+        Some(self.log_line())
+    }
+
+    /// The total leaves out the files whose size is not known, and so may have been passed.
+    fn log_line(&self) -> String {
+        let fetched = text::size(self.total.position());
+        let rate = text::size(self.total.per_sec() as u64);
+        match self.total.length() {
+            Some(total) if total >= self.total.position() => {
+                let left = HumanDuration(self.total.eta());
+                let total = text::size(total);
+                format!("  {fetched} of {total}, {rate}/s, about {left} left")
+            }
+            _ => format!("  {fetched}, {rate}/s"),
+        }
     }
 }
 
@@ -223,5 +239,12 @@ mod tests {
             batch.draw_file(&bars, &format!("{number}.whl"), 1, MIN_BYTES_FOR_A_BAR);
         }
         assert_eq!(batch.file_bars.len(), MAX_FILE_BARS);
+    }
+
+    #[test]
+    fn a_total_that_is_not_known_is_not_logged() {
+        let mut batch = Downloads::new(0, None);
+        batch.record("a.whl", 5);
+        assert!(batch.log_line().starts_with("  5 B, "));
     }
 }

@@ -31,7 +31,12 @@ pub fn fetch(
     progress: &Arc<dyn Progress>,
 ) -> Result<StoredArchive> {
     let partial = request.partial_path(&layout.partial(), v1::WHOLE_EXTENSION);
-    let lease = Lease::take(&partial.with_extension(v1::LEASE_EXTENSION), || ())?;
+    let lease = Lease::take(&partial.with_extension(v1::LEASE_EXTENSION), || {
+        let name = &request.name;
+        progress.note(&format!(
+            "Waiting for another gpuenv, which is fetching {name}"
+        ));
+    })?;
     if let Some(sha256) = request.sha256
         && let Some(path) = find(layout, sha256)
     {
