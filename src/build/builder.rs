@@ -11,7 +11,7 @@ use super::folder_key::revision_key;
 use super::isolated::{BuildOutput, IsolatedBuild};
 use super::kernels::check_has_kernels;
 use super::metadata::SourceMetadata;
-use super::package::SourcePackage;
+use super::package::{BuildRequirements, SourcePackage};
 use super::request::BuildRequest;
 use super::revision::{SourceKind, SourceRevision};
 use super::tree::libraries_in;
@@ -19,7 +19,7 @@ use super::v1::{MetadataInputs, WheelInputs};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
+use crate::model::{PackageName, Rules, Sha256, Version};
 use crate::project::{BuildSettings, Manifest};
 use crate::solve::PreferredBuild;
 use crate::wheel;
@@ -199,18 +199,21 @@ impl SourceBuilder<'_> {
         cache.remove_wheel(plain_slot(inputs))
     }
 
-    /// What must be installed before the package's backend can start.
+    /// What the package's build needs, as far as that can be told without running it.
     pub fn build_requirements(
         &self,
         name: &PackageName,
         revision: &SourceRevision,
-    ) -> Result<Vec<Dependency>> {
+    ) -> Result<BuildRequirements> {
         let package = SourcePackage {
             name,
             tree: &self.fetcher.unpack(revision)?.tree,
             settings: &self.settings(name),
         };
-        Ok(package.build_requirements(self.rules))
+        Ok(BuildRequirements {
+            declared: package.build_requirements(self.rules),
+            likely: package.likely_dynamic_requirements(),
+        })
     }
 
     fn settings(&self, name: &PackageName) -> BuildSettings {

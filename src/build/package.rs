@@ -4,6 +4,16 @@ use super::tree::SourceTree;
 use crate::model::{Dependency, PackageName, Rules};
 use crate::project::BuildSettings;
 
+/// What the common backends ask for once they run.
+const COMMON_DYNAMIC_REQUIREMENTS: [&str; 2] = ["wheel", "editables"];
+
+pub struct BuildRequirements {
+    /// What must be installed before the backend can start.
+    pub declared: Vec<Dependency>,
+    /// What it may then ask for.
+    pub likely: Vec<Dependency>,
+}
+
 /// A source package, with its files and the manifest's `[build.NAME]`.
 #[derive(Clone, Copy)]
 pub struct SourcePackage<'a> {
@@ -38,6 +48,12 @@ impl SourcePackage<'_> {
             requirements.push(Dependency::bare(framework));
             requirements.extend(rules.framework_build_requires.iter().cloned());
         }
+        requirements
+    }
+
+    pub fn likely_dynamic_requirements(&self) -> Vec<Dependency> {
+        let mut requirements = self.tree.setup_requires();
+        requirements.extend(COMMON_DYNAMIC_REQUIREMENTS.into_iter().flat_map(str::parse));
         requirements
     }
 }

@@ -97,6 +97,30 @@ impl SourceTree {
         requires
     }
 
+    /// What setuptools will ask for once it runs, as far as `setup_requires` spells that out.
+    pub fn setup_requires(&self) -> Vec<Dependency> {
+        let in_script =
+            regex!(r#"(?i)setup_requir\w*['"]?\s*[=:]\s*[\[(]((?:[\s,]|#.*|"[^"]*"|'[^']*')*)"#);
+        let quoted = regex!(r#"#.*|"([^"]*)"|'([^']*)'"#);
+        let in_config = regex!(r"(?m)^setup_requires[ \t]*[=:](.*(?:\n[ \t]+.*)*)");
+
+        let mut written = Vec::new();
+        for list in in_script.captures_iter(&self.setup_py) {
+            for item in quoted.captures_iter(&list[1]) {
+                written.extend(
+                    item.get(1)
+                        .or(item.get(2))
+                        .map(|text| text.as_str().parse()),
+                );
+            }
+        }
+        let config = read_or_empty(&self.folder.join("setup.cfg"));
+        if let Some(list) = in_config.captures(&config) {
+            written.extend(list[1].split(['\n', ';']).map(|item| item.trim().parse()));
+        }
+        written.into_iter().flatten().collect()
+    }
+
     /// Does its build import `name`? Most `setup.py` files that import torch do not declare it.
     pub fn build_imports(&self, name: &PackageName) -> bool {
         let mut imports = regex!(r"(?m)^\s*(?:import|from)\s+(\w+)").captures_iter(&self.setup_py);
@@ -202,5 +226,15 @@ mod tests {
     fn a_cuda_extension_with_sources_compiles_cuda() {
         let folder = folder_with(&[("setup.py", "CUDAExtension"), ("csrc/add.cu", "")]);
         assert!(SourceTree::open(folder.path()).unwrap().compiles_cuda());
+    }
+
+    #[test]
+    fn setup_requires_is_read_from_the_script_and_from_the_config() {
+        let script = "setup_requirements = [\n  'a[toml]>=1',  # it's old\n  \"b\"]\n\
+                      setup(setup_requires=setup_requirements, install_requires=['x'])";
+        let config = "[options]\nsetup_requires =\n    c\n    d<2\ninstall_requires = y";
+        let folder = folder_with(&[("setup.py", script), ("setup.cfg", config)]);
+        let requires = SourceTree::open(folder.path()).unwrap().setup_requires();
+        assert_eq!(text::join(requires, " "), "a[toml]>=1 b c d<2");
     }
 }

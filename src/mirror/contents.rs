@@ -9,9 +9,6 @@ use crate::error::Result;
 use crate::model::{Dependency, Location, Platform, PythonVersion};
 use crate::project::LockedPackage;
 
-/// What the common build backends ask for only once they run.
-const LATE_BUILD_REQUIREMENTS: [&str; 2] = ["wheel", "editables"];
-
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct TargetPython {
     pub version: PythonVersion,
@@ -91,11 +88,9 @@ fn build_dependencies(
     let name = &package.name;
     let revision = dispatch.locator().revision(package)?;
     let requirements = dispatch.builder().build_requirements(name, &revision)?;
-    let mut packages = dispatch.resolve(name, request, &requirements)?;
-    for requirement in LATE_BUILD_REQUIREMENTS {
-        if let Ok(requirement) = requirement.parse::<Dependency>()
-            && let Ok(more) = dispatch.resolve(name, request, &[requirement])
-        {
+    let mut packages = dispatch.resolve(name, request, &requirements.declared)?;
+    for requirement in requirements.likely {
+        if let Ok(more) = dispatch.resolve(name, request, &[requirement]) {
             packages.extend(more);
         }
     }

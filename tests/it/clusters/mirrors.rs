@@ -108,6 +108,15 @@ fn a_file_that_the_mirror_lacks_is_named_with_the_fix() {
         .says("gpuenv mirror");
 }
 
+#[test]
+fn a_mirror_holds_what_a_source_package_names_in_setup_requires() {
+    let server = index([backend(), Wheel::new("pbr 6")]);
+    publish(&server, "old", &[], "setup_requires = ['pbr']");
+    let project = Project::needing(&server, "old");
+    project.run("mirror m --no-python").ok();
+    assert!(project.path("m/simple/pbr/pbr-6-py3-none-any.whl").exists());
+}
+
 /// A resolved project that needs a wheel of 8 MiB, and never retries a request.
 fn needing_a_large_wheel() -> (Server, Project) {
     let server = index([Wheel::new("big 1").file("big/data", vec![7; 8 << 20])]);
