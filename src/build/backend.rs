@@ -4,20 +4,24 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
 use super::failure::FailureCause;
-use super::tree::SourceTree;
+use super::folder_lease::FolderLease;
+use super::package::SourcePackage;
 use super::variables::{inherited, mask_secrets};
-use crate::disk::{self, Lease};
+use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName};
+use crate::model::Dependency;
 use crate::process::{self, Finished, Stderr};
 use crate::settings::variables;
+use crate::store::CacheLayout;
 
 /// The backend of a package that names none.
 const DEFAULT_BACKEND: &str = "setuptools.build_meta:__legacy__";
+const SHOWN_LOG_LINES: usize = 20;
 
 /// What a backend is asked to make.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,17 +32,16 @@ pub enum BuildKind {
 }
 
 pub struct Backend<'a> {
-    pub name: &'a PackageName,
-    pub tree: &'a SourceTree,
+    pub package: SourcePackage<'a>,
     /// The venv that has the build's requirements.
     pub environment: &'a Path,
     /// Set on top of those that the build inherits.
     pub variables: &'a BTreeMap<String, String>,
     pub work_folder: &'a Path,
-    /// Where the log of a failure is kept.
-    pub log_file: &'a Path,
+    /// Keeps the log of a failure.
+    pub cache: &'a Path,
     /// Held while the tree is the user's own folder, with what earlier builds left in it.
-    pub lease: Option<&'a Lease>,
+    pub lease: Option<&'a FolderLease>,
 }
 
 impl Backend<'_> {
@@ -71,7 +74,7 @@ impl Backend<'_> {
         fs_err::write(&script, include_str!("hook.py"))?;
         disk::remove(&answer_file)?;
 
-        let system = self.tree.pyproject.build_system.as_ref();
+        let system = self.package.tree.pyproject.build_system.as_ref();
         let backend = system.and_then(|system| system.build_backend.as_deref());
         let backend_path = system.map_or(&[][..], |system| &system.backend_path);
         let request = serde_json::json!({
@@ -86,9 +89,7 @@ impl Backend<'_> {
             self.stage_in_work_folder(&mut command)?;
         }
         command.arg(script).arg(request.to_string());
-        let running = process::spawn(&mut command, Stderr::Merged)?;
-        let output = running.finish_while(|| Ok(self.check_lease()?))?;
-        self.check_lease()?;
+        let output = self.run(&mut command)?;
         if !output.succeeded() {
             return Err(self.failure(&output));
         }
@@ -96,9 +97,16 @@ impl Backend<'_> {
         serde_json::from_slice(&answer).map_err(|error| self.bad_answer(hook, error))
     }
 
-    /// Without the lease, another build may be writing among this one's files.
-    fn check_lease(&self) -> Result<()> {
-        self.lease.map_or(Ok(()), Lease::check)
+    fn run(&self, command: &mut Command) -> Result<Finished> {
+        let Some(lease) = self.lease else {
+            return Ok(process::spawn(command, Stderr::Merged)?.finish(Duration::MAX)?);
+        };
+        lease.check()?;
+        let running = process::spawn(command, Stderr::Merged)?;
+        lease.record_backend(&running);
+        let output = running.finish_while(|| Ok(lease.check()?))?;
+        lease.check()?;
+        Ok(output)
     }
 
     /// The build environment's Python, in the source tree.
@@ -111,14 +119,14 @@ impl Backend<'_> {
 
         let mut command = Command::new(self.environment.join("bin/python"));
         command
-            .current_dir(&self.tree.folder)
+            .current_dir(&self.package.tree.folder)
             .env_clear()
             .envs(inherited())
             .env("PATH", std::env::join_paths(path).unwrap_or_default())
             .env("VIRTUAL_ENV", self.environment)
             .env("NETRC", "/dev/null")
             .envs(self.variables);
-        process::lead_own_group(&mut command);
+        process::keep_family_together(&mut command);
         command
     }
 
@@ -144,7 +152,7 @@ impl Backend<'_> {
     }
 
     fn bad_answer(&self, hook: &str, cause: impl Display) -> Error {
-        let name = self.name;
+        let name = self.package.name;
         Error::refusal(
             ErrorCode::BuildFailed,
             format!("the build backend of {name} gave a bad answer to {hook}: {cause}"),
@@ -152,18 +160,25 @@ impl Backend<'_> {
     }
 
     fn failure(&self, output: &Finished) -> Error {
-        let name = self.name;
-        let end = mask_secrets(&output.last_lines(20), self.variables);
-        let mut error = Error::refusal(
-            ErrorCode::BuildFailed,
-            format!("the build of {name} failed. The end of its log:\n\n{end}"),
-        );
+        let name = self.package.name;
+        // A secret may have several lines, so it is masked before the log is cut.
+        let log = mask_secrets(&output.stdout, &self.package.settings.env);
+        let log_file = CacheLayout::new(self.cache).build_log(name);
+        // The cache of `--no-cache` is gone before anyone could look into it.
+        let is_kept =
+            !disk::is_temporary(self.cache) && disk::write(&log_file, log.as_bytes()).is_ok();
+        let message = if is_kept {
+            let end = process::last_lines(&log, SHOWN_LOG_LINES);
+            format!("the build of {name} failed. The end of its log:\n\n{end}")
+        } else {
+            format!("the build of {name} failed. Its log:\n\n{}", log.trim())
+        };
+        let mut error = Error::refusal(ErrorCode::BuildFailed, message);
         if let Some(cause) = FailureCause::of(output) {
             error = error.hint(cause.hint(name));
         }
-        let log = mask_secrets(&output.stdout, self.variables);
-        if disk::write(self.log_file, log.as_bytes()).is_ok() {
-            error = error.hint(format!("the whole log is in {}", self.log_file.display()));
+        if is_kept {
+            error = error.hint(format!("the whole log is in {}", log_file.display()));
         }
         error
     }

@@ -3,6 +3,7 @@
 The one argument is a JSON request. The hook's result is written, as JSON, to the file that the request names.
 """
 
+import contextlib
 import functools
 import importlib
 import json
@@ -12,16 +13,35 @@ import sys
 import time
 
 
-def end_group_with_parent() -> None:
+def descendants() -> "list[int]":
+    """gpuenv has this process adopt orphans, so they are among them."""
+    parents = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            parents[int(name)] = int(stat.read().rpartition(b") ")[2].split()[1])
+    family = [os.getpid()]
+    for member in family:
+        family.extend(pid for pid, parent in parents.items() if parent == member)
+    return family[1:]
+
+
+def signal_descendants(number: int) -> None:
+    for pid in descendants():
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+
+
+def end_descendants_with_parent() -> None:
     """If gpuenv is killed, the kernel sends SIGTERM to this process alone, which must end its compilers."""
-    parent = os.getppid()
+    backend, parent = os.getpid(), os.getppid()
 
     def end(number: int, _frame: object) -> None:
-        if os.getpgrp() == os.getpid() and os.getppid() != parent:
+        # A forked worker inherits this handler.
+        if os.getpid() == backend and os.getppid() != parent:
             signal.signal(number, signal.SIG_IGN)
-            os.killpg(os.getpid(), number)
+            signal_descendants(number)
             time.sleep(1)
-            os.killpg(os.getpid(), signal.SIGKILL)
+            signal_descendants(signal.SIGKILL)
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
 
@@ -29,7 +49,7 @@ def end_group_with_parent() -> None:
 
 
 def main() -> None:
-    end_group_with_parent()
+    end_descendants_with_parent()
     request = json.loads(sys.argv.pop())
     sys.path[:0] = [os.path.abspath(folder) for folder in request["path"]]
     module, _, attributes = request["backend"].partition(":")

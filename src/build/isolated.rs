@@ -7,16 +7,15 @@ use super::backend::{Backend, BuildKind};
 use super::context::BuildContext;
 use super::cuda::cuda_variables;
 use super::folder_history::{FolderHistory, Freshness};
+use super::folder_lease::FolderLease;
 use super::nvcc::NvccRequest;
 use super::package::SourcePackage;
 use super::request::BuildRequest;
-use super::{v1, variables};
+use super::variables;
 use crate::context::Context;
-use crate::disk::Lease;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, Rules};
 use crate::project::LockedPackage;
-use crate::store::CacheLayout;
 use crate::{disk, python};
 
 /// A backend may itself change a file that it has packaged, and would then do so every time.
@@ -67,12 +66,11 @@ impl IsolatedBuild<'_> {
         let python = python::provide(self.context, request.target.python, None)?;
         let environment = self.work_folder.join("environment");
         let backend = Backend {
-            name,
-            tree: self.package.tree,
+            package: self.package,
             environment: &environment,
             variables: &variables,
             work_folder: self.work_folder,
-            log_file: &CacheLayout::new(self.context.cache()?).build_log(name),
+            cache: self.context.cache()?,
             lease: None,
         };
         self.build_context
@@ -130,14 +128,12 @@ impl IsolatedBuild<'_> {
         }
     }
 
-    /// Other projects may depend on the same folder, and a backend keeps its objects in it.
-    fn lease(&self, folder: &Path) -> Result<Lease> {
-        let path = v1::lease_path(self.context.cache()?, folder);
-        Ok(Lease::take(&path, || {
+    fn lease(&self, folder: &Path) -> Result<FolderLease> {
+        FolderLease::take(self.context.cache()?, folder, || {
             let name = self.package.name;
             let note = format!("Waiting for another gpuenv, which is building {name}");
             self.context.progress.note(&note);
-        })?)
+        })
     }
 
     fn check_is_allowed(&self) -> Result<()> {
@@ -200,7 +196,7 @@ fn build_with(backend: &Backend, kind: BuildKind) -> Result<PathBuf> {
         ErrorCode::BuildFailed,
         format!(
             "the build backend of {} cannot make {product}",
-            backend.name
+            backend.package.name
         ),
     ))
 }

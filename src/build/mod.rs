@@ -19,6 +19,7 @@ mod fetcher;
 mod folder_files;
 mod folder_history;
 mod folder_key;
+mod folder_lease;
 mod git;
 mod isolated;
 mod kernels;

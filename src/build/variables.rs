@@ -19,9 +19,15 @@ const SHORTEST_MASKED_VALUE: usize = 6;
 
 /// The variables that a build gets without asking.
 pub fn inherited() -> Vec<(OsString, OsString)> {
-    let mut all = variables::all();
-    all.retain(|(name, value)| is_inherited(&name.to_string_lossy(), &value.to_string_lossy()));
-    all
+    let (mut kept, withheld): (Vec<_>, Vec<_>) = variables::all()
+        .into_iter()
+        .partition(|(name, value)| is_inherited(&name.to_string_lossy(), &value.to_string_lossy()));
+    // git refuses to start if it lacks one of the settings that this counts.
+    let is_git_setting = |name: &OsString| git_setting().is_match(&name.to_string_lossy());
+    if withheld.iter().any(|(name, _)| is_git_setting(name)) {
+        kept.retain(|(name, _)| name != "GIT_CONFIG_COUNT");
+    }
+    kept
 }
 
 /// `[build.NAME] env`, where a value that is all `${VARIABLE}` has become that variable's.
@@ -30,26 +36,43 @@ pub fn inherited() -> Vec<(OsString, OsString)> {
 pub fn configured(env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
     let mut configured = BTreeMap::new();
     for (name, written) in env {
-        let value = match regex!(r"^\$\{(\w+)\}$").captures(written) {
-            Some(reference) => variables::passed_to_build(&reference[1]),
-            None => Some(written.clone()),
-        };
-        if let Some(value) = value {
+        if let Some(value) = value_of(written) {
             configured.insert(name.clone(), value);
         }
     }
     configured
 }
 
-/// A build's output without credentials, among them those that it was `given` on purpose.
-pub fn mask_secrets(output: &str, given: &BTreeMap<String, String>) -> String {
-    let mut masked = text::redact_credentials(output);
-    for (name, value) in given {
-        if value.len() >= SHORTEST_MASKED_VALUE && may_be_secret(name, value) {
-            masked = masked.replace(value, "****");
+/// A build's output without credentials, among them those that `[build.NAME] env` gave it.
+pub fn mask_secrets(output: &str, env: &BTreeMap<String, String>) -> String {
+    let mut masked = output.to_owned();
+    for (name, written) in env {
+        let source = referenced_variable(written).unwrap_or(name);
+        if let Some(value) = value_of(written)
+            && value.trim().len() >= SHORTEST_MASKED_VALUE
+            && (may_be_secret(name, &value) || may_be_secret(source, &value))
+        {
+            masked = masked.replace(value.trim(), "****");
         }
     }
-    masked
+    text::redact_credentials(&masked)
+}
+
+fn value_of(written: &str) -> Option<String> {
+    match referenced_variable(written) {
+        Some(name) => variables::passed_to_build(name),
+        None => Some(written.to_owned()),
+    }
+}
+
+fn referenced_variable(written: &str) -> Option<&str> {
+    let reference = regex!(r"^\$\{(\w+)\}$").captures(written)?;
+    Some(reference.get(1)?.as_str())
+}
+
+/// One half of a setting, such as `GIT_CONFIG_KEY_0=safe.directory`.
+fn git_setting() -> &'static ::regex::Regex {
+    regex!(r"^GIT_CONFIG_(KEY|VALUE)_\d+$")
 }
 
 fn is_inherited(name: &str, value: &str) -> bool {
@@ -70,13 +93,15 @@ fn may_be_secret(name: &str, value: &str) -> bool {
 /// It goes by words, so that `TOKENIZERS_PARALLELISM` and `PATH` are none.
 fn is_named_like_secret(name: &str) -> bool {
     let secret_word = regex!(
-        r"(?x) ^(AUTH|AUTHORIZATION|BEARER|COOKIES?|CREDS?|DSN|JWT|KEYS?|PAT|PW|PWD|WEBHOOK)$
+        r"(?x) ^(AUTH|AUTHORIZATION|BEARER|COOKIES?|CREDS?|DSN|JWT|KEYS?|PAT|PSW|PW|PWD|WEBHOOK)$
              | ^(DB|PG|SSH)?PASS(CODE|KEY)?$
              | (TOKENS?|(ACCESS|API|AUTH|PRIVATE)KEY)$
              | CREDENTIAL|PASSPHRASE|PASSWD|PASSWORD|SECRET"
     );
     let mut words = name.split(|letter: char| !letter.is_ascii_alphabetic());
-    !HARMLESS.contains(&name) && words.any(|word| secret_word.is_match(word))
+    !HARMLESS.contains(&name)
+        && !git_setting().is_match(name)
+        && words.any(|word| secret_word.is_match(word))
 }
 
 /// A private key, an HTTP header, a connection string, or a token with a well-known prefix.
@@ -96,7 +121,7 @@ mod tests {
     #[test]
     fn a_build_gets_no_variable_that_is_named_like_a_secret() {
         let names = "hf_token GITHUB_PAT DB_PASS PGPASSWORD MYSQL_PWD SSHPASS AWS_ACCESS_KEY_ID \
-                     OPENAI_KEY WANDB_APIKEY NPM_AUTH GHTOKEN TOKEN2 GPG_PASSPHRASE";
+                     OPENAI_KEY WANDB_APIKEY NPM_AUTH GHTOKEN TOKEN2 GPG_PASSPHRASE NEXUS_PSW";
         for name in names.split(' ') {
             assert!(!is_inherited(name, "abc"), "{name}");
         }

@@ -41,6 +41,11 @@ impl ProcessId {
         }
     }
 
+    /// `None` if /proc does not list it.
+    pub fn of(pid: Pid) -> Option<Self> {
+        Some(ProcStat::read(pid.as_raw_pid())?.id())
+    }
+
     /// Whether it still runs. `None` if it is on another host, where that cannot be asked.
     pub fn is_alive(&self) -> Option<bool> {
         if self.host != Self::current().host {
@@ -79,11 +84,7 @@ impl ProcessId {
             let is_kin = |stat: &mut ProcStat| [stat.pid, stat.parent, stat.group].contains(&pid);
             for stat in others.extract_if(.., is_kin) {
                 unvisited.push(stat.pid);
-                members.push(Self {
-                    host: Self::current().host.clone(),
-                    pid: stat.pid,
-                    started: stat.started,
-                });
+                members.push(stat.id());
             }
         }
         members
@@ -158,6 +159,14 @@ impl ProcStat {
             is_zombie: state == 'Z',
             started: started.parse().ok()?,
         })
+    }
+
+    fn id(&self) -> ProcessId {
+        ProcessId {
+            host: ProcessId::current().host.clone(),
+            pid: self.pid,
+            started: self.started,
+        }
     }
 }
 

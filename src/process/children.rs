@@ -60,14 +60,38 @@ pub fn die_if_signalled() {
     }
 }
 
-/// Has the program lead a process group, by which even its orphans are found.
+/// Ends a program that another gpuenv started on this host, with all that it has started.
+pub fn end_family(head: &ProcessId) {
+    if let Some(pid) = head.running_pid() {
+        end_families(&[pid]);
+    }
+}
+
+/// Keeps whatever the program starts traceable to it, even once a parent in between has exited.
 ///
-/// On a terminal it stays in gpuenv's: only that group gets Ctrl-Z, and may ask for a password.
-pub fn lead_own_group(command: &mut Command) {
+/// It adopts such orphans, and leads a process group. On a terminal it stays in gpuenv's group:
+/// only that gets Ctrl-Z, and may ask for a password.
+pub fn keep_family_together(command: &mut Command) {
+    adopt_orphans(command);
     if std::fs::File::open("/dev/tty").is_err() {
         command.process_group(0);
     }
 }
+
+#[cfg(target_os = "linux")]
+fn adopt_orphans(command: &mut Command) {
+    use rustix::process::{getpid, set_child_subreaper};
+
+    let ask_kernel = || {
+        let _ = set_child_subreaper(Some(getpid()));
+        Ok(())
+    };
+    // SAFETY: the closure makes two system calls, and allocates nothing.
+    unsafe { command.pre_exec(ask_kernel) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn adopt_orphans(_: &mut Command) {}
 
 fn children() -> MutexGuard<'static, Vec<Pid>> {
     CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)

@@ -11,8 +11,12 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-pub use children::lead_own_group;
+use rustix::process::Pid;
+
 use children::{Supervision, die_if_signalled};
+pub use children::{end_family, keep_family_together};
+
+use crate::disk::ProcessId;
 
 /// How much of an output is read back, from its end.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
@@ -67,6 +71,11 @@ pub struct Running {
 }
 
 impl Running {
+    /// `None` where there is no /proc.
+    pub fn id(&self) -> Option<ProcessId> {
+        ProcessId::of(Pid::from_child(&self.child))
+    }
+
     /// Waits for the program, and stops it once `limit` has passed since it started.
     pub fn finish(mut self, limit: Duration) -> io::Result<Finished> {
         let status = self.wait(limit)?;
@@ -130,9 +139,13 @@ impl Finished {
         } else {
             &self.stderr
         };
-        let lines: Vec<_> = output.trim().lines().collect();
-        lines[lines.len().saturating_sub(count)..].join("\n")
+        last_lines(output, count)
     }
+}
+
+pub fn last_lines(output: &str, count: usize) -> String {
+    let lines: Vec<_> = output.trim().lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
 /// A file without a name. It is in memory where possible, so that it needs no writable disk.

@@ -1,4 +1,4 @@
-//! The file in which the history of a local source folder is cached.
+//! The files that the cache has for a local source folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -25,6 +25,12 @@ pub fn history_path(cache: &Path, folder: &Path) -> PathBuf {
 pub fn lease_path(cache: &Path, folder: &Path) -> PathBuf {
     let name = format!("{}.lease", folder_hash(folder));
     CacheLayout::new(cache).builds().join(name)
+}
+
+/// Holds the `ProcessId` of the backend that last ran in `folder`.
+pub fn backend_path(cache: &Path, folder: &Path) -> PathBuf {
+    let name = format!("{}.backend", folder_hash(folder));
+    CacheLayout::new(cache).metadata().join(name)
 }
 
 fn folder_hash(folder: &Path) -> Sha256 {

@@ -86,6 +86,22 @@ fn a_build_that_lost_its_folder_to_another_is_thrown_away() {
 }
 
 #[test]
+fn the_backend_of_a_suspended_gpuenv_is_ended_before_another_starts() {
+    let (_server, project) = needing_a_paused_build();
+    let suspended = start(&project, "\"$GPUENV\" install");
+    let processes = paused_processes(&project);
+    send(&suspended, Signal::STOP);
+    leases(&project).iter().for_each(|lease| make_old(lease));
+    project.write("lib/setup.py", "");
+    let newer = project.run("install");
+    let has_survivors = processes.iter().any(|pid| is_running(pid));
+    send(&suspended, Signal::CONT);
+    outcome(suspended);
+    newer.ok();
+    assert!(!has_survivors);
+}
+
+#[test]
 fn a_build_is_stopped_once_another_has_taken_its_folder() {
     let (_server, project) = needing_a_paused_build();
     let install = start(&project, "\"$GPUENV\" install --json");

@@ -48,6 +48,18 @@ fn a_build_is_isolated_and_sees_compiler_flags_but_no_credentials() {
 }
 
 #[test]
+fn a_failed_build_without_a_cache_shows_its_whole_log() {
+    let server = index([backend()]);
+    let setup = "print('the cause', *range(50), sep='\\n'); raise SystemExit(1)";
+    publish(&server, "old", &[], setup);
+    Project::needing(&server, "old")
+        .run("install --no-cache")
+        .exits(1)
+        .says("the cause")
+        .never_says("the whole log is in");
+}
+
+#[test]
 fn a_failed_build_shows_the_end_of_its_log_and_a_fix_that_works() {
     let server = index([backend(), Wheel::new("cython 3")]);
     let setup = "print('line one'); import cython, os; assert os.environ['MODE'] == 'fast'";

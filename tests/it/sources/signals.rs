@@ -104,3 +104,28 @@ fn ctrl_c_on_a_terminal_ends_gpuenv_by_that_signal() {
     let (_server, project) = needing_a_build_that_asks();
     install_on_a_terminal(&project, r"\x03").says("status -2");
 }
+
+/// Sends `signal` to a gpuenv whose terminal stays open, and waits for all of its build to end.
+fn assert_build_on_a_terminal_ends_with(signal: Signal) {
+    let (_server, project) = needing_a_paused_build();
+    let in_terminal = "import pty
+pty.spawn(['sh', '-c', '\"$GPUENV\" install & echo $! > ../pid; until [ -e ~/go ]; do sleep 0.1; done'])";
+    project.write("../terminal.py", in_terminal);
+    let terminal = start(&project, "timeout 100 python3 ../terminal.py < /dev/null");
+    let processes = paused_processes(&project);
+    let kill = format!("kill -{} $(cat ../pid)", signal.as_raw());
+    project.shell(&kill).ok();
+    wait_until(|| !processes.iter().any(|pid| is_running(pid)));
+    resume(&project);
+    outcome(terminal);
+}
+
+#[test]
+fn sigterm_ends_the_orphans_of_a_build_on_a_terminal() {
+    assert_build_on_a_terminal_ends_with(Signal::TERM);
+}
+
+#[test]
+fn a_build_on_a_terminal_does_not_outlive_a_gpuenv_that_was_killed() {
+    assert_build_on_a_terminal_ends_with(Signal::KILL);
+}

@@ -59,3 +59,42 @@ fn a_secret_that_was_passed_on_is_masked_in_a_failed_builds_output_and_log() {
     project.run("install").exits(1).says("got ****");
     project.shell("grep -r s3cret ../home").exits(1);
 }
+
+#[test]
+fn a_secret_that_was_passed_on_under_a_plain_name_is_masked() {
+    let leak = "import os; raise SystemExit('got ' + os.environ['HUB'])";
+    let (_server, mut project) = building(leak, "[build.old]\nenv = { HUB = '${HF_TOKEN}' }");
+    project.set("HF_TOKEN", "s3cret");
+    project.run("install").exits(1).says("got ****");
+}
+
+#[test]
+fn a_secret_of_more_lines_than_an_error_shows_is_masked() {
+    let leak = "import os; raise SystemExit(os.environ['HF_TOKEN'])";
+    let (_server, mut project) = building(leak, PASS_ON);
+    project.set("HF_TOKEN", "s3cret\n".repeat(50));
+    project.run("install").exits(1).never_says("s3cret");
+}
+
+/// The settings that git sees in a build, if the user's variables give it this one.
+fn git_config_in_build(key: &str, value: &str) -> String {
+    let list = "import subprocess
+files['seen.txt'] = subprocess.check_output(['git', 'config', '--list'])";
+    let (_server, mut project) = building(list, "");
+    project
+        .set("GIT_CONFIG_COUNT", "1")
+        .set("GIT_CONFIG_KEY_0", key)
+        .set("GIT_CONFIG_VALUE_0", value);
+    seen_by_build(&project)
+}
+
+#[test]
+fn git_in_a_build_gets_the_settings_of_the_users_variables() {
+    assert!(git_config_in_build("safe.directory", "*").contains("safe.directory=*"));
+}
+
+#[test]
+fn git_in_a_build_runs_without_a_setting_that_holds_a_secret() {
+    let seen = git_config_in_build("http.extraHeader", "Authorization: Bearer s3cret");
+    assert!(!seen.contains("s3cret"));
+}
