@@ -111,7 +111,7 @@ pub struct ResolveArgs {
     /// Take the newest versions: of all packages, or of those named
     #[arg(long, short = 'U', num_args = 0.., value_name = "PACKAGE", conflicts_with = "locked")]
     upgrade: Option<Vec<PackageName>>,
-    /// Fail if the lock is out of date. This needs no network and no GPU
+    /// Never write the lock, and fail if it is out of date or wrong. The check needs no GPU
     #[arg(long)]
     locked: bool,
     #[command(flatten)]
