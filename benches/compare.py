@@ -192,7 +192,7 @@ def scanner(work: Path, runs: int) -> None:
 def main() -> None:
     cases: dict[str, Callable[[Path, int], None]] = {
         "open": lambda work, runs: installs(work, runs, "0"),
-        "limited": lambda work, runs: installs(work, runs, "12m"),
+        "limited": lambda work, runs: installs(work, runs, arguments.limit),
         "resolve": resolves,
         "scale": scale,
         "scan": scanner,
@@ -200,6 +200,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(cases)}; all by default")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--limit", default="12m", help="bytes a second on each connection, for `limited`")
     parser.add_argument("--work", type=Path, help="a folder that keeps the wheels between runs")
     parser.add_argument("--baseline", type=Path, help="another gpuenv to compare with, in place of uv")
     arguments = parser.parse_args()
