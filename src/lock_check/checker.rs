@@ -290,9 +290,8 @@ impl<'a> LockChecker<'a> {
                     },
                 };
                 if change.is_none() {
-                    let registry = || Some(self.dispatch()?.locator().registry);
                     change = indexes::ruled_out(self.manifest, entry)?
-                        .or_else(|| indexes::undeclared(self.manifest, entry, registry));
+                        .or_else(|| self.undeclared(entry));
                 }
                 if let Some(change) = change {
                     findings.index_changes.push((target.clone(), change));
@@ -302,6 +301,15 @@ impl<'a> LockChecker<'a> {
         }
         record.checked.indexes = is_settled.then_some(searched);
         Ok(())
+    }
+
+    fn undeclared(&self, entry: &LockedTarget) -> Option<IndexChange> {
+        let registry = || Some(self.dispatch()?.locator().registry);
+        let first = *indexes::undeclared(self.manifest, entry, registry).first()?;
+        Some(IndexChange::Undeclared(
+            first.name.clone(),
+            first.index.clone(),
+        ))
     }
 
     fn search_new(&self, entry: &LockedTarget, new: &[IndexName]) -> Search {

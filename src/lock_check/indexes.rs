@@ -86,24 +86,21 @@ pub fn ruled_out(manifest: &Manifest, entry: &LockedTarget) -> Result<Option<Ind
     Ok(found.map(|one| IndexChange::RuledOut(one.name.clone(), one.index.clone())))
 }
 
-/// The first package from an index that is neither in the manifest nor, as `registry` tells, in the
+/// The packages from an index that is neither in the manifest nor, as `registry` tells, in the
 /// user's settings.
-pub fn undeclared<'r>(
+pub fn undeclared<'e, 'r>(
     manifest: &Manifest,
-    entry: &LockedTarget,
+    entry: &'e LockedTarget,
     registry: impl Fn() -> Option<&'r Registry<'r>>,
-) -> Option<IndexChange> {
+) -> Vec<&'e LockedPackage> {
     let is_declared = |index: &IndexName| match index {
         IndexName::Named(name) if !manifest.table.indexes.contains_key(name) => {
             registry().is_none_or(|registry| registry.indexes().named(index).is_some())
         }
         _ => true,
     };
-    let found = from_indexes(entry).find(|package| !is_declared(&package.index))?;
-    Some(IndexChange::Undeclared(
-        found.name.clone(),
-        found.index.clone(),
-    ))
+    let packages = from_indexes(entry);
+    packages.filter(|one| !is_declared(&one.index)).collect()
 }
 
 /// The searched indexes that could hide a package, and that no package of the lock comes from.

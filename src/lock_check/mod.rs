@@ -33,7 +33,7 @@ mod testing;
 
 pub use checker::{CheckPurpose, Findings, LockChecker};
 pub use flaw::{UPDATE_HINT, stale_lock};
-pub use indexes::{IndexChange, searched_indexes};
+pub use indexes::{IndexChange, searched_indexes, undeclared};
 pub use integrity::{file_version, first_flaw};
 pub use record::CheckRecord;
 pub use swap::SwapCheck;

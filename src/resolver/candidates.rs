@@ -11,7 +11,8 @@ use super::origins::Origins;
 use super::scanner::Scanner;
 use super::sources::SourceState;
 use crate::build::{BuildStack, SourceBuilder, SourceFetcher};
-use crate::error::Result;
+use crate::error::{Error, ErrorCode, Result};
+use crate::lock_check::IndexChange;
 use crate::model::{Build, BuildInfo, File, IndexName, Origin, PackageName, Rules, Warning};
 use crate::registry::{Registry, Scope};
 use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTask};
@@ -20,6 +21,8 @@ use crate::solve::{CandidateSource, MetadataPurpose, MetadataResponse, SolverTas
 pub struct Candidates<'a> {
     pub sources: SourceState<'a>,
     pub indexes: IndexBuilds<'a>,
+    /// The packages that are not to be looked for, each with the unknown index that it was locked from.
+    pub undeclared: HashMap<PackageName, IndexName>,
     fetcher: SourceFetcher<'a>,
     registry: &'a Registry<'a>,
     rules: &'a Rules,
@@ -47,6 +50,7 @@ impl<'a> Candidates<'a> {
         Self {
             sources: SourceState::new(builder, origins, stack),
             indexes: IndexBuilds::new(scanner.registry, builder.rules),
+            undeclared: HashMap::new(),
             fetcher: builder.fetcher,
             registry: scanner.registry,
             rules: builder.rules,
@@ -73,6 +77,17 @@ impl<'a> Candidates<'a> {
     /// The warning for a PyTorch index that has turned out to list nothing.
     pub fn empty_index_warning(&self) -> Option<Warning> {
         self.indexes.empty_index_warning()
+    }
+
+    fn check_is_declared(&self, name: &PackageName) -> Result<()> {
+        let Some(index) = self.undeclared.get(name) else {
+            return Ok(());
+        };
+        let change = IndexChange::Undeclared(name.clone(), index.clone());
+        Err(
+            Error::input(ErrorCode::UnknownIndex, format!("the lock {change}"))
+                .hint("declare it there; or, to use the other indexes, run `gpuenv resolve`"),
+        )
     }
 
     fn direct_build(
@@ -118,7 +133,10 @@ impl CandidateSource for Candidates<'_> {
         }
         let builds = match self.sources.origin(name) {
             Some(origin) => vec![self.direct_build(task, name, &origin)?],
-            None => ready!(self.indexes.poll(task, name, &key.scope))?,
+            None => {
+                self.check_is_declared(name)?;
+                ready!(self.indexes.poll(task, name, &key.scope))?
+            }
         };
         let platform = task.target.hardware.platform;
         let infos: Arc<[_]> = self.scanner.build_infos(name, &builds, platform)?.into();

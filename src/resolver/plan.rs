@@ -11,9 +11,7 @@ use stale::StaleTargets;
 use super::options::ResolveOptions;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
-use crate::lock_check::{
-    self, CheckPurpose, CheckRecord, Findings, IndexChange, LockChecker, UPDATE_HINT,
-};
+use crate::lock_check::{self, CheckPurpose, CheckRecord, LockChecker, UPDATE_HINT};
 use crate::model::{PackageName, PackageSelection, Target};
 use crate::project::{Lock, Manifest};
 use crate::target::{LocalTarget, TargetFlags, TargetSpec, target_specs};
@@ -55,8 +53,6 @@ impl<'a> LockPlan<'a> {
         let mut findings = checker.check(&kept, &mut record)?;
         if options.locked {
             findings.refuse()?;
-        } else if purpose == CheckPurpose::Install {
-            check_indexes_are_declared(&findings)?;
         }
         for spec in specs.iter().filter(|spec| !kept.contains(&&spec.name)) {
             if lock.damage().is_none() {
@@ -83,6 +79,7 @@ impl<'a> LockPlan<'a> {
         Ok(Self::Solve(StaleTargets {
             manifest,
             options,
+            purpose,
             unsolved,
             stale,
             findings,
@@ -145,20 +142,6 @@ fn specs_for(
     // The newest hardware goes first, so that what targets share is never an old GPU's choice.
     specs.sort_by_key(|spec| Reverse((spec.hardware.capabilities().min(), spec.hardware.driver)));
     Ok(specs)
-}
-
-/// The index may be in a teammate's own settings. An install must not take a public package of the
-/// same name in its place unasked.
-fn check_indexes_are_declared(findings: &Findings) -> Result<()> {
-    for (_, change) in &findings.index_changes {
-        if let IndexChange::Undeclared(..) = change {
-            return Err(
-                Error::input(ErrorCode::UnknownIndex, format!("the lock {change}"))
-                    .hint("declare it there; or, to use the other indexes, run `gpuenv resolve`"),
-            );
-        }
-    }
-    Ok(())
 }
 
 /// `--locked --gpu a100` on a CI runner must not fail over that runner's own glibc or driver.

@@ -14,6 +14,7 @@ use super::python::PythonChoice;
 use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
 use crate::error::{Error, ErrorCode, Result};
+use crate::lock_check::{self, CheckPurpose};
 use crate::model::{ExtraOrGroup, PythonRequest, PythonVersion, Target, Warning, WarningCode};
 use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
@@ -33,6 +34,7 @@ pub struct TargetResolver<'a> {
     pub resolver: &'a Resolver<'a>,
     pub manifest: &'a Manifest,
     pub options: &'a ResolveOptions,
+    pub purpose: CheckPurpose,
     pub spec: &'a TargetSpec,
     pub reason: SolveReason,
     /// The conflicting extras and groups that this entry leaves out.
@@ -114,6 +116,7 @@ impl<'a> TargetResolver<'a> {
         };
         let origins = manifest_origins(self.manifest, &target, self.without, &kept)?;
         let mut candidates = self.resolver.candidates(origins);
+        self.guard_private_packages(&mut candidates);
         let indexes = &mut candidates.indexes;
         indexes.set_entry(self.without, self.before, &self.options.upgrade);
         let mut task = manifest_task(context, self.manifest, target, self.without);
@@ -147,6 +150,21 @@ impl<'a> TargetResolver<'a> {
             candidates,
             outcome,
         })
+    }
+
+    /// A locked package's index may be in a teammate's own settings. Only `resolve` is the user's
+    /// word that a public package of the same name will do.
+    fn guard_private_packages(&self, candidates: &mut Candidates) {
+        if let Some(before) = self.before
+            && self.purpose != CheckPurpose::Resolve
+        {
+            let registry = || Some(self.resolver.registry);
+            for package in lock_check::undeclared(self.manifest, before, registry) {
+                candidates
+                    .undeclared
+                    .insert(package.name.clone(), package.index.clone());
+            }
+        }
     }
 
     fn has_new_gpus(&self) -> bool {

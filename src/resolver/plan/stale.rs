@@ -2,7 +2,7 @@
 
 use super::resolved::Resolved;
 use crate::error::Result;
-use crate::lock_check::{Findings, searched_indexes};
+use crate::lock_check::{CheckPurpose, Findings, searched_indexes};
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest, TargetName};
 use crate::resolver::options::ResolveOptions;
@@ -13,6 +13,7 @@ use crate::target::TargetSpec;
 pub struct StaleTargets<'a> {
     pub(super) manifest: &'a Manifest,
     pub(super) options: &'a ResolveOptions,
+    pub(super) purpose: CheckPurpose,
     /// Its lock has the entries of the old one that stay as they are.
     pub(super) unsolved: Resolved,
     pub(super) stale: Vec<TargetSpec>,
@@ -66,6 +67,7 @@ impl StaleTargets<'_> {
                 resolver,
                 manifest: self.manifest,
                 options: self.options,
+                purpose: self.purpose,
                 spec,
                 reason,
                 without: &without,

@@ -154,6 +154,27 @@ fn install_does_not_replace_a_package_whose_index_is_unknown_here() {
 }
 
 #[test]
+fn no_command_but_resolve_replaces_a_package_whose_index_is_unknown_here() {
+    let indexes = Indexes::new();
+    let project = indexes.changed(&["team"], &[]);
+    for script in [
+        "gpuenv add 'other>=1'",
+        "gpuenv remove other",
+        "gpuenv mirror ../mirror --no-python",
+        "sed -i s/other/other==1/ gpuenv.toml; gpuenv install",
+    ] {
+        project.shell(script).exits(2).says("not under [indexes]");
+    }
+}
+
+#[test]
+fn a_package_whose_index_is_unknown_here_can_be_removed() {
+    let indexes = Indexes::new();
+    let project = indexes.changed(&["team"], &[]);
+    project.run("remove corp").ok();
+}
+
+#[test]
 fn a_pinned_package_must_come_from_its_index() {
     let indexes = Indexes::new();
     let url = &indexes.named[0].1.url;
