@@ -67,7 +67,7 @@ impl Lock {
         check_version(source, path)?;
         v1::check_sizes(source, path).map_err(with_repair_hint)?;
         let mut damage = None;
-        let targets = match v1::Lock::parse(source, path) {
+        let targets = match v1::parse(source, path) {
             Ok(lock) if lock.version > v1::VERSION => return Err(newer_format(path, lock.version)),
             Ok(lock) => lock.into_targets(),
             Err(error) => {

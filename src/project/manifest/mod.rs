@@ -14,10 +14,7 @@ mod inputs;
 mod layout;
 mod merged;
 mod pyproject;
-mod read;
 mod schema;
-#[cfg(test)]
-mod testing;
 mod uv_sources;
 mod uv_table;
 

@@ -7,6 +7,6 @@ pub mod spelling;
 mod tables;
 mod wire;
 
-pub use parse::stated_version;
+pub use parse::{parse, stated_version};
 pub use tables::check_sizes;
 pub use wire::{Lock, VERSION};

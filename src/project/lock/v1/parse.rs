@@ -41,64 +41,62 @@ struct Packages {
     packages: [LockedPackage; 1],
 }
 
-impl Lock {
-    pub fn parse(source: &str, path: &Path) -> Result<Self> {
-        if source.len() > MAX_PARSED_AT_ONCE {
-            return Self::parse_by_table(source, path);
-        }
-        let lock: Self = text::parse_toml(source, path.display(), ErrorCode::BadLock)?;
-        lock.validate(source, path)?;
-        Ok(lock)
+pub fn parse(source: &str, path: &Path) -> Result<Lock> {
+    if source.len() > MAX_PARSED_AT_ONCE {
+        return parse_by_table(source, path);
     }
+    let lock: Lock = text::parse_toml(source, path.display(), ErrorCode::BadLock)?;
+    validate(&lock, source, path)?;
+    Ok(lock)
+}
 
-    pub(super) fn parse_by_table(source: &str, path: &Path) -> Result<Self> {
-        let mut lock = Self::new(VERSION, &[]);
-        for table in tables(source) {
-            match (table.kind, lock.targets.last_mut()) {
-                (TableKind::Head, _) => lock.version = parse_table::<Head>(table, path)?.version,
-                (TableKind::Package, Some(target)) => {
-                    let parsed: PackageTable = parse_table(table, path)?;
-                    target.packages.extend(parsed.targets.packages);
-                }
-                // A package before any target fails as a target.
-                (TableKind::Target | TableKind::Package, _) => {
-                    let parsed: TargetTable = parse_table(table, path)?;
-                    lock.targets.extend(parsed.targets);
-                }
+pub(super) fn parse_by_table(source: &str, path: &Path) -> Result<Lock> {
+    let mut lock = Lock::new(VERSION, &[]);
+    for table in tables(source) {
+        match (table.kind, lock.targets.last_mut()) {
+            (TableKind::Head, _) => lock.version = parse_table::<Head>(table, path)?.version,
+            (TableKind::Package, Some(target)) => {
+                let parsed: PackageTable = parse_table(table, path)?;
+                target.packages.extend(parsed.targets.packages);
+            }
+            // A package before any target fails as a target.
+            (TableKind::Target | TableKind::Package, _) => {
+                let parsed: TargetTable = parse_table(table, path)?;
+                lock.targets.extend(parsed.targets);
             }
         }
-        lock.validate(source, path)?;
-        Ok(lock)
     }
+    validate(&lock, source, path)?;
+    Ok(lock)
+}
 
-    pub(super) fn target_in(table: Table) -> Option<target::LockedTarget> {
-        let [target] = parse_table::<TargetTable>(table, Path::new(""))
-            .ok()?
-            .targets;
-        Some(target.into())
-    }
+pub(super) fn target_in(table: Table) -> Option<target::LockedTarget> {
+    let [target] = parse_table::<TargetTable>(table, Path::new(""))
+        .ok()?
+        .targets;
+    Some(target.into())
+}
 
-    pub(super) fn package_in(table: Table) -> Option<package::LockedPackage> {
-        let parsed: PackageTable = parse_table(table, Path::new("")).ok()?;
-        let [package] = parsed.targets.packages;
-        package.validate().ok()?;
-        Some(package.into())
-    }
+pub(super) fn package_in(table: Table) -> Option<package::LockedPackage> {
+    let parsed: PackageTable = parse_table(table, Path::new("")).ok()?;
+    let [package] = parsed.targets.packages;
+    validate_package(&package).ok()?;
+    Some(package.into())
+}
 
-    /// Checks the rules that hold between a package's keys. `source` is the text that was parsed.
-    fn validate(&self, source: &str, path: &Path) -> Result<()> {
-        for package in self.targets.iter().flat_map(|target| &target.packages) {
-            let Err(reason) = package.validate() else {
-                continue;
-            };
-            let name_key = format!("name = \"{}\"", package.name);
-            let index = source.lines().position(|line| line.contains(&name_key));
-            let message = format!("{} {reason}", package.name);
-            let located = text::at_line(source, index.unwrap_or(0) + 1, path.display(), &message);
-            return Err(Error::input(ErrorCode::BadLock, located));
-        }
-        Ok(())
+/// Checks the rules that hold between a package's keys. `source` is the text that was parsed.
+fn validate(lock: &Lock, source: &str, path: &Path) -> Result<()> {
+    for package in lock.targets.iter().flat_map(|target| &target.packages) {
+        let Err(reason) = validate_package(package) else {
+            continue;
+        };
+        let name_key = format!("name = \"{}\"", package.name);
+        let index = source.lines().position(|line| line.contains(&name_key));
+        let message = format!("{} {reason}", package.name);
+        let located = text::at_line(source, index.unwrap_or(0) + 1, path.display(), &message);
+        return Err(Error::input(ErrorCode::BadLock, located));
     }
+    Ok(())
 }
 
 /// The version of the format that a lock states, whichever that is.
@@ -133,28 +131,26 @@ impl fmt::Display for InvalidPackage {
     }
 }
 
-impl LockedPackage {
-    fn validate(&self) -> Result<(), InvalidPackage> {
-        if let Some(file) = &self.file
-            && (file.contains(['/', '\0']) || file.starts_with('.'))
-        {
-            return Err(InvalidPackage::UnsafeFileName);
-        }
-        let has_file = self.file.is_some();
-        let has_source = self.source.is_some();
-        if has_file != self.sha256.is_some() || !(has_file || has_source) {
-            return Err(InvalidPackage::MissingFileOrHash);
-        }
-        let location = self.source.as_ref().map(|source| &source.location);
-        let is_git = matches!(location, Some(Location::Git { .. }));
-        if is_git != self.commit.as_deref().is_some_and(is_whole_commit) {
-            return Err(InvalidPackage::MissingCommit);
-        }
-        if has_source != (self.index == IndexName::Direct) {
-            return Err(InvalidPackage::IndexOrSource);
-        }
-        Ok(())
+fn validate_package(package: &LockedPackage) -> Result<(), InvalidPackage> {
+    if let Some(file) = &package.file
+        && (file.contains(['/', '\0']) || file.starts_with('.'))
+    {
+        return Err(InvalidPackage::UnsafeFileName);
     }
+    let has_file = package.file.is_some();
+    let has_source = package.source.is_some();
+    if has_file != package.sha256.is_some() || !(has_file || has_source) {
+        return Err(InvalidPackage::MissingFileOrHash);
+    }
+    let location = package.source.as_ref().map(|source| &source.location);
+    let is_git = matches!(location, Some(Location::Git { .. }));
+    if is_git != package.commit.as_deref().is_some_and(is_whole_commit) {
+        return Err(InvalidPackage::MissingCommit);
+    }
+    if has_source != (package.index == IndexName::Direct) {
+        return Err(InvalidPackage::IndexOrSource);
+    }
+    Ok(())
 }
 
 /// git names a commit by its SHA-1, or in some repositories by its SHA-256.

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
+use super::parse::{package_in, parse_by_table, target_in};
 use super::tables::{TARGET_HEADER, Table, TableKind, tables};
-use super::wire::{HEADING, Lock, VERSION};
+use super::wire::{HEADING, VERSION};
 use crate::model::IndexName;
 use crate::project::lock::package::LockedPackage;
 use crate::project::lock::target::LockedTarget;
@@ -29,12 +30,12 @@ pub fn targets(source: &str) -> Vec<LockedTarget> {
             TableKind::Head => {}
             TableKind::Target => {
                 targets.extend(current.take());
-                current = Lock::target_in(whole_lines(table));
+                current = target_in(whole_lines(table));
                 broken += usize::from(current.is_none());
             }
             TableKind::Package => {
                 if let Some(target) = &mut current {
-                    let package = Lock::package_in(whole_lines(table));
+                    let package = package_in(whole_lines(table));
                     broken += usize::from(package.is_none());
                     target.packages.extend(package.or_else(|| pin(table.text)));
                 }
@@ -57,7 +58,7 @@ pub fn is_cut_off(source: &str) -> bool {
         return format!("{HEADING}\nversion = {VERSION}\n\n{TARGET_HEADER}").starts_with(source);
     }
     let before = &source[..source.len() - last.text.len()];
-    ends_early(last.text) && Lock::parse_by_table(before, Path::new("")).is_ok()
+    ends_early(last.text) && parse_by_table(before, Path::new("")).is_ok()
 }
 
 /// Does the text end within a size, whose last digits may be lost though it parses?

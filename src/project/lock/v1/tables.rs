@@ -76,7 +76,8 @@ pub fn check_sizes(source: &str, path: &Path) -> Result<()> {
     if source.len() <= MAX_TABLE_BYTES {
         return Ok(());
     }
-    let Some(table) = tables(source).find(|table| weight(table.text) > MAX_TABLE_BYTES) else {
+    let mut large = tables(source).filter(|table| table.text.len() > MAX_TABLE_BYTES);
+    let Some(table) = large.find(|table| weight(table.text) > MAX_TABLE_BYTES) else {
         return Ok(());
     };
     let message = format!(
