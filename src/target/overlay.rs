@@ -66,8 +66,7 @@ impl<'a> FlagOverlay<'a> {
     }
 
     /// The machine that `detect` shows and saves as a target, which lists each named kind of GPU
-    /// once. One that is declared to have no GPU loses its driver too, and one of another
-    /// platform its glibc.
+    /// once. One that is declared to have no GPU loses its driver too, and a Mac its glibc.
     pub fn for_detect(&self, mut machine: Machine) -> Machine {
         if self.gpus.as_ref().is_some_and(Vec::is_empty) {
             machine = Machine {
@@ -78,11 +77,6 @@ impl<'a> FlagOverlay<'a> {
             if !self.flags.platform().is_linux() {
                 machine.glibc = None;
             }
-        }
-        if let (Some(named), Some(found)) = (self.flags.platform, machine.platform)
-            && named != found
-        {
-            machine.glibc = None;
         }
         let each_kind_once = Self {
             flags: self.flags,
@@ -357,11 +351,5 @@ mod tests {
             .for_local_target(&detected(&[]), None)
             .unwrap();
         assert!(!local.gpus_known);
-    }
-
-    #[test]
-    fn detect_does_not_lend_this_machines_glibc_to_another_platform() {
-        let machine = overlay(&other_linux_flag()).for_detect(detected(&["T4"]));
-        assert_eq!(machine.glibc, None);
     }
 }
