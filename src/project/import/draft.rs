@@ -346,7 +346,8 @@ mod tests {
     fn the_credentials_of_an_index_give_way_to_variables() {
         let imported = import("--extra-index-url https://me:secret@example.org/simple");
         assert!(imported.toml.ends_with("\"https://example.org/simple\"\n"));
-        assert!(imported.notes[0].ends_with("GPUENV_INDEX_EXTRA_1_PASSWORD"));
+        let advice = "GPUENV_INDEX_EXTRA_1_PASSWORD, or write ${VARIABLE} in their place";
+        assert!(imported.notes[0].ends_with(advice));
     }
 
     #[test]
