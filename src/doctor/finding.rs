@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Deserialize;
+
 use crate::model::PackageName;
 use crate::text;
 
@@ -86,7 +88,8 @@ impl Severity {
 }
 
 /// What a finding is about. `--json` holds these names, so a released one never changes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum FindingCode {
     AddressSpaceLimit,
     Advisory,
@@ -95,8 +98,10 @@ pub enum FindingCode {
     DeviceHidden,
     DriverLibraryMismatch,
     DriverTooOld,
+    DriverUnsupported,
     EnvironmentMoved,
     GlibcTooOld,
+    ImportFailed,
     Jit,
     JitStall,
     LibraryMissing,
@@ -110,6 +115,7 @@ pub enum FindingCode {
     ProcessLimit,
     RunFailed,
     Unreadable,
+    Unrecognised,
     VersionConflict,
 }
 
@@ -123,8 +129,10 @@ impl FindingCode {
             Self::DeviceHidden => "device-hidden",
             Self::DriverLibraryMismatch => "driver-library-mismatch",
             Self::DriverTooOld => "driver-too-old",
+            Self::DriverUnsupported => "driver-unsupported",
             Self::EnvironmentMoved => "environment-moved",
             Self::GlibcTooOld => "glibc-too-old",
+            Self::ImportFailed => "import-failed",
             Self::Jit => "jit",
             Self::JitStall => "jit-stall",
             Self::LibraryMissing => "library-missing",
@@ -138,6 +146,7 @@ impl FindingCode {
             Self::ProcessLimit => "process-limit",
             Self::RunFailed => "run-failed",
             Self::Unreadable => "unreadable",
+            Self::Unrecognised => "unrecognised",
             Self::VersionConflict => "version-conflict",
         }
     }

@@ -76,8 +76,10 @@ fn warning_code(code: FindingCode) -> Option<WarningCode> {
         | FindingCode::CompanionMismatch
         | FindingCode::CpuBuild
         | FindingCode::DriverTooOld
+        | FindingCode::DriverUnsupported
         | FindingCode::EnvironmentMoved
         | FindingCode::GlibcTooOld
+        | FindingCode::ImportFailed
         | FindingCode::Jit
         | FindingCode::JitStall
         | FindingCode::LibraryMissing
@@ -87,6 +89,7 @@ fn warning_code(code: FindingCode) -> Option<WarningCode> {
         | FindingCode::Partial
         | FindingCode::RunFailed
         | FindingCode::Unreadable
+        | FindingCode::Unrecognised
         | FindingCode::VersionConflict => None,
     }
 }
