@@ -17,8 +17,10 @@ def descendants() -> "list[int]":
     """gpuenv has this process adopt orphans, so they are among them."""
     parents = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
-            parents[int(name)] = int(stat.read().rpartition(b") ")[2].split()[1])
+        with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as stat:
+            state, parent = stat.read().rpartition(b") ")[2].split()[:2]
+            if state != b"Z":
+                parents[int(name)] = int(parent)
     family = [os.getpid()]
     for member in family:
         family.extend(pid for pid, parent in parents.items() if parent == member)
@@ -31,16 +33,21 @@ def signal_descendants(number: int) -> None:
             os.kill(pid, number)
 
 
-def end_descendants_with_parent() -> None:
-    """If gpuenv is killed, the kernel sends SIGTERM to this process alone, which must end its compilers."""
-    backend, parent = os.getpid(), os.getppid()
+def end_descendants_on_sigterm() -> None:
+    """If gpuenv is killed, the kernel sends SIGTERM to this process alone, which must end its compilers.
+
+    That cannot be told from any other SIGTERM: it comes as gpuenv's first thread ends, while gpuenv is still the parent.
+    """
+    backend = os.getpid()
 
     def end(number: int, _frame: object) -> None:
         # A forked worker inherits this handler.
-        if os.getpid() == backend and os.getppid() != parent:
+        if os.getpid() == backend:
             signal.signal(number, signal.SIG_IGN)
             signal_descendants(number)
-            time.sleep(1)
+            deadline = time.monotonic() + 1
+            while descendants() and time.monotonic() < deadline:
+                time.sleep(0.05)
             signal_descendants(signal.SIGKILL)
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
@@ -49,7 +56,7 @@ def end_descendants_with_parent() -> None:
 
 
 def main() -> None:
-    end_descendants_with_parent()
+    end_descendants_on_sigterm()
     request = json.loads(sys.argv.pop())
     sys.path[:0] = [os.path.abspath(folder) for folder in request["path"]]
     module, _, attributes = request["backend"].partition(":")
