@@ -36,7 +36,7 @@ def signal_descendants(number: int) -> None:
 def end_descendants_on_sigterm() -> None:
     """If gpuenv is killed, the kernel sends SIGTERM to this process alone, which must end its compilers.
 
-    That cannot be told from any other SIGTERM: it comes as gpuenv's first thread ends, while gpuenv is still the parent.
+    It looks like any other SIGTERM: it comes as one of gpuenv's threads ends, while gpuenv is still the parent.
     """
     backend = os.getpid()
 
