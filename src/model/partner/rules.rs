@@ -1,0 +1,155 @@
+//! The shape of `index/partners.toml`, whose comments explain each key.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use uv_normalize::PackageName;
+use uv_pep440::{Version, VersionSpecifiers};
+
+use super::bound::{BoundSource, PartnerBound};
+use super::extras::{ExtraWords, Markers};
+use super::libraries;
+use crate::model::facts::Facts;
+use crate::model::requirement::{Requirement, specifiers};
+use crate::model::requirement_limits::deserialize_requirements;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PartnerRules {
+    extras: ExtraWords,
+    bounds: Vec<Entry>,
+    #[serde(rename = "exact-toolkit")]
+    exact_toolkit: BTreeMap<PackageName, VersionSpecifiers>,
+}
+
+/// What one piece of evidence shows of some packages' releases.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    packages: Vec<PackageName>,
+    /// It is for the catalog's readers, and an entry without it is refused.
+    #[serde(rename = "evidence")]
+    _evidence: String,
+    rows: Vec<Row>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct Row {
+    releases: VersionSpecifiers,
+    #[serde(default, deserialize_with = "deserialize_requirements")]
+    works_with: Vec<Requirement>,
+    #[serde(default, deserialize_with = "deserialize_requirements")]
+    requires: Vec<Requirement>,
+}
+
+impl PartnerRules {
+    /// What a release imports, and its metadata leaves out.
+    pub fn requires<'a>(
+        &'a self,
+        name: &'a PackageName,
+        version: &'a Version,
+    ) -> impl Iterator<Item = &'a Requirement> {
+        self.rows(name, version).flat_map(|row| &row.requires)
+    }
+
+    /// The bounds that are known without a release's metadata: the catalog's, and else that of the
+    /// libraries which it has for each release of `framework`.
+    pub fn known_bounds(
+        &self,
+        name: &PackageName,
+        version: &Version,
+        facts: &Facts,
+        framework: Option<&PackageName>,
+    ) -> Vec<PartnerBound> {
+        let works_with = self.rows(name, version).flat_map(|row| &row.works_with);
+        let mut bounds: Vec<_> = works_with
+            .map(|requirement| PartnerBound {
+                on: requirement.name.clone(),
+                alternatives: vec![specifiers(requirement)],
+                source: BoundSource::Catalog,
+            })
+            .collect();
+        if let Some(framework) = framework
+            && !self.has_bound(name, version, framework)
+        {
+            bounds.extend(libraries::bound(framework, &facts.library_for));
+        }
+        bounds
+    }
+
+    /// The bounds under a release's extras, apart from those that the catalog replaces.
+    pub fn declared_bounds(
+        &self,
+        name: &PackageName,
+        version: &Version,
+        requires: &[Requirement],
+        markers: &dyn Markers,
+    ) -> Vec<PartnerBound> {
+        let mut bounds = self.extras.bounds(requires, markers);
+        bounds.retain(|bound| bound.on != *name && !self.has_bound(name, version, &bound.on));
+        bounds
+    }
+
+    /// Does this release, which has a library for each toolkit, load only the one for exactly the
+    /// framework's CUDA version?
+    pub fn needs_exact_toolkit(&self, name: &PackageName, version: &Version) -> bool {
+        let releases = self.exact_toolkit.get(name);
+        releases.is_some_and(|releases| releases.contains(&version.only_release()))
+    }
+
+    fn has_bound(&self, name: &PackageName, version: &Version, on: &PackageName) -> bool {
+        let mut works_with = self.rows(name, version).flat_map(|row| &row.works_with);
+        works_with.any(|requirement| requirement.name == *on)
+    }
+
+    fn rows<'a>(
+        &'a self,
+        name: &'a PackageName,
+        version: &'a Version,
+    ) -> impl Iterator<Item = &'a Row> {
+        self.bounds
+            .iter()
+            .filter(|entry| entry.packages.contains(name))
+            .flat_map(|entry| &entry.rows)
+            .filter(|row| row.releases.contains(&version.only_release()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENTRY: &str = r#"
+        [[bounds]]
+        packages = ["ops"]
+        rows = [{ releases = "==2.*", works-with = ["torch>=2.4"] }]
+    "#;
+
+    fn known_bounds(version: &str) -> Vec<String> {
+        let rules: PartnerRules = toml::from_str(&format!("{ENTRY}evidence = 'seen'")).unwrap();
+        let facts = Facts {
+            library_for: [Version::new([2, 4]), Version::new([2, 5, 1])].into(),
+            ..Facts::default()
+        };
+        let name = "ops".parse().unwrap();
+        let torch = "torch".parse().unwrap();
+        let bounds = rules.known_bounds(&name, &version.parse().unwrap(), &facts, Some(&torch));
+        bounds.iter().map(PartnerBound::versions).collect()
+    }
+
+    #[test]
+    fn a_wheels_libraries_bound_the_framework() {
+        assert_eq!(known_bounds("1"), ["torch==2.4.* or ==2.5.1"]);
+    }
+
+    #[test]
+    fn the_catalogs_bound_replaces_that_of_the_libraries() {
+        assert_eq!(known_bounds("2.1+cu126"), ["torch>=2.4"]);
+    }
+
+    #[test]
+    fn an_entry_without_evidence_is_refused() {
+        assert!(toml::from_str::<PartnerRules>(ENTRY).is_err());
+    }
+}
