@@ -41,6 +41,14 @@ impl IncompatibleBuild {
         }
     }
 
+    /// Would the build still load, so that only a call of its kernels fails?
+    pub fn is_about_kernels(&self) -> bool {
+        match self {
+            Self::Code(_) | Self::HeavyJit { .. } | Self::BrokenJit { .. } => true,
+            Self::CpuBuild | Self::Glibc { .. } => false,
+        }
+    }
+
     /// The rest of a sentence about one build or several: `has no kernels for 3.5`. It names the
     /// setting that would let the build in, if there is one.
     pub fn describe(&self, number: Number) -> String {

@@ -6,6 +6,7 @@ use uv_pep440::{Version, VersionSpecifiers};
 
 use super::requirement_limits::deserialize_requirements;
 use super::{Facts, Library, Requirement};
+use crate::cuda::Capability;
 
 /// What a package is among the GPU packages of an environment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -55,6 +56,29 @@ pub struct PackageRules {
     decides: Vec<String>,
     pub record: Record,
     bounds: Vec<Bound>,
+    /// This and the next come from `index/kernels.toml`.
+    #[serde(skip)]
+    pub(super) kernels: Option<KernelUse>,
+    #[serde(skip)]
+    pub(super) decides_on: Vec<DefaultLibrary>,
+}
+
+/// Whether a package is of use without its kernels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum KernelUse {
+    Optional,
+    Essential,
+}
+
+/// A library that a package uses by default on some GPUs, and can do without on the others.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DefaultLibrary {
+    /// A glob, as in `decides`.
+    library: String,
+    /// Of those GPUs' compute capabilities.
+    majors: Vec<u8>,
 }
 
 /// The paths in a wheel of the files in which a build describes itself.
@@ -136,12 +160,28 @@ impl PackageRules {
 
     /// Must the library at this path of a wheel run? A glob without a `/` matches in any folder.
     pub fn decides(&self, path: &str) -> bool {
-        let file_name = path.rsplit('/').next().unwrap_or_default();
-        self.decides.iter().any(|glob| {
-            let subject = if glob.contains('/') { path } else { file_name };
-            Pattern::new(glob).is_ok_and(|pattern| pattern.matches(subject))
-        })
+        self.decides.iter().any(|glob| matches_glob(glob, path))
     }
+
+    /// Is the library at this path one that the package uses by default on `gpu`?
+    pub(super) fn decides_on(&self, path: &str, gpu: Capability) -> bool {
+        let mut defaults = self.decides_on.iter();
+        defaults.any(|one| one.majors.contains(&gpu.major) && matches_glob(&one.library, path))
+    }
+
+    /// `None` if the catalog does not say, not even by a role or by deciding libraries.
+    pub(super) fn kernel_use(&self) -> Option<KernelUse> {
+        let is_gpu_package =
+            self.role.is_some() || self.gpu_code.is_some() || !self.decides.is_empty();
+        let implied = is_gpu_package.then_some(KernelUse::Essential);
+        self.kernels.or(implied)
+    }
+}
+
+fn matches_glob(glob: &str, path: &str) -> bool {
+    let file_name = path.rsplit('/').next().unwrap_or_default();
+    let subject = if glob.contains('/') { path } else { file_name };
+    Pattern::new(glob).is_ok_and(|pattern| pattern.matches(subject))
 }
 
 #[cfg(test)]

@@ -23,6 +23,8 @@ pub struct Policy {
     pub overrides: Vec<Requirement>,
     /// Packages that are left out, whatever requires them.
     pub exclude: BTreeSet<PackageName>,
+    /// Packages whose kernels never refuse them.
+    pub assume_runs: BTreeSet<PackageName>,
     /// Packages that must not be built from source.
     pub no_build: PackageSelection,
     /// Packages that must be built from source.
