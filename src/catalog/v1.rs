@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -136,6 +137,10 @@ struct Facts {
     built_for: Option<Version>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     links: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    opens: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revision: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unreadable: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -211,6 +216,8 @@ impl From<Facts> for model::Facts {
             cxx11abi: wire.cxx11abi,
             built_for: wire.built_for,
             links: wire.links,
+            opens: wire.opens,
+            revision: wire.revision.map_or(0, NonZeroU32::get),
             unreadable: wire.unreadable,
             libraries: wire.libraries.into_iter().map(Into::into).collect(),
         }
@@ -230,6 +237,8 @@ impl From<model::Facts> for Facts {
             cxx11abi: facts.cxx11abi,
             built_for: facts.built_for,
             links: facts.links,
+            opens: facts.opens,
+            revision: NonZeroU32::new(facts.revision),
             unreadable: facts.unreadable,
             libraries: facts.libraries.into_iter().map(Into::into).collect(),
         }

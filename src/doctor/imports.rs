@@ -7,15 +7,10 @@ use crate::model::Rules;
 /// The libraries of old torch releases, beside the catalog's prefixes for current ones.
 const OLD_FRAMEWORK_LIBRARIES: [&str; 2] = ["libcaffe2", "libATen"];
 
-/// Is this a library of the CUDA toolkit? `libcuda` is not: it comes with the driver.
-pub fn is_toolkit_library(rules: &Rules, name: &str) -> bool {
-    rules.is_cuda_library(name) && !name.starts_with("libcuda.")
-}
-
 fn is_followed(rules: &Rules, name: &str) -> bool {
     let current = rules.framework_libraries.iter().map(String::as_str);
     let mut framework_prefixes = current.chain(OLD_FRAMEWORK_LIBRARIES);
-    is_toolkit_library(rules, name) || framework_prefixes.any(|prefix| name.starts_with(prefix))
+    rules.is_toolkit_library(name) || framework_prefixes.any(|prefix| name.starts_with(prefix))
 }
 
 /// Adds what importing `package` would load to the `lookups` of a process.

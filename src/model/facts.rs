@@ -74,6 +74,12 @@ pub struct Facts {
     /// The CUDA and framework libraries that it loads from elsewhere.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub links: BTreeSet<String>,
+    /// The CUDA libraries that it names, and so may open at run time.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub opens: BTreeSet<String>,
+    /// The [`Self::REVISION`] of the scanner that read it. 0.1.0's is 0.
+    #[serde(skip)]
+    pub revision: u32,
     /// Libraries that could not be read, each with the cause.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
@@ -83,6 +89,9 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Goes up whenever a scan of the same wheel could give other facts.
+    pub const REVISION: u32 = 1;
+
     /// Were the facts read from the build's own files?
     pub fn is_measured(&self) -> bool {
         self.provenance > Provenance::Declared

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use uv_normalize::PackageName;
 use uv_pep440::Version;
 
+use super::shared_library::is_driver_library;
 use super::{
     Advisory, Dependency, Facts, Family, Hardware, PackageRules, Requirement, Role, is_pinned,
 };
@@ -115,6 +116,11 @@ impl Rules {
     pub fn is_cuda_library(&self, path: &str) -> bool {
         let file_name = path.rsplit('/').next().unwrap_or_default();
         starts_with_any(file_name, &self.cuda_libraries)
+    }
+
+    /// Is this a library of the CUDA toolkit? `libcuda` is not: it comes with the driver.
+    pub fn is_toolkit_library(&self, name: &str) -> bool {
+        self.is_cuda_library(name) && !is_driver_library(name)
     }
 
     /// Does a build with these facts load one of the primary framework's libraries?

@@ -137,6 +137,7 @@ fn binary_from_wire(wire: v1::Binary) -> Binary {
     Binary {
         path: wire.path,
         needed: wire.needed,
+        named: wire.named,
         glibc: wire.glibc,
         main,
         entries: wire.entries,
@@ -156,6 +157,7 @@ fn binary_to_wire(binary: Binary) -> v1::Binary {
     v1::Binary {
         path: binary.path,
         needed: binary.needed,
+        named: binary.named,
         glibc: binary.glibc,
         main,
         entries: binary.entries,
@@ -193,9 +195,11 @@ mod tests {
     }
 
     #[test]
-    fn a_binary_that_0_1_0_recorded_equals_a_fresh_reading() {
+    fn a_binary_that_0_1_0_recorded_equals_a_fresh_reading_once_completed() {
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/plain.so");
         let fresh = Binary::read_file("a/k.so", &fixture);
-        assert_eq!(contents().binaries.first(), fresh.as_ref());
+        let mut recorded = contents().binaries.remove(0);
+        recorded.complete(&fixture);
+        assert_eq!(Some(recorded), fresh);
     }
 }

@@ -46,6 +46,9 @@ pub struct Member<'a>(pub Cow<'a, str>, pub u64, pub u32);
 pub struct Binary {
     pub path: String,
     pub needed: Vec<String>,
+    /// 0.1.0 does not write this, and ignores it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub named: Option<Vec<String>>,
     pub glibc: Option<Glibc>,
     pub main: Option<MainCode>,
     pub entries: BTreeMap<String, u32>,

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::elf::{Elf, ReadAt};
 use super::errors::ElfError;
 use super::fatbin::{self, CodeKind, Fatbin, FatbinEntry};
+use super::library_names::named_libraries;
 use super::main_code::main_code;
 use crate::model::{Glibc, Library};
 
@@ -16,6 +17,9 @@ pub struct Binary {
     pub path: String,
     /// The libraries that it links, as `DT_NEEDED` names them.
     pub needed: Vec<String>,
+    /// The libraries that its constants name, which it may open. `None` in a list that was saved
+    /// without them.
+    pub named: Option<Vec<String>>,
     pub glibc: Option<Glibc>,
     /// Its main GPU code. `None` without kernels.
     pub main: Option<Library>,
@@ -64,11 +68,24 @@ impl Binary {
         Ok(Self {
             path: path.to_owned(),
             needed: elf.dynamic()?.needed,
+            named: Some(named_libraries(elf)?),
             glibc: elf.glibc()?,
             main,
             entries: count_entries(&fatbins),
             unreadable: None,
         })
+    }
+
+    /// Fills in what a list that 0.1.0 saved lacks, from the file at `location`.
+    pub fn complete(&mut self, location: &Path) {
+        if self.named.is_none() && self.unreadable.is_none() {
+            let fresh = Self::read_file(&self.path, location);
+            self.named = fresh.and_then(|fresh| fresh.named);
+        }
+    }
+
+    pub fn named(&self) -> &[String] {
+        self.named.as_deref().unwrap_or_default()
     }
 
     pub fn file_name(&self) -> &str {

@@ -103,7 +103,7 @@ impl OpenFatbin {
 }
 
 pub struct ElfStream {
-    patterns: [Pattern; 4],
+    patterns: [Pattern; 5],
     fatbin_finder: Finder<'static>,
     window: Window,
     /// The first byte not yet looked at.
@@ -119,9 +119,11 @@ impl ElfStream {
             patterns: [
                 // The names of the sections that hold fatbins.
                 Pattern::new(b"fatbin\0", 16),
+                // The name of the section with the constants.
+                Pattern::new(b".rodata\0", 16),
                 // Symbol versions.
                 Pattern::new(b"GLIBC_2.", 16),
-                // The names of the libraries that it needs.
+                // The names of the libraries that it needs or opens.
                 Pattern::new(b".so", MAX_LIBRARY_NAME),
                 Pattern::new(&DT_SYMENT_ENTRY, LOOK_BEHIND),
             ],

@@ -17,6 +17,7 @@ mod fatbin;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod hashing;
+mod library_names;
 mod main_code;
 mod member;
 mod metadata;

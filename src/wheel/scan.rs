@@ -54,7 +54,10 @@ impl Scan {
     }
 
     /// For a package that is unpacked under `root`, and whose libraries have been read.
-    pub fn from_folder(root: &Path, binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+    pub fn from_folder(root: &Path, mut binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+        for binary in &mut binaries {
+            binary.complete(&root.join(&binary.path));
+        }
         let mut records = BTreeMap::new();
         for path in rules.record.files() {
             if let Ok(record) = text::read(&root.join(path), MAX_RECORD_SIZE) {
@@ -73,7 +76,9 @@ impl Scan {
             glibc: self.glibc(package_rules),
             cxx11abi: record.cxx11abi.or(declared.cxx11abi),
             built_for: record.built_for.or_else(|| declared.built_for.clone()),
+            revision: Facts::REVISION,
             links: self.external_links(rules),
+            opens: self.external_names(rules),
             unreadable: self.unreadable(),
             libraries: self.libraries_largest_first(),
         };
@@ -129,6 +134,19 @@ impl Scan {
         };
         self.needed()
             .filter(|name| is_notable(name) && !bundled.contains(name.as_str()))
+            .cloned()
+            .collect()
+    }
+
+    /// The CUDA libraries that the package names with their versions, and neither links nor holds.
+    fn external_names(&self, rules: &Rules) -> BTreeSet<String> {
+        let mut known: BTreeSet<_> = self.binaries.iter().map(Binary::file_name).collect();
+        known.extend(self.needed().map(String::as_str));
+        self.binaries
+            .iter()
+            .flat_map(Binary::named)
+            .filter(|name| rules.is_toolkit_library(name) && name.contains(".so."))
+            .filter(|name| !known.contains(name.as_str()))
             .cloned()
             .collect()
     }

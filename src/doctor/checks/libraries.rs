@@ -8,7 +8,7 @@ use crate::disk;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::environment::Environment;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
-use crate::doctor::imports::{import, is_toolkit_library};
+use crate::doctor::imports::import;
 use crate::doctor::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
 use crate::doctor::package::InstalledPackage;
 use crate::model::{Role, Version, is_shared_library};
@@ -194,7 +194,7 @@ impl<'a> LibrarySearch<'a> {
     }
 
     fn is_missing(&self, name: &str, lookups: &Lookups) -> bool {
-        is_toolkit_library(self.context.rules, name)
+        self.context.rules.is_toolkit_library(name)
             && !self.own.contains_key(name)
             && lookups
                 .get(name)
@@ -214,7 +214,7 @@ impl<'a> LibrarySearch<'a> {
             binary
                 .needed
                 .iter()
-                .any(|name| is_toolkit_library(self.context.rules, name))
+                .any(|name| self.context.rules.is_toolkit_library(name))
         };
         let cannot_load = |binary: &&Binary| {
             binary
