@@ -79,6 +79,10 @@ impl Catalog {
     fn read_rules(&self) -> Result<Rules> {
         let mut rules = self.table::<Rules>("packages.toml")?.split_keys();
         rules.advisories = self.table::<Advisories>("advisories.toml")?.advisories;
+        rules.libraries = self.table("libraries.toml")?;
+        rules.partners = self.table("partners.toml")?;
+        rules.signs = self.table("signs.toml")?;
+        rules.sources = self.table("sources.toml")?;
         Ok(rules)
     }
 

@@ -139,6 +139,8 @@ struct Facts {
     links: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     opens: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    library_for: BTreeSet<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -217,6 +219,7 @@ impl From<Facts> for model::Facts {
             built_for: wire.built_for,
             links: wire.links,
             opens: wire.opens,
+            library_for: wire.library_for,
             revision: wire.revision.map_or(0, NonZeroU32::get),
             unreadable: wire.unreadable,
             libraries: wire.libraries.into_iter().map(Into::into).collect(),
@@ -238,6 +241,7 @@ impl From<model::Facts> for Facts {
             built_for: facts.built_for,
             links: facts.links,
             opens: facts.opens,
+            library_for: facts.library_for,
             revision: NonZeroU32::new(facts.revision),
             unreadable: facts.unreadable,
             libraries: facts.libraries.into_iter().map(Into::into).collect(),

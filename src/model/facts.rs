@@ -77,6 +77,9 @@ pub struct Facts {
     /// The CUDA libraries that it names, and so may open at run time.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub opens: BTreeSet<String>,
+    /// The framework releases that it has a library for, if it has one for each of several.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub library_for: BTreeSet<Version>,
     /// The [`Self::REVISION`] of the scanner that read it. 0.1.0's is 0.
     #[serde(skip)]
     pub revision: u32,

@@ -8,9 +8,11 @@ use serde::Deserialize;
 use uv_normalize::PackageName;
 use uv_pep440::Version;
 
+use super::partner::PartnerRules;
 use super::shared_library::is_driver_library;
 use super::{
-    Advisory, Dependency, Facts, Family, Hardware, PackageRules, Requirement, Role, is_pinned,
+    Advisory, CudaLibraries, Dependency, Facts, Family, GpuSigns, Hardware, LibraryNeeds,
+    PackageRules, Requirement, Role, SourcePackages, is_pinned,
 };
 use crate::cuda::Toolkit;
 
@@ -45,6 +47,18 @@ pub struct Rules {
     /// These have a file of their own in the catalog.
     #[serde(skip)]
     pub advisories: Vec<Advisory>,
+    /// From `libraries.toml`.
+    #[serde(skip)]
+    pub libraries: CudaLibraries,
+    /// From `partners.toml`.
+    #[serde(skip)]
+    pub partners: PartnerRules,
+    /// From `signs.toml`.
+    #[serde(skip)]
+    pub signs: GpuSigns,
+    /// From `sources.toml`.
+    #[serde(skip)]
+    pub sources: SourcePackages,
     /// All that any package `constrains`, each once.
     #[serde(skip)]
     pub constraints: Vec<Requirement>,
@@ -129,6 +143,25 @@ impl Rules {
             .links
             .iter()
             .any(|library| starts_with_any(library, &self.framework_libraries))
+    }
+
+    /// What a build needs of NVIDIA's wheels. `dependencies` are those that it declares.
+    pub fn library_needs<'a, 'd>(
+        &'a self,
+        name: &PackageName,
+        version: &Version,
+        facts: &'a Facts,
+        mut dependencies: impl Iterator<Item = &'d PackageName>,
+    ) -> Option<LibraryNeeds<'a>> {
+        let needs = self.libraries.needs(name, version, facts)?;
+        let role = self.for_package(name).role;
+        let follows_framework = matches!(role, Some(Role::Companion | Role::Extension))
+            || self.links_framework(facts)
+            || dependencies.any(|other| self.is_primary_framework(other));
+        if follows_framework {
+            return Some(needs.beyond_framework());
+        }
+        Some(needs)
     }
 
     /// Might a platform wheel with this name and these dependencies hold GPU code?

@@ -10,6 +10,11 @@ pub fn is_shared_library(path: &str) -> bool {
             .is_some_and(|(_, version)| is_version(version))
 }
 
+/// `libcudnn` for `libcudnn.so.9`, `libcudnn.so` and `libcudnn`.
+pub fn library_stem(name: &str) -> &str {
+    name.split_once(".so").map_or(name, |(stem, _)| stem)
+}
+
 /// Is this the library through which programs reach NVIDIA's driver?
 pub fn is_driver_library(name: &str) -> bool {
     name.starts_with("libcuda.")

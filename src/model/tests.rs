@@ -54,6 +54,9 @@ fn full_facts() -> Facts {
         cxx11abi: Some(true),
         built_for: Some(Version::new([2, 4])),
         links: ["libc10.so".to_owned()].into(),
+        opens: Default::default(),
+        library_for: Default::default(),
+        revision: 0,
         unreadable: vec!["bad.so: cut short".to_owned()],
         libraries: vec![library],
     }

@@ -27,6 +27,8 @@ pub enum WarningCode {
     Advisory,
     /// A GPU's name fits several models.
     AmbiguousGpu,
+    /// A package is locked beside a release of another that it does not work with.
+    CompanionMismatch,
     /// A password or a token is written out in a file that is meant to be shared.
     Credentials,
     /// `CUDA_VISIBLE_DEVICES` has an entry that CUDA would reject.
@@ -37,6 +39,8 @@ pub enum WarningCode {
     DoesNotRun,
     /// The driver's library and its kernel module are of different versions.
     DriverLibraryMismatch,
+    /// The driver is too old or too new for the GPU itself.
+    DriverUnsupported,
     /// The project was moved or copied, and its environment still leads to the old place.
     EnvironmentMoved,
     /// Two packages own the same files, and one's were installed.
@@ -47,6 +51,8 @@ pub enum WarningCode {
     HeldBack,
     /// The driver must compile a build's PTX at first use.
     Jit,
+    /// A package loads a CUDA library that no locked package holds.
+    LibraryMissing,
     /// A library on `LD_LIBRARY_PATH` is found before the environment's own.
     LibraryShadowed,
     /// The lock did not hold together, as after a merge, and was solved again.

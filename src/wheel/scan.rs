@@ -12,7 +12,7 @@ use super::unpack::walk;
 use crate::cuda::Toolkit;
 use crate::error::Result;
 use crate::model::is_shared_library;
-use crate::model::{Facts, Glibc, Library, PackageRules, Provenance, Rules};
+use crate::model::{Facts, Glibc, Library, PackageRules, Provenance, Rules, Version, partner};
 use crate::text;
 
 const MAX_RECORD_SIZE: u64 = 1 << 20;
@@ -78,6 +78,7 @@ impl Scan {
             built_for: record.built_for.or_else(|| declared.built_for.clone()),
             revision: Facts::REVISION,
             links: self.external_links(rules),
+            library_for: self.framework_releases(rules),
             opens: self.external_names(rules),
             unreadable: self.unreadable(),
             libraries: self.libraries_largest_first(),
@@ -149,6 +150,15 @@ impl Scan {
             .filter(|name| !known.contains(name.as_str()))
             .cloned()
             .collect()
+    }
+
+    /// Those of the primary framework for which the package has a library of its own.
+    fn framework_releases(&self, rules: &Rules) -> BTreeSet<Version> {
+        let paths = self.binaries.iter().map(|binary| binary.path.as_str());
+        match &rules.primary_framework {
+            Some(framework) => partner::releases_with_a_library(framework, paths),
+            None => BTreeSet::new(),
+        }
     }
 
     fn unreadable(&self) -> Vec<String> {

@@ -91,7 +91,10 @@ mod tests {
     fn one_alternative_is_enough() {
         let bound = bound(&["==2.4.*", "==2.6.*"]);
         let accepts = |version: &str| bound.accepts(&version.parse().unwrap());
-        assert_eq!(["2.4.1", "2.5.0", "2.6.0"].map(accepts), [true, false, true]);
+        assert_eq!(
+            ["2.4.1", "2.5.0", "2.6.0"].map(accepts),
+            [true, false, true]
+        );
     }
 
     #[test]

@@ -116,7 +116,10 @@ impl ExtraWords {
     }
 
     fn purpose(&self, extra: &ExtraName, framework: &PackageName) -> Purpose {
-        let names = self.frameworks.get(framework).map_or(&[][..], Vec::as_slice);
+        let names = self
+            .frameworks
+            .get(framework)
+            .map_or(&[][..], Vec::as_slice);
         let words = || extra.as_str().split('-');
         if words().any(|word| is_among(word, &self.development)) {
             Purpose::Development
@@ -187,7 +190,9 @@ impl Markers for AnyMachine {
     }
 
     fn is_added_by(&self, requirement: &Requirement, extra: &ExtraName) -> bool {
-        let with_extra = requirement.marker.simplify_extras_with(|other| other == extra);
+        let with_extra = requirement
+            .marker
+            .simplify_extras_with(|other| other == extra);
         with_extra.is_true() && !self.holds(requirement)
     }
 }

@@ -117,6 +117,10 @@ mod tests {
     fn a_name_without_a_patch_release_serves_every_patch() {
         let installed = "2.4.1+cu121".parse().unwrap();
         assert!(!is_for_other_release("a_torch24.so", &torch(), &installed));
-        assert!(is_for_other_release("a_torch_2.4.0.so", &torch(), &installed));
+        assert!(is_for_other_release(
+            "a_torch_2.4.0.so",
+            &torch(),
+            &installed
+        ));
     }
 }
