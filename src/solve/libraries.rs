@@ -1,0 +1,59 @@
+//! The dependencies that a wheel does not declare: NVIDIA's wheels, for the libraries that it loads.
+
+use pubgrub::VersionSet;
+
+use super::agreement::Demand;
+use super::candidates::Candidate;
+use super::fetcher::Fetcher;
+use super::list_name::ListName;
+use super::problem::Problem;
+use crate::cuda::Toolkit;
+use crate::error::Result;
+use crate::model::Requirement;
+
+/// Adds the providers to the `requirements` that a build declares, and returns the CUDA major that
+/// they commit the environment to.
+pub fn add_providers(
+    problem: &Problem,
+    fetcher: &mut Fetcher,
+    candidate: &Candidate,
+    requirements: &mut Vec<Requirement>,
+) -> Result<Option<Demand>> {
+    let Problem { task, rules, .. } = problem;
+    let is_wheel = candidate
+        .file
+        .as_ref()
+        .is_some_and(|file| file.wheel.is_some());
+    if !is_wheel || task.target.hardware.is_cpu() || task.ignores_hardware() {
+        return Ok(None);
+    }
+    let build = &candidate.info.build;
+    let declared = requirements.iter().map(|requirement| &requirement.name);
+    let facts = &candidate.info.facts;
+    let Some(needs) = rules.library_needs(&build.name, &build.version, facts, declared) else {
+        return Ok(None);
+    };
+    let mut demand = None;
+    for requirement in problem.applicable(Some(&build.name), needs.requirements()) {
+        if is_offered(fetcher, &requirement)? {
+            requirements.push(requirement);
+            demand = Some(Demand::cuda_major(Toolkit {
+                major: needs.cuda,
+                minor: None,
+            }));
+        }
+    }
+    Ok(demand)
+}
+
+/// A site's own index may lack NVIDIA's wheels because its machines have a toolkit. That is no
+/// reason to refuse, and the lock gets a warning.
+fn is_offered(fetcher: &mut Fetcher, requirement: &Requirement) -> Result<bool> {
+    let list = fetcher.list(&ListName::package(&requirement.name))?;
+    let matching = list.matching(requirement);
+    let mut candidates = (0..).zip(&list.candidates);
+    Ok(candidates.any(|(index, candidate)| {
+        let has_wheel = candidate.rejection.is_none() || candidate.incompatibility().is_some();
+        has_wheel && matching.contains(&index)
+    }))
+}
