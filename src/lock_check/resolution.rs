@@ -122,12 +122,21 @@ impl<'a> Resolution<'a> {
         members.into_iter().flatten().map(|member| &member.package)
     }
 
-    /// The packages that may be installed in place of `name`.
-    fn stand_ins(&self, name: &PackageName) -> impl Iterator<Item = &'a PackageName> {
-        self.rules.stand_ins.iter().flat_map(move |set| {
-            let position = set.iter().position(|other| other == name);
-            set.iter().take(position.unwrap_or(0))
-        })
+    /// The packages that may be installed in place of `name`: those that the catalog prefers, and
+    /// one that the manifest itself asks for.
+    fn stand_ins(&self, name: &PackageName) -> Vec<&'a PackageName> {
+        let is_direct = |other: &&PackageName| {
+            let package = self.packages.get(*other);
+            package.is_some_and(|package| package.direct)
+        };
+        let mut stand_ins = Vec::new();
+        for set in &self.rules.stand_ins {
+            if let Some(position) = set.iter().position(|other| other == name) {
+                stand_ins.extend(set.iter().take(position));
+                stand_ins.extend(set.iter().skip(position + 1).filter(is_direct));
+            }
+        }
+        stand_ins
     }
 }
 
