@@ -11,6 +11,7 @@ use super::candidates::{CandidateList, CandidateSet};
 use super::list_name::ListName;
 use super::node::Node;
 use super::unavailable::UnavailableReason;
+use crate::model::partner::PartnerBound;
 use crate::model::{Requirement, specifiers};
 use crate::text;
 
@@ -37,6 +38,8 @@ pub enum Declaration {
     Dependency(Arc<Requirement>),
     /// In the manifest's `constraints`.
     Constraint(Arc<Requirement>),
+    /// Not a requirement: it holds only if something else brings the package in.
+    Partner(Arc<PartnerBound>),
 }
 
 impl Dependencies {
@@ -65,6 +68,11 @@ impl Dependencies {
 impl Edge {
     fn contradicts(&self, other: &Self) -> bool {
         self.to == other.to && !self.allowed.is_empty() && self.allowed.is_disjoint(&other.allowed)
+    }
+
+    /// Does the package at its start need the one at its end to be installed?
+    pub fn is_needed(&self) -> bool {
+        !matches!(self.declaration, Some(Declaration::Partner(_)))
     }
 
     /// An edge to the package, and one to each of the requirement's extras.
@@ -118,7 +126,10 @@ impl From<Demand> for Edge {
 /// `numpy>=1.21,<2`, without extras, marker or URL.
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Dependency(requirement) | Self::Constraint(requirement)) = self;
+        let requirement = match self {
+            Self::Dependency(requirement) | Self::Constraint(requirement) => requirement,
+            Self::Partner(bound) => return bound.fmt(f),
+        };
         let versions = text::join(specifiers(requirement).iter(), ",");
         write!(f, "{}{versions}", requirement.name)?;
         if matches!(self, Self::Constraint(_)) {

@@ -51,7 +51,7 @@ impl DependencyFact {
             .values()
             .filter_map(|declaration| match declaration {
                 Declaration::Constraint(constraint) => Some(&constraint.name),
-                Declaration::Dependency(_) => None,
+                Declaration::Dependency(_) | Declaration::Partner(_) => None,
             })
     }
 }
