@@ -79,11 +79,12 @@ struct Graph<'a> {
 type Owners<'a> = FxHashMap<&'a PackageName, BTreeSet<ExtraOrGroup>>;
 
 impl<'a> Graph<'a> {
-    fn edges(&self, node: &Node) -> &'a [Edge] {
-        match self.selected.get(node) {
+    fn edges(&self, node: &Node) -> impl Iterator<Item = &'a Edge> + use<'a> {
+        let edges = match self.selected.get(node) {
             Some(&index) => self.state.edges(node, index),
             None => &[],
-        }
+        };
+        edges.iter().filter(|edge| edge.is_needed())
     }
 
     /// For a family, this is its member's build.
@@ -132,7 +133,7 @@ impl<'a> Graph<'a> {
         let mut seen = FxHashSet::default();
         while let Some(node) = pending.pop() {
             if !known.contains(node) && seen.insert(node) {
-                pending.extend(self.edges(node).iter().map(|edge| &edge.to));
+                pending.extend(self.edges(node).map(|edge| &edge.to));
             }
         }
         seen
@@ -173,6 +174,7 @@ impl<'a> Graph<'a> {
             has_newer: false,
             newer_is_incompatible: false,
             advisories: Vec::new(),
+            partner_bounds: Vec::new(),
             family_rejection: None,
         })
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::candidates::{Candidate, Rejection};
 use super::effort::Effort;
+use crate::model::partner::PartnerBound;
 use crate::model::{Build, ExtraOrGroup, File, IncompatibleBuild, PackageName, Warning};
 
 #[derive(Debug, Clone)]
@@ -40,6 +41,8 @@ pub struct Pin {
     pub newer_is_incompatible: bool,
     /// The catalog's warnings about this build, as a family's member or from an advisory.
     pub advisories: Vec<Warning>,
+    /// The releases of other packages that it works with, beyond what it requires.
+    pub partner_bounds: Vec<PartnerBound>,
     /// What is wrong with it as its family's member, if it was chosen all the same.
     pub(super) family_rejection: Option<Rejection>,
 }
