@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::install::ExtraAndGroupFlags;
-use crate::model::{IndexName, PackageName};
+use crate::model::{IndexName, PackageName, Role, Rules, Warning, WarningCode};
 use crate::project::{self, ExportedPackage, LockedPackage, Manifest};
 use crate::registry::CachePolicy;
 use crate::target;
@@ -41,6 +41,11 @@ pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
     let target = lock.entry_with(&chosen.name, &extras_and_groups)?;
     check_target(context, &manifest, &lock, &target.name)?;
 
+    let selected: Vec<_> = target.selected(&extras_and_groups).collect();
+    if let Some(warning) = lost_hook_warning(context.rules()?, &selected) {
+        context.progress.warn(&warning);
+    }
+
     let lacking_urls: Vec<_> = target
         .selected(&extras_and_groups)
         .filter(|package| options.format.needs_index_url(package))
@@ -57,6 +62,31 @@ pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
         ExportFormat::Pylock => project::to_pylock(target, &packages),
         ExportFormat::Requirements => project::to_requirements_txt(target, &packages),
     })
+}
+
+/// Another installer gets NVIDIA's wheels from the export, and not the hook that loads them.
+fn lost_hook_warning(rules: &Rules, packages: &[&LockedPackage]) -> Option<Warning> {
+    let libraries = &rules.libraries;
+    let relies_on_hook = |package: &&&LockedPackage| {
+        let loading = libraries.loading_rules(&package.name, &package.version);
+        let mut dependencies = package.dependencies.iter();
+        package.gpu.is_some()
+            && !rules.is_vendor(&package.name)
+            && !rules.for_package(&package.name).is(Role::Bundle)
+            && !loading.is_some_and(|loading| loading.finds_own)
+            && dependencies.any(|name| libraries.is_provider(name))
+    };
+    let reliant = packages.iter().filter(relies_on_hook);
+    let names: Vec<_> = reliant.map(|package| &package.name).collect();
+    if names.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "gpuenv's environments load NVIDIA's libraries for {}, and another installer's do not: \
+         there, put each site-packages/nvidia/*/lib on LD_LIBRARY_PATH",
+        text::list(names)
+    );
+    Some(Warning::new(WarningCode::LibraryMissing, message))
 }
 
 /// Asks the indexes where the packages' files are. The URLs hold no credentials.

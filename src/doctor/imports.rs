@@ -1,8 +1,10 @@
 //! Which of CUDA's and the framework's libraries an `import` would load.
 
-use super::loader::{Loader, Lookups};
+use super::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
 use super::package::InstalledPackage;
-use crate::model::Rules;
+use crate::disk;
+use crate::env::preloaded_libraries;
+use crate::model::{LibraryNeeds, Rules};
 
 /// The libraries of old torch releases, beside the catalog's prefixes for current ones.
 const OLD_FRAMEWORK_LIBRARIES: [&str; 2] = ["libcaffe2", "libATen"];
@@ -15,6 +17,15 @@ fn is_followed(rules: &Rules, name: &str) -> bool {
 
 /// Adds what importing `package` would load to the `lookups` of a process.
 pub fn import(loader: &Loader, rules: &Rules, package: &InstalledPackage, lookups: &mut Lookups) {
+    for path in preloaded_libraries(&package.site, &package.name) {
+        let name = disk::file_name(&path).to_owned();
+        let through = FoundThrough::EmbeddedPath;
+        let request = LibraryRequest {
+            needed_by: package.site.clone(),
+            found: Some(FoundLibrary { path, through }),
+        };
+        lookups.insert(name, request);
+    }
     let package_rules = rules.for_package(&package.name);
     let mut binaries: Vec<_> = package
         .binaries
@@ -32,4 +43,37 @@ pub fn import(loader: &Loader, rules: &Rules, package: &InstalledPackage, lookup
         let path = package.site.join(&binary.path);
         loader.load(&path, lookups, |name| is_followed(rules, name));
     }
+    let needs = library_needs(rules, package).unwrap_or_default();
+    for need in needs.provided {
+        open(loader, rules, package, need.soname, lookups);
+    }
+}
+
+pub fn library_needs<'a>(rules: &'a Rules, package: &'a InstalledPackage) -> Option<LibraryNeeds<'a>> {
+    let declared = package.requires.iter().filter(|other| other.marker.is_true());
+    let declared = declared.map(|requirement| &requirement.name);
+    rules.library_needs(&package.name, &package.version, &package.facts, declared)
+}
+
+/// Adds what the package's `dlopen` of `soname` would load.
+fn open(loader: &Loader, rules: &Rules, package: &InstalledPackage, soname: &str, lookups: &mut Lookups) {
+    if lookups.get(soname).is_some_and(|lookup| lookup.found.is_some()) {
+        return;
+    }
+    let loading = rules.libraries.loading_rules(&package.name, &package.version);
+    let opened_by = loading.and_then(|loading| loading.opened_by.as_deref());
+    let opener = package.binaries.iter().find(|binary| match opened_by {
+        Some(name) => binary.file_name() == name,
+        None => binary.named().iter().any(|name| name == soname),
+    });
+    let opener = package.site.join(opener.map_or("", |binary| &binary.path));
+    let found = loader.find_for(&opener, soname);
+    if let Some(found) = &found {
+        loader.load(&found.path, lookups, |name| is_followed(rules, name));
+    }
+    let request = LibraryRequest {
+        needed_by: opener,
+        found,
+    };
+    lookups.insert(soname.to_owned(), request);
 }

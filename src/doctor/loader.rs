@@ -114,6 +114,16 @@ impl Loader {
         })
     }
 
+    /// Where `name` is found when the library at `opener` passes it to `dlopen`.
+    pub fn find_for(&self, opener: &Path, name: &str) -> Option<FoundLibrary> {
+        let dynamic = read_dynamic(opener).unwrap_or_default();
+        if dynamic.runpath.is_some() {
+            return self.find(name, &[], &expand(dynamic.runpath.as_deref(), opener));
+        }
+        let rpath = [own_rpath(&dynamic, opener), self.program_rpath.clone()].concat();
+        self.find(name, &rpath, &[])
+    }
+
     /// Loads `library` and, breadth first, those of its dependencies that `follow` accepts. A name
     /// that `lookups` has found already is not searched for again.
     pub fn load(&self, library: &Path, lookups: &mut Lookups, follow: impl Fn(&str) -> bool) {

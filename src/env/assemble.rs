@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::layout::Layout;
 use super::package::PreparedPackage;
+use super::preload::{InstalledWheel, write_hook};
 use super::scripts::{self, Preamble, Script};
 use super::state::PackageRecord;
 use super::venv::{self, VenvSpec};
@@ -44,6 +45,9 @@ pub fn assemble_venv(
         Ok(files)
     })?;
 
+    let wheels: Vec<_> = packages.iter().map(installed_wheel).collect();
+    write_hook(venv.folder, python, &wheels, rules)?;
+
     let mut records = Vec::with_capacity(packages.len());
     for (index, written) in generated.into_iter().enumerate() {
         records.push(PackageRecord {
@@ -58,6 +62,13 @@ pub fn assemble_venv(
         modes,
         warnings: clashes.warnings,
     })
+}
+
+fn installed_wheel(package: &PreparedPackage) -> InstalledWheel<'_> {
+    InstalledWheel {
+        name: &package.identity.name,
+        contents: &package.contents,
+    }
 }
 
 /// A link takes no room, so only the packages that must be copied count.

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Layout, site_packages};
 use super::old::{OldGeneration, OwnPackage};
+use super::preload::is_hook_file;
 use super::record::{RecordedFile, recorded_files};
 use super::transfer::has_same_bytes;
 use super::user_package::has_other_installer;
@@ -141,7 +142,12 @@ impl<'a> MadeFiles<'a> {
     }
 
     pub fn has_folder(&self, folder: &Path) -> bool {
-        self.folders.contains(folder)
+        self.folders.contains(folder) || self.belongs_to_hook(folder)
+    }
+
+    fn belongs_to_hook(&self, path: &Path) -> bool {
+        let in_site = path.strip_prefix(site_packages(self.generation.python));
+        in_site.is_ok_and(is_hook_file)
     }
 
     /// Who made the file at `path`, if gpuenv would have put it at `place`. The two differ only
@@ -150,6 +156,7 @@ impl<'a> MadeFiles<'a> {
         let is_unchanged = match self.proofs.get(place) {
             Some(proof) => self.holds(proof, path),
             None if self.is_bookkeeping(path) || self.is_link_of_venv(path) => true,
+            None if self.belongs_to_hook(Path::new(place)) => true,
             None if path == config::FILE => config::is_as_written(&self.generation.path),
             None if activation::is_generated(&self.generation.path, path) => true,
             None => return Authorship::Unknown,

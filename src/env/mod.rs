@@ -17,7 +17,8 @@
 //! An install takes these steps:
 //!
 //! 1. [`Environments::start_generation`] makes the folder.
-//! 2. [`assemble_venv`] links the packages' files into it, and writes their scripts and `RECORD`s.
+//! 2. [`assemble_venv`] links the packages' files into it, and writes their scripts and `RECORD`s,
+//!    and the hook that loads their CUDA libraries.
 //! 3. [`carry_over`] brings along what the user added to the last generation.
 //! 4. [`Generation::seal`] writes `state.json`.
 //! 5. [`Environments::make_current`] swaps the link.
@@ -48,6 +49,7 @@ mod moved;
 mod old;
 mod package;
 mod populate;
+mod preload;
 mod record;
 mod relocation;
 mod retire;
@@ -79,6 +81,7 @@ pub use handover::Handover;
 pub use moved::Move;
 pub use old::OldGeneration;
 pub use package::{PackageFiles, PreparedPackage};
+pub use preload::{InstalledWheel, has_hook, preloaded_libraries, write_hook};
 pub use record::record_paths;
 pub use retire::Retirer;
 pub use state::{GenerationState, PackageIdentity};

@@ -1,8 +1,10 @@
 //! A target's current generation, and what of it the next one can use.
 
+use std::io;
 use std::path::Path;
 
-use crate::env::{self, Environments, Generation, PackageFiles, PackageIdentity, PreparedPackage};
+use crate::env::{self, Environments, Generation, InstalledWheel, PackageFiles, PackageIdentity, PreparedPackage};
+use crate::model::Rules;
 use crate::python::Interpreter;
 use crate::store::WheelContents;
 
@@ -50,6 +52,22 @@ impl CheckedGeneration {
                     .restore_times(&record.identity.name, contents);
             }
         }
+    }
+
+    /// Writes the hook that loads CUDA libraries, if an earlier gpuenv or a purge left it without.
+    pub fn restore_hook(&self, rules: &Rules) -> io::Result<()> {
+        let Generation { path, state } = &self.generation;
+        if env::has_hook(&self.generation.site()) {
+            return Ok(());
+        }
+        let mut wheels = Vec::new();
+        for (record, contents) in state.packages.iter().zip(&self.contents) {
+            if let Some(contents) = contents {
+                let name = &record.identity.name;
+                wheels.push(InstalledWheel { name, contents });
+            }
+        }
+        env::write_hook(path, state.python.version, &wheels, rules)
     }
 
     pub fn packages(&self) -> impl Iterator<Item = CheckedPackage<'_>> {

@@ -16,7 +16,7 @@ use super::wanted::WantedEnvironment;
 use crate::build::BuildRequest;
 use crate::context::Context;
 use crate::disk::Lease;
-use crate::env::{self, Activation, Environments, Generation, OldGeneration, Retirer};
+use crate::env::{self, Activation, Environments, OldGeneration, Retirer};
 use crate::error::Result;
 use crate::lock_check::SwapCheck;
 use crate::model::{Dependency, ExtraOrGroup};
@@ -164,12 +164,13 @@ impl TargetSync<'_> {
 
     fn keep_if_up_to_date(&self, old: Option<&CheckedGeneration>) -> Option<InstallReport> {
         let old = old.filter(|old| self.is_up_to_date(old))?;
-        self.refresh(&old.generation);
+        self.refresh(old);
         Some(self.report(Some(old), Some(&OldGeneration::from(&old.generation))))
     }
 
     /// Gives a generation that an earlier gpuenv may have made what a new one would have.
-    fn refresh(&self, generation: &Generation) {
+    fn refresh(&self, checked: &CheckedGeneration) {
+        let generation = &checked.generation;
         let activation = Activation {
             generation: &generation.path,
             known_as: &self.environments.link(self.target_name),
@@ -177,6 +178,7 @@ impl TargetSync<'_> {
         };
         // One who may only read the environment can still use it.
         let _ = activation.refresh();
+        let _ = checked.restore_hook(self.preparer.rules);
         python::adapt_standalone(&generation.state.python);
     }
 
@@ -200,9 +202,10 @@ impl TargetSync<'_> {
         report: &mut InstallReport,
     ) -> Result<bool> {
         for other in self.environments.targets() {
-            let Some(generation) = self.identical_generation(&other) else {
+            let Some(checked) = self.identical_generation(&other) else {
                 continue;
             };
+            let generation = &checked.generation;
             let user_files = self.wanted.user_files();
             let mut handover = None;
             if let Some(predecessor) = predecessor {
@@ -212,14 +215,14 @@ impl TargetSync<'_> {
                 }
             }
             report.warnings.extend(swap.to(&generation.path, handover)?);
-            self.refresh(&generation);
+            self.refresh(&checked);
             report.shares = Some(other);
             return Ok(true);
         }
         Ok(false)
     }
 
-    fn identical_generation(&self, other: &str) -> Option<Generation> {
+    fn identical_generation(&self, other: &str) -> Option<CheckedGeneration> {
         if other == self.target_name {
             return None;
         }
@@ -231,6 +234,6 @@ impl TargetSync<'_> {
         let checked = CheckedGeneration::new(generation, self.cache);
         self.wanted
             .is_met_by(&checked)
-            .then_some(checked.generation)
+            .then_some(checked)
     }
 }

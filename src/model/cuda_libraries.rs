@@ -42,6 +42,9 @@ pub struct LoadingRules {
     /// Whether it declares NVIDIA's wheels, and finds them unless `LD_LIBRARY_PATH` interferes.
     #[serde(default)]
     pub finds_own: bool,
+    /// Whether it opens NVIDIA's wheels by their paths, before the loader is asked.
+    #[serde(default)]
+    pub preloads: bool,
     /// All that it cannot do without, in place of what its bytes say: sonames, or their stems.
     pub needs: Option<Vec<String>>,
     /// The library of its own from which it opens them.

@@ -21,6 +21,7 @@ mod faults;
 mod import;
 mod indexes;
 mod install;
+mod loading;
 mod lock;
 mod manifest;
 mod random;

@@ -8,7 +8,7 @@ use crate::disk;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::environment::Environment;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
-use crate::doctor::imports::import;
+use crate::doctor::imports::{import, library_needs};
 use crate::doctor::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
 use crate::doctor::package::InstalledPackage;
 use crate::model::{Role, Version, is_shared_library};
@@ -60,6 +60,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         shadowed.truncate(MAX_SHADOWED_PER_PACKAGE);
         findings.extend(shadowed);
         findings.extend(search.missing(package, &lookups));
+        findings.extend(search.unreachable(package, &lookups, &with_framework));
     }
     findings
 }
@@ -68,7 +69,9 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
 /// the one that suits.
 fn loads_cuda_libraries(context: &CheckContext, package: &InstalledPackage) -> bool {
     let rules = context.rules_for(package);
-    let links_some = !context.rules.is_vendor(&package.name) && !package.facts.links.is_empty();
+    let facts = &package.facts;
+    let names_some = !facts.links.is_empty() || (facts.uses_cuda() && !facts.opens.is_empty());
+    let links_some = !context.rules.is_vendor(&package.name) && names_some;
     !rules.per_toolkit && (rules.is(Role::Framework) || links_some)
 }
 
@@ -118,7 +121,7 @@ impl<'a> LibrarySearch<'a> {
         let found = lookup.found.as_ref()?;
         let own = self.own.get(name)?;
         // A package that preloads opens its own copies by their paths, before anything asks.
-        if found.through == FoundThrough::EmbeddedPath || self.context.rules_for(package).preloads {
+        if found.through == FoundThrough::EmbeddedPath || self.preloads(package) {
             return None;
         }
         let real_path = found.path.canonicalize().ok()?;
@@ -153,6 +156,53 @@ impl<'a> LibrarySearch<'a> {
         Some(Finding::new(severity, FindingCode::LibraryShadowed, message).with_fix(fix))
     }
 
+    fn preloads(&self, package: &InstalledPackage) -> bool {
+        let libraries = &self.context.rules.libraries;
+        match libraries.loading_rules(&package.name, &package.version) {
+            Some(loading) => loading.preloads,
+            None => self.context.rules_for(package).preloads,
+        }
+    }
+
+    /// The libraries that `package` needs and the environment has, where the loader does not look.
+    fn unreachable(
+        &self,
+        package: &InstalledPackage,
+        lookups: &Lookups,
+        with_framework: &Lookups,
+    ) -> Option<Finding> {
+        let rules = self.context.rules;
+        let mut names = Vec::new();
+        let mut folders = BTreeSet::new();
+        for need in library_needs(rules, package)?.provided {
+            if let Some(own) = self.own.get(need.soname)
+                && !is_found(need.soname, lookups)
+            {
+                names.push(need.soname);
+                folders.extend(own.path.parent().map(Path::display).map(|path| path.to_string()));
+            }
+        }
+        if names.is_empty() {
+            return None;
+        }
+        // A package that the catalog does not know may open them from its Python code.
+        let loading = rules.libraries.loading_rules(&package.name, &package.version);
+        let (severity, unless) = if names.iter().all(|name| is_found(name, with_framework)) {
+            (Severity::Note, ", unless the framework is imported first")
+        } else if loading.is_none() {
+            (Severity::Note, ", unless the package opens them itself")
+        } else {
+            (Severity::Error, "")
+        };
+        let message = format!(
+            "{package} needs {}, which the environment has and the loader will not find{unless}",
+            text::list(names)
+        );
+        let folders = shell_quote(&text::join(folders, ":"));
+        let fix = format!("export LD_LIBRARY_PATH={folders}:$LD_LIBRARY_PATH");
+        Some(Finding::new(severity, FindingCode::LibraryMissing, message).with_fix(fix))
+    }
+
     /// The value of `LD_LIBRARY_PATH` under which the environment's own copy is found first.
     fn fix_for_shadowing(&self, found: &FoundLibrary, own: &OwnLibrary) -> Option<String> {
         if found.through != FoundThrough::LibraryPath {
@@ -177,7 +227,15 @@ impl<'a> LibrarySearch<'a> {
                 .filter(|name| self.is_missing(name, lookups));
             names.extend(missing.cloned());
         }
-        if package.facts.uses_cuda() {
+        let mut wheels = Vec::new();
+        for need in library_needs(self.context.rules, package).unwrap_or_default().provided {
+            let is_optional_link = package.facts.links.contains(need.soname) && !names.contains(need.soname);
+            if !is_optional_link && self.is_missing(need.soname, lookups) {
+                names.insert(need.soname.to_owned());
+                wheels.push(shell_quote(&need.provider.requirement().to_string()));
+            }
+        }
+        if package.facts.uses_cuda() && wheels.is_empty() {
             for prefix in &self.context.rules_for(package).opens {
                 if !self.exists_anywhere(prefix) {
                     names.insert(format!("{}.so", prefix.trim_end_matches('.')));
@@ -190,7 +248,12 @@ impl<'a> LibrarySearch<'a> {
         let names = text::list(names);
         let message =
             format!("{package} needs {names}, which neither the environment nor the system has");
-        Some(Finding::error(FindingCode::LibraryMissing, message).replacing(&package.name))
+        let finding = Finding::error(FindingCode::LibraryMissing, message);
+        if wheels.is_empty() || package.installer.as_deref() == Some("gpuenv") {
+            return Some(finding.replacing(&package.name));
+        }
+        let wheels = wheels.join(" ");
+        Some(finding.with_fix(format!("pip install {wheels}, and run doctor again")))
     }
 
     fn is_missing(&self, name: &str, lookups: &Lookups) -> bool {
@@ -260,6 +323,10 @@ impl<'a> LibrarySearch<'a> {
         folders.push("/usr/local/cuda/lib64".into());
         folders
     }
+}
+
+fn is_found(name: &str, lookups: &Lookups) -> bool {
+    lookups.get(name).is_some_and(|lookup| lookup.found.is_some())
 }
 
 /// Is a file such as `libcudnn.so.9.2.1` of this major and minor, or later? A name with a shorter

@@ -1,0 +1,6 @@
+//! The CUDA libraries that a wheel loads: they are locked, and the loader finds those copies.
+
+mod doctor;
+mod hook;
+mod locking;
+mod wheels;
