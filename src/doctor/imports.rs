@@ -49,18 +49,35 @@ pub fn import(loader: &Loader, rules: &Rules, package: &InstalledPackage, lookup
     }
 }
 
-pub fn library_needs<'a>(rules: &'a Rules, package: &'a InstalledPackage) -> Option<LibraryNeeds<'a>> {
-    let declared = package.requires.iter().filter(|other| other.marker.is_true());
+pub fn library_needs<'a>(
+    rules: &'a Rules,
+    package: &'a InstalledPackage,
+) -> Option<LibraryNeeds<'a>> {
+    let declared = package
+        .requires
+        .iter()
+        .filter(|other| other.marker.is_true());
     let declared = declared.map(|requirement| &requirement.name);
     rules.library_needs(&package.name, &package.version, &package.facts, declared)
 }
 
 /// Adds what the package's `dlopen` of `soname` would load.
-fn open(loader: &Loader, rules: &Rules, package: &InstalledPackage, soname: &str, lookups: &mut Lookups) {
-    if lookups.get(soname).is_some_and(|lookup| lookup.found.is_some()) {
+fn open(
+    loader: &Loader,
+    rules: &Rules,
+    package: &InstalledPackage,
+    soname: &str,
+    lookups: &mut Lookups,
+) {
+    if lookups
+        .get(soname)
+        .is_some_and(|lookup| lookup.found.is_some())
+    {
         return;
     }
-    let loading = rules.libraries.loading_rules(&package.name, &package.version);
+    let loading = rules
+        .libraries
+        .loading_rules(&package.name, &package.version);
     let opened_by = loading.and_then(|loading| loading.opened_by.as_deref());
     let opener = package.binaries.iter().find(|binary| match opened_by {
         Some(name) => binary.file_name() == name,

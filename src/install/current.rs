@@ -3,7 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use crate::env::{self, Environments, Generation, InstalledWheel, PackageFiles, PackageIdentity, PreparedPackage};
+use crate::env::{
+    self, Environments, Generation, InstalledWheel, PackageFiles, PackageIdentity, PreparedPackage,
+};
 use crate::model::Rules;
 use crate::python::Interpreter;
 use crate::store::WheelContents;

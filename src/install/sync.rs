@@ -232,8 +232,6 @@ impl TargetSync<'_> {
             return None;
         }
         let checked = CheckedGeneration::new(generation, self.cache);
-        self.wanted
-            .is_met_by(&checked)
-            .then_some(checked)
+        self.wanted.is_met_by(&checked).then_some(checked)
     }
 }

@@ -11,7 +11,7 @@ use crate::doctor::finding::{Finding, FindingCode, Severity};
 use crate::doctor::imports::{import, library_needs};
 use crate::doctor::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
 use crate::doctor::package::InstalledPackage;
-use crate::model::{Role, Version, is_shared_library};
+use crate::model::{Role, Version, is_shared_library, library_stem};
 use crate::text::{self, shell_quote};
 use crate::wheel::Binary;
 
@@ -50,6 +50,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
             Lookups::new()
         };
         import(&search.loader, context.rules, package, &mut lookups);
+        search.load_own_copies(package, &mut lookups);
 
         let mut shadowed = Vec::new();
         for (name, lookup) in &lookups {
@@ -121,7 +122,7 @@ impl<'a> LibrarySearch<'a> {
         let found = lookup.found.as_ref()?;
         let own = self.own.get(name)?;
         // A package that preloads opens its own copies by their paths, before anything asks.
-        if found.through == FoundThrough::EmbeddedPath || self.preloads(package) {
+        if found.through == FoundThrough::EmbeddedPath || self.preloads(package, name) {
             return None;
         }
         let real_path = found.path.canonicalize().ok()?;
@@ -156,10 +157,33 @@ impl<'a> LibrarySearch<'a> {
         Some(Finding::new(severity, FindingCode::LibraryShadowed, message).with_fix(fix))
     }
 
-    fn preloads(&self, package: &InstalledPackage) -> bool {
+    /// A package that finds NVIDIA's wheels still leaves what those link to the loader.
+    fn load_own_copies(&self, package: &InstalledPackage, lookups: &mut Lookups) {
+        let rules = self.context.rules;
+        let loading = rules
+            .libraries
+            .loading_rules(&package.name, &package.version);
+        let Some(loading) = loading.filter(|loading| loading.finds_own) else {
+            return;
+        };
+        for stem in loading.needs.iter().flatten() {
+            for (name, own) in &self.own {
+                if library_stem(name) == stem {
+                    let follow = |name: &str| rules.is_toolkit_library(name);
+                    self.loader.load(own.path, lookups, follow);
+                }
+            }
+        }
+    }
+
+    fn preloads(&self, package: &InstalledPackage, name: &str) -> bool {
         let libraries = &self.context.rules.libraries;
         match libraries.loading_rules(&package.name, &package.version) {
-            Some(loading) => loading.preloads,
+            Some(loading) => {
+                let is_listed =
+                    |needs: &Vec<String>| needs.iter().any(|need| need == library_stem(name));
+                loading.preloads && loading.needs.as_ref().is_none_or(is_listed)
+            }
             None => self.context.rules_for(package).preloads,
         }
     }
@@ -179,14 +203,21 @@ impl<'a> LibrarySearch<'a> {
                 && !is_found(need.soname, lookups)
             {
                 names.push(need.soname);
-                folders.extend(own.path.parent().map(Path::display).map(|path| path.to_string()));
+                folders.extend(
+                    own.path
+                        .parent()
+                        .map(Path::display)
+                        .map(|path| path.to_string()),
+                );
             }
         }
         if names.is_empty() {
             return None;
         }
         // A package that the catalog does not know may open them from its Python code.
-        let loading = rules.libraries.loading_rules(&package.name, &package.version);
+        let loading = rules
+            .libraries
+            .loading_rules(&package.name, &package.version);
         let (severity, unless) = if names.iter().all(|name| is_found(name, with_framework)) {
             (Severity::Note, ", unless the framework is imported first")
         } else if loading.is_none() {
@@ -228,8 +259,12 @@ impl<'a> LibrarySearch<'a> {
             names.extend(missing.cloned());
         }
         let mut wheels = Vec::new();
-        for need in library_needs(self.context.rules, package).unwrap_or_default().provided {
-            let is_optional_link = package.facts.links.contains(need.soname) && !names.contains(need.soname);
+        for need in library_needs(self.context.rules, package)
+            .unwrap_or_default()
+            .provided
+        {
+            let is_optional_link =
+                package.facts.links.contains(need.soname) && !names.contains(need.soname);
             if !is_optional_link && self.is_missing(need.soname, lookups) {
                 names.insert(need.soname.to_owned());
                 wheels.push(shell_quote(&need.provider.requirement().to_string()));
@@ -326,7 +361,9 @@ impl<'a> LibrarySearch<'a> {
 }
 
 fn is_found(name: &str, lookups: &Lookups) -> bool {
-    lookups.get(name).is_some_and(|lookup| lookup.found.is_some())
+    lookups
+        .get(name)
+        .is_some_and(|lookup| lookup.found.is_some())
 }
 
 /// Is a file such as `libcudnn.so.9.2.1` of this major and minor, or later? A name with a shorter

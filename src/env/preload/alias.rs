@@ -35,7 +35,12 @@ pub fn alias_library(name: &str, soname: &str) -> Vec<u8> {
     let size = STRINGS_OFFSET + strings.len() as u64;
     let mut file = file_header();
     file.extend(segment_header(elf::PT_LOAD.0, 0, size, ALIGNMENT));
-    file.extend(segment_header(elf::PT_DYNAMIC.0, DYNAMIC_OFFSET, DYNAMIC_SIZE, 8));
+    file.extend(segment_header(
+        elf::PT_DYNAMIC.0,
+        DYNAMIC_OFFSET,
+        DYNAMIC_SIZE,
+        8,
+    ));
     // Without this, the loader makes every thread's stack executable, or refuses to.
     file.extend(segment_header(elf::PT_GNU_STACK.0, 0, 0, 16));
     for (tag, value) in [

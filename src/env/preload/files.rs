@@ -37,7 +37,7 @@ pub fn write_hook(
     for (name, soname) in &plan.aliases {
         disk::write(&site.join(FOLDER).join(name), &alias_library(name, soname))?;
     }
-    disk::write(&site.join(MODULE_FILE), include_bytes!("hook.py"))?;
+    disk::write(&site.join(MODULE_FILE), include_bytes!("preloader.py"))?;
     let lines: String = plan.steps.iter().map(Step::to_line).collect();
     disk::write(&site.join(PLAN_FILE), lines.as_bytes())?;
 

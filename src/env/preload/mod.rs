@@ -1,12 +1,12 @@
 //! Making the loader find an environment's CUDA libraries, however Python is started.
 //!
 //! `LD_LIBRARY_PATH` is read when a process starts, so it cannot serve an editor, Jupyter or a bare
-//! `.venv/bin/python`. A `.pth` file can. It installs `hook.py`, which loads the libraries by their
+//! `.venv/bin/python`. A `.pth` file can. It installs `preloader.py`, which loads the libraries by their
 //! paths just before the package that needs them is imported.
 //!
 //! ```text
 //! site-packages/_gpuenv_libraries.pth
-//!               _gpuenv_libraries/__init__.py     hook.py
+//!               _gpuenv_libraries/__init__.py     preloader.py
 //!                                 plan.txt        what to do for each package
 //!                                 libcudnn.so     an alias, for a name without a version
 //! ```

@@ -205,7 +205,8 @@ impl<'a> LoadOrder<'a> {
         self.paths.push(library.path.clone());
         let catalog = &self.planner.rules.libraries;
         self.opened.extend(catalog.siblings(soname));
-        self.opened.extend(library.named().iter().map(String::as_str));
+        self.opened
+            .extend(library.named().iter().map(String::as_str));
         true
     }
 

@@ -17,7 +17,10 @@ pub enum Action {
     /// Load them all, if `LD_LIBRARY_PATH` has another copy of any.
     LoadIfShadowed(Vec<String>),
     /// Set a variable that is not set yet.
-    Set { name: String, value: String },
+    Set {
+        name: String,
+        value: String,
+    },
 }
 
 impl Step {

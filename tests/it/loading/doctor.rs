@@ -4,13 +4,16 @@ use super::wheels::*;
 use crate::support::*;
 
 fn doctor_on_venv_with(wheels: &[Wheel]) -> Ran {
-    let server = index([]);
-    let project = Project::needing(&server, "");
+    venv_with(wheels).run(&format!("doctor --env .venv {A100}"))
+}
+
+fn venv_with(wheels: &[Wheel]) -> Project {
+    let project = Project::new(&index([]), "");
     project.shell("python3 -m venv --without-pip .venv").ok();
     for wheel in wheels {
         wheel.unpack(&project.site());
     }
-    project.run(&format!("doctor --env .venv {A100}"))
+    project
 }
 
 fn ctranslate2() -> Wheel {
@@ -47,4 +50,22 @@ fn the_hook_counts_in_an_environment_of_gpuenvs() {
         .run(&format!("doctor {A100}"))
         .ok()
         .never_says("library-missing");
+}
+
+#[test]
+fn an_old_nvjitlink_on_the_library_path_is_found_beneath_jax() {
+    let jit = "libnvJitLink.so.12";
+    let sparse = Library::new()
+        .needs(jit)
+        .flag("-Wl,--enable-new-dtags,-rpath,$ORIGIN/../../nvjitlink/lib");
+    let mut project = venv_with(&[
+        opener("jax-cuda12-plugin 0.6.1", ""),
+        provider("nvidia-cusparse-cu12 12.5", "libcusparse.so.12", &sparse),
+        provider("nvidia-nvjitlink-cu12 12.9", jit, &numbered(jit, 9)),
+    ]);
+    project.write(&format!("../toolkit/{jit}"), numbered(jit, 1).bytes());
+    project
+        .set_path("LD_LIBRARY_PATH", "../toolkit")
+        .run(&format!("doctor --env .venv {A100}"))
+        .says("in place of the libnvJitLink.so.12 of nvidia-nvjitlink-cu12");
 }

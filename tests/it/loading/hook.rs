@@ -53,7 +53,9 @@ fn nothing_is_loaded_for_a_package_that_is_only_looked_up() {
 #[test]
 fn what_a_library_links_is_loaded_before_it() {
     let jit = "libnvJitLink.so.12";
-    let sparse = Library::new().needs(jit).flag("-Wl,-soname,libcusparse.so.12");
+    let sparse = Library::new()
+        .needs(jit)
+        .flag("-Wl,-soname,libcusparse.so.12");
     let server = index([
         opener("speech-gpu 1", "libcusparse.so.12 libcublas.so.12"),
         cublas(),
@@ -127,7 +129,10 @@ fn the_hook_goes_with_the_last_package_that_needs_it() {
     bare_python(&project, "", ASK_CUBLAS).ok();
     project.run("add plain").ok();
     project.run("remove speech-gpu").ok();
-    project.run("install --target local").ok().never_says("_kept");
+    project
+        .run("install --target local")
+        .ok()
+        .never_says("_kept");
     let listing = project.shell(&format!("ls {}", project.site().display()));
     listing.says("plain").never_says("_gpuenv");
 }

@@ -32,7 +32,9 @@ pub fn cudnn(major: u32) -> Wheel {
 pub fn opener(spec: &str, names: &str) -> Wheel {
     let module = spec.split(' ').next().unwrap().replace('-', "_");
     let library = Library::kernels("80")
-        .code(&format!("const char *names(void) {{ return \"{names}\"; }}"))
+        .code(&format!(
+            "const char *names(void) {{ return \"{names}\"; }}"
+        ))
         .flag("-Wl,-soname,libkernels.so");
     let source = "import ctypes\ndef ask(name): return ctypes.CDLL(name).which()\n";
     Wheel::new(spec)

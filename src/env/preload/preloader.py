@@ -1,7 +1,7 @@
 """Loads this environment's CUDA libraries just before the package that needs them is imported.
 
-gpuenv writes this package, and the .pth file that starts it. Once a library is loaded, glibc answers every request for its
-soname with that copy. plan.txt has one step on each line. GPUENV_NO_PRELOAD=1 turns it off.
+gpuenv writes this package, and the .pth file that starts it. Once a library is loaded, glibc answers every request for
+its soname with that copy. plan.txt has one step on each line. GPUENV_NO_PRELOAD=1 turns it off.
 """
 
 import os
