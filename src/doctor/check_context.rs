@@ -6,6 +6,7 @@ use super::environment::Environment;
 use super::package::InstalledPackage;
 use crate::machine::{Limits, Machine};
 use crate::model::{Hardware, PackageName, PackageRules, Rules};
+use crate::project::LockedTarget;
 use crate::settings::variables;
 
 pub struct CheckContext<'a> {
@@ -13,6 +14,8 @@ pub struct CheckContext<'a> {
     /// `None` for a pasted report, and when only the machine is checked.
     pub environment: Option<&'a Environment>,
     pub packages: &'a [InstalledPackage],
+    /// What the project's lock has for the environment, if it is a project's.
+    pub locked_target: Option<&'a LockedTarget>,
     pub machine: &'a Machine,
     /// What the builds are judged for. `None` when no GPU is known.
     pub hardware: Option<&'a Hardware>,
@@ -31,6 +34,7 @@ impl<'a> CheckContext<'a> {
             rules,
             environment: None,
             packages: &[],
+            locked_target: None,
             machine,
             hardware: None,
             is_this_machine: false,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::check_context::CheckContext;
 use super::environment::Environment;
 use super::finding::{Finding, Severity};
-use super::locate::find_environment;
+use super::locate::{find_environment, locked_target_of};
 use super::reported::reported_packages;
 use super::summary::{PackageSummary, summarize_packages};
 use super::trial::{Trial, run_trials};
@@ -59,7 +59,10 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
         (None, None) => Vec::new(),
     };
     let hardware = hardware_to_judge(&subject.machine);
+    let environment = subject.environment.as_ref();
+    let locked_target = environment.and_then(|found| locked_target_of(context, found));
     let check_context = CheckContext {
+        locked_target: locked_target.as_ref(),
         environment: subject.environment.as_ref(),
         packages: &packages,
         hardware: hardware.as_ref(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::environment::Environment;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
-use crate::project::{Lock, Manifest};
+use crate::project::{Lock, LockedTarget, Manifest};
 use crate::settings::variables;
 use crate::{disk, target};
 
@@ -45,6 +45,22 @@ fn suitable_targets_environment(context: &Context, root: &Path) -> Option<PathBu
     let environments = context.environments(root);
     let target = target::select_installed(context, &lock, None, &environments).ok()?;
     Some(environments.link(target.name.as_str()))
+}
+
+/// The locked target whose environment this is, in the project around it or in the working folder's.
+pub fn locked_target_of(context: &Context, environment: &Environment) -> Option<LockedTarget> {
+    let prefix = environment.prefix.canonicalize().ok()?;
+    let folders = [&environment.prefix, &context.folder];
+    folders.into_iter().find_map(|folder| {
+        let manifest = Manifest::locate(folder)?;
+        let root = manifest.parent()?;
+        let environments = context.environments(root);
+        let lock = Lock::read(root).ok()??;
+        lock.targets.into_iter().find(|target| {
+            let link = environments.link(target.name.as_str());
+            link.canonicalize().is_ok_and(|path| path == prefix)
+        })
+    })
 }
 
 fn active_environment() -> Option<PathBuf> {

@@ -54,6 +54,7 @@ impl Case {
 
     pub fn context(&self) -> CheckContext<'_> {
         CheckContext {
+            locked_target: None,
             rules: catalog().rules().unwrap(),
             environment: self.environment.as_ref(),
             packages: &self.packages,
