@@ -13,7 +13,9 @@ use super::gpus::GpuTable;
 use super::learned::LearnedFacts;
 use super::v1;
 use crate::error::Result;
-use crate::model::{Advisory, Build, BuildInfo, Facts, File, PackageName, Platform, Rules, Sha256};
+use crate::model::{
+    Advisory, Build, BuildInfo, Facts, File, KernelTable, PackageName, Platform, Rules, Sha256,
+};
 
 pub struct Catalog {
     files: CatalogFiles,
@@ -83,6 +85,8 @@ impl Catalog {
         rules.partners = self.table("partners.toml")?;
         rules.signs = self.table("signs.toml")?;
         rules.sources = self.table("sources.toml")?;
+        self.table::<KernelTable>("kernels.toml")?
+            .add_to(&mut rules);
         Ok(rules)
     }
 

@@ -173,6 +173,8 @@ struct Library {
     ptx_version: Option<PtxVersion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    glibc: Option<Glibc>,
 }
 
 impl From<BuildRecord> for builds::BuildRecord {
@@ -260,6 +262,7 @@ impl From<Library> for model::Library {
                 ptx_version: wire.ptx_version,
             },
             bytes: wire.bytes,
+            glibc: wire.glibc,
         }
     }
 }
@@ -273,6 +276,7 @@ impl From<model::Library> for Library {
             ptx: library.code.ptx,
             ptx_version: library.code.ptx_version,
             bytes: library.bytes,
+            glibc: library.glibc,
         }
     }
 }

@@ -6,8 +6,8 @@
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, Rules, Verdict, Warning,
-    WarningCode,
+    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, KernelWeight, Rules, Verdict,
+    Waiver, Warning, WarningCode,
 };
 use crate::project::LockedPackage;
 use crate::registry::Registry;
@@ -36,8 +36,14 @@ pub fn verify_wheel(
         version: &package.version,
     };
     let verdict = check.verdict(hardware, request.policy.jit());
+    let assume_runs = &request.policy.assume_runs;
+    let weight = if package.framework_pin {
+        KernelWeight::Warns(Waiver::FrameworkPin)
+    } else {
+        KernelWeight::of(rules, assume_runs, &package.name, package.asked_by())
+    };
     report(
-        consequence(rules, package, &facts, &verdict),
+        consequence(rules, package, &facts, &verdict, weight),
         &build,
         &verdict,
         hardware,
@@ -73,21 +79,18 @@ fn report(
             WarningCode::Unreadable,
             format!("{build} {verdict}, so it was not judged"),
         ),
-        Consequence::PinnedLibraryDoesNotRun => (
+        Consequence::Waived(waiver) => (
             WarningCode::Partial,
-            format!(
-                "{build} {verdict}; its framework pins it, and what does not call it still runs"
-            ),
+            format!("{build} {verdict}; {}", waiver.remark()),
         ),
         Consequence::Partial => (WarningCode::Partial, format!("{build} {verdict}")),
         Consequence::Jit => (WarningCode::Jit, format!("{build} {verdict}")),
         Consequence::Refused => {
             let message = format!("{build} does not run on {hardware}: it {verdict}");
-            return Err(Error::refusal(ErrorCode::DoesNotRun, message).hint(format!(
-                "the environment is unchanged; `gpuenv resolve --upgrade {}` chooses again \
-                 with what was just learned",
-                build.name
-            )));
+            return Err(Error::refusal(ErrorCode::DoesNotRun, message).hint(
+                "the environment is unchanged; `gpuenv install` without `--locked` reads the \
+                 wheels and chooses again",
+            ));
         }
     };
     Ok(Some(Warning::new(code, message)))
@@ -99,7 +102,7 @@ enum Consequence {
     None,
     LibraryNeedsNewerGlibc,
     NotJudged,
-    PinnedLibraryDoesNotRun,
+    Waived(Waiver),
     Partial,
     Jit,
     Refused,
@@ -110,14 +113,16 @@ fn consequence(
     package: &LockedPackage,
     facts: &Facts,
     verdict: &Verdict,
+    weight: KernelWeight,
 ) -> Consequence {
     // Resolving has already warned about the wheels whose GPU facts are in the lock.
     let is_unreported = package.gpu.is_none();
+    let is_dispensable = weight != KernelWeight::Decides && !package.framework_pin;
     match verdict {
         // A wheel's tag is its own word for where it runs. A library in it that needs more than
         // that may be one that it never loads.
         Verdict::No(IncompatibleBuild::Glibc { .. })
-            if !package.is_wheel() || !facts.uses_cuda() =>
+            if !package.is_wheel() || !facts.uses_cuda() || is_dispensable =>
         {
             Consequence::LibraryNeedsNewerGlibc
         }
@@ -125,10 +130,11 @@ fn consequence(
         Verdict::Unreadable if !rules.looks_like_gpu(&package.name, std::iter::empty()) => {
             Consequence::NotJudged
         }
-        Verdict::No(_) | Verdict::Unreadable if !package.framework_pin => Consequence::Refused,
-        Verdict::No(_) | Verdict::Unreadable if is_unreported => {
-            Consequence::PinnedLibraryDoesNotRun
-        }
+        Verdict::No(_) | Verdict::Unreadable => match weight {
+            KernelWeight::Decides => Consequence::Refused,
+            KernelWeight::Warns(waiver) if is_unreported => Consequence::Waived(waiver),
+            KernelWeight::Warns(_) => Consequence::None,
+        },
         Verdict::Partial { .. } if is_unreported && !package.framework_pin => Consequence::Partial,
         Verdict::Jit { .. } if is_unreported && !package.framework_pin => Consequence::Jit,
         _ => Consequence::None,
@@ -147,7 +153,14 @@ mod tests {
     }
 
     fn consequence_of(package: &LockedPackage, verdict: &Verdict) -> Consequence {
-        consequence(&Rules::default(), package, &Facts::default(), verdict)
+        let weight = KernelWeight::Decides;
+        consequence(
+            &Rules::default(),
+            package,
+            &Facts::default(),
+            verdict,
+            weight,
+        )
     }
 
     #[test]
@@ -159,13 +172,13 @@ mod tests {
     }
 
     #[test]
-    fn a_library_that_its_framework_pins_only_warns() {
-        let pinned = LockedPackage {
-            framework_pin: true,
-            ..package()
-        };
-        let consequence = consequence_of(&pinned, &DOES_NOT_RUN);
-        assert_eq!(consequence, Consequence::PinnedLibraryDoesNotRun);
+    fn a_wheel_whose_kernels_do_not_decide_only_warns() {
+        let weight = KernelWeight::Warns(Waiver::Indirect);
+        let facts = Facts::default();
+        assert_eq!(
+            consequence(&Rules::default(), &package(), &facts, &DOES_NOT_RUN, weight),
+            Consequence::Waived(Waiver::Indirect)
+        );
     }
 
     #[test]

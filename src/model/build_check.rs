@@ -5,7 +5,11 @@
 
 use uv_pep440::Version;
 
-use super::{Facts, Hardware, IncompatibleBuild, JitPolicy, Library, PackageRules, Role, Verdict};
+use super::alternatives::{group_alternatives, spans_cuda_majors};
+use super::judged_libraries::JudgedLibraries;
+use super::{
+    Facts, Glibc, Hardware, IncompatibleBuild, JitPolicy, Library, PackageRules, Role, Verdict,
+};
 use crate::cuda::{Capability, GpuCode, IncompatibleCode, Runs, Toolkit};
 
 /// From this many bytes of fatbins, compiling PTX takes minutes and must be asked for.
@@ -22,14 +26,20 @@ pub struct BuildCheck<'a> {
 impl BuildCheck<'_> {
     pub fn verdict(&self, hardware: &Hardware, jit: JitPolicy) -> Verdict {
         let verdict = self.gpu_verdict(hardware, jit);
-        if let Some(needs) = self.facts.glibc
-            && needs > hardware.glibc
-            && !matches!(verdict, Verdict::No(_))
-        {
-            let has = hardware.glibc;
-            return Verdict::No(IncompatibleBuild::Glibc { needs, has });
+        match self.check_glibc(hardware) {
+            Err(reason) if !matches!(verdict, Verdict::No(_)) => Verdict::No(reason),
+            _ => verdict,
         }
-        verdict
+    }
+
+    /// A verdict names missing kernels first, so this is for a caller that lets those pass.
+    pub fn check_glibc(&self, hardware: &Hardware) -> Result<(), IncompatibleBuild> {
+        check_glibc(self.facts.glibc, hardware)
+    }
+
+    /// Does it load the one of its libraries that is for the framework's CUDA version?
+    pub fn has_library_per_toolkit(&self) -> bool {
+        self.rules.per_toolkit || spans_cuda_majors(self.facts)
     }
 
     /// Is a build of this release useless without GPU code?
@@ -129,23 +139,86 @@ impl BuildCheck<'_> {
         let mut jit_gpu = None;
         let mut failed = Vec::new();
         let mut first_reason = None;
-        for library in &judged.libraries {
-            match self.check_library(library, hardware, jit) {
+        let libraries = judged.libraries.iter().copied();
+        for set in group_alternatives(libraries, |library| &library.name) {
+            match self.check_alternatives(&set, hardware, jit) {
                 Ok(gpu) => jit_gpu = jit_gpu.or(gpu),
                 Err(reason) if judged.all_must_run => return Err(reason),
                 Err(reason) => {
-                    failed.push(library.file_name().to_owned());
+                    failed.extend(set);
                     first_reason.get_or_insert(reason);
                 }
             }
+        }
+        if judged.all_must_run {
+            failed = self.check_other_libraries(hardware)?;
         }
         match first_reason {
             Some(reason) if failed.len() == judged.libraries.len() => Err(reason),
             // It loads just one of its libraries, so the others are not missed.
             _ if self.rules.per_toolkit => Ok(Verdict::Native),
-            Some(_) => Ok(Verdict::Partial { libraries: failed }),
-            None => Ok(jit_gpu.map_or(Verdict::Native, |gpu| Verdict::Jit { gpu })),
+            _ if failed.is_empty() => {
+                Ok(jit_gpu.map_or(Verdict::Native, |gpu| Verdict::Jit { gpu }))
+            }
+            _ => {
+                let names = failed.iter().map(|library| library.file_name().to_owned());
+                let libraries = names.collect();
+                Ok(Verdict::Partial { libraries })
+            }
         }
+    }
+
+    /// Checks the best of `set` on each GPU. Returns the last GPU for which that has only PTX.
+    fn check_alternatives(
+        &self,
+        set: &[&Library],
+        hardware: &Hardware,
+        jit: JitPolicy,
+    ) -> Result<Option<Capability>, IncompatibleBuild> {
+        let mut jit_gpu = None;
+        for gpu in hardware.capabilities() {
+            let outcomes = set
+                .iter()
+                .map(|library| self.check_library(library, gpu, hardware, jit));
+            // A library that only glibc keeps from the GPU came nearer than one without kernels.
+            let best = outcomes.min_by_key(|outcome| match outcome {
+                Ok(runs) => Ok(*runs),
+                Err(reason) => Err(reason.is_about_kernels()),
+            });
+            if best.transpose()? == Some(Runs::Jit) {
+                jit_gpu = Some(gpu);
+            }
+        }
+        Ok(jit_gpu)
+    }
+
+    /// The libraries beside the deciding ones whose PTX is too new for the driver. A package does
+    /// without a library that has nothing for the GPU, but it takes such a one to run. Where that
+    /// is its default for the GPU, the build is refused.
+    fn check_other_libraries(
+        &self,
+        hardware: &Hardware,
+    ) -> Result<Vec<&Library>, IncompatibleCode> {
+        let mut failed = Vec::new();
+        for set in group_alternatives(&self.facts.libraries, |library| &library.name) {
+            let [library] = set[..] else {
+                continue;
+            };
+            let mut fails = false;
+            for gpu in hardware.capabilities() {
+                let outcome = self.code_of(library).runs_on(gpu, hardware.driver);
+                if let Err(reason @ IncompatibleCode::PtxTooNew { .. }) = outcome {
+                    if self.rules.decides_on(&library.name, gpu) {
+                        return Err(reason);
+                    }
+                    fails = true;
+                }
+            }
+            if fails {
+                failed.push(library);
+            }
+        }
+        Ok(failed)
     }
 
     /// Checks a build by its toolkit alone: it has no kernels, or compiles them at run time.
@@ -166,65 +239,41 @@ impl BuildCheck<'_> {
         Ok(())
     }
 
-    /// Checks one library on every GPU. Returns the last GPU for which it has only PTX, if any.
     fn check_library(
         &self,
         library: &Library,
+        gpu: Capability,
         hardware: &Hardware,
         jit: JitPolicy,
-    ) -> Result<Option<Capability>, IncompatibleBuild> {
-        let code = GpuCode {
+    ) -> Result<Runs, IncompatibleBuild> {
+        let runs = self.code_of(library).runs_on(gpu, hardware.driver)?;
+        check_glibc(library.glibc, hardware)?;
+        match runs {
+            Runs::Jit if self.jit_is_broken() => Err(IncompatibleBuild::BrokenJit { gpu }),
+            Runs::Jit if jit == JitPolicy::Deny && is_heavy(library) => {
+                Err(IncompatibleBuild::HeavyJit { gpu })
+            }
+            runs => Ok(runs),
+        }
+    }
+
+    fn code_of(&self, library: &Library) -> GpuCode {
+        GpuCode {
             toolkit: library.code.toolkit.or(self.facts.toolkit),
             ..library.code.clone()
-        };
-        let mut jit_gpu = None;
-        for gpu in hardware.capabilities() {
-            if code.runs_on(gpu, hardware.driver)? == Runs::Native {
-                continue;
-            }
-            if self.jit_is_broken() {
-                return Err(IncompatibleBuild::BrokenJit { gpu });
-            }
-            if jit == JitPolicy::Deny && is_heavy(library) {
-                return Err(IncompatibleBuild::HeavyJit { gpu });
-            }
-            jit_gpu = Some(gpu);
         }
-        Ok(jit_gpu)
     }
 
     fn judged_libraries(&self) -> JudgedLibraries<'_> {
-        let deciding = self.rules.deciding(self.facts);
-        if deciding.is_empty() {
-            JudgedLibraries {
-                libraries: self.facts.libraries.iter().collect(),
-                all_must_run: false,
-            }
-        } else {
-            JudgedLibraries {
-                libraries: deciding,
-                all_must_run: true,
-            }
-        }
+        JudgedLibraries::of(self.facts, self.rules)
     }
 }
 
-/// The libraries on which a verdict rests: the deciding ones, or else all that the build has.
-struct JudgedLibraries<'a> {
-    libraries: Vec<&'a Library>,
-    /// Deciding libraries must all run. Of others, one is enough.
-    all_must_run: bool,
-}
-
-impl JudgedLibraries<'_> {
-    fn codes(&self) -> impl Iterator<Item = &GpuCode> {
-        self.libraries.iter().map(|library| &library.code)
-    }
-
-    /// Does every library that must run do so on `gpu`, in no slower way than `slowest`?
-    fn serves(&self, gpu: Capability, slowest: Runs) -> bool {
-        let runs = |code: &GpuCode| code.runs_on(gpu, None).is_ok_and(|runs| runs <= slowest);
-        !self.all_must_run || self.codes().all(runs)
+fn check_glibc(needs: Option<Glibc>, hardware: &Hardware) -> Result<(), IncompatibleBuild> {
+    let has = hardware.glibc;
+    match needs {
+        Some(needs) if needs > has => Err(IncompatibleBuild::Glibc { needs, has }),
+        _ => Ok(()),
     }
 }
 
@@ -236,8 +285,8 @@ fn is_heavy(library: &Library) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::VerdictKind;
     use crate::model::tests::hardware;
-    use crate::model::{Glibc, VerdictKind};
 
     /// Facts with a library that runs on 7.0 and 8.0, and one that runs only on 8.0.
     const TWO_LIBRARIES: &str = "libraries = [
@@ -297,6 +346,27 @@ mod tests {
     fn a_package_with_a_library_for_each_toolkit_is_never_partial() {
         let verdict = verdict(TWO_LIBRARIES, "per-toolkit = true", "7.0");
         assert_eq!(verdict, Verdict::Native);
+    }
+
+    #[test]
+    fn of_alternatives_one_that_runs_on_each_gpu_is_enough() {
+        let facts = "libraries = [
+            { name = 'sm80/ops.so', sass = '8.0' },
+            { name = 'sm70/ops.so', sass = '7.0' },
+        ]";
+        assert_eq!(verdict(facts, "", "7.0 8.0"), Verdict::Native);
+        assert_eq!(verdict(facts, "", "6.0").kind(), VerdictKind::No);
+    }
+
+    #[test]
+    fn ptx_that_the_driver_cannot_compile_is_missed_even_beside_a_deciding_library() {
+        let facts = "libraries = [
+            { name = 'main.so', sass = '7.0 8.0' },
+            { name = 'extra.so', sass = '7.0', ptx = '7.0', ptx-version = '7.8' },
+        ]";
+        let libraries = vec!["extra.so".to_owned()];
+        let verdict = verdict(facts, "decides = ['main.so']", "8.0");
+        assert_eq!(verdict, Verdict::Partial { libraries });
     }
 
     #[test]

@@ -47,6 +47,9 @@ pub struct Library {
     /// The size of all its fatbins, which says how long the driver would compile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
+    /// The glibc that it needs, if it is one of several alternatives and needs more than its wheel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub glibc: Option<Glibc>,
 }
 
 impl Library {

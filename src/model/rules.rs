@@ -59,6 +59,9 @@ pub struct Rules {
     /// From `sources.toml`.
     #[serde(skip)]
     pub sources: SourcePackages,
+    /// How the names of other GPU vendors' runtimes start, from `kernels.toml`.
+    #[serde(skip)]
+    pub other_vendor_libraries: Vec<String>,
     /// All that any package `constrains`, each once.
     #[serde(skip)]
     pub constraints: Vec<Requirement>,
@@ -91,6 +94,11 @@ impl Rules {
 
     pub fn for_package(&self, name: &PackageName) -> &PackageRules {
         self.packages.get(name.as_str()).unwrap_or(&self.unlisted)
+    }
+
+    /// For the catalog's other files to add to.
+    pub(super) fn package_mut(&mut self, name: &PackageName) -> &mut PackageRules {
+        self.packages.entry(name.to_string()).or_default()
     }
 
     pub fn is_primary_framework(&self, name: &PackageName) -> bool {

@@ -46,6 +46,7 @@ fn full_facts() -> Facts {
             ptx_version: Some(PtxVersion(8, 4)),
         },
         bytes: Some(7),
+        glibc: None,
     };
     Facts {
         provenance: Provenance::Scanned,

@@ -56,13 +56,14 @@ pub fn solution(
         warnings.extend(warnings::yanked(pin));
         pin.advisories.extend(advisories);
     }
-    warnings.extend(warnings::stand_ins(problem));
+    warnings.extend(graph.stand_ins(&nodes));
     warnings.extend(graph.unknown_extras(&nodes));
     warnings.extend(state.unreadable.values().map(warnings::unreadable));
     Solution {
         pins: pins.into_values().collect(),
         warnings,
         wants_patch,
+        has_plain_family: false,
         effort: state.effort,
     }
 }
@@ -206,6 +207,20 @@ impl<'a> Graph<'a> {
                 parent_pin.dependencies.insert(child.clone());
             }
         }
+    }
+
+    /// A warning for each package that is replaced. A family's name has its stand-in from the
+    /// start, and counts only if something requires it.
+    fn stand_ins(&self, nodes: &BTreeSet<&Node>) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for (replaced, stand_in) in self.problem.stand_ins() {
+            let is_required = |edge: &Edge| matches!(&edge.declaration, Some(Declaration::Dependency(on)) if on.name == replaced);
+            let mut edges = nodes.iter().flat_map(|node| self.edges(node));
+            if !self.problem.is_replaced_by_choice(&replaced) || edges.any(is_required) {
+                warnings.push(warnings::stand_in(&stand_in, &replaced));
+            }
+        }
+        warnings
     }
 
     /// A warning for each extra that somebody asks for, and that the chosen build does not have.

@@ -2,7 +2,7 @@
 //! list serves each.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,8 +14,8 @@ use super::source::CandidateSource;
 use super::task::{SolveMode, SolverTask};
 use crate::error::Result;
 use crate::model::{
-    ExtraName, Family, Metadata, PackageName, Requirement, Role, Rules, VersionSpecifiers,
-    is_pinned, specifiers,
+    AskedBy, ExtraName, Family, KernelWeight, Metadata, PackageName, Requirement, Role, Rules,
+    VersionSpecifiers, is_pinned, specifiers,
 };
 
 pub struct Problem<'a> {
@@ -24,6 +24,8 @@ pub struct Problem<'a> {
     pub source: &'a dyn CandidateSource,
     pub bounds: Bounds<'a>,
     pub filter: RequirementFilter,
+    /// The families whose names mean their plain packages, as a last resort.
+    pub plain_families: BTreeSet<PackageName>,
     extras: RefCell<ExtrasCache>,
     /// For a package that is not to be installed, the one that is installed in its place.
     stand_ins: RefCell<BTreeMap<PackageName, PackageName>>,
@@ -35,15 +37,53 @@ impl<'a> Problem<'a> {
         rules: &'a Rules,
         source: &'a dyn CandidateSource,
     ) -> Result<Self> {
-        Ok(Self {
+        let mut problem = Self {
             task,
             rules,
             source,
             bounds: Bounds::new(task, rules),
             filter: RequirementFilter::new(&task.target, &task.policy)?,
+            plain_families: BTreeSet::new(),
             extras: RefCell::default(),
             stand_ins: RefCell::default(),
-        })
+        };
+        for family in rules.families.keys() {
+            if let Some(chosen) = problem.chosen_in_place_of(family) {
+                let stand_ins = problem.stand_ins.get_mut();
+                stand_ins.insert(family.clone(), chosen.clone());
+            }
+        }
+        Ok(problem)
+    }
+
+    /// The package that the manifest asks for in place of a family, such as tensorflow-cpu. The
+    /// family would otherwise stand in for it.
+    fn chosen_in_place_of(&self, family: &PackageName) -> Option<&'a PackageName> {
+        if self.is_direct_dependency(family) || self.source.is_direct(family) {
+            return None;
+        }
+        let sets = self.rules.stand_ins.iter();
+        let mut later = sets.flat_map(|set| set.iter().skip_while(|name| *name != family));
+        later.find(|name| self.is_direct_dependency(name))
+    }
+
+    pub fn is_replaced_by_choice(&self, name: &PackageName) -> bool {
+        self.rules.families.contains_key(name) && self.chosen_in_place_of(name).is_some()
+    }
+
+    /// Does the project itself require this name, on the target?
+    pub fn is_direct_dependency(&self, name: &PackageName) -> bool {
+        let roots = self.bounds.roots.on(name);
+        roots.iter().any(|root| self.filter.holds(root))
+    }
+
+    pub fn kernel_weight(&self, name: &PackageName) -> KernelWeight {
+        let asked_by = if self.is_direct_dependency(name) {
+            AskedBy::Project
+        } else {
+            AskedBy::Dependency
+        };
+        KernelWeight::of(self.rules, &self.task.policy.assume_runs, name, asked_by)
     }
 
     pub fn extras(&self, metadata: &Arc<Metadata>) -> Rc<Extras> {
@@ -171,7 +211,9 @@ impl<'a> Problem<'a> {
                 .members
                 .iter()
                 .any(|member| member.package == *parent);
-            if !family.transitive || is_member {
+            // A framework has GPU code of its own, and uses another only as a library.
+            let is_helper = family.runs_on_cpu && self.is_framework_or_like_one(parent);
+            if !family.transitive || is_member || is_helper {
                 return false;
             }
         }
@@ -190,6 +232,16 @@ impl<'a> Problem<'a> {
             && !task.policy.no_binary.contains(name)
             && !self.source.is_direct(name)
             && !plain_package_serves
+            && !self.plain_families.contains(name)
+            && !self.is_replaced_by_choice(name)
+    }
+
+    /// Is this a framework, or a package with the same files as one?
+    fn is_framework_or_like_one(&self, name: &PackageName) -> bool {
+        let sets = self.rules.stand_ins.iter();
+        let alike = sets.filter(|set| set.contains(name)).flatten();
+        let mut names = alike.chain([name]);
+        names.any(|other| self.rules.for_package(other).is(Role::Framework))
     }
 
     /// Is this a framework, or a package that is compiled against one?

@@ -18,6 +18,8 @@ pub struct Solution {
     pub warnings: Vec<Warning>,
     /// Whether a later patch release of this Python would allow a newer package.
     pub wants_patch: bool,
+    /// Whether a family had to fall back on its plain package.
+    pub has_plain_family: bool,
     pub effort: Effort,
 }
 

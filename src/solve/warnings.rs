@@ -4,7 +4,8 @@ use super::problem::Problem;
 use super::solution::Pin;
 use crate::error::Error;
 use crate::model::{
-    Build, BuildInfo, ExtraName, FamilyMember, Metadata, PackageName, Verdict, Warning, WarningCode,
+    Build, BuildInfo, ExtraName, FamilyMember, Metadata, PackageName, Verdict, Waiver, Warning,
+    WarningCode,
 };
 use crate::text;
 
@@ -21,12 +22,13 @@ pub fn verdict(pin: &Pin) -> Option<Warning> {
     let build = pin.build();
     let verdict = &pin.candidate.verdict;
     let (code, remark) = match verdict {
-        Verdict::Jit { .. } => (WarningCode::Jit, ""),
-        Verdict::Partial { .. } => (WarningCode::Partial, ""),
-        Verdict::No(_) => (
-            WarningCode::Partial,
-            "; its framework pins it, and what does not call it still runs",
-        ),
+        Verdict::Jit { .. } => (WarningCode::Jit, String::new()),
+        Verdict::Partial { .. } => (WarningCode::Partial, String::new()),
+        Verdict::No(_) => {
+            let own = pin.candidate.waiver.filter(|_| !pin.framework_pin);
+            let waiver = own.unwrap_or(Waiver::FrameworkPin);
+            (WarningCode::Partial, format!("; {}", waiver.remark()))
+        }
         Verdict::Native | Verdict::Cpu | Verdict::Unreadable => return None,
     };
     Some(Warning::new(code, format!("{build} {verdict}{remark}")))
@@ -56,12 +58,10 @@ pub fn yanked(pin: &Pin) -> Option<Warning> {
     Some(Warning::new(WarningCode::Yanked, message))
 }
 
-pub fn stand_ins(problem: &Problem) -> impl Iterator<Item = Warning> {
-    problem.stand_ins().into_iter().map(|(name, stand_in)| {
-        let message =
-            format!("{stand_in} is installed for {name} too, since they own the same files");
-        Warning::new(WarningCode::StandIn, message)
-    })
+pub fn stand_in(stand_in: &PackageName, replaced: &PackageName) -> Warning {
+    let message =
+        format!("{stand_in} is installed for {replaced} too, since they own the same files");
+    Warning::new(WarningCode::StandIn, message)
 }
 
 /// `asker` is `None` for the project, whose author is the one who can choose another extra.

@@ -133,6 +133,7 @@ fn binary_from_wire(wire: v1::Binary) -> Binary {
             ptx_version: main.ptx_version,
         },
         bytes: main.bytes,
+        glibc: None,
     });
     Binary {
         path: wire.path,

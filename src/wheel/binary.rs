@@ -64,6 +64,7 @@ impl Binary {
             name: path.to_owned(),
             code,
             bytes: Some(fatbins.iter().map(|fatbin| fatbin.size).sum()),
+            glibc: None,
         });
         Ok(Self {
             path: path.to_owned(),

@@ -18,6 +18,7 @@ mod fatbin;
 mod fuzz;
 mod hashing;
 mod library_names;
+mod loaded;
 mod main_code;
 mod member;
 mod metadata;
@@ -37,6 +38,7 @@ pub use elf::{Dynamic, Elf, SymbolKind};
 #[cfg(any(test, fuzzing))]
 pub use fuzz::read_anything;
 pub use hashing::HashingReader;
+pub use loaded::loadable;
 pub use member::Member;
 pub use metadata::{METADATA_LIMIT, dist_info, parse_metadata, read_metadata};
 pub use record::record_facts;

@@ -7,12 +7,15 @@ use std::path::Path;
 use super::binary::Binary;
 use super::directory::CentralDirectory;
 use super::elf_stream::ElfStream;
+use super::loaded::{kernels_of, least_glibc, loadable};
 use super::record::record_facts;
 use super::unpack::walk;
 use crate::cuda::Toolkit;
 use crate::error::Result;
 use crate::model::is_shared_library;
-use crate::model::{Facts, Glibc, Library, PackageRules, Provenance, Rules, Version, partner};
+use crate::model::{
+    Facts, Glibc, Library, PackageRules, Provenance, Rules, Version, partner, spans_cuda_majors,
+};
 use crate::text;
 
 const MAX_RECORD_SIZE: u64 = 1 << 20;
@@ -70,10 +73,11 @@ impl Scan {
     /// `declared` is what the build's names say. It fills in only what the bytes leave open.
     pub fn facts(&self, declared: &Facts, package_rules: &PackageRules, rules: &Rules) -> Facts {
         let record = record_facts(&self.records, package_rules);
+        let glibc = least_glibc(&loadable(&self.binaries, package_rules, rules));
         let mut facts = Facts {
             provenance: Provenance::Scanned,
             toolkit: None,
-            glibc: self.glibc(package_rules),
+            glibc,
             cxx11abi: record.cxx11abi.or(declared.cxx11abi),
             built_for: record.built_for.or_else(|| declared.built_for.clone()),
             revision: Facts::REVISION,
@@ -81,7 +85,7 @@ impl Scan {
             library_for: self.framework_releases(rules),
             opens: self.external_names(rules),
             unreadable: self.unreadable(),
-            libraries: self.libraries_largest_first(),
+            libraries: self.libraries_largest_first(glibc),
         };
         // The record speaks for the kernels only if no library that decides has any.
         if package_rules.deciding(&facts).is_empty()
@@ -91,7 +95,7 @@ impl Scan {
             facts.provenance = Provenance::Probed;
             facts.libraries = record.libraries;
         }
-        if !package_rules.per_toolkit {
+        if !package_rules.per_toolkit && !spans_cuda_majors(&facts) {
             let declared_major = declared.toolkit.filter(|toolkit| toolkit.minor.is_none());
             let linked = self.needed().filter_map(|name| runtime_toolkit(name)).min();
             let compiler = compiler_toolkit(&facts, package_rules);
@@ -105,18 +109,6 @@ impl Scan {
             facts.toolkit = choose_toolkit(&evidence);
         }
         facts
-    }
-
-    /// The newest glibc that any library needs which is loaded. A package with a library for each
-    /// toolkit loads one of those, and none of those for other vendors' GPUs.
-    fn glibc(&self, package_rules: &PackageRules) -> Option<Glibc> {
-        let has_kernels = |binary: &Binary| binary.main.is_some();
-        let loads_only_kernels = package_rules.per_toolkit && self.binaries.iter().any(has_kernels);
-        self.binaries
-            .iter()
-            .filter(|binary| !loads_only_kernels || has_kernels(binary))
-            .filter_map(|binary| binary.glibc)
-            .max()
     }
 
     fn needed(&self) -> impl Iterator<Item = &String> {
@@ -171,11 +163,11 @@ impl Scan {
         unreadable
     }
 
-    fn libraries_largest_first(&self) -> Vec<Library> {
+    fn libraries_largest_first(&self, glibc: Option<Glibc>) -> Vec<Library> {
         let with_kernels = self
             .binaries
             .iter()
-            .filter_map(|binary| binary.main.clone());
+            .filter_map(|binary| kernels_of(binary, glibc));
         let mut libraries: Vec<_> = with_kernels.collect();
         libraries.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.name.cmp(&b.name)));
         libraries
@@ -220,23 +212,6 @@ mod tests {
     fn the_name_of_the_runtime_tells_the_minor_only_before_cuda_11() {
         assert_eq!(runtime_toolkit("libcudart.so.10.2"), toolkit("10.2"));
         assert_eq!(runtime_toolkit("libcudart-6d56b25a.so.11.0"), toolkit("11"));
-    }
-
-    #[test]
-    fn a_library_for_another_vendor_counts_for_glibc_unless_one_is_loaded_per_toolkit() {
-        let binary = |main, glibc| Binary {
-            main,
-            glibc: Some(Glibc(glibc)),
-            ..Binary::default()
-        };
-        let scan = Scan {
-            binaries: vec![binary(Some(Library::default()), 17), binary(None, 32)],
-            ..Scan::default()
-        };
-        let mut rules = PackageRules::default();
-        assert_eq!(scan.glibc(&rules), Some(Glibc(32)));
-        rules.per_toolkit = true;
-        assert_eq!(scan.glibc(&rules), Some(Glibc(17)));
     }
 
     #[test]

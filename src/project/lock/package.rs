@@ -1,7 +1,9 @@
 //! One package of a locked target.
 
 use crate::cuda::{ArchSet, Driver, Toolkit};
-use crate::model::{Build, ExtraOrGroup, File, IndexName, Origin, PackageName, Sha256, Version};
+use crate::model::{
+    AskedBy, Build, ExtraOrGroup, File, IndexName, Origin, PackageName, Sha256, Version,
+};
 
 /// How many digits of a commit are shown.
 const SHORT_COMMIT: usize = 10;
@@ -73,6 +75,14 @@ impl LockedPackage {
             version: self.version.clone(),
             index: self.index.clone(),
             files: Vec::new(),
+        }
+    }
+
+    pub fn asked_by(&self) -> AskedBy {
+        if self.direct {
+            AskedBy::Project
+        } else {
+            AskedBy::Dependency
         }
     }
 

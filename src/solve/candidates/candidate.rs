@@ -7,8 +7,8 @@ use super::rank::Rank;
 use super::rejection::Rejection;
 use crate::cuda::GpuCode;
 use crate::model::{
-    BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, PackageName, Role, Rules,
-    Verdict, Version,
+    BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, KernelWeight, PackageName, Role,
+    Rules, Verdict, Version, Waiver,
 };
 use crate::solve::task::SolverTask;
 
@@ -22,6 +22,8 @@ pub struct Candidate {
     pub verdict: Verdict,
     pub rejection: Option<Rejection>,
     pub rank: Rank,
+    /// Why a verdict against its kernels does not reject it.
+    pub waiver: Option<Waiver>,
     /// Set only in a family's list.
     pub(in crate::solve) membership: Option<Membership>,
 }
@@ -41,18 +43,24 @@ impl Candidate {
         rules: &Rules,
         info: &BuildInfo,
         choice: FileChoice,
+        weight: KernelWeight,
     ) -> Self {
         let file = choice.file.as_deref();
         let verdict = verdict(task, rules, info, file);
+        let waiver = match weight {
+            KernelWeight::Decides => None,
+            KernelWeight::Warns(waiver) => Some(waiver),
+        };
         Self {
             info: info.clone(),
             release: info.build.release(),
             rank: Rank::of(info, file, &verdict, rules, &task.target.hardware),
             rejection: choice
                 .rejection
-                .or_else(|| gpu_rejection(task, rules, info, &verdict)),
+                .or_else(|| gpu_rejection(task, rules, info, &verdict, weight)),
             file: choice.file,
             verdict,
+            waiver,
             membership: None,
         }
     }
@@ -97,14 +105,18 @@ fn verdict(task: &SolverTask, rules: &Rules, info: &BuildInfo, file: Option<&Fil
     }
     // What is known of a build's wheels says nothing of its source archive.
     if file.is_some_and(|file| file.wheel.is_none()) {
-        return Verdict::Cpu;
+        let why = rules.sources.incompatibility(build, hardware);
+        return why.map_or(Verdict::Cpu, Verdict::No);
     }
-    let check = BuildCheck {
-        facts,
-        rules: package_rules,
-        version: &build.version,
-    };
-    check.verdict(hardware, task.policy.jit())
+    build_check(rules, info).verdict(hardware, task.policy.jit())
+}
+
+fn build_check<'a>(rules: &'a Rules, info: &'a BuildInfo) -> BuildCheck<'a> {
+    BuildCheck {
+        facts: &info.facts,
+        rules: rules.for_package(&info.build.name),
+        version: &info.build.version,
+    }
 }
 
 /// What rules out a build that has a file for the target.
@@ -113,11 +125,16 @@ fn gpu_rejection(
     rules: &Rules,
     info: &BuildInfo,
     verdict: &Verdict,
+    weight: KernelWeight,
 ) -> Option<Rejection> {
     if breaks_cuda_pin(task, rules, info) {
         return Some(Rejection::NotPinnedCuda);
     }
     match verdict {
+        Verdict::No(reason) if reason.is_about_kernels() && weight != KernelWeight::Decides => {
+            let glibc = build_check(rules, info).check_glibc(&task.target.hardware);
+            glibc.err().map(Rejection::Incompatible)
+        }
         Verdict::No(incompatibility) => Some(Rejection::Incompatible(incompatibility.clone())),
         Verdict::Unreadable if rules.looks_like_gpu(&info.build.name, [].iter()) => {
             Some(Rejection::Corrupt)

@@ -63,9 +63,10 @@ impl CandidateList {
     ) -> Self {
         let Problem { task, rules, .. } = problem;
         let files = FileChooser::new(problem, tags, name, builds);
+        let weight = problem.kernel_weight(name);
         let candidates: Vec<_> = builds
             .iter()
-            .map(|info| Candidate::judge(task, rules, info, files.choose(&info.build)))
+            .map(|info| Candidate::judge(task, rules, info, files.choose(&info.build), weight))
             .collect();
         let order = order::of_package(task, rules, name, &candidates);
         Self::new(task, candidates, order)

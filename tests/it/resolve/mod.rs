@@ -2,6 +2,7 @@
 
 mod explanations;
 mod growth;
+mod loaded_libraries;
 mod pytorch_index;
 mod refusals;
 mod reported_cases;
