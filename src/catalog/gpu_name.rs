@@ -3,6 +3,14 @@
 /// No product's name has more words.
 const LONGEST_PHRASE: usize = 6;
 
+/// The gigabytes of memory that GPUs are sold with.
+const MEMORY_SIZES: [&str; 20] = [
+    "4", "6", "8", "10", "11", "12", "16", "20", "24", "32", "40", "48", "64", "80", "94", "96",
+    "141", "144", "180", "192",
+];
+/// Those that sites write without a unit.
+const BARE_SIZES: [&str; 4] = ["16", "32", "40", "80"];
+
 pub struct GpuName<'a> {
     pub typed: &'a str,
     /// In lower case, without brands, form factors, memory sizes and MIG profiles.
@@ -70,6 +78,21 @@ impl<'a> GpuName<'a> {
         phrases
     }
 
+    /// Each way to take a memory size off the end of a word: `a100` for `a10080gb`.
+    pub fn without_glued_sizes(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().flat_map(|word| {
+            let (number, sizes) = match without_unit(word) {
+                Some(number) => (number, &MEMORY_SIZES[..]),
+                None => (word.as_str(), &BARE_SIZES[..]),
+            };
+            let models = sizes
+                .iter()
+                .filter_map(move |size| number.strip_suffix(size));
+            // A model may itself end like a size, and an unknown `P4080` is no P40.
+            models.filter(move |model| number != word || model.len() > "p40".len())
+        })
+    }
+
     /// True for `RTX A40...`, and false for `P100-PCIE...`, whose last word that matters is whole.
     fn is_cut_after_last_word(&self) -> bool {
         let lower = self.typed.to_lowercase();
@@ -84,10 +107,13 @@ impl<'a> GpuName<'a> {
 
 /// A memory size such as `80gb`, or a MIG profile's share such as `3g`.
 fn is_size(word: &str) -> bool {
+    without_unit(word).is_some_and(|number| number.parse::<u8>().is_ok())
+}
+
+fn without_unit(word: &str) -> Option<&str> {
     ["gb", "g", "gib"]
         .iter()
-        .filter_map(|unit| word.strip_suffix(unit))
-        .any(|number| number.parse::<u8>().is_ok())
+        .find_map(|unit| word.strip_suffix(unit))
 }
 
 /// `v100` for `teslav100sxm2`.

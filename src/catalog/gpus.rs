@@ -73,7 +73,19 @@ impl GpuTable {
                 capability: alias.capability,
             });
         }
-        Err(self.unknown_gpu(&name))
+        self.before_size(&name)
+            .ok_or_else(|| self.unknown_gpu(&name))
+    }
+
+    /// Slurm sites run a product and its memory together, as in `a10080gb`.
+    fn before_size(&self, name: &GpuName) -> Option<Gpu> {
+        let mut aliases = name.without_glued_sizes().filter_map(|key| self.alias(key));
+        let first = aliases.next()?;
+        let agree = aliases.all(|other| other.capability == first.capability);
+        agree.then(|| Gpu {
+            name: first.product.to_owned(),
+            capability: first.capability,
+        })
     }
 
     /// An ambiguous phrase does no harm if the name as a whole is one product's.
@@ -194,6 +206,17 @@ mod tests {
             ("NVIDIA GH200 480GB", "9.0"),
             ("Quadro K420", "3.0"),
             ("Orin (nvgpu)", "8.7"),
+            ("a10080gb", "8.0"),
+            ("a1024gb", "8.6"),
+            ("v100s32g", "7.0"),
+            ("nvidia_h10080", "9.0"),
+            ("gpu_h200141gb", "9.0"),
+            ("GeForce 940MX", "5.0"),
+            ("NVIDIA GeForce MX130", "5.0"),
+            ("GeForce MX 450", "7.5"),
+            ("Quadro M1200", "5.0"),
+            ("Quadro M2000M", "5.0"),
+            ("Quadro M2000", "5.2"),
         ] {
             assert_eq!(find(name).as_deref(), Ok(capability), "{name}");
         }

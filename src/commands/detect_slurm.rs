@@ -10,6 +10,8 @@ use crate::target::{self, ClusterNode, TargetFlags};
 
 pub struct SlurmOptions {
     pub partition: Option<String>,
+    /// As for `srun --constraint`.
+    pub constraint: Option<String>,
     pub probe: Option<ProbeOptions>,
     pub flags: TargetFlags,
     pub save: Option<SaveOptions>,
@@ -28,6 +30,7 @@ pub fn list(context: &Context, options: &SlurmOptions) -> Result<Vec<ClusterNode
     target::cluster_nodes(
         context,
         options.partition.as_deref(),
+        options.constraint.as_deref(),
         options.probe.as_ref(),
         &options.flags,
     )
@@ -77,8 +80,8 @@ fn save_known(
 
 fn target_name(prefix: Option<&str>, gpu_type: &GpuType) -> Result<TargetName> {
     let name = match prefix {
-        Some(prefix) => format!("{prefix}-{}", gpu_type.label()),
-        None => gpu_type.label(),
+        Some(prefix) => format!("{prefix}-{}", gpu_type.label),
+        None => gpu_type.label.clone(),
     };
     name.parse().map_err(Error::usage)
 }

@@ -24,6 +24,7 @@ pub(super) fn obstacles(context: &Context, target: &LockedTarget) -> Result<Vec<
             WarningCode::DoesNotRun,
             format!("target {} does not run on {machine}: {reason}", target.name),
         ));
+        warnings.extend(target::device_order_warning(context.machine()?));
     }
     if has_gpu_wheels {
         warnings.extend(doctor::cuda_startup_warnings(context)?);

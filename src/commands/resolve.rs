@@ -10,7 +10,7 @@ use crate::lock_check::CheckPurpose;
 use crate::model::Warning;
 use crate::project::{Lock, LockedTarget, Manifest, ManifestEditor, ProjectLease};
 use crate::resolver::{LockPlan, ResolveOptions, Resolved};
-use crate::target::TargetFlags;
+use crate::target::{TargetFlags, driver_warnings};
 
 pub struct ResolveOutcome {
     pub resolved: Resolved,
@@ -120,12 +120,10 @@ pub(super) fn target_warnings(lock: &Lock, entries: &[LockedTarget]) -> Vec<Warn
     let mut seen = HashSet::new();
     let mut warnings = Vec::new();
     for entry in entries {
-        for warning in entry
-            .warnings
-            .iter()
-            .filter(|one| seen.insert(&one.message))
-        {
-            let mut warning = warning.clone();
+        let mut all = driver_warnings(&entry.hardware());
+        all.extend_from_slice(&entry.warnings);
+        all.retain(|one| seen.insert(one.message.clone()));
+        for mut warning in all {
             if is_one_of_several {
                 warning.message = format!("target {}: {}", entry.name, warning.message);
             }

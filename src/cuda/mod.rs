@@ -14,6 +14,7 @@ mod code;
 mod driver;
 mod major_minor;
 mod ptx;
+mod support;
 mod toolkit;
 
 pub use arch::{Arch, ArchSet, Suffix};
@@ -21,4 +22,5 @@ pub use capability::Capability;
 pub use code::{GpuCode, IncompatibleCode, Runs};
 pub use driver::Driver;
 pub use ptx::PtxVersion;
+pub use support::UnsupportedDriver;
 pub use toolkit::Toolkit;

@@ -68,6 +68,7 @@ fn warning_code(code: FindingCode) -> Option<WarningCode> {
         FindingCode::AddressSpaceLimit => Some(WarningCode::AddressSpaceLimit),
         FindingCode::DeviceHidden => Some(WarningCode::DeviceHidden),
         FindingCode::DriverLibraryMismatch => Some(WarningCode::DriverLibraryMismatch),
+        FindingCode::DriverUnsupported => Some(WarningCode::DriverUnsupported),
         FindingCode::LibraryShadowed => Some(WarningCode::LibraryShadowed),
         FindingCode::MemoryLimit => Some(WarningCode::MemoryLimit),
         FindingCode::NoDriver => Some(WarningCode::NoDriver),
@@ -76,7 +77,6 @@ fn warning_code(code: FindingCode) -> Option<WarningCode> {
         | FindingCode::CompanionMismatch
         | FindingCode::CpuBuild
         | FindingCode::DriverTooOld
-        | FindingCode::DriverUnsupported
         | FindingCode::EnvironmentMoved
         | FindingCode::GlibcTooOld
         | FindingCode::ImportFailed

@@ -32,6 +32,8 @@ pub enum ErrorCode {
     DoesNotRun,
     /// As many builds of a package were downloaded as one solve allows, and none suits the target.
     DownloadLimit,
+    /// The driver is too old or too new for the GPU itself.
+    DriverUnsupported,
     /// The project was moved or copied, and its environment still leads to the old place.
     EnvironmentMoved,
     /// A server answered 403.
@@ -129,6 +131,7 @@ impl ErrorCode {
             Self::DiskFull => "disk-full",
             Self::DoesNotRun => "does-not-run",
             Self::DownloadLimit => "download-limit",
+            Self::DriverUnsupported => "driver-unsupported",
             Self::EnvironmentMoved => "environment-moved",
             Self::Forbidden => "forbidden",
             Self::Git => "git",

@@ -5,10 +5,16 @@ use std::fmt;
 use crate::catalog::GpuTable;
 use crate::cuda::{Capability, Driver, Toolkit};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Glibc, Gpu, Platform, distinct_gpus};
+use crate::model::{Glibc, Gpu, Platform, UnsupportedGpu, distinct_gpus};
 
 /// The most devices that are taken from one source, which may be corrupt or hostile.
 pub(super) const MAX_DEVICES: usize = 256;
+
+/// Words in the names of GPUs that are not sold for data centres.
+const DESKTOP_WORDS: [&str; 14] = [
+    "geforce", "titan", "quadro", "gtx", "rtx", "nvs", "cmp", "gb10", "t400", "t500", "t550",
+    "t600", "t1000", "t1200",
+];
 
 /// A machine. `None` is what its source did not say.
 #[derive(Debug, Clone, Default)]
@@ -16,13 +22,18 @@ pub struct Machine {
     /// In the order of the PCI bus, hidden ones too.
     pub devices: Vec<Device>,
     pub driver: Option<Driver>,
-    /// The newest CUDA that the driver supports.
+    /// The forward compatibility library that programs load in place of the driver's own.
+    pub compat: Option<Driver>,
+    /// The newest CUDA that the driver supports, with the help of that library.
     pub cuda: Option<Toolkit>,
     pub platform: Option<Platform>,
     pub glibc: Option<Glibc>,
     /// The driver's library refuses to work with the loaded kernel module.
     pub driver_mismatch: bool,
     pub visibility_fault: Option<VisibilityFault>,
+    /// Where `CUDA_VISIBLE_DEVICES` may mean any of several unlike GPUs, all count as visible, and
+    /// these are the ones that it most likely means. It is empty where there is no doubt.
+    pub likely_visible: Vec<Gpu>,
 }
 
 impl Machine {
@@ -50,9 +61,32 @@ impl Machine {
             .hint("give the GPU's whole name or its capability: --gpu \"RTX 3090\", or --gpu 8.6"))
     }
 
-    /// The driver, or where only its CUDA level is known, the oldest branch with that level.
+    /// The driver that decides which builds run.
+    pub fn effective_driver(&self) -> Option<Driver> {
+        self.compat.or(self.driver)
+    }
+
+    /// That driver, or where only its CUDA level is known, the oldest branch with that level.
     pub fn oldest_driver(&self) -> Option<Driver> {
-        self.driver.or(self.cuda.map(Driver::for_level))
+        self.effective_driver().or(self.cuda.map(Driver::for_level))
+    }
+
+    /// Does a driver of this branch itself list such a GPU here? That outweighs NVIDIA's table.
+    pub fn is_seen_running(&self, gpu: Capability, driver: Driver) -> bool {
+        let mut driven = self.devices.iter().filter(|device| device.driven);
+        self.driver.is_some_and(|own| own.branch == driver.branch)
+            && driven.any(|device| device.capability == Some(gpu))
+    }
+
+    /// The visible GPUs that by NVIDIA's table the driver cannot run.
+    pub fn unsupported_gpus(&self) -> Vec<UnsupportedGpu> {
+        let check = |gpu| UnsupportedGpu::check(gpu, self.driver?);
+        self.gpus().into_iter().filter_map(check).collect()
+    }
+
+    pub(super) fn set_compat(&mut self, compat: Option<Driver>) {
+        self.compat = compat;
+        self.cuda = compat.map(Driver::level).or(self.cuda);
     }
 
     /// Sets the driver and its CUDA level.
@@ -81,6 +115,8 @@ pub struct Device {
     pub uuid: Option<String>,
     /// Whether `CUDA_VISIBLE_DEVICES` leaves it out.
     pub hidden: bool,
+    /// Whether the driver itself listed it, as it does only with a GPU that it runs.
+    pub driven: bool,
 }
 
 impl Device {
@@ -91,6 +127,23 @@ impl Device {
             capability: table.find(name).ok().map(|gpu| gpu.capability),
             ..Self::default()
         }
+    }
+
+    /// The same device, as one that the driver has listed.
+    pub(super) fn driven(self) -> Self {
+        Self {
+            driven: true,
+            ..self
+        }
+    }
+
+    /// Only such a GPU works with the forward compatibility library.
+    pub fn is_for_data_centres(&self) -> bool {
+        let Some(name) = self.name.as_deref().map(str::to_lowercase) else {
+            return false;
+        };
+        name.contains("server edition")
+            || !name.split(' ').any(|word| DESKTOP_WORDS.contains(&word))
     }
 
     /// The kind of GPU that it is, if its capability is known.
@@ -192,5 +245,21 @@ mod tests {
     #[test]
     fn a_hidden_gpu_need_not_be_known() {
         assert_eq!(with_unknown_gpu(true).known_gpus().unwrap(), []);
+    }
+
+    #[test]
+    fn a_gpus_name_tells_whether_it_is_for_data_centres() {
+        for (name, expected) in [
+            ("Tesla T4", true),
+            ("NVIDIA RTX PRO 6000 Blackwell Server Edition", true),
+            ("NVIDIA RTX A6000", false),
+            ("NVIDIA T1000 8GB", false),
+        ] {
+            let device = Device {
+                name: Some(name.into()),
+                ..Device::default()
+            };
+            assert_eq!(device.is_for_data_centres(), expected, "{name}");
+        }
     }
 }

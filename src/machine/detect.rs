@@ -6,9 +6,12 @@
 //! 3. `nvidia-smi` may be a wrapper that reaches a library which the loader does not.
 //! 4. The PCI bus needs no driver at all, and gives only a chip.
 
+mod compat;
+
 use super::description::{Device, Machine};
 use super::{nvml, pci, procfs, smi, system, visible};
 use crate::catalog::Catalog;
+use crate::cuda::UnsupportedDriver;
 use crate::error::Result;
 use crate::settings::variables;
 
@@ -40,8 +43,22 @@ pub fn detect(catalog: &Catalog) -> Result<Machine> {
 
     if let Some(list) = variables::cuda_visible_devices() {
         machine.visibility_fault = visible::apply(&list, &mut machine.devices);
+        if !variables::cuda_numbers_by_pci_bus() {
+            machine.likely_visible = visible::allow_for_cudas_order(&list, &mut machine.devices);
+        }
     }
+    if nvml_listed_devices && machine.devices.is_empty() {
+        machine.devices = ignored_by_driver(&machine, pci::devices(catalog)?);
+    }
+    machine.set_compat(compat::usable_library(&machine, nvml.cuda));
     Ok(machine)
+}
+
+/// A GPU that the driver cannot run is no other job's, and explains why NVML lists none.
+fn ignored_by_driver(machine: &Machine, mut on_bus: Vec<Device>) -> Vec<Device> {
+    let reason = |device: &Device| UnsupportedDriver::check(machine.driver?, device.capability?);
+    on_bus.retain(|device| reason(device).is_some());
+    on_bus
 }
 
 fn fill_from_smi(machine: &mut Machine, catalog: &Catalog) -> Result<()> {

@@ -70,6 +70,7 @@ fn devices(nvml: &Nvml) -> Option<Vec<Device>> {
                 name: device.name().ok(),
                 uuid: device.uuid().ok(),
                 hidden: false,
+                driven: true,
             });
         }
     }

@@ -16,8 +16,12 @@ use crate::process::{self, Finished, Stderr};
 use crate::settings::variables;
 
 /// How the probing jobs are run.
+#[derive(Default)]
 pub struct ProbeOptions {
     pub account: Option<String>,
+    pub qos: Option<String>,
+    /// Features that every probed node must have.
+    pub constraint: Option<String>,
     /// How long to wait for each job, its time in the queue included.
     pub limit: Duration,
 }
@@ -29,7 +33,7 @@ pub fn probe(types: &[GpuType], probe: &ProbeOptions) -> Result<Vec<Result<Machi
     let account = probe.account.clone().or_else(variables::slurm_account);
     let mut jobs = Vec::new();
     for kind in types {
-        let mut command = srun_command(kind, account.as_deref(), &program);
+        let mut command = srun_command(kind, account.as_deref(), probe, &program);
         jobs.push(process::spawn(&mut command, Stderr::Separate));
     }
     let answers = types.iter().zip(jobs).map(|(kind, job)| {
@@ -39,7 +43,12 @@ pub fn probe(types: &[GpuType], probe: &ProbeOptions) -> Result<Vec<Result<Machi
     Ok(answers.collect())
 }
 
-fn srun_command(kind: &GpuType, account: Option<&str>, program: &Path) -> Command {
+fn srun_command(
+    kind: &GpuType,
+    account: Option<&str>,
+    probe: &ProbeOptions,
+    program: &Path,
+) -> Command {
     let mut command = Command::new("srun");
     command.args([
         "--nodes=1",
@@ -57,14 +66,30 @@ fn srun_command(kind: &GpuType, account: Option<&str>, program: &Path) -> Comman
     if let Some(account) = account {
         command.arg(format!("--account={account}"));
     }
+    if let Some(qos) = &probe.qos {
+        command.arg(format!("--qos={qos}"));
+    }
+    if let Some(constraint) = both(kind.feature.as_deref(), probe.constraint.as_deref()) {
+        command.arg(format!("--constraint={constraint}"));
+    }
     command.arg(program).args(["detect", "--json"]);
     command.env_remove("CUDA_VISIBLE_DEVICES");
     command
 }
 
+/// Slurm reads a constraint from left to right, so the feature that must hold comes last.
+fn both(feature: Option<&str>, constraint: Option<&str>) -> Option<String> {
+    match (feature, constraint) {
+        (Some(feature), Some(constraint)) if feature != constraint => {
+            Some(format!("{constraint}&{feature}"))
+        }
+        _ => feature.or(constraint).map(str::to_owned),
+    }
+}
+
 fn read_answer(kind: &GpuType, output: &Finished, timeout: Duration) -> Result<Machine> {
     let failure = |what: &str| {
-        let message = format!("the probe of {} {what}", kind.label());
+        let message = format!("the probe of {} {what}", kind.label);
         Error::system(ErrorCode::ProbeFailed, message)
     };
     if output.status.is_none() {
@@ -76,7 +101,7 @@ fn read_answer(kind: &GpuType, output: &Finished, timeout: Duration) -> Result<M
     }
     let Some(machine) = parse_machine(&output.stdout) else {
         return Err(failure(&format!("failed: {}", output.last_lines(2))).hint(
-            "give --account and --partition as for any job, \
+            "give --account, --partition and --qos as for any job, \
              and keep gpuenv on a file system that the nodes share",
         ));
     };
@@ -91,6 +116,8 @@ fn read_answer(kind: &GpuType, output: &Finished, timeout: Duration) -> Result<M
 #[derive(Deserialize)]
 struct DetectOutput {
     driver: Option<Driver>,
+    #[serde(rename = "compat-driver")]
+    compat: Option<Driver>,
     glibc: Option<Glibc>,
     platform: Option<Platform>,
     gpus: Vec<DetectedGpu>,
@@ -119,6 +146,7 @@ fn parse_machine(stdout: &str) -> Option<Machine> {
         ..Machine::default()
     };
     machine.set_driver(detected.driver, None);
+    machine.set_compat(detected.compat);
     Some(machine)
 }
 
@@ -136,10 +164,17 @@ mod tests {
     #[test]
     fn the_job_asks_for_one_gpu_of_the_type_in_its_first_partition() {
         let kind = GpuType {
+            label: "a100".into(),
             name: Some("a100".into()),
+            feature: None,
             partitions: vec!["main".into(), "long".into()],
         };
-        let command = srun_command(&kind, Some("lab"), Path::new("gpuenv"));
+        let command = srun_command(
+            &kind,
+            Some("lab"),
+            &ProbeOptions::default(),
+            Path::new("gpuenv"),
+        );
         let arguments: Vec<_> = command.get_args().collect();
         let expected = [
             "--gres=gpu:a100:1",

@@ -1,6 +1,9 @@
 //! Which devices `CUDA_VISIBLE_DEVICES` leaves visible.
 
+use std::cmp::Reverse;
+
 use super::description::{Device, VisibilityFault};
+use crate::model::{Gpu, distinct_gpus};
 
 /// Ampere is the first generation whose GPUs can be split into MIG instances.
 const FIRST_MIG_MAJOR: u8 = 8;
@@ -31,6 +34,33 @@ pub fn apply(list: &str, devices: &mut [Device]) -> Option<VisibilityFault> {
         device.hidden = !visible.contains(&number);
     }
     fault
+}
+
+/// By default CUDA numbers the GPU that it takes for the fastest first, in an order that cannot be
+/// asked for without starting it. So among unlike GPUs a number may mean any, and none is hidden.
+///
+/// Returns the GPUs that the numbers mean if the newest come first, or none if there is no doubt.
+pub fn allow_for_cudas_order(list: &str, devices: &mut [Device]) -> Vec<Gpu> {
+    let is_by_number = leading_number(list.trim()).is_some();
+    let first = devices.first().map(|device| device.capability);
+    let differ = devices
+        .iter()
+        .any(|device| Some(device.capability) != first);
+    let hidden = devices.iter().filter(|device| device.hidden).count();
+    if !is_by_number || !differ || hidden == 0 || hidden == devices.len() {
+        return Vec::new();
+    }
+    let mut newest_first: Vec<_> = devices.iter().collect();
+    newest_first.sort_by_key(|device| Reverse(device.capability));
+    let meant = devices
+        .iter()
+        .zip(newest_first)
+        .filter(|(number, _)| !number.hidden);
+    let likely = distinct_gpus(meant.filter_map(|(_, device)| device.gpu()));
+    for device in devices {
+        device.hidden = false;
+    }
+    likely
 }
 
 /// The numbers of the devices that an entry may mean. What is unknown of a device matches anything.
@@ -135,5 +165,30 @@ mod tests {
     #[test]
     fn a_mig_instance_without_a_parent_shows_all_that_may_be_split() {
         assert_eq!(outcome("MIG-1234"), (vec![0, 1, 2], None));
+    }
+
+    /// How many GPUs of these capabilities `list` hides, and the likeliest that it means.
+    fn in_cudas_order(list: &str, capabilities: [&str; 2]) -> (usize, Vec<String>) {
+        let mut devices =
+            capabilities.map(|text| Device::from(Gpu::unnamed(text.parse().unwrap())));
+        apply(list, &mut devices);
+        let likely = allow_for_cudas_order(list, &mut devices);
+        let hidden = devices.iter().filter(|device| device.hidden).count();
+        (hidden, likely.into_iter().map(|gpu| gpu.name).collect())
+    }
+
+    #[test]
+    fn among_unlike_gpus_a_number_hides_none_and_0_is_likely_the_newest() {
+        assert_eq!(
+            in_cudas_order("0", ["6.1", "12.0"]),
+            (0, vec!["12.0".into()])
+        );
+    }
+
+    #[test]
+    fn there_is_no_doubt_among_like_gpus_or_when_all_or_none_are_named() {
+        assert_eq!(in_cudas_order("0", ["8.0", "8.0"]), (1, vec![]));
+        assert_eq!(in_cudas_order("1,0", ["6.1", "12.0"]), (0, vec![]));
+        assert_eq!(in_cudas_order("2", ["6.1", "12.0"]), (2, vec![]));
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Glibc, Platform};
-use crate::cuda::{Capability, Driver};
+use crate::cuda::{Capability, Driver, UnsupportedDriver};
 use crate::text;
 
 /// A model of GPU. Its serde keys are a wire form.
@@ -44,6 +44,40 @@ pub fn distinct_gpus(gpus: impl IntoIterator<Item = Gpu>) -> Vec<Gpu> {
     gpus
 }
 
+/// A GPU, and a driver that cannot run it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UnsupportedGpu {
+    pub gpu: Gpu,
+    pub driver: Driver,
+    pub reason: UnsupportedDriver,
+}
+
+impl UnsupportedGpu {
+    pub fn check(gpu: Gpu, driver: Driver) -> Option<Self> {
+        let reason = UnsupportedDriver::check(driver, gpu.capability)?;
+        Some(Self {
+            gpu,
+            driver,
+            reason,
+        })
+    }
+}
+
+impl fmt::Display for UnsupportedGpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let age = match self.reason {
+            UnsupportedDriver::TooOld { .. } => "old",
+            UnsupportedDriver::TooNew { .. } => "new",
+        };
+        let remedy = self.reason.remedy();
+        write!(
+            f,
+            "driver {} is too {age} for {}, which needs {remedy}",
+            self.driver, self.gpu
+        )
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hardware {
     /// With none, CPU builds are chosen.
@@ -61,6 +95,12 @@ impl Hardware {
 
     pub fn capabilities(&self) -> impl Iterator<Item = Capability> + '_ {
         self.gpus.iter().map(|gpu| gpu.capability)
+    }
+
+    /// The GPUs that the driver cannot run.
+    pub fn unsupported_gpus(&self) -> Vec<UnsupportedGpu> {
+        let check = |gpu: &Gpu| UnsupportedGpu::check(gpu.clone(), self.driver?);
+        self.gpus.iter().filter_map(check).collect()
     }
 }
 

@@ -77,7 +77,7 @@ pub use facts::{Facts, Library, Provenance};
 pub use family::{Family, FamilyMember};
 pub use file::File;
 pub use glibc::Glibc;
-pub use hardware::{Gpu, Hardware, distinct_gpus};
+pub use hardware::{Gpu, Hardware, UnsupportedGpu, distinct_gpus};
 pub use ignored_warning::IgnoredWarning;
 pub use incompatible::IncompatibleBuild;
 pub use index_name::IndexName;

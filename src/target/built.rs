@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::context::Context;
 use crate::env::{PackageIdentity, PreparedPackage};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Glibc, Hardware, IncompatibleBuild, PackageName};
+use crate::model::{Glibc, Hardware, IncompatibleBuild, PackageName, UnsupportedGpu};
 use crate::project::{LockedTarget, Manifest};
 use crate::text::Number;
 use crate::wheel::Binary;
@@ -43,9 +43,15 @@ impl fmt::Display for UnsuitedBuild {
 /// This machine, with the GPUs that can be used.
 pub fn this_machine(context: &Context) -> Result<Hardware> {
     let machine = context.machine()?;
+    let mut gpus = machine.known_gpus()?;
+    for UnsupportedGpu { gpu, driver, .. } in machine.unsupported_gpus() {
+        if !machine.is_seen_running(gpu.capability, driver) {
+            gpus.retain(|other| *other != gpu);
+        }
+    }
     Ok(Hardware {
-        gpus: machine.known_gpus()?,
-        driver: machine.driver,
+        gpus,
+        driver: machine.effective_driver(),
         platform: machine::platform(),
         glibc: machine.glibc.unwrap_or(Glibc::DEFAULT),
     })

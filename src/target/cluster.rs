@@ -21,14 +21,15 @@ pub struct ClusterNode {
 pub fn cluster_nodes(
     context: &Context,
     partition: Option<&str>,
+    constraint: Option<&str>,
     probe: Option<&ProbeOptions>,
     flags: &TargetFlags,
 ) -> Result<Vec<ClusterNode>> {
-    let types = machine::list_types(partition)?;
     let table = context.catalog()?.gpus()?;
+    let types = machine::list_types(partition, constraint, table)?;
     let machines = match probe {
         Some(probe) => {
-            let labels = text::list(types.iter().map(GpuType::label));
+            let labels = text::list(types.iter().map(|kind| &kind.label));
             let note = format!("Asking one node of each type through srun: {labels}");
             context.progress.note(&note);
             machine::probe(&types, probe)?
@@ -53,9 +54,9 @@ pub fn cluster_nodes(
     Ok(nodes)
 }
 
-/// The machine that a type's name, such as `a100`, tells of.
+/// The machine that a type's feature or name, such as `a100`, tells of.
 fn look_up(kind: &GpuType, table: &GpuTable) -> Result<Machine> {
-    let found = match &kind.name {
+    let found = match kind.feature.as_ref().or(kind.name.as_ref()) {
         Some(name) => table.find(name),
         None => {
             let partitions = text::list(&kind.partitions);

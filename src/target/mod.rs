@@ -9,6 +9,7 @@
 mod built;
 mod change;
 mod cluster;
+mod driver;
 mod flags;
 mod overlay;
 mod report;
@@ -21,10 +22,11 @@ mod warnings;
 
 pub use built::{BuiltCode, this_machine};
 pub use cluster::{ClusterNode, cluster_nodes};
+pub use driver::{check_driver, driver_warnings};
 pub use flags::TargetFlags;
 pub use overlay::{FlagOverlay, MachineSource};
 pub use report::{ReportPurpose, read_report};
 pub use save::save_targets;
 pub use select::{installed_obstacle, select, select_installed, select_only_or_suitable};
 pub use spec::{LocalTarget, TargetSpec, target_specs};
-pub use warnings::detection_warnings;
+pub use warnings::{detection_warnings, device_order_warning, explain_device_order};

@@ -6,6 +6,7 @@
 
 use super::flags::TargetFlags;
 use crate::context::Context;
+use crate::cuda::Driver;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine::{self, Device, Machine};
 use crate::model::{Glibc, Gpu, Hardware, distinct_gpus};
@@ -45,9 +46,16 @@ impl<'a> FlagOverlay<'a> {
 
     fn apply(&self, mut machine: Machine) -> Machine {
         if let Some(gpus) = &self.gpus {
-            machine.devices = gpus.iter().cloned().map(Device::from).collect();
+            machine = with_devices(machine, gpus);
         }
         if let Some(driver) = self.flags.driver {
+            if machine.driver.is_none_or(|own| own.branch != driver.branch) {
+                machine
+                    .devices
+                    .iter_mut()
+                    .for_each(|device| device.driven = false);
+            }
+            machine.compat = None;
             machine.driver = Some(driver);
             machine.cuda = Some(driver.level());
         }
@@ -151,10 +159,27 @@ pub(super) struct LocalHardware {
     pub gpus_known: bool,
 }
 
+/// What was seen of the machine's own GPUs holds only for named ones of the same capability.
+fn with_devices(mut machine: Machine, gpus: &[Gpu]) -> Machine {
+    let device = |gpu: &Gpu| Device {
+        driven: machine
+            .driver
+            .is_some_and(|driver| machine.is_seen_running(gpu.capability, driver)),
+        ..gpu.clone().into()
+    };
+    machine.devices = gpus.iter().map(device).collect();
+    machine.likely_visible.clear();
+    let keeps_compat = machine.devices.iter().all(|device| device.driven);
+    if !keeps_compat && machine.compat.take().is_some() {
+        machine.cuda = machine.driver.map(Driver::level);
+    }
+    machine
+}
+
 fn hardware_of(machine: &Machine) -> Hardware {
     Hardware {
         gpus: machine.gpus(),
-        driver: machine.driver,
+        driver: machine.effective_driver(),
         platform: machine.platform.unwrap_or_else(machine::platform),
         glibc: machine.glibc.unwrap_or(Glibc::DEFAULT),
     }

@@ -63,7 +63,15 @@ fn choose<'l>(
     {
         return Ok(only);
     }
-    best_for(context, &targets, &this_machine(context)?, installed)
+    let mut here = this_machine(context)?;
+    let machine = context.machine()?;
+    let best = best_for(context, &targets, &here, installed);
+    if best.is_ok() || machine.likely_visible.is_empty() {
+        return best;
+    }
+    // A GPU that CUDA most likely hides is a reason to warn, and not to refuse.
+    here.gpus.clone_from(&machine.likely_visible);
+    best_for(context, &targets, &here, installed).or(best)
 }
 
 fn best_for<'l>(

@@ -1,9 +1,12 @@
 //! Warnings about a machine that is about to become a target: what is unknown of it, or wrong.
 
+use super::flags::TargetFlags;
+use super::spec::TargetSpec;
 use crate::context::Context;
+use crate::error::Result;
 use crate::machine::{Device, Machine};
 use crate::model::{Warning, WarningCode};
-use crate::settings::variables;
+use crate::project::Manifest;
 
 /// What a machine's description leaves open, and how to supply it.
 pub fn detection_warnings(context: &Context, machine: &Machine) -> Vec<Warning> {
@@ -27,14 +30,39 @@ pub fn detection_warnings(context: &Context, machine: &Machine) -> Vec<Warning> 
         let message = format!("CUDA_VISIBLE_DEVICES: {fault}");
         warnings.push(Warning::new(WarningCode::DeviceHidden, message));
     }
-    if hides_some_of_unlike_gpus(machine) && selects_by_cudas_own_numbers() {
+    warnings.extend(device_order_warning(machine));
+    for unsupported in machine.unsupported_gpus() {
         warnings.push(Warning::new(
-            WarningCode::DeviceOrder,
-            "the GPUs differ, and CUDA numbers the fastest first; \
-             gpuenv's numbers hold with CUDA_DEVICE_ORDER=PCI_BUS_ID",
+            WarningCode::DriverUnsupported,
+            unsupported.to_string(),
         ));
     }
     warnings
+}
+
+/// Says why GPUs that `CUDA_VISIBLE_DEVICES` seems to hide are counted.
+pub fn device_order_warning(machine: &Machine) -> Option<Warning> {
+    let message = "the GPUs differ, and CUDA numbers the fastest first, so CUDA_VISIBLE_DEVICES \
+        may mean any of them and all count; to choose, give a UUID or set CUDA_DEVICE_ORDER=PCI_BUS_ID";
+    let is_in_doubt = !machine.likely_visible.is_empty();
+    is_in_doubt.then(|| Warning::new(WarningCode::DeviceOrder, message))
+}
+
+/// Gives that reason before this machine is solved for, since no build may serve all its GPUs.
+pub fn explain_device_order(
+    context: &Context,
+    manifest: &Manifest,
+    spec: &TargetSpec,
+    flags: &TargetFlags,
+) -> Result<()> {
+    let is_detected = manifest.declared(spec.name.as_str()).is_none() && flags.gpus.is_empty();
+    if is_detected
+        && spec.hardware.gpus.len() > 1
+        && let Some(warning) = device_order_warning(context.machine()?)
+    {
+        context.progress.note(&format!("Note: {}", warning.message));
+    }
+    Ok(())
 }
 
 fn unknown_gpu(context: &Context, device: &Device) -> Warning {
@@ -50,19 +78,4 @@ fn lookup_failure(context: &Context, device: &Device) -> Option<String> {
     let name = device.name.as_deref()?;
     let table = context.catalog().ok()?.gpus().ok()?;
     Some(table.find(name).err()?.message)
-}
-
-fn hides_some_of_unlike_gpus(machine: &Machine) -> bool {
-    let devices = &machine.devices;
-    let differ = devices
-        .windows(2)
-        .any(|pair| pair[0].capability != pair[1].capability);
-    differ && devices.iter().any(|device| device.hidden)
-}
-
-/// Does `CUDA_VISIBLE_DEVICES` hold numbers that CUDA may count otherwise than `nvidia-smi`?
-fn selects_by_cudas_own_numbers() -> bool {
-    let by_number = variables::cuda_visible_devices()
-        .is_some_and(|list| list.starts_with(|c: char| c.is_ascii_digit()));
-    by_number && !variables::cuda_numbers_by_pci_bus()
 }

@@ -25,6 +25,12 @@ pub struct DetectArgs {
     /// The account for the probe's jobs
     #[arg(long, short = 'A', requires = "slurm")]
     account: Option<String>,
+    /// The quality of service for the probe's jobs
+    #[arg(long, requires = "slurm")]
+    qos: Option<String>,
+    /// Only nodes with these features, as for srun
+    #[arg(long, value_name = "FEATURES", requires = "slurm")]
+    constraint: Option<String>,
     /// Only this partition
     #[arg(long, short, requires = "slurm")]
     partition: Option<String>,
@@ -53,10 +59,13 @@ impl From<DetectArgs> for SlurmOptions {
     fn from(args: DetectArgs) -> Self {
         let probe = ProbeOptions {
             account: args.account,
+            qos: args.qos,
+            constraint: args.constraint.clone(),
             limit: Duration::from_secs(args.timeout),
         };
         Self {
             partition: args.partition,
+            constraint: args.constraint,
             probe: args.probe.then_some(probe),
             flags: args.machine.into(),
             save: args.save.map(|name| SaveOptions { name }),

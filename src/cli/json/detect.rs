@@ -13,6 +13,9 @@ use crate::target::ClusterNode;
 #[derive(Default, Serialize)]
 pub struct Machine {
     driver: Option<Driver>,
+    /// The forward compatibility library, where one is in use.
+    #[serde(rename = "compat-driver", skip_serializing_if = "Option::is_none")]
+    compat: Option<Driver>,
     cuda: Option<Toolkit>,
     gpus: Vec<Gpu>,
     /// Those that `CUDA_VISIBLE_DEVICES` hides.
@@ -25,6 +28,7 @@ impl Machine {
     pub fn new(machine: &machine::Machine) -> Self {
         let mut object = Self {
             driver: machine.driver,
+            compat: machine.compat,
             cuda: machine.cuda,
             platform: machine.platform,
             glibc: machine.glibc,
@@ -102,9 +106,12 @@ impl<'a> Cluster<'a> {
 
 #[derive(Serialize)]
 struct GpuType<'a> {
-    name: String,
+    name: &'a str,
     /// Slurm's name for it.
     r#type: Option<&'a str>,
+    /// The node feature that tells it from others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    constraint: Option<&'a str>,
     partitions: &'a [String],
     probed: bool,
     #[serde(flatten)]
@@ -114,8 +121,9 @@ struct GpuType<'a> {
 impl<'a> GpuType<'a> {
     fn new(node: &'a ClusterNode) -> Self {
         Self {
-            name: node.kind.label(),
+            name: &node.kind.label,
             r#type: node.kind.name.as_deref(),
+            constraint: node.kind.feature.as_deref(),
             partitions: &node.kind.partitions,
             probed: node.probed && node.machine.is_ok(),
             machine: node.machine.as_ref().map(Machine::new).unwrap_or_default(),

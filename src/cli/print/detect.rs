@@ -9,6 +9,7 @@ use crate::cli::output::Output;
 use crate::cli::styled::{BOLD, DIM, Line, table};
 use crate::commands::detect::{DetectOptions, Detection, SavedTargets};
 use crate::commands::detect_slurm::SlurmOutcome;
+use crate::machine::Machine;
 use crate::target::ClusterNode;
 use crate::text;
 
@@ -39,9 +40,9 @@ pub fn cluster(output: Output, nodes: &[ClusterNode]) {
     for node in nodes {
         let machine = node.machine.as_ref().ok();
         rows.push(vec![
-            Line::new(BOLD, node.kind.label()),
+            Line::new(BOLD, &node.kind.label),
             or_unknown(machine.map(|machine| text::list(machine.gpus()))).into(),
-            or_unknown(machine.and_then(|machine| machine.driver)).into(),
+            or_unknown(machine.and_then(Machine::effective_driver)).into(),
             or_unknown(machine.and_then(|machine| machine.glibc)).into(),
             node.kind.partitions.join(", ").into(),
         ]);

@@ -33,6 +33,9 @@ pub fn rows(machine: &Machine, source: MachineOrigin) -> Vec<Vec<Line>> {
         Some(driver) => driver.to_string(),
         None => absent.to_owned(),
     };
+    if let Some(compat) = machine.compat {
+        driver += &format!(", with the forward compatibility library {compat}");
+    }
     if let Some(cuda) = machine.cuda {
         driver += &format!(" (CUDA {cuda})");
     }

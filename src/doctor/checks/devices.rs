@@ -1,8 +1,10 @@
-//! Is there a driver, and can a GPU be seen?
+//! Is there a driver that suits the GPU, and can a GPU be seen?
 
+use super::driver_library::installed_version;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity, needs_administrator};
 use crate::machine::Device;
+use crate::model::UnsupportedGpu;
 
 const NO_GPU_FIX: &str = "to judge for another machine, name it: \
     gpuenv doctor --gpu \"RTX 3090\" --driver 570\n\
@@ -13,10 +15,36 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     if !context.uses_cuda() {
         return Vec::new();
     }
-    let finding = slurm_job_without_gpu(context)
+    let finding = unsupported_driver(context)
+        .or_else(|| slurm_job_without_gpu(context))
         .or_else(|| hidden_by_variable(context))
         .or_else(|| missing_driver_or_gpu(context));
     finding.into_iter().collect()
+}
+
+fn unsupported_driver(context: &CheckContext) -> Option<Finding> {
+    let machine = context.machine;
+    let gpus = machine.gpus();
+    let driver = match machine.driver {
+        Some(driver) => driver,
+        // A kernel module that finds no GPU to run unloads itself, and leaves only its library.
+        None if context.is_this_machine && !gpus.is_empty() => installed_version(context)?,
+        None => return None,
+    };
+    let all = gpus
+        .into_iter()
+        .filter_map(|gpu| UnsupportedGpu::check(gpu, driver));
+    let is_seen_running =
+        |one: &UnsupportedGpu| machine.is_seen_running(one.gpu.capability, driver);
+    let unsupported = all.min_by_key(is_seen_running)?;
+    let code = FindingCode::DriverUnsupported;
+    if is_seen_running(&unsupported) {
+        let message = format!("{unsupported} by NVIDIA's table, although this driver lists it");
+        let fix = "nothing, if `gpuenv doctor --run` starts a kernel on that machine";
+        return Some(Finding::warning(code, message).with_fix(fix));
+    }
+    let request = format!("On this machine {unsupported}. Could you install such a driver?");
+    Some(Finding::error(code, unsupported.to_string()).with_fix(needs_administrator(&request)))
 }
 
 fn slurm_job_without_gpu(context: &CheckContext) -> Option<Finding> {

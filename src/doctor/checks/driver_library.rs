@@ -8,10 +8,8 @@ use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, needs_administrator};
 use crate::doctor::loader::Loader;
 use crate::machine::{Machine, kernel_module};
+use crate::model::UnsupportedGpu;
 use crate::text::shell_quote;
-
-/// Parts of the names of GPUs that are not sold for data centres.
-const DESKTOP_BRANDS: [&str; 5] = ["geforce", "titan", "quadro", "gtx", "rtx"];
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
     if !context.uses_cuda() {
@@ -25,7 +23,18 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     finding.into_iter().collect()
 }
 
+/// The version of the driver's library that programs would load.
+pub(super) fn installed_version(context: &CheckContext) -> Option<Driver> {
+    let library = DriverLibrary::find(&Loader::new(&context.variables.library_path, None))?;
+    library
+        .version
+        .filter(|_| !library.is_forward_compatibility())
+}
+
 fn check_this_machine(context: &CheckContext) -> Option<Finding> {
+    if context.machine.compat.is_some() {
+        return None;
+    }
     let loader = Loader::new(&context.variables.library_path, None);
     let module = kernel_module().or(context.machine.driver);
     if let Some(module) = module
@@ -89,7 +98,7 @@ fn stub_shadows_driver(loader: &Loader, stub: &DriverLibrary) -> Finding {
         .with_fix(drop_from_library_path(loader, stub))
 }
 
-/// Forward compatibility works only on data-centre GPUs, and only over an older module.
+/// Forward compatibility works only on data-centre GPUs that it knows, and only over an older module.
 fn unusable_compatibility(
     machine: &Machine,
     loader: &Loader,
@@ -97,13 +106,17 @@ fn unusable_compatibility(
     version: Driver,
     module: Driver,
 ) -> Option<Finding> {
-    let mut names = machine
+    let mut desktops = machine
         .visible()
-        .filter_map(|device| device.name.as_deref());
-    let reason = match names.find(|name| is_desktop_gpu(name)) {
-        Some(name) => format!("it does not work on a {name} (error 804)"),
-        None if version < module => "it works only over an older one (error 803)".to_owned(),
-        None => return None,
+        .filter(|device| !device.is_for_data_centres());
+    let mut gpus = machine.gpus().into_iter();
+    let reason = if let Some(name) = desktops.find_map(|device| device.name.as_deref()) {
+        format!("it does not work on a {name} (error 804)")
+    } else if version < module {
+        "it works only over an older one (error 803)".to_owned()
+    } else {
+        gpus.find_map(|gpu| UnsupportedGpu::check(gpu, version))?
+            .to_string()
     };
     let message = format!(
         "{} is the forward compatibility library {version}, the kernel module is {module}, \
@@ -117,11 +130,6 @@ fn unusable_compatibility(
         format!("in the container: rm -r {folder} && ldconfig")
     };
     Some(Finding::error(FindingCode::DriverLibraryMismatch, message).with_fix(fix))
-}
-
-fn is_desktop_gpu(name: &str) -> bool {
-    let name = name.to_lowercase();
-    DESKTOP_BRANDS.iter().any(|brand| name.contains(brand))
 }
 
 /// The mismatch that NVML or a pasted report told of, if any.
@@ -188,6 +196,15 @@ mod tests {
     fn forward_compatibility_fails_over_a_newer_module() {
         let finding = with_compat_535("A100", "570.86.15").unwrap();
         assert_eq!(finding.fix, "export LD_LIBRARY_PATH=/opt");
+    }
+
+    #[test]
+    fn forward_compatibility_does_not_bring_back_a_dropped_gpu() {
+        let finding = with_compat_535("Tesla K80", "470.82.01").unwrap();
+        assert!(
+            finding.message.ends_with("driver 470 or earlier"),
+            "{finding:?}"
+        );
     }
 
     fn reported(mut case: Case) -> String {

@@ -15,6 +15,33 @@ struct Columns {
     has_capability: bool,
 }
 
+/// Where the names stand, so that a row is not lost for a name that nothing here recognises.
+#[derive(Clone, Copy)]
+struct NameColumn {
+    index: usize,
+    width: usize,
+}
+
+impl NameColumn {
+    fn of(name: &str, row: &[&str]) -> Option<Self> {
+        let index = row.iter().position(|field| *field == name)?;
+        Some(Self {
+            index,
+            width: row.len(),
+        })
+    }
+
+    /// Prose may have as many commas, so another field must be one of `nvidia-smi`'s values.
+    fn name_in<'t>(self, row: &[&'t str]) -> Option<&'t str> {
+        let name = *row.get(self.index)?;
+        let value = regex!(r"^(?:[\d.:A-F]*\d(?: MiB| W| %)?|GPU-\S+)$");
+        let is_row = row.len() == self.width && row.iter().any(|field| value.is_match(field));
+        let is_name =
+            name.starts_with(char::is_alphabetic) && name.len() < MAX_UNBRANDED_NAME_BYTES;
+        (is_row && is_name).then_some(name)
+    }
+}
+
 pub fn driver(text: &str) -> Option<Driver> {
     let has_driver_column = text.to_lowercase().contains("driver_version");
     rows(text)
@@ -26,19 +53,45 @@ pub fn driver(text: &str) -> Option<Driver> {
 
 pub fn devices(text: &str, table: &GpuTable) -> Vec<Device> {
     let lowercase = text.to_lowercase();
-    let mut fields = lowercase.lines().flat_map(|line| line.split(','));
+    let header = lowercase.lines().find_map(|line| {
+        let row: Vec<_> = line.split(',').map(str::trim).collect();
+        NameColumn::of("name", &row)
+    });
     let columns = Columns {
-        has_name: fields.any(|field| field.trim() == "name"),
+        has_name: header.is_some(),
         has_capability: lowercase.contains("compute_cap"),
     };
-    let in_rows = rows(text).filter_map(|row| device_in_row(&row, &columns, table));
-    // When `name` is the only column, there is no comma.
-    let alone = text
-        .lines()
-        .filter(|line| columns.has_name && !line.contains(',') && looks_like_gpu_name(line))
-        .map(|line| Device::named(line, table))
-        .filter(|device| device.capability.is_some());
-    in_rows.chain(alone).take(MAX_DEVICES).collect()
+    let of_known_row =
+        || rows(text).find_map(|row| NameColumn::of(name_in_row(&row, &columns, table)?, &row));
+    let name_column = header.or_else(of_known_row);
+    let in_rows = rows(text).filter_map(|row| {
+        let name = name_in_row(&row, &columns, table).or_else(|| name_column?.name_in(&row))?;
+        Some(device_in_row(name, &row, &columns, table))
+    });
+    let alone = names_alone(text, &columns, table);
+    in_rows
+        .chain(alone)
+        .map(Device::driven)
+        .take(MAX_DEVICES)
+        .collect()
+}
+
+/// When `name` is the only column, there is no comma. A name that the catalog lacks could be prose,
+/// so it counts only in the unbroken list under the header.
+fn names_alone(text: &str, columns: &Columns, table: &GpuTable) -> Vec<Device> {
+    let mut devices = Vec::new();
+    let mut is_in_list = false;
+    for line in text.lines().filter(|_| columns.has_name) {
+        let is_name = !line.contains(',') && looks_like_gpu_name(line);
+        if is_name {
+            let device = Device::named(line, table);
+            if is_in_list || device.capability.is_some() {
+                devices.push(device);
+            }
+        }
+        is_in_list = line.trim().eq_ignore_ascii_case("name") || (is_in_list && is_name);
+    }
+    devices
 }
 
 /// The lines that are rows, and not prose with commas in it. One field may be anything.
@@ -58,8 +111,8 @@ fn is_value(field: &str) -> bool {
     value.is_match(field) || looks_like_gpu_name(field)
 }
 
-fn device_in_row(row: &[&str], columns: &Columns, table: &GpuTable) -> Option<Device> {
-    let mut device = Device::named(name_in_row(row, columns, table)?, table);
+fn device_in_row(name: &str, row: &[&str], columns: &Columns, table: &GpuTable) -> Device {
+    let mut device = Device::named(name, table);
     let stated: Option<Capability> = row
         .iter()
         .filter(|field| regex!(r"^\d{1,2}\.\d$").is_match(field))
@@ -70,7 +123,7 @@ fn device_in_row(row: &[&str], columns: &Columns, table: &GpuTable) -> Option<De
     } else {
         device.capability.or(stated)
     };
-    Some(device)
+    device
 }
 
 /// Without a header, something else must show that the row is from `nvidia-smi`: any number for a

@@ -16,7 +16,7 @@ pub fn devices(text: &str, table: &GpuTable) -> Vec<Device> {
         let next = headings.get(index + 1);
         let end = next.map_or(text.len(), |next| next.get_match().start());
         let section = &text[heading.get_match().end()..end];
-        let mut device = Device::named(&heading[2], table);
+        let mut device = Device::named(&heading[2], table).driven();
         device.capability = stated_capability(section).or(device.capability);
         NumberedDevice {
             number: heading[1].to_owned(),

@@ -42,7 +42,7 @@ pub fn table_devices(text: &str, table: &GpuTable) -> Vec<Device> {
         .filter(|row| !row[2].to_uppercase().starts_with("N/A"))
         .map(|row| NumberedDevice {
             number: row[1].to_owned(),
-            device: Device::named(&row[2], table),
+            device: Device::named(&row[2], table).driven(),
         });
     each_once(found)
 }
@@ -77,6 +77,6 @@ fn device_at_start(text: &str, ends: &[&str], table: &GpuTable) -> Option<Device
     let line = start.lines().next().unwrap_or_default();
     let end = ends.iter().filter_map(|end| line.find(end)).min();
     let name = line[..end.unwrap_or(line.len())].trim();
-    let device = Device::named(name, table);
+    let device = Device::named(name, table).driven();
     (device.capability.is_some() || looks_like_gpu_name(name)).then_some(device)
 }

@@ -8,7 +8,7 @@ use crate::project::{Lock, LockedTarget, Manifest, TargetName};
 use crate::resolver::options::ResolveOptions;
 use crate::resolver::solve_loop::Resolver;
 use crate::resolver::target::{SolveReason, TargetResolver, earlier_entry};
-use crate::target::TargetSpec;
+use crate::target::{TargetSpec, check_driver, explain_device_order};
 
 pub struct StaleTargets<'a> {
     pub(super) manifest: &'a Manifest,
@@ -54,6 +54,8 @@ impl StaleTargets<'_> {
     ) -> Result<()> {
         resolver.scanner.renew_budget();
         let old = self.unsolved.old.as_ref();
+        check_driver(resolver.context, self.manifest, spec, old)?;
+        explain_device_order(resolver.context, self.manifest, spec, &self.options.flags)?;
         let is_damaged = old.is_some_and(|old| old.damage().is_some());
         let reason = if is_damaged || self.findings.has_flaw_in(&spec.name) {
             SolveReason::Mend

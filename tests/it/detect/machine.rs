@@ -62,7 +62,7 @@ fn nvml_gives_every_gpu_even_an_unknown_one() {
 #[test]
 fn cuda_visible_devices_narrows_the_gpus() {
     let mut project = Project::new(&Server::new(), "");
-    project.on(TWO_GPUS);
+    project.on(TWO_GPUS).set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     for (list, gpus) in [
         ("1", " 13.1"),
         ("GPU-1000", " 3.5"),
@@ -127,4 +127,19 @@ fn saving_a_machine_keeps_its_warnings_in_the_json() {
     project.on(TWO_GPUS).set("CUDA_VISIBLE_DEVICES", "0");
     let saved = project.run("detect --save box --json").ok();
     assert_eq!(saved.each("warnings", "code"), "device-order");
+}
+
+#[test]
+fn laptop_gpus_and_slurms_glued_names_are_known() {
+    let project = Project::new(&Server::new(), "");
+    for (name, capability) in [
+        ("GeForce 940MX", "5.0"),
+        ("MX130", "5.0"),
+        ("Quadro M1200", "5.0"),
+        ("a10080gb", "8.0"),
+        ("NVIDIA RTX 4000 SFF Ada Generation", "8.9"),
+    ] {
+        let ran = project.run(&format!("detect --json --gpu '{name}'")).ok();
+        assert_eq!(ran.each("gpus", "capability"), capability, "{name}");
+    }
 }

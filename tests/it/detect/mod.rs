@@ -1,7 +1,11 @@
 //! `detect`: this machine, and machines described in pasted text.
 
+mod check_gpu;
+mod drivers;
 mod machine;
+mod mixed_gpus;
 mod reports;
+mod triton;
 
 use crate::support::Ran;
 

@@ -190,3 +190,16 @@ fn control_characters_in_a_report_never_reach_the_terminal() {
         .never_says("\u{1b}")
         .never_says("\u{9b}");
 }
+
+#[test]
+fn a_csv_row_whose_gpu_is_unknown_is_kept_and_warned_of() {
+    for text in [
+        "name, driver_version\nTesla T4, 570.86.15\nZ900-SXM9, 570.86.15\n",
+        "0, Tesla T4, 15360 MiB\n1, Graphics Device, 81920 MiB\n",
+        "name\nTesla T4\nNVIDIA Z900\n\nNVIDIA support sent me here\n",
+    ] {
+        let ran = pasted(text).ok();
+        assert_eq!(ran.each("gpus", "capability"), "7.5 null", "{text}");
+        assert_eq!(ran.each("warnings", "code"), "unknown-gpu", "{text}");
+    }
+}
