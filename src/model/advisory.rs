@@ -40,6 +40,11 @@ impl Advisory {
             && self.affects_driver(hardware.driver)
     }
 
+    /// Does every build of the package have the fault, so that none can replace another?
+    pub fn is_unavoidable(&self) -> bool {
+        self.releases.is_empty() && self.cuda_from.is_none() && self.cuda_below.is_none()
+    }
+
     pub fn warning(&self, version: &Version) -> Warning {
         let message = format!(
             "{} {version}: {} ({})",
