@@ -14,6 +14,7 @@ use crate::{disk, text};
 const FOLDER: &str = "_gpuenv_libraries";
 const PTH_FILE: &str = "_gpuenv_libraries.pth";
 const MODULE_FILE: &str = "_gpuenv_libraries/__init__.py";
+const STEPS_FILE: &str = "_gpuenv_libraries/steps.py";
 const PLAN_FILE: &str = "_gpuenv_libraries/plan.txt";
 
 /// Writes nothing where no package loads a library of NVIDIA's wheels.
@@ -38,6 +39,7 @@ pub fn write_hook(
         disk::write(&site.join(FOLDER).join(name), &alias_library(name, soname))?;
     }
     disk::write(&site.join(MODULE_FILE), include_bytes!("preloader.py"))?;
+    disk::write(&site.join(STEPS_FILE), include_bytes!("steps.py"))?;
     let lines: String = plan.steps.iter().map(Step::to_line).collect();
     disk::write(&site.join(PLAN_FILE), lines.as_bytes())?;
 
@@ -49,7 +51,7 @@ pub fn write_hook(
 }
 
 pub fn has_hook(site: &Path) -> bool {
-    [PTH_FILE, MODULE_FILE, PLAN_FILE]
+    [PTH_FILE, MODULE_FILE, STEPS_FILE, PLAN_FILE]
         .iter()
         .all(|file| site.join(file).exists())
 }
@@ -60,7 +62,7 @@ pub fn is_hook_file(path: &Path) -> bool {
     let is_alias = path.parent() == Some(Path::new(FOLDER))
         && name.starts_with("lib")
         && name.ends_with(".so");
-    let files = [FOLDER, PTH_FILE, MODULE_FILE, PLAN_FILE].map(Path::new);
+    let files = [FOLDER, PTH_FILE, MODULE_FILE, STEPS_FILE, PLAN_FILE].map(Path::new);
     is_alias || files.contains(&path)
 }
 

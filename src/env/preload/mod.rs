@@ -7,6 +7,7 @@
 //! ```text
 //! site-packages/_gpuenv_libraries.pth
 //!               _gpuenv_libraries/__init__.py     preloader.py
+//!                                 steps.py
 //!                                 plan.txt        what to do for each package
 //!                                 libcudnn.so     an alias, for a name without a version
 //! ```
