@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use super::ignored::{shown_for_project, shown_for_target};
 use super::obstacles::obstacles;
 use super::resolve::{ResolvedProject, solve, solve_to_save, target_warnings};
 use crate::context::Context;
@@ -31,6 +32,7 @@ pub struct InstallOutcome {
     pub targets: Vec<InstalledTarget>,
     /// The manifest's, the lock's, and then each target's.
     warnings: Vec<Warning>,
+    manifest: Manifest,
     /// The context goes on using this cache, which is removed when it is dropped.
     _temporary_cache: Option<TempPath>,
 }
@@ -61,16 +63,20 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
     let Installed { project, targets } = resolve_and_install(context, manifest, options)?;
     let ResolvedProject { manifest, resolved } = project;
     let wrote_lock = resolved.has_changed() && !options.dry_run;
-    let mut warnings = manifest.warnings;
-    warnings.extend(resolved.mended.filter(|_| wrote_lock));
+    let mut warnings = shown_for_project(&manifest, resolved.mended.filter(|_| wrote_lock));
     for InstalledTarget { target, report } in &targets {
-        warnings.extend(target_warnings(&resolved.lock, slice::from_ref(target)));
-        warnings.extend_from_slice(&report.warnings);
+        warnings.extend(target_warnings(
+            &manifest,
+            &resolved.lock,
+            slice::from_ref(target),
+        ));
+        warnings.extend(shown_for_target(&manifest, target, report.warnings.clone()));
     }
     Ok(InstallOutcome {
         wrote_lock,
         targets,
         warnings,
+        manifest,
         _temporary_cache: temporary_cache,
     })
 }
@@ -86,11 +92,12 @@ pub fn warnings(
     // A dry run leaves nothing to check. With `--all-targets`, most are for other machines.
     if !options.dry_run && !options.all_targets {
         for InstalledTarget { target, report } in &outcome.targets {
-            warnings.extend(obstacles(context, target)?);
-            warnings.extend(doctor::shadowed_library_warnings(
+            let mut found = obstacles(context, target)?;
+            found.extend(doctor::shadowed_library_warnings(
                 context,
                 &report.environment,
             )?);
+            warnings.extend(shown_for_target(&outcome.manifest, target, found));
         }
     }
     Ok(warnings)

@@ -12,6 +12,7 @@ pub mod doctor;
 mod edit;
 mod existing_lock;
 pub mod export;
+mod ignored;
 pub mod index;
 pub mod init;
 pub mod inspect;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::ignored::{shown_for_project, shown_for_target};
 use super::lock_diff::LockDiff;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
@@ -28,11 +29,10 @@ impl ResolveOutcome {
     fn new(manifest: Manifest, mut resolved: Resolved) -> Self {
         // The lock is saved, and others need not wait while this is printed.
         resolved.lease = None;
-        let mut warnings = manifest.warnings;
-        warnings.extend(resolved.mended.clone());
+        let mut warnings = shown_for_project(&manifest, resolved.mended.clone());
         for target in resolved.lock.distinct_targets() {
             let entries = resolved.lock.entries_of(&target.name);
-            warnings.extend(target_warnings(&resolved.lock, entries));
+            warnings.extend(target_warnings(&manifest, &resolved.lock, entries));
         }
         Self { resolved, warnings }
     }
@@ -115,15 +115,20 @@ pub(super) fn resolve_edit(
 
 /// The warnings that these entries of one target were locked with, each once. They name the target
 /// if the lock has several.
-pub(super) fn target_warnings(lock: &Lock, entries: &[LockedTarget]) -> Vec<Warning> {
+pub(super) fn target_warnings(
+    manifest: &Manifest,
+    lock: &Lock,
+    entries: &[LockedTarget],
+) -> Vec<Warning> {
     let is_one_of_several = lock.distinct_targets().nth(1).is_some();
     let mut seen = HashSet::new();
     let mut warnings = Vec::new();
     for entry in entries {
         let mut all = driver_warnings(&entry.hardware());
         all.extend_from_slice(&entry.warnings);
-        all.retain(|one| seen.insert(one.message.clone()));
-        for mut warning in all {
+        let mut shown = shown_for_target(manifest, entry, all);
+        shown.retain(|one| seen.insert(one.message.clone()));
+        for mut warning in shown {
             if is_one_of_several {
                 warning.message = format!("target {}: {}", entry.name, warning.message);
             }
@@ -143,11 +148,15 @@ mod tests {
     fn a_warning_names_its_target_only_among_several() {
         let mut laptop = target("laptop", []);
         laptop.warnings = vec![Warning::new(WarningCode::Jit, "slow")];
+        let manifest = Manifest::default();
         let alone = lock([laptop.clone()]);
         let several = lock([laptop, target("server", [])]);
-        assert_eq!(target_warnings(&alone, &alone.targets)[0].message, "slow");
         assert_eq!(
-            target_warnings(&several, &alone.targets)[0].message,
+            target_warnings(&manifest, &alone, &alone.targets)[0].message,
+            "slow"
+        );
+        assert_eq!(
+            target_warnings(&manifest, &several, &alone.targets)[0].message,
             "target laptop: slow"
         );
     }

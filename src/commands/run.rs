@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use super::ignored::shown_for_target;
 use super::obstacles::obstacles;
 use crate::context::Context;
 use crate::env::{Environments, Generation, Move};
@@ -45,7 +46,7 @@ impl PreparedCommand {
 }
 
 pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedCommand> {
-    // The lock is all that counts, so the manifest is read only for the error that there is none.
+    // The lock is all that counts, so the manifest is read only for an error or a warning.
     let manifest_path = match Manifest::locate(&context.folder) {
         Some(path) => path,
         None => context.manifest()?.path,
@@ -64,7 +65,14 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     python::adapt_standalone(&generation.state.python);
     let mut warnings = drift_warnings(&lock, target, &generation);
     warnings.extend(sharing_warning(&generation, root));
-    warnings.extend(obstacles(context, target)?.into_iter().take(1));
+    let mut obstacles = obstacles(context, target)?;
+    if !(warnings.is_empty() && obstacles.is_empty())
+        && let Ok(manifest) = Manifest::find(root)
+    {
+        warnings = shown_for_target(&manifest, target, warnings);
+        obstacles = shown_for_target(&manifest, target, obstacles);
+    }
+    warnings.extend(obstacles.into_iter().take(1));
     let command = command_in(&generation.path, &options.command)?;
     Ok(PreparedCommand { command, warnings })
 }

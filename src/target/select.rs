@@ -118,7 +118,9 @@ fn obstacle(
 ) -> Option<String> {
     let reason = match installed {
         Some(_) => installed_obstacle(context, target, here),
-        None => target.incompatibility(here).map(|why| why.to_string()),
+        None => target
+            .incompatibility(here, || context.rules().ok())
+            .map(|why| why.to_string()),
     };
     if reason.is_none() && target.is_cpu() {
         return Some("it has CPU builds, which are only taken with --target".to_owned());
@@ -132,7 +134,7 @@ pub fn installed_obstacle(
     target: &LockedTarget,
     here: &Hardware,
 ) -> Option<String> {
-    if let Some(incompatibility) = target.incompatibility(here) {
+    if let Some(incompatibility) = target.incompatibility(here, || context.rules().ok()) {
         return Some(incompatibility.to_string());
     }
     let unsuited = BuiltCode::here(context, target)?.first_unsuited_installed(context)?;

@@ -1,10 +1,18 @@
 //! Does each build run on each GPU, with this driver and this C library?
 
+mod glibc;
+mod weight;
+
+use self::glibc::glibc_too_old;
+use self::weight::{is_required_by_another, kernel_weight};
 use crate::cuda::{Capability, IncompatibleCode};
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity, administrator_can_fix};
 use crate::doctor::package::InstalledPackage;
-use crate::model::{Glibc, Gpu, Hardware, IncompatibleBuild, JitPolicy, Label, Role, Verdict};
+use crate::model::{
+    Family, Glibc, Gpu, Hardware, IncompatibleBuild, JitPolicy, KernelWeight, Label, Role, Verdict,
+    Waiver,
+};
 use crate::text::{self, Number};
 
 pub fn check(context: &CheckContext) -> Vec<Finding> {
@@ -40,44 +48,6 @@ fn unreadable(context: &CheckContext, package: &InstalledPackage) -> Option<Find
     Some(Finding::new(severity, FindingCode::Unreadable, message).with_fix(fix))
 }
 
-fn glibc_too_old(context: &CheckContext, package: &InstalledPackage) -> Option<Finding> {
-    let available = match context.hardware {
-        Some(hardware) => hardware.glibc,
-        None => context.machine.glibc?,
-    };
-    let is_too_new = |glibc: Option<Glibc>| glibc > Some(available);
-    let newest = package.binaries.iter().max_by_key(|binary| binary.glibc)?;
-    if !is_too_new(newest.glibc) {
-        return None;
-    }
-    let rules = context.rules_for(package);
-    // A package with one library for each toolkit loads only one, which may be another.
-    let may_be_avoided = rules.per_toolkit
-        && package
-            .binaries
-            .iter()
-            .any(|binary| !is_too_new(binary.glibc));
-    let severity = if may_be_avoided {
-        Severity::Note
-    } else {
-        Severity::Error
-    };
-    let message = format!(
-        "{package} needs GLIBC_{} in {}, and the machine has {available}",
-        newest.glibc?,
-        newest.file_name()
-    );
-    let finding = Finding::new(severity, FindingCode::GlibcTooOld, message).with_fix(format!(
-        "take a wheel for an older glibc, or build it there: \
-         pip install --force-reinstall --no-deps --no-binary :all: {}",
-        package.name
-    ));
-    Some(match rules.role {
-        Some(_) => finding.replacing(&package.name),
-        None => finding,
-    })
-}
-
 fn gpu_findings(
     context: &CheckContext,
     package: &InstalledPackage,
@@ -102,6 +72,11 @@ fn gpu_findings(
             Verdict::Jit { .. } => Some(note(FindingCode::Jit, package, gpu, verdict)),
             Verdict::Partial { .. } => Some(note(FindingCode::Partial, package, gpu, verdict)),
             Verdict::No(reason) => incompatibility(context, package, gpu, reason).map(|finding| {
+                if let KernelWeight::Warns(waiver) = kernel_weight(context, package)
+                    && reason.is_about_kernels()
+                {
+                    return waived(finding, waiver);
+                }
                 let fix = fix_without_reinstall(context, gpu, reason, &supported);
                 finding.with_fix(fix).replacing(&package.name)
             }),
@@ -112,6 +87,16 @@ fn gpu_findings(
     // A CPU build is the same finding for every GPU.
     findings.dedup_by(|a, b| a.code == FindingCode::CpuBuild && b.code == FindingCode::CpuBuild);
     findings
+}
+
+/// Only of a dependency's dependency is it unknown whether anything calls its kernels.
+fn waived(mut finding: Finding, waiver: Waiver) -> Finding {
+    finding.severity = match waiver {
+        Waiver::Indirect => Severity::Warning,
+        Waiver::Assumed | Waiver::Optional | Waiver::FrameworkPin => Severity::Note,
+    };
+    finding.message = format!("{}; {}", finding.message, waiver.remark());
+    finding
 }
 
 fn verdict_for_gpu(
@@ -244,8 +229,14 @@ fn advisories(
     context
         .rules
         .advisories_for(name, version, package.facts.toolkit, hardware)
-        .map(|advisory| advisory.warning(version).message)
-        .map(|message| Finding::warning(FindingCode::Advisory, message).replacing(name))
+        .map(|advisory| {
+            let message = advisory.warning(version).message;
+            if advisory.is_unavoidable() {
+                Finding::new(Severity::Note, FindingCode::Advisory, message)
+            } else {
+                Finding::warning(FindingCode::Advisory, message).replacing(name)
+            }
+        })
         .collect()
 }
 
@@ -259,7 +250,11 @@ fn families_without_gpu_packages(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for package in context.packages {
         let family = context.rules.families.get(&package.name);
-        if family.is_some_and(|family| family.runs_on_cpu) && !package.facts.uses_cuda() {
+        // A package that requires `onnxruntime` means the CPU one, so no install would change it.
+        let means_gpu = |family: &Family| {
+            family.runs_on_cpu && (family.transitive || !is_required_by_another(context, package))
+        };
+        if family.is_some_and(means_gpu) && !package.facts.uses_cuda() {
             let message =
                 format!("{package} is installed without its GPU packages, so it uses only the CPU");
             findings

@@ -1,10 +1,11 @@
 //! A lock's record of what the manifest asked of a target, and how two such records differ.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use super::input::Input;
 use super::v1::spelling;
+use crate::model::PackageName;
 
 /// All that a manifest asks of one target apart from its hardware, in a form that ignores order
 /// and spelling. A lock is out of date when this differs from what it recorded.
@@ -28,6 +29,14 @@ impl Asked {
     /// The Python that was asked for, such as `3.12` or `>=3.10`.
     pub fn python(&self) -> Option<&str> {
         self.lines.iter().find_map(|line| spelling::python_in(line))
+    }
+
+    /// The packages under `assume-runs`.
+    pub fn assume_runs(&self) -> BTreeSet<PackageName> {
+        let lines = self.lines.iter();
+        lines
+            .filter_map(|line| spelling::assumed_in(line))
+            .collect()
     }
 
     /// The named indexes that were searched, in their order. Most locks do not record them.

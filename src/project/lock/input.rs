@@ -31,6 +31,7 @@ pub enum Input<'a> {
     Constraint(&'a Requirement),
     Override(&'a Requirement),
     Exclude(&'a PackageName),
+    AssumeRuns(&'a PackageName),
     NoBuild(&'a PackageSelection),
     NoBinary(&'a PackageSelection),
     /// A package that comes from one named index alone.

@@ -7,8 +7,8 @@ use super::asked::Asked;
 use super::package::LockedPackage;
 use crate::cuda::{Capability, Driver, GpuCode};
 use crate::model::{
-    ExtraOrGroup, Glibc, Gpu, Hardware, IncompatibleBuild, PackageName, Platform, PythonVersion,
-    Target, Version, Warning,
+    ExtraOrGroup, Glibc, Gpu, Hardware, IncompatibleBuild, KernelWeight, PackageName, Platform,
+    PythonVersion, Rules, Target, Version, Warning,
 };
 use crate::project::target_name::TargetName;
 use crate::text::Number;
@@ -72,14 +72,20 @@ impl LockedTarget {
         })
     }
 
-    /// Why its builds do not run on `machine`, if they do not.
-    pub fn incompatibility(&self, machine: &Hardware) -> Option<IncompatibleTarget> {
+    /// Why its builds do not run on `machine`, if they do not. `rules` is asked only where some
+    /// package's kernels do not, so that the usual case reads no catalog.
+    pub fn incompatibility<'r>(
+        &self,
+        machine: &Hardware,
+        rules: impl Fn() -> Option<&'r Rules>,
+    ) -> Option<IncompatibleTarget> {
         if self.platform != machine.platform {
             return Some(IncompatibleTarget::Platform(self.platform));
         }
         self.packages.iter().find_map(|package| {
             let reason = self
                 .incompatible_code(package, machine)
+                .filter(|_| rules().is_none_or(|rules| self.kernels_decide(rules, package)))
                 .or_else(|| incompatible_glibc(package, machine))?;
             Some(IncompatibleTarget::Package {
                 name: package.name.clone(),
@@ -87,6 +93,12 @@ impl LockedTarget {
                 reason,
             })
         })
+    }
+
+    fn kernels_decide(&self, rules: &Rules, package: &LockedPackage) -> bool {
+        let assume_runs = self.asked.assume_runs();
+        let weight = KernelWeight::of(rules, &assume_runs, &package.name, package.asked_by());
+        weight == KernelWeight::Decides
     }
 
     fn incompatible_code(
@@ -213,7 +225,7 @@ mod tests {
     #[test]
     fn another_gpu_that_the_kernels_serve_is_compatible() {
         assert_eq!(
-            target(&machine("8.0")).incompatibility(&machine("8.6")),
+            target(&machine("8.0")).incompatibility(&machine("8.6"), || None),
             None
         );
     }
@@ -221,7 +233,7 @@ mod tests {
     #[test]
     fn a_gpu_without_kernels_is_incompatible() {
         let reason = target(&machine("8.0"))
-            .incompatibility(&machine("7.0"))
+            .incompatibility(&machine("7.0"), || None)
             .unwrap();
         assert!(
             reason
@@ -234,7 +246,7 @@ mod tests {
     #[test]
     fn the_gpu_that_was_solved_for_is_not_judged_again() {
         assert_eq!(
-            target(&machine("7.0")).incompatibility(&machine("7.0")),
+            target(&machine("7.0")).incompatibility(&machine("7.0"), || None),
             None
         );
     }
@@ -243,7 +255,7 @@ mod tests {
     fn a_library_that_the_framework_pins_does_not_decide() {
         let mut target = target(&machine("8.0"));
         target.packages[0].framework_pin = true;
-        assert_eq!(target.incompatibility(&machine("7.0")), None);
+        assert_eq!(target.incompatibility(&machine("7.0"), || None), None);
     }
 
     #[test]
@@ -253,7 +265,7 @@ mod tests {
             ..machine("8.0")
         };
         assert_eq!(
-            target(&machine("8.0")).incompatibility(&arm),
+            target(&machine("8.0")).incompatibility(&arm, || None),
             Some(IncompatibleTarget::Platform(Platform::LinuxX86_64))
         );
     }
@@ -264,7 +276,7 @@ mod tests {
             glibc: Glibc(17),
             ..machine("8.0")
         };
-        let found = target(&machine("8.0")).incompatibility(&old);
+        let found = target(&machine("8.0")).incompatibility(&old, || None);
         let Some(IncompatibleTarget::Package { reason, .. }) = found else {
             panic!("{found:?}");
         };

@@ -57,6 +57,7 @@ pub fn policy_inputs<'a>(policy: &'a Policy, project: Option<&PackageName>) -> V
     }
     inputs.extend(policy.constraints.iter().map(Input::Constraint));
     inputs.extend(policy.overrides.iter().map(Input::Override));
+    inputs.extend(policy.assume_runs.iter().map(Input::AssumeRuns));
     for name in &policy.exclude {
         if Some(name) != project {
             inputs.push(Input::Exclude(name));

@@ -8,8 +8,8 @@ use serde::de::{self, Deserializer};
 
 use crate::cuda::{Driver, Toolkit};
 use crate::model::{
-    Channel, Dependency, ExcludeNewer, Glibc, GroupName, PackageName, PackageSelection, Platform,
-    Policy, PythonRequest, Requirement,
+    Channel, Dependency, ExcludeNewer, Glibc, GroupName, IgnoredWarning, PackageName,
+    PackageSelection, Platform, Policy, PythonRequest, Requirement,
 };
 use crate::project::target_name::TargetName;
 use crate::settings::IndexEntries;
@@ -34,6 +34,8 @@ macro_rules! table_with_options {
             pub constraints: Vec<Constraint>,
             pub overrides: Vec<Dependency>,
             pub exclude: Vec<PackageName>,
+            pub assume_runs: Vec<PackageName>,
+            pub ignore_warnings: Vec<IgnoredWarning>,
             pub no_build: Option<PackageSelection>,
             pub no_binary: Option<PackageSelection>,
         }
@@ -53,6 +55,7 @@ macro_rules! table_with_options {
                 }
                 add_overrides(policy, &self.overrides);
                 policy.exclude.extend(self.exclude.iter().cloned());
+                policy.assume_runs.extend(self.assume_runs.iter().cloned());
                 if let Some(packages) = &self.no_build {
                     policy.no_build = packages.clone();
                 }

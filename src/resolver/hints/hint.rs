@@ -41,6 +41,8 @@ pub enum Hint {
         driver: Driver,
         benefit: Benefit,
     },
+    /// Nothing says that the project needs this package's kernels.
+    AssumeRuns(PackageName),
     NewerGlibc {
         glibc: Glibc,
         benefit: Benefit,
@@ -137,6 +139,11 @@ impl fmt::Display for Hint {
                 }
             }
             Self::OnStableChannel(hint) => write!(f, "on the stable channel and {hint}"),
+            Self::AssumeRuns(name) => write!(
+                f,
+                "if the project can do without {name}'s GPU code, take it all the same: \
+                 assume-runs = [\"{name}\"]"
+            ),
             Self::NewerDriver { driver, benefit } => write!(
                 f,
                 "with driver {driver} or newer, {benefit}; an administrator can install it"

@@ -8,7 +8,10 @@ use super::pytorch_index::enable_pytorch_index;
 use super::release::other_releases;
 use super::what_if::RefusedTask;
 use crate::cuda::IncompatibleCode::{DriverTooOld, PtxTooNew};
-use crate::model::{IncompatibleBuild, PackageSelection, Policy, PythonRequest, PythonVersion};
+use crate::model::{
+    AskedBy, IncompatibleBuild, KernelWeight, PackageName, PackageSelection, Policy, PythonRequest,
+    PythonVersion,
+};
 use crate::resolver::candidates::Candidates;
 use crate::resolver::solve_loop::Resolver;
 use crate::solve::{Refusal, Rejection, SolverTask};
@@ -34,13 +37,14 @@ pub fn find_hints(
         refusal,
     };
     // Each takes a solve or several, so none runs once there are hints enough.
-    let searches: [&dyn Fn() -> Option<Hint>; 6] = [
+    let searches: [&dyn Fn() -> Option<Hint>; 7] = [
         &|| enable_pytorch_index(&refused),
         &|| change_setting(&refused),
         &|| other_releases(&refused),
         &|| drop_gpu(&refused, flags),
         &|| other_python(&refused, flags),
         &|| newer_driver(&refused).or_else(|| newer_glibc(&refused, flags)),
+        &|| assume_runs(&refused),
     ];
     let found = searches.iter().filter_map(|search| search());
     let mut hints: Vec<_> = found.take(MAX_HINTS).collect();
@@ -109,6 +113,21 @@ fn apply(setting: Setting, policy: &mut Policy) {
         Setting::AllowBuilds => policy.no_build = PackageSelection::None,
         Setting::NoConstraints => policy.constraints.clear(),
     }
+}
+
+/// It is not offered for a package of which the catalog knows that it needs its kernels.
+fn assume_runs(refused: &RefusedTask) -> Option<Hint> {
+    let rules = refused.resolver.rules;
+    let assumed = &refused.task.policy.assume_runs;
+    let may_do_without = |name: &PackageName| {
+        KernelWeight::of(rules, assumed, name, AskedBy::Dependency) != KernelWeight::Decides
+    };
+    let (candidate, _) = refused.incompatible().find(|(candidate, why)| {
+        why.is_about_kernels() && may_do_without(&candidate.info.build.name)
+    })?;
+    let name = &candidate.info.build.name;
+    refused.what_if(|task| task.policy.assume_runs.extend([name.clone()]))?;
+    Some(Hint::AssumeRuns(name.clone()))
 }
 
 fn drop_gpu(refused: &RefusedTask, flags: Option<&TargetFlags>) -> Option<Hint> {

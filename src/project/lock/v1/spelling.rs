@@ -10,13 +10,14 @@ use uv_pep508::MarkerTree;
 
 use crate::cuda::Toolkit;
 use crate::model::{
-    Dependency, ExcludeNewer, ExtraOrGroup, Location, Origin, PackageSelection, PythonRequest,
-    Requirement,
+    Dependency, ExcludeNewer, ExtraOrGroup, Location, Origin, PackageName, PackageSelection,
+    PythonRequest, Requirement,
 };
 use crate::project::lock::input::Input;
 use crate::text;
 
 const PYTHON_PREFIX: &str = "python: ";
+const ASSUME_RUNS_PREFIX: &str = "assume-runs: ";
 const INDEXES_PREFIX: &str = "indexes: ";
 /// It ends every list of indexes, so that none is empty.
 const DEFAULT_INDEX: &str = "default";
@@ -33,6 +34,11 @@ pub fn asked_lines(inputs: &[Input]) -> Vec<String> {
 /// The Python that a line asks for, if it is that kind of line.
 pub fn python_in(line: &str) -> Option<&str> {
     line.strip_prefix(PYTHON_PREFIX)
+}
+
+/// The package that a line assumes to run, if it is that kind of line.
+pub fn assumed_in(line: &str) -> Option<PackageName> {
+    line.strip_prefix(ASSUME_RUNS_PREFIX)?.parse().ok()
 }
 
 /// The line that records the named indexes which are searched, in their order.
@@ -77,6 +83,7 @@ fn lines_of(input: &Input) -> Vec<String> {
         Input::Constraint(requirement) => format!("constraint: {requirement}"),
         Input::Override(requirement) => format!("override: {requirement}"),
         Input::Exclude(name) => format!("exclude: {name}"),
+        Input::AssumeRuns(name) => format!("{ASSUME_RUNS_PREFIX}{name}"),
         Input::NoBuild(packages) => return selection_lines("no-build", packages),
         Input::NoBinary(packages) => return selection_lines("no-binary", packages),
         Input::IndexPackage { index, package } => format!("index {index}: {package}"),
