@@ -78,10 +78,13 @@ mod tests {
     use super::*;
     use crate::model::tests::hardware;
 
-    fn applies(conditions: &str, toolkit: &str, hardware: &Hardware) -> bool {
+    fn advisory(conditions: &str) -> Advisory {
         let text = format!("package = 'a'\nmessage = 'hangs'\nsource = 'a report'\n{conditions}");
-        let advisory: Advisory = toml::from_str(&text).unwrap();
-        advisory.applies(&Version::new([1]), toolkit.parse().ok(), hardware)
+        toml::from_str(&text).unwrap()
+    }
+
+    fn applies(conditions: &str, toolkit: &str, hardware: &Hardware) -> bool {
+        advisory(conditions).applies(&Version::new([1]), toolkit.parse().ok(), hardware)
     }
 
     #[test]
@@ -106,5 +109,12 @@ mod tests {
     fn a_condition_on_something_unknown_does_not_hold() {
         assert!(!applies("cuda-below = '12.0'", "", &hardware("8.6", "")));
         assert!(!applies("driver-below = 525", "", &hardware("8.6", "")));
+    }
+
+    #[test]
+    fn a_fault_is_unavoidable_only_if_it_spares_no_build() {
+        let is_unavoidable = |conditions: &str| advisory(conditions).is_unavoidable();
+        let conditions = ["gpus = ['6.1']", "releases = '<2'", "cuda-below = '12.0'"];
+        assert_eq!(conditions.map(is_unavoidable), [true, false, false]);
     }
 }
