@@ -7,6 +7,19 @@ use super::layout::{Destination, Layout};
 use super::package::PreparedPackage;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PackageName, Rules, Warning, WarningCode, is_fatal_clash};
+use crate::text::regex;
+
+/// Folders that wheels ship by mistake, beside their packages.
+const STRAY_FOLDERS: [&str; 8] = [
+    "benchmark",
+    "benchmarks",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "test",
+    "tests",
+];
 
 /// One member of one package, by their indexes.
 #[derive(PartialEq, Eq, Hash)]
@@ -65,7 +78,7 @@ pub fn find(packages: &[PreparedPackage], layouts: &[Layout], rules: &Rules) -> 
             }
             let lost = clashes.lost.entry(index).or_default();
             lost.push(member.path.clone());
-            if owner.package != index {
+            if owner.package != index && !is_stray(&member.path) {
                 let rivals = Rivals {
                     winner: owner.package,
                     loser: index,
@@ -81,6 +94,19 @@ pub fn find(packages: &[PreparedPackage], layouts: &[Layout], rules: &Rules) -> 
         clashes.warnings.push(warning(winner, loser, &paths));
     }
     Ok(clashes)
+}
+
+/// Is this left over from a project's repository, so that it does not matter whose is installed?
+fn is_stray(path: &str) -> bool {
+    let stray_file = regex!(concat!(
+        r"(?i)^(?:(?:_?build(?:_\w+)?|setup|conftest|noxfile|versioneer|__init__)\.py",
+        r"|(?:licen[cs]e|copying|notice|readme|changelog|authors)(?:\.(?:md|rst|txt))?",
+        r"|pyproject\.toml|setup\.cfg|requirements\.txt)$",
+    ));
+    match path.split_once('/') {
+        Some((folder, _)) => STRAY_FOLDERS.contains(&folder),
+        None => stray_file.is_match(path),
+    }
 }
 
 fn refuse_if_fatal(

@@ -29,6 +29,22 @@ fn a_clash_is_a_warning_that_names_the_file_that_differs_and_the_fix() {
 }
 
 #[test]
+fn a_clash_over_what_is_left_of_two_repositories_is_no_warning() {
+    let untidy = |spec: &str| {
+        Wheel::new(spec)
+            .file("build_backend.py", spec)
+            .file("tests/__init__.py", spec)
+            .file("LICENSE", spec)
+    };
+    let server = index([untidy("flashinfer-python 1"), untidy("other 1")]);
+    Project::needing(&server, "flashinfer-python, other")
+        .run("install")
+        .ok()
+        .never_says("exclude")
+        .never_says("both own");
+}
+
+#[test]
 fn the_first_name_wins_and_the_environment_stays_up_to_date() {
     let (_server, project, _) = install_two_owners();
     project.run("install").ok().says("up to date");
