@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::environment::Environment;
+use super::environment::{Environment, EnvironmentKind};
 use super::package::InstalledPackage;
 use crate::machine::{Limits, Machine};
 use crate::model::{Hardware, PackageName, PackageRules, Rules};
@@ -61,6 +61,32 @@ impl<'a> CheckContext<'a> {
 
     pub fn rules_for(&self, package: &InstalledPackage) -> &'a PackageRules {
         self.rules.for_package(&package.name)
+    }
+
+    /// Does it use CUDA, or does the catalog give it a role?
+    pub fn is_gpu_package(&self, package: &InstalledPackage) -> bool {
+        package.facts.uses_cuda() || self.rules_for(package).role.is_some()
+    }
+
+    /// Did gpuenv make the environment? Then it is changed through its lock, and not with pip.
+    pub fn is_gpuenvs(&self) -> bool {
+        self.environment.map(Environment::kind) == Some(EnvironmentKind::Gpuenv)
+    }
+
+    /// The name by which to ask for the right build: `cupy` for `cupy-cuda12x`, `jax` for
+    /// `jax-cuda12-plugin`, and for most packages their own.
+    pub fn family_name<'n>(&self, package: &'n PackageName) -> &'n PackageName
+    where
+        'a: 'n,
+    {
+        for (name, family) in &self.rules.families {
+            let mut members = family.members.iter();
+            let is_member = members.any(|member| member.package == *package);
+            if is_member || package.as_str().starts_with(&format!("{name}-cuda")) {
+                return name;
+            }
+        }
+        package
     }
 
     /// Would anything use a GPU? Without an environment to look at, the caller knows that it would.

@@ -6,11 +6,14 @@ use std::time::Duration;
 use super::check_context::CheckContext;
 use super::environment::Environment;
 use super::finding::{Finding, Severity};
+use super::import_trial::{ImportTrial, run_import_trials};
 use super::locate::{find_environment, locked_target_of};
+use super::newest::NewestRelease;
 use super::reported::reported_packages;
 use super::summary::{PackageSummary, summarize_packages};
+use super::symptoms::ErrorTable;
 use super::trial::{Trial, run_trials};
-use super::{checks, fix, symptoms};
+use super::{checks, fix, paste};
 use crate::context::Context;
 use crate::error::Result;
 use crate::machine::{Device, Limits, Machine, PastedReport};
@@ -29,6 +32,8 @@ pub struct DoctorOptions {
     pub flags: TargetFlags,
     /// Start real kernels, each within this time.
     pub run: Option<Duration>,
+    /// Import the dependencies and what the sources import, each within this time.
+    pub imports: Option<Duration>,
 }
 
 pub struct Diagnosis {
@@ -39,6 +44,9 @@ pub struct Diagnosis {
     /// The gravest first.
     pub findings: Vec<Finding>,
     pub trials: Vec<Trial>,
+    pub imports: Vec<ImportTrial>,
+    /// What would serve the GPUs, for a report that names no package.
+    pub newest_releases: Vec<NewestRelease>,
 }
 
 impl Diagnosis {
@@ -51,11 +59,13 @@ impl Diagnosis {
 
 pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis> {
     let rules = context.rules()?;
+    let catalog = context.catalog()?;
+    let errors = ErrorTable::read(catalog)?;
     let subject = DoctorInputs::gather(context, options)?;
     let report = subject.report.as_ref();
     let packages = match (&subject.environment, report) {
         (Some(environment), _) => environment.packages(rules),
-        (None, Some(report)) => reported_packages(context.catalog()?, report)?,
+        (None, Some(report)) => reported_packages(catalog, &errors, report)?,
         (None, None) => Vec::new(),
     };
     let hardware = hardware_to_judge(&subject.machine);
@@ -73,23 +83,30 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
     };
 
     let mut findings = checks::run_all(&check_context);
+    let mut newest_releases = Vec::new();
     if let Some(report) = report {
-        symptoms::explain(
-            &check_context,
-            &report.symptoms,
-            "the report shows",
-            &mut findings,
-        );
+        paste::explain_errors(&errors, &check_context, report, &mut findings)?;
+        newest_releases = paste::newest_releases(catalog, &check_context, &mut findings)?;
     }
-    // In a copied project, the Python that would run the kernels may be the original's.
+    // In a copied project, the Python that would be started may be the original's.
     let is_moved = subject
         .environment
         .iter()
         .any(|found| found.moved.is_some());
-    let trials = match options.run {
+    let imports = match options.imports {
         Some(timeout) if !is_moved => {
-            run_trials(&check_context, timeout, &*context.progress, &mut findings)?
+            run_import_trials(context, &check_context, &errors, timeout, &mut findings)?
         }
+        _ => Vec::new(),
+    };
+    let trials = match options.run {
+        Some(timeout) if !is_moved => run_trials(
+            &check_context,
+            &errors,
+            timeout,
+            &*context.progress,
+            &mut findings,
+        )?,
         _ => Vec::new(),
     };
     findings.sort_by_key(|finding| finding.severity);
@@ -111,6 +128,8 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
         machine: subject.machine,
         findings,
         trials,
+        imports,
+        newest_releases,
     })
 }
 

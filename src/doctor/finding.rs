@@ -16,6 +16,16 @@ pub struct Finding {
     pub fix: String,
     /// The package that another build would put right. The resolver is asked for one.
     pub(super) replace: Option<PackageName>,
+    pub(super) evidence: Evidence,
+}
+
+/// How a problem is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Evidence {
+    /// From the files, the machine or the catalog.
+    Check,
+    /// From an error message, although the checks found nothing.
+    Failure,
 }
 
 impl Finding {
@@ -26,6 +36,7 @@ impl Finding {
             message: message.into(),
             fix: String::new(),
             replace: None,
+            evidence: Evidence::Check,
         }
     }
 
@@ -70,7 +81,8 @@ pub(super) fn administrator_can_fix(request: &str) -> String {
 }
 
 /// The gravest sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Error,
     Warning,

@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::check_context::CheckContext;
-use super::environment::{Environment, EnvironmentKind};
-use super::finding::{Finding, Severity};
-use super::replacement::{Replacement, find_replacement};
+use super::finding::{Evidence, Finding, FindingCode, Severity};
+use super::origin::InstalledFrom;
+use super::package::InstalledPackage;
+use super::replacement::{Replacement, Wanted, find_replacement};
 use crate::context::Context;
-use crate::model::{PackageName, PythonVersion, Role, Rules};
+use crate::model::{PackageName, PythonVersion, Role};
 use crate::target::TargetFlags;
 use crate::text;
+
+/// For a report that gives no Python. Between them, they have wheels of nearly every release.
+const LIKELY_PYTHONS: [u8; 3] = [12, 10, 8];
 
 /// Asks the resolver for builds that run, and puts them before a finding's own fix. A finding that
 /// is left without any fix is told how to start afresh.
@@ -20,98 +24,136 @@ pub fn add_build_fixes(
     flags: &TargetFlags,
     findings: &mut [Finding],
 ) {
-    let blamed: BTreeSet<_> = findings
-        .iter()
-        .filter_map(|finding| finding.replace.clone())
-        .collect();
-    let roots = packages_to_resolve(check_context, &blamed);
-    let mut resolved_fix = None;
-    if !blamed.is_empty()
-        && !roots.is_empty()
-        && let (Some(hardware), Some(python)) = (check_context.hardware, python)
-        // The findings matter more than their fix, so an index that cannot be reached is no error.
-        && let Ok(replacement) = find_replacement(context, check_context, hardware, python, &roots)
-    {
-        resolved_fix = Some(describe(replacement, check_context.environment, flags));
-    }
-    let fixes = BuildFixes {
-        rules: check_context.rules,
+    let wanted = packages_to_resolve(check_context, findings);
+    let mut fixes = BuildFixes {
+        context: check_context,
         flags,
-        roots,
-        resolved_fix,
+        roots: wanted.roots.clone(),
+        resolved_fix: None,
     };
+    if findings.iter().any(|finding| fixes.blames_root(finding)) {
+        fixes.resolved_fix = resolve(context, check_context, python, &wanted, flags);
+    }
     for finding in findings {
         fixes.add_to(finding);
     }
 }
 
+/// The resolver's answer in words.
+fn resolve(
+    context: &Context,
+    check_context: &CheckContext,
+    python: Option<PythonVersion>,
+    wanted: &Wanted,
+    flags: &TargetFlags,
+) -> Option<String> {
+    let hardware = check_context.hardware?;
+    // The findings matter more than their fix, so an index that cannot be reached is no error.
+    let find = |python| find_replacement(context, check_context, hardware, python, wanted).ok();
+    if let Some(python) = python {
+        return describe(find(python)?, check_context, wanted, flags);
+    }
+    for python in LIKELY_PYTHONS.map(PythonVersion::minor) {
+        if let found @ Replacement::Found { .. } = find(python)? {
+            let command = describe(found, check_context, wanted, flags)?;
+            return Some(format!("{command}  # for Python {python}"));
+        }
+    }
+    None
+}
+
 /// Frameworks and their companions must agree, so all are resolved together, with those blamed
-/// packages that the catalog knows.
-fn packages_to_resolve(
-    context: &CheckContext,
-    blamed: &BTreeSet<PackageName>,
-) -> BTreeSet<PackageName> {
+/// packages that the catalog knows, or whose own kernels were seen to fail.
+fn packages_to_resolve(context: &CheckContext, findings: &[Finding]) -> Wanted {
     let rules = context.rules;
-    let mut roots = BTreeSet::new();
+    let mut wanted = Wanted::default();
     for package in context.packages {
         let role = context.rules_for(package).role;
-        let is_in_catalog = role.is_some() || rules.families.contains_key(&package.name);
         if matches!(role, Some(Role::Framework | Role::Companion))
-            || (is_in_catalog && blamed.contains(&package.name))
+            && !is_own_build(context, package)
         {
-            roots.insert(family_name(rules, &package.name).clone());
+            wanted
+                .roots
+                .insert(context.family_name(&package.name).clone());
         }
     }
-    // An error message may blame the framework in a report that lists no packages.
-    if let Some(framework) = &rules.primary_framework
-        && blamed.contains(framework)
-    {
-        roots.insert(framework.clone());
-    }
-    roots
-}
-
-/// The name by which to ask for the right build: `cupy` for `cupy-cuda12x`, `jax` for
-/// `jax-cuda12-plugin`, and for most packages their own.
-fn family_name<'a>(rules: &'a Rules, package: &'a PackageName) -> &'a PackageName {
-    for (name, family) in &rules.families {
-        let is_member = family
-            .members
-            .iter()
-            .any(|member| member.package == *package);
-        if is_member || package.as_str().starts_with(&format!("{name}-cuda")) {
-            return name;
+    for finding in findings {
+        let Some(blamed) = &finding.replace else {
+            continue;
+        };
+        if context
+            .package(blamed)
+            .is_some_and(|package| is_own_build(context, package))
+        {
+            continue;
+        }
+        let name = context.family_name(blamed);
+        let has_failed = finding.evidence == Evidence::Failure;
+        let lacks_kernels = has_failed && finding.code == FindingCode::NoKernelImage;
+        if rules.for_package(blamed).role.is_some()
+            || rules.families.contains_key(name)
+            || lacks_kernels
+        {
+            wanted.roots.insert(name.clone());
+        }
+        if lacks_kernels && !rules.is_primary_framework(name) {
+            wanted.newer.insert(name.clone());
+        }
+        if has_failed {
+            wanted.failed.insert(blamed.clone());
+            if finding.code == FindingCode::CompanionMismatch {
+                wanted.roots.extend(rules.primary_framework.clone());
+            }
         }
     }
-    package
+    wanted
 }
 
-/// gpuenv's own environments are changed through their lock, and any other with pip.
+/// Is it the user's own code, for which no index has a replacement? A wheel of a package that the
+/// catalog knows is that package, wherever it was downloaded.
+fn is_own_build(context: &CheckContext, package: &InstalledPackage) -> bool {
+    match package.origin {
+        None => false,
+        Some(InstalledFrom::Wheel(_)) => context.rules_for(package).role.is_none(),
+        Some(_) => true,
+    }
+}
+
+/// `None` for an answer that would not help.
 fn describe(
     replacement: Replacement,
-    environment: Option<&Environment>,
+    context: &CheckContext,
+    wanted: &Wanted,
     flags: &TargetFlags,
-) -> String {
+) -> Option<String> {
     match replacement {
         Replacement::Found {
             builds,
             pip_command,
         } => {
-            if environment.map(Environment::kind) == Some(EnvironmentKind::Gpuenv) {
-                format!(
-                    "{} --upgrade  # gives {}",
-                    install_command(flags),
+            let changes_nothing = builds.iter().all(|build| {
+                let installed = context.package(&build.name);
+                installed.is_some_and(|package| package.version == build.version)
+            });
+            if changes_nothing && !wanted.failed.is_empty() {
+                None
+            } else if context.is_gpuenvs() {
+                let command = install_command(flags);
+                Some(format!(
+                    "{command} --upgrade  # gives {}",
                     text::list(builds)
-                )
+                ))
             } else {
-                pip_command
+                Some(pip_command)
             }
         }
+        // That there is no later release says nothing of the GPU.
+        Replacement::Impossible { .. } if !wanted.newer.is_empty() => None,
         Replacement::Impossible {
             reason,
             hint: Some(hint),
-        } => format!("{reason}; but {hint}"),
-        Replacement::Impossible { reason, hint: None } => reason,
+        } => Some(format!("{reason}; but {hint}")),
+        Replacement::Impossible { reason, hint: None } => Some(reason),
     }
 }
 
@@ -122,7 +164,7 @@ fn install_command(flags: &TargetFlags) -> String {
 }
 
 struct BuildFixes<'a> {
-    rules: &'a Rules,
+    context: &'a CheckContext<'a>,
     flags: &'a TargetFlags,
     /// The packages that the resolver is asked for.
     roots: BTreeSet<PackageName>,
@@ -136,34 +178,84 @@ impl BuildFixes<'_> {
             return;
         }
         let blamed = finding.replace.as_ref();
-        let is_root = |name: &PackageName| self.roots.contains(family_name(self.rules, name));
-        if let Some(resolved) = &self.resolved_fix
-            && blamed.is_some_and(is_root)
+        if let Some(package) = blamed.and_then(|name| self.context.package(name))
+            && is_own_build(self.context, package)
         {
-            finding.fix = if finding.fix.is_empty() {
-                resolved.clone()
-            } else {
-                format!("{resolved}\nor: {}", finding.fix)
-            };
-        } else if finding.fix.is_empty() {
-            let packages = self
-                .roots
-                .iter()
-                .chain(blamed.filter(|name| !is_root(name)));
-            finding.fix = format!(
-                "let gpuenv choose builds for the GPU, in a new folder: gpuenv init {} && {}",
-                text::join(packages, " "),
-                install_command(self.flags)
-            );
+            // Any other fix of a mismatch would fetch the package by its name.
+            if matches!(
+                finding.code,
+                FindingCode::CompanionMismatch | FindingCode::GlibcTooOld
+            ) {
+                finding.fix.clear();
+            }
+            put_first(&self.rebuild(package), finding);
+        } else if let Some(resolved) = &self.resolved_fix
+            && self.blames_root(finding)
+        {
+            put_first(resolved, finding);
+        } else if finding.fix.is_empty() || self.leaves_choice_open(finding) {
+            put_first(&self.start_afresh(blamed), finding);
         }
     }
+
+    fn blames_root(&self, finding: &Finding) -> bool {
+        let blamed = finding.replace.as_ref();
+        blamed.is_some_and(|name| self.roots.contains(self.context.family_name(name)))
+    }
+
+    /// Was the resolver not asked, only because the report names no GPU?
+    fn leaves_choice_open(&self, finding: &Finding) -> bool {
+        self.context.hardware.is_none() && self.blames_root(finding)
+    }
+
+    fn start_afresh(&self, blamed: Option<&PackageName>) -> String {
+        let blamed = blamed.map(|name| self.context.family_name(name));
+        let packages = self
+            .roots
+            .iter()
+            .chain(blamed.filter(|name| !self.roots.contains(name)));
+        let mut words = vec!["gpuenv init".to_owned()];
+        words.extend(packages.map(ToString::to_string));
+        format!(
+            "let gpuenv choose builds for the GPU, in a new folder: {} && {}",
+            words.join(" "),
+            install_command(self.flags)
+        )
+    }
+
+    fn rebuild(&self, package: &InstalledPackage) -> String {
+        let name = &package.name;
+        let argument = package.pip_argument();
+        if matches!(package.origin, Some(InstalledFrom::Wheel(_))) {
+            format!(
+                "get a build of {name} for this machine and framework, from where {argument} came"
+            )
+        } else if self.context.is_gpuenvs() {
+            format!(
+                "build it again: {} --reinstall {name}",
+                install_command(self.flags)
+            )
+        } else {
+            format!(
+                "build it again, here: pip install --force-reinstall --no-deps --no-cache-dir \
+                 --no-build-isolation {argument}"
+            )
+        }
+    }
+}
+
+fn put_first(fix: &str, finding: &mut Finding) {
+    finding.fix = if finding.fix.is_empty() {
+        fix.to_owned()
+    } else {
+        format!("{fix}\nor: {}", finding.fix)
+    };
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::finding::FindingCode;
-    use crate::doctor::testing::{Case, catalog, package};
+    use crate::doctor::testing::{Case, package};
 
     fn name(name: &str) -> PackageName {
         name.parse().unwrap()
@@ -175,8 +267,9 @@ mod tests {
 
     /// The finding's fix, when the resolver has answered `pip install torch` for torch.
     fn fix_of(mut finding: Finding) -> String {
+        let case = Case::default().on(&["A100"], "570");
         let fixes = BuildFixes {
-            rules: catalog().rules().unwrap(),
+            context: &case.context(),
             flags: &TargetFlags::default(),
             roots: [name("torch")].into(),
             resolved_fix: Some("pip install torch".into()),
@@ -213,18 +306,16 @@ mod tests {
 
     #[test]
     fn a_family_is_asked_for_by_its_own_name() {
-        let rules = catalog().rules().unwrap();
-        assert_eq!(
-            family_name(rules, &name("onnxruntime-gpu")),
-            &name("onnxruntime")
-        );
-        assert_eq!(family_name(rules, &name("jax-cuda12-plugin")), &name("jax"));
+        let case = Case::default();
+        let family = |package| case.context().family_name(&name(package)).to_string();
+        assert_eq!(family("onnxruntime-gpu"), "onnxruntime");
+        assert_eq!(family("jax-cuda12-plugin"), "jax");
     }
 
     #[test]
     fn companions_are_resolved_with_the_blamed_framework() {
         let case = Case::with(["torch", "torchvision", "numpy"].map(|name| package(name, "1")));
-        let roots = packages_to_resolve(&case.context(), &[name("torch")].into());
+        let roots = packages_to_resolve(&case.context(), &[blaming("torch")]).roots;
         assert_eq!(roots, [name("torch"), name("torchvision")].into());
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use uv_pypi_types::LenientRequirement;
 
+use super::origin::InstalledFrom;
 use super::package::InstalledPackage;
 use crate::env::record_paths;
 use crate::error::Result;
@@ -83,6 +84,9 @@ fn read_package(folder: &Path, conda: &CondaRecords) -> Option<InstalledPackage>
     };
     Some(InstalledPackage {
         installer,
+        // conda's packages keep the folder of their build.
+        origin: InstalledFrom::read(folder).filter(|_| conda_record.is_none()),
+        metadata: folder.to_owned(),
         site: site.to_owned(),
         files,
         requires: headers

@@ -2,7 +2,8 @@
 //!
 //! [`diagnose()`] gathers the machine, the installed packages and the shell's variables into a
 //! `CheckContext`, and runs every check of `checks/` on it. An error message that no check accounts
-//! for is explained by itself. On request, a real kernel is then started through each framework.
+//! for is explained by itself. On request, the dependencies are then imported, and a real kernel
+//! is started through each framework.
 //! Last, where the fix is another build, the resolver is asked for one.
 //!
 //! The checks read files and import nothing, so they work when the import crashes or hangs. A false
@@ -16,11 +17,15 @@ mod diagnose;
 mod environment;
 mod finding;
 mod fix;
+mod import_trial;
 mod imports;
 mod inventory;
 mod loader;
 mod locate;
+mod newest;
+mod origin;
 mod package;
+mod paste;
 mod pip_command;
 mod replacement;
 mod reported;
@@ -35,8 +40,10 @@ pub use anonymize::anonymize;
 pub use code_summary::CodeSummary;
 pub use diagnose::{Diagnosis, DoctorOptions, diagnose};
 pub use environment::Environment;
-pub use finding::{Finding, Severity};
+pub use finding::{Finding, FindingCode, Severity};
+pub use import_trial::ImportTrial;
 pub use locate::find_environment;
+pub use newest::NewestRelease;
 pub use summary::PackageSummary;
 pub use trial::Trial;
 pub use warnings::{cuda_startup_warnings, shadowed_library_warnings};

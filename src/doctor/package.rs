@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::model::{BuildCheck, Facts, PackageName, Requirement, Rules, Version};
+use super::origin::InstalledFrom;
+use crate::model::{BuildCheck, Facts, PackageName, Requirement, Rules, Version, unknown_version};
+use crate::text::shell_quote;
 use crate::wheel::Binary;
 
 #[derive(Debug, Clone)]
@@ -12,6 +14,10 @@ pub struct InstalledPackage {
     pub version: Version,
     /// The tool that installed it, such as `pip` or `conda`.
     pub installer: Option<String>,
+    /// `None` if it came from an index.
+    pub origin: Option<InstalledFrom>,
+    /// Its `.dist-info` or `.egg-info`.
+    pub metadata: PathBuf,
     /// The entry of `sys.path` that it lies in.
     pub site: PathBuf,
     pub files: Vec<PathBuf>,
@@ -32,6 +38,8 @@ impl InstalledPackage {
             name,
             version,
             installer: None,
+            origin: None,
+            metadata: PathBuf::new(),
             site: PathBuf::new(),
             files: Vec::new(),
             requires: Vec::new(),
@@ -50,6 +58,26 @@ impl InstalledPackage {
         }
     }
 
+    /// A pasted report may show a package, and not its version.
+    pub(super) fn has_version(&self) -> bool {
+        self.version != unknown_version()
+    }
+
+    /// Does it require `name`, other than under an extra?
+    pub(super) fn always_requires(&self, name: &PackageName) -> bool {
+        self.requires.iter().any(|requirement| {
+            requirement.name == *name && requirement.marker.top_level_extra().is_none()
+        })
+    }
+
+    /// What gives this very package to `pip install`, quoted for the shell.
+    pub(super) fn pip_argument(&self) -> String {
+        match &self.origin {
+            Some(origin) => origin.pip_argument(),
+            None => shell_quote(&format!("{}=={}", self.name, self.version)),
+        }
+    }
+
     /// Its version without a local label: 2.4.0 for 2.4.0+cu121.
     pub(super) fn release(&self) -> Version {
         self.version.clone().without_local()
@@ -59,7 +87,11 @@ impl InstalledPackage {
 /// `torch 2.4.0+cu121`, or `torch 2.4.0 (CUDA 12.1)` where the version has no label.
 impl fmt::Display for InstalledPackage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.name, self.version)?;
+        if self.has_version() {
+            write!(f, "{} {}", self.name, self.version)?;
+        } else {
+            write!(f, "the installed {}", self.name)?;
+        }
         match self.facts.toolkit {
             Some(toolkit) if !self.version.is_local() => write!(f, " (CUDA {toolkit})"),
             _ => Ok(()),

@@ -11,7 +11,7 @@ use crate::model::{
     Build, Glibc, Hardware, PackageName, Policy, PythonVersion, Requirement, Target,
 };
 use crate::resolver::{Origins, find_hints};
-use crate::solve::{Solution, SolveMode, SolverTask};
+use crate::solve::{Pin, Solution, SolveMode, SolverTask};
 use crate::target::TargetFlags;
 
 pub enum Replacement {
@@ -25,6 +25,16 @@ pub enum Replacement {
         /// The smallest change that would give a solution.
         hint: Option<String>,
     },
+}
+
+/// What to ask the resolver for.
+#[derive(Default)]
+pub struct Wanted {
+    pub roots: BTreeSet<PackageName>,
+    /// The packages that were seen to fail, although no check found fault with them.
+    pub failed: BTreeSet<PackageName>,
+    /// The roots that only a later release than the installed one can put right.
+    pub newer: BTreeSet<PackageName>,
 }
 
 /// The packages that one attempt holds at their installed releases.
@@ -42,15 +52,21 @@ pub fn find_replacement(
     check_context: &CheckContext,
     hardware: &Hardware,
     python: PythonVersion,
-    roots: &BTreeSet<PackageName>,
+    wanted: &Wanted,
 ) -> Result<Replacement> {
+    let roots = &wanted.roots;
     let dispatch = BuildDispatch::new(context, None)?;
     let resolver = dispatch.resolver();
     let candidates = resolver.candidates(Origins::default());
     let task_with = |pinned| {
         let requirements = roots
             .iter()
-            .filter_map(|name| requirement(check_context, name, pinned));
+            .filter_map(|name| match check_context.package(name) {
+                Some(installed) if wanted.newer.contains(name) => {
+                    format!("{name}>{}", installed.release()).parse().ok()
+                }
+                _ => requirement(check_context, name, pinned),
+            });
         solver_task(hardware, python, requirements)
     };
     let found = |solution: &Solution| {
@@ -89,7 +105,9 @@ fn requirement(context: &CheckContext, name: &PackageName, pinned: Pinned) -> Op
         Pinned::None => false,
     };
     match context.package(name) {
-        Some(installed) if is_pinned => format!("{name}=={}", installed.release()).parse().ok(),
+        Some(installed) if is_pinned && installed.has_version() => {
+            format!("{name}=={}", installed.release()).parse().ok()
+        }
         _ => name.as_str().parse().ok(),
     }
 }
@@ -118,12 +136,22 @@ fn keeps_release_with_advisory(context: &CheckContext, solution: &Solution) -> b
     let mut with_advisory = solution
         .pins
         .iter()
-        .filter(|pin| !pin.advisories.is_empty());
+        .filter(|pin| has_avoidable_advisory(context, pin));
     with_advisory.any(|pin| {
         let release = pin.build().version.clone().without_local();
         let mut installed = context.packages.iter();
         installed.any(|package| package.name == *pin.name() && package.release() == release)
     })
+}
+
+/// An advisory that holds for every release is no reason to change the installed one.
+fn has_avoidable_advisory(context: &CheckContext, pin: &Pin) -> bool {
+    let advisories = context.rules.advisories.iter();
+    let unavoidable: Vec<_> = advisories
+        .filter(|advisory| advisory.is_unavoidable())
+        .map(|advisory| advisory.warning(&pin.build().version))
+        .collect();
+    pin.advisories.iter().any(|own| !unavoidable.contains(own))
 }
 
 /// The flags for the command that a hint suggests.

@@ -21,7 +21,7 @@ pub struct PackageSummary {
 pub fn summarize_packages(context: &CheckContext) -> Vec<PackageSummary> {
     context
         .importable_packages()
-        .filter(|package| package.facts.uses_cuda() || context.rules_for(package).role.is_some())
+        .filter(|package| context.is_gpu_package(package))
         .map(|package| summarize(context, package))
         .collect()
 }
@@ -35,7 +35,11 @@ fn summarize(context: &CheckContext, package: &InstalledPackage) -> PackageSumma
     };
     PackageSummary {
         name: package.name.clone(),
-        version: package.version.to_string(),
+        version: if package.has_version() {
+            package.version.to_string()
+        } else {
+            "unknown".to_owned()
+        },
         installer: package.installer.clone(),
         code: build.into(),
         verdict,

@@ -9,6 +9,7 @@ use super::check_context::{CheckContext, ShellVariables};
 use super::environment::Environment;
 use super::finding::{Finding, FindingCode};
 use super::package::InstalledPackage;
+use super::symptoms::ErrorTable;
 use crate::catalog::Catalog;
 use crate::cuda::GpuCode;
 use crate::machine::{Device, Limits, Machine};
@@ -18,6 +19,11 @@ use crate::model::{Facts, Glibc, Hardware, Library, Platform, Provenance};
 pub fn catalog() -> &'static Catalog {
     static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::load(None, None).unwrap());
     &CATALOG
+}
+
+pub fn errors() -> &'static ErrorTable {
+    static TABLE: LazyLock<ErrorTable> = LazyLock::new(|| ErrorTable::read(catalog()).unwrap());
+    &TABLE
 }
 
 /// What a [`CheckContext`] borrows. By default it is empty, and is not this machine.

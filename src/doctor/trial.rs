@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::check_context::CheckContext;
 use super::finding::{Finding, FindingCode};
-use super::symptoms;
+use super::symptoms::{ErrorTable, ErrorText, Recognition};
 use crate::error::{Error, Result};
-use crate::machine::Symptom;
+use crate::model::PackageName;
 use crate::process::{self, Finished};
 use crate::progress::Progress;
 
@@ -27,6 +27,7 @@ pub struct Trial {
 /// is added to `findings`.
 pub fn run_trials(
     context: &CheckContext,
+    table: &ErrorTable,
     timeout: Duration,
     progress: &dyn Progress,
     findings: &mut Vec<Finding>,
@@ -51,8 +52,13 @@ pub fn run_trials(
             let mut command = trial_command(context, python, script, &device_id);
             let output = process::run(&mut command, timeout)?;
             if !output.succeeded() {
-                let subject = format!("on {gpu}, {name}");
-                explain_failure(context, &output, &subject, timeout, findings);
+                let failed = FailedTrial {
+                    package: name,
+                    gpu: &gpu,
+                    output: &output,
+                    timeout,
+                };
+                failed.explain(table, context, findings);
             }
             trials.push(Trial {
                 package: name.to_string(),
@@ -93,33 +99,37 @@ fn trial_command(context: &CheckContext, python: &Path, script: &str, device_id:
     command
 }
 
-/// `subject` starts each message, as in "on GPU 0, torch".
-fn explain_failure(
-    context: &CheckContext,
-    output: &Finished,
-    subject: &str,
+struct FailedTrial<'a> {
+    package: &'a PackageName,
+    gpu: &'a str,
+    output: &'a Finished,
     timeout: Duration,
-    findings: &mut Vec<Finding>,
-) {
-    let Some(status) = output.status else {
-        findings.push(hung(subject, timeout));
-        return;
-    };
-    let last_line = output.last_lines(1);
-    let failed = format!("{subject} failed: {last_line}");
-    if let Some(signal) = status.signal() {
-        findings.push(killed(subject, signal, &last_line));
-    } else if last_line.contains("cannot open shared object file") {
-        findings.push(Finding::error(FindingCode::LibraryMissing, failed));
-    } else if last_line.contains("undefined symbol") {
-        findings.push(Finding::error(FindingCode::CompanionMismatch, failed));
-    } else {
-        let shown = Symptom::all_in(&output.stderr);
-        symptoms::explain(context, &shown, &format!("{subject} gave"), findings);
-        let is_explained = !shown.is_empty() && findings.iter().any(Finding::is_error);
-        if !is_explained {
-            findings.push(Finding::error(FindingCode::RunFailed, failed).with_fix(POST_A_REPORT));
+}
+
+impl FailedTrial<'_> {
+    fn explain(&self, table: &ErrorTable, context: &CheckContext, findings: &mut Vec<Finding>) {
+        let subject = format!("on {}, {}", self.gpu, self.package);
+        let Some(status) = self.output.status else {
+            findings.push(hung(&subject, self.timeout));
+            return;
+        };
+        let text = ErrorText {
+            text: &self.output.stderr,
+            lead_in: &format!("{subject} gave"),
+            suspect: Some(self.package),
+        };
+        if text.explain(table, context, findings) == Recognition::Explained {
+            return;
         }
+        let last_line = self.output.last_lines(1);
+        findings.push(match status.signal() {
+            Some(signal) => killed(&subject, signal, &last_line),
+            None => Finding::error(
+                FindingCode::RunFailed,
+                format!("{subject} failed: {last_line}"),
+            )
+            .with_fix(POST_A_REPORT),
+        });
     }
 }
 
@@ -147,7 +157,7 @@ mod tests {
     use std::process::ExitStatus;
 
     use super::*;
-    use crate::doctor::testing::{Case, codes};
+    use crate::doctor::testing::{Case, codes, errors};
 
     /// The wait status of `exit 1`.
     const EXITED_WITH_1: i32 = 1 << 8;
@@ -160,13 +170,13 @@ mod tests {
         };
         let mut findings = Vec::new();
         let case = Case::default();
-        explain_failure(
-            &case.context(),
-            &output,
-            "torch",
-            Duration::ZERO,
-            &mut findings,
-        );
+        let failed = FailedTrial {
+            package: &"torch".parse().unwrap(),
+            gpu: "GPU 0",
+            output: &output,
+            timeout: Duration::ZERO,
+        };
+        failed.explain(errors(), &case.context(), &mut findings);
         codes(&findings)
     }
 

@@ -15,18 +15,17 @@ mod procfs;
 mod report;
 mod slurm;
 mod smi;
-mod symptom;
 mod system;
 mod visible;
 
 pub use description::{Device, Machine};
 pub use detect::detect;
 pub use limits::{LimitSource, Limits};
+pub use paste::tidy;
 pub use probe::{ProbeOptions, probe};
 pub use procfs::kernel_module;
 pub use report::PastedReport;
 pub use slurm::{GpuType, list_types};
-pub use symptom::{CudaError, Symptom};
 pub use system::{glibc, platform, system_path};
 #[cfg(test)]
 pub use {description::VisibilityFault, limits::Limit};

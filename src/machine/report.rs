@@ -9,7 +9,6 @@ use std::str::FromStr;
 use ::regex::Regex;
 
 use super::description::{Device, Machine, cuda_level};
-use super::symptom::Symptom;
 use super::{paste, procfs, slurm};
 use crate::catalog::GpuTable;
 use crate::cuda::{ArchSet, Driver, Toolkit};
@@ -20,14 +19,18 @@ use crate::text::regex;
 pub struct PastedReport {
     pub machine: Machine,
     pub python: Option<PythonVersion>,
+    /// What `collect_env` lists.
     pub packages: BTreeMap<PackageName, Version>,
+    /// Every word that has a version after it, whether or not it is a package's name.
+    pub mentioned: BTreeMap<PackageName, Version>,
     /// The version of torch, the only framework whose reports are understood.
     pub framework_version: Option<Version>,
     /// The CUDA that torch was built with.
     pub framework_toolkit: Option<Toolkit>,
     /// The architectures that torch says it has kernels for.
     pub framework_archs: Option<ArchSet>,
-    pub symptoms: BTreeSet<Symptom>,
+    /// As it was pasted.
+    pub text: String,
     /// The version of the driver's library, as far as the text gives it.
     pub library_version: Option<String>,
 }
@@ -35,7 +38,7 @@ pub struct PastedReport {
 impl PastedReport {
     pub fn parse(pasted: &str, table: &GpuTable) -> Self {
         let text = paste::tidy(pasted);
-        let python = parse_first(regex!(r"(?i)Python version ?: ?(3\.\d+)"), &text);
+        let python = python(&text);
         let mut report = Self {
             machine: Machine {
                 devices: devices(&text, table),
@@ -44,8 +47,9 @@ impl PastedReport {
                 ..Machine::default()
             },
             python,
-            packages: packages(&text),
-            symptoms: Symptom::all_in(&text),
+            packages: paste::listed_packages(&text),
+            mentioned: paste::mentioned_packages(&text),
+            text: pasted.to_owned(),
             ..Self::default()
         };
         report.read_driver(&text);
@@ -69,7 +73,7 @@ impl PastedReport {
             _ => false,
         };
         self.machine.driver_mismatch =
-            halves_differ || self.symptoms.contains(&Symptom::NvmlMismatch);
+            halves_differ || regex!(r"(?i)Driver/library version mismatch").is_match(text);
         self.library_version = parse_first(regex!(r"(?i)NVML library version: ([\d.]*\d)"), text);
 
         if self.machine.driver_mismatch && module.is_some() {
@@ -88,13 +92,8 @@ impl PastedReport {
         let version = regex!(r"(?i)(?:PyTorch version ?: ?|Your installed torch==)(\d[\w.+]*\w)");
         self.framework_version = parse_first(version, text);
         self.framework_archs = framework_archs(text);
-        let built_with = regex!(r"(?i)CUDA used to build PyTorch ?: ?(\d+\.\d+|None)");
-        if let Some(toolkit) = first(built_with, text) {
-            self.framework_toolkit = toolkit.parse().ok();
-            if toolkit.eq_ignore_ascii_case("none") && self.framework_version.is_some() {
-                self.symptoms.insert(Symptom::NoCuda);
-            }
-        }
+        let built_with = regex!(r"(?i)CUDA used to build PyTorch ?: ?(\d+\.\d+)");
+        self.framework_toolkit = parse_first(built_with, text);
     }
 }
 
@@ -155,15 +154,14 @@ fn glibc(text: &str, python: Option<PythonVersion>) -> Option<Glibc> {
     parse_first(regex!(r"(?i)Libc version ?: ?glibc-(2\.\d+)"), text)
 }
 
-/// The lines of `collect_env` such as `[pip3] numpy==1.26.4`.
-fn packages(text: &str) -> BTreeMap<PackageName, Version> {
-    let mut packages = BTreeMap::new();
-    for entry in regex!(r"(?i)\[pip3?\] ([\w.-]+)==([\w.+]+)").captures_iter(text) {
-        if let (Ok(name), Ok(version)) = (entry[1].parse(), entry[2].parse()) {
-            packages.insert(name, version);
-        }
-    }
-    packages
+/// The version that is stated, else that in a traceback's paths, else one that is mentioned.
+fn python(text: &str) -> Option<PythonVersion> {
+    let forms = [
+        regex!(r"(?i)Python version ?: ?(3\.\d+)"),
+        regex!(r"/python(3\.\d+)/(?:site|dist)-packages/"),
+        regex!(r"(?i)\bPython:? (3\.\d+)"),
+    ];
+    forms.into_iter().find_map(|form| parse_first(form, text))
 }
 
 /// The architectures in torch's warning about an unsupported GPU. Older releases list them on one

@@ -15,7 +15,7 @@ const MAX_REPORT_BYTES: u64 = 10_000_000;
 pub enum ReportPurpose {
     /// It must name a GPU or a driver.
     Detect,
-    /// An error message or the framework's version is enough too.
+    /// Any text may be an error message, which doctor itself judges.
     Doctor,
 }
 
@@ -23,11 +23,7 @@ impl ReportPurpose {
     fn is_served_by(self, report: &PastedReport) -> bool {
         match self {
             Self::Detect => report.has_machine(),
-            Self::Doctor => {
-                report.has_machine()
-                    || !report.symptoms.is_empty()
-                    || report.framework_version.is_some()
-            }
+            Self::Doctor => !report.text.trim().is_empty(),
         }
     }
 

@@ -84,7 +84,10 @@ pub struct DoctorArgs {
     /// Also start a real kernel on each GPU through each framework
     #[arg(long, conflicts_with = "from")]
     run: bool,
-    /// How long each of those may take
+    /// Also import each direct dependency, and what the project's sources import, without running them
+    #[arg(long, conflicts_with = "from")]
+    imports: bool,
+    /// How long each kernel or import may take
     #[arg(long, default_value_t = 120, value_name = "SECONDS")]
     timeout: u64,
     /// Write a Markdown summary to post, without user or host names
@@ -101,6 +104,7 @@ impl From<DoctorArgs> for DoctorOptions {
             from: args.from,
             flags: args.target.into(),
             run: args.run.then(|| Duration::from_secs(args.timeout)),
+            imports: args.imports.then(|| Duration::from_secs(args.timeout)),
         }
     }
 }

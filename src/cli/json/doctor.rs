@@ -17,6 +17,9 @@ pub struct Doctor<'a> {
     packages: Vec<Package<'a>>,
     findings: Vec<Finding<'a>>,
     trials: Vec<Trial<'a>>,
+    imports: Vec<Import<'a>>,
+    #[serde(rename = "newest-releases")]
+    newest_releases: Vec<NewestRelease<'a>>,
     /// The Markdown of `--report`.
     report: Option<&'a str>,
 }
@@ -30,6 +33,12 @@ impl<'a> Doctor<'a> {
             packages: diagnosis.packages.iter().map(Package::new).collect(),
             findings: diagnosis.findings.iter().map(Finding::new).collect(),
             trials: diagnosis.trials.iter().map(Trial::new).collect(),
+            imports: diagnosis.imports.iter().map(Import::new).collect(),
+            newest_releases: diagnosis
+                .newest_releases
+                .iter()
+                .map(NewestRelease::new)
+                .collect(),
             report,
         }
     }
@@ -104,6 +113,38 @@ impl<'a> Trial<'a> {
             package: &trial.package,
             gpu: &trial.gpu,
             passed: trial.passed,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Import<'a> {
+    module: &'a str,
+    passed: bool,
+}
+
+impl<'a> Import<'a> {
+    fn new(trial: &'a doctor::ImportTrial) -> Self {
+        Self {
+            module: &trial.module,
+            passed: trial.passed,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct NewestRelease<'a> {
+    name: &'a PackageName,
+    version: Option<String>,
+    cuda: Option<String>,
+}
+
+impl<'a> NewestRelease<'a> {
+    fn new(release: &'a doctor::NewestRelease) -> Self {
+        Self {
+            name: &release.framework,
+            version: release.version.as_ref().map(ToString::to_string),
+            cuda: release.cuda.map(|cuda| cuda.to_string()),
         }
     }
 }

@@ -3,15 +3,18 @@
 use std::process::ExitCode;
 
 use super::doctor_markdown::markdown;
-use super::doctor_package::package_cells;
+use super::doctor_package::{package_cells, release_cells};
 use super::error::REFUSED;
 use super::machine::{self, MachineOrigin};
 use super::verdict;
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW, table};
-use crate::doctor::{self, Diagnosis, DoctorOptions, Finding, PackageSummary, Severity};
+use crate::doctor::{
+    self, Diagnosis, DoctorOptions, Finding, FindingCode, NewestRelease, PackageSummary, Severity,
+};
 use crate::model::VerdictKind;
+use crate::text;
 
 pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions) -> ExitCode {
     let source = if options.from.is_some() || options.flags.any() {
@@ -25,6 +28,12 @@ pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions)
     if diagnosis.packages.is_empty() {
         output.line("No GPU package was found.");
     }
+    print_newest_releases(output, &diagnosis.newest_releases);
+    let imported = diagnosis.imports.iter().filter(|trial| trial.passed);
+    let modules = text::list(imported.map(|trial| &trial.module));
+    if !modules.is_empty() {
+        output.line(Line::new(GREEN, format!("Imported {modules}")));
+    }
     for trial in diagnosis.trials.iter().filter(|trial| trial.passed) {
         let message = format!("{} ran a kernel on {}", trial.package, trial.gpu);
         output.line(Line::new(GREEN, message));
@@ -32,7 +41,7 @@ pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions)
     for finding in &diagnosis.findings {
         print_finding(output, finding);
     }
-    if !diagnosis.has(Severity::Error) && !diagnosis.has(Severity::Warning) {
+    if has_no_problem(diagnosis) {
         output.line(Line::new(GREEN, "\nNo problem was found.").and(DIM, caveat(diagnosis)));
     }
     output.json(|| json::Doctor::new(diagnosis, None));
@@ -44,6 +53,24 @@ pub fn report(output: Output, diagnosis: &Diagnosis) -> ExitCode {
     output.line(&report);
     output.json(|| json::Doctor::new(diagnosis, Some(&report)));
     exit_code(diagnosis)
+}
+
+/// That cannot be said of an error that is not understood, nor of GPUs without a package to judge.
+fn has_no_problem(diagnosis: &Diagnosis) -> bool {
+    let is_harmless = |finding: &Finding| {
+        finding.severity == Severity::Note && finding.code != FindingCode::Unrecognised
+    };
+    diagnosis.newest_releases.is_empty() && diagnosis.findings.iter().all(is_harmless)
+}
+
+fn print_newest_releases(output: Output, releases: &[NewestRelease]) {
+    if releases.is_empty() {
+        return;
+    }
+    output.line("\nThe newest releases in the catalog that run on this machine:");
+    let row = |release| release_cells(release).map(Line::from).to_vec();
+    let rows: Vec<_> = releases.iter().map(row).collect();
+    output.lines(table(2, &rows));
 }
 
 fn exit_code(diagnosis: &Diagnosis) -> ExitCode {
@@ -113,6 +140,8 @@ fn caveat(diagnosis: &Diagnosis) -> &'static str {
         " No GPU is known, so no build was judged; --gpu names one."
     } else if diagnosis.trials.is_empty() && diagnosis.environment.is_some() {
         " No kernel was started; `gpuenv doctor --run` on the GPU's machine does that."
+    } else if diagnosis.environment.is_none() {
+        " The report has no error message, and only the packages that it names were judged."
     } else {
         ""
     }

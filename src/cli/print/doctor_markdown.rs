@@ -1,6 +1,6 @@
 //! A diagnosis as Markdown to post, for `doctor --report`.
 
-use super::doctor_package::package_cells;
+use super::doctor_package::{package_cells, release_cells};
 use super::machine::{UNKNOWN, or_unknown};
 use crate::doctor::Diagnosis;
 use crate::text;
@@ -16,6 +16,14 @@ pub fn markdown(diagnosis: &Diagnosis) -> String {
         }
     }
     lines.push(String::new());
+    for release in &diagnosis.newest_releases {
+        let [name, build] = release_cells(release);
+        lines.push(format!("- The newest that runs: {name} ({build})"));
+    }
+    for trial in &diagnosis.imports {
+        let outcome = if trial.passed { "imported" } else { "failed" };
+        lines.push(format!("- `{}`: {outcome}", trial.module));
+    }
     for trial in &diagnosis.trials {
         let outcome = if trial.passed {
             "ran a kernel"

@@ -1,6 +1,6 @@
 //! One package as the cells of a row, for both of doctor's tables.
 
-use crate::doctor::{CodeSummary, PackageSummary};
+use crate::doctor::{CodeSummary, NewestRelease, PackageSummary};
 use crate::model::VerdictKind;
 
 /// Its name, its build, the GPUs that it is for, and who installed it.
@@ -16,6 +16,16 @@ pub fn package_cells(package: &PackageSummary) -> [String; 4] {
     };
     let name = format!("{} {}", package.name, package.version);
     [name, build, gpu_range(&package.code), installer]
+}
+
+/// A framework's newest release that runs, and its CUDA.
+pub fn release_cells(release: &NewestRelease) -> [String; 2] {
+    let name = &release.framework;
+    match (&release.version, release.cuda) {
+        (Some(version), Some(cuda)) => [format!("{name} {version}"), format!("CUDA {cuda}")],
+        (Some(version), None) => [format!("{name} {version}"), String::new()],
+        (None, _) => [name.to_string(), "none".to_owned()],
+    }
 }
 
 /// `GPUs 5.0 to 9.0 + PTX`.

@@ -48,8 +48,10 @@ fn clash(
     );
     let kept = cmp::max_by_key(first, second, |package| KeepPriority::of(context, package));
     let fix = format!(
-        "pip uninstall -y {} {} && pip install --no-deps {}=={}",
-        first.name, second.name, kept.name, kept.version
+        "pip uninstall -y {} {} && pip install --no-deps {}",
+        first.name,
+        second.name,
+        kept.pip_argument()
     );
     Finding::error(FindingCode::NvidiaWheelClash, message).with_fix(fix)
 }

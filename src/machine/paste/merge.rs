@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{csv, device_query, lspci, smi, torch};
+use super::{csv, device_query, logs, lspci, smi, torch};
 use crate::catalog::GpuTable;
 use crate::machine::description::Device;
 
@@ -18,6 +18,7 @@ pub fn devices(text: &str, table: &GpuTable) -> Vec<Device> {
         smi::table_devices(text, table),
         lspci::devices(text, table),
         torch::devices(text),
+        logs::devices(text),
     ];
     sources.sort_by_key(|devices| {
         let known = devices.iter().filter(|device| is_known(device)).count();

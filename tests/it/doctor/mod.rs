@@ -3,9 +3,13 @@
 mod builds;
 mod driver;
 mod environments;
+mod error_table;
+mod fixes;
+mod imports;
 mod isolation;
 mod limits;
 mod mismatches;
+mod pastes;
 mod reports;
 mod run;
 mod shadowing;
