@@ -1,5 +1,6 @@
 //! A whole run of the doctor: gathering what the checks need, and what they find.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -60,12 +61,14 @@ impl Diagnosis {
 pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis> {
     let rules = context.rules()?;
     let catalog = context.catalog()?;
-    let errors = ErrorTable::read(catalog)?;
+    // Its patterns take a while to compile, and the checks alone do not need them.
+    let table = LazyCell::new(|| ErrorTable::read(catalog));
+    let errors = || (*table).as_ref().map_err(Clone::clone);
     let subject = DoctorInputs::gather(context, options)?;
     let report = subject.report.as_ref();
     let packages = match (&subject.environment, report) {
         (Some(environment), _) => environment.packages(rules),
-        (None, Some(report)) => reported_packages(catalog, &errors, report)?,
+        (None, Some(report)) => reported_packages(catalog, errors()?, report)?,
         (None, None) => Vec::new(),
     };
     let hardware = hardware_to_judge(&subject.machine);
@@ -85,7 +88,7 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
     let mut findings = checks::run_all(&check_context);
     let mut newest_releases = Vec::new();
     if let Some(report) = report {
-        paste::explain_errors(&errors, &check_context, report, &mut findings)?;
+        paste::explain_errors(errors()?, &check_context, report, &mut findings)?;
         newest_releases = paste::newest_releases(catalog, &check_context, &mut findings)?;
     }
     // In a copied project, the Python that would be started may be the original's.
@@ -95,14 +98,14 @@ pub fn diagnose(context: &Context, options: &DoctorOptions) -> Result<Diagnosis>
         .any(|found| found.moved.is_some());
     let imports = match options.imports {
         Some(timeout) if !is_moved => {
-            run_import_trials(context, &check_context, &errors, timeout, &mut findings)?
+            run_import_trials(context, &check_context, errors()?, timeout, &mut findings)?
         }
         _ => Vec::new(),
     };
     let trials = match options.run {
         Some(timeout) if !is_moved => run_trials(
             &check_context,
-            &errors,
+            errors()?,
             timeout,
             &*context.progress,
             &mut findings,

@@ -203,9 +203,11 @@ impl BuildFixes<'_> {
         blamed.is_some_and(|name| self.roots.contains(self.context.family_name(name)))
     }
 
-    /// Was the resolver not asked, only because the report names no GPU?
+    /// Without the GPU or the release that failed, a solve in a new project may yet find a build.
     fn leaves_choice_open(&self, finding: &Finding) -> bool {
-        self.context.hardware.is_none() && self.blames_root(finding)
+        let blamed = finding.replace.as_ref();
+        let is_listed = blamed.is_some_and(|name| self.context.package(name).is_some());
+        (self.context.hardware.is_none() || !is_listed) && self.blames_root(finding)
     }
 
     fn start_afresh(&self, blamed: Option<&PackageName>) -> String {

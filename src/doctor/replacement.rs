@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::model::{
-    Build, Glibc, Hardware, PackageName, Policy, PythonVersion, Requirement, Target,
+    Build, Glibc, Hardware, PackageName, Policy, PythonVersion, Requirement, Target, WarningCode,
 };
 use crate::resolver::{Origins, find_hints};
 use crate::solve::{Pin, Solution, SolveMode, SolverTask};
@@ -81,6 +81,7 @@ pub fn find_replacement(
     for pinned in [Pinned::All, Pinned::Framework] {
         if let Ok(solution) = resolver.solve(&mut task_with(pinned), &candidates)?
             && !keeps_release_with_advisory(check_context, &solution)
+            && !breaks_partner_bound(&solution)
         {
             return Ok(found(&solution));
         }
@@ -142,6 +143,12 @@ fn keeps_release_with_advisory(context: &CheckContext, solution: &Solution) -> b
         let mut installed = context.packages.iter();
         installed.any(|package| package.name == *pin.name() && package.release() == release)
     })
+}
+
+/// The solver only warns where pins break such a bound, and the pins here are the installed releases.
+fn breaks_partner_bound(solution: &Solution) -> bool {
+    let mut warnings = solution.warnings.iter();
+    warnings.any(|warning| warning.code == WarningCode::CompanionMismatch)
 }
 
 /// An advisory that holds for every release is no reason to change the installed one.
