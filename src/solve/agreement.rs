@@ -4,7 +4,7 @@ use pubgrub::VersionSet;
 
 use super::candidates::{Candidate, CandidateSet};
 use crate::cuda::Toolkit;
-use crate::model::{Build, BuildInfo, Facts, Hardware, Policy, Role, Rules, specifiers};
+use crate::model::{Build, BuildInfo, Hardware, Policy, Requirement, Role, Rules, specifiers};
 use crate::model::{CudaAgreement, is_cpu_framework, is_extension};
 use crate::text;
 
@@ -47,6 +47,16 @@ impl Demand {
     pub fn cuda_major(toolkit: Toolkit) -> Self {
         Self::exactly(Topic::CudaMajor, toolkit.major.into())
     }
+}
+
+/// The release of the primary framework that a build was compiled against.
+pub fn framework_requirement(candidate: &Candidate, rules: &Rules) -> Option<Requirement> {
+    let framework = rules.primary_framework.as_ref()?;
+    let version = candidate.info.facts.built_for.as_ref()?;
+    // A label such as `torch2.4` gives no patch release.
+    let has_patch = version.release().len() >= 3;
+    let wildcard = if has_patch { "" } else { ".*" };
+    format!("{framework}=={version}{wildcard}").parse().ok()
 }
 
 /// What choosing a build commits the other GPU packages to.
@@ -106,14 +116,17 @@ fn framework_cuda(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Optio
                 CudaAgreement::SameMajor => Some(any_minor(toolkit.major.into())),
             }
         }
-        None if is_loaded_extension && package_rules.per_toolkit => served_majors(facts, hardware),
+        None if is_loaded_extension && package_rules.per_toolkit => {
+            served_toolkits(info, rules, hardware)
+        }
         _ => None,
     }
 }
 
-/// For a wheel with one library for each toolkit, as bitsandbytes has: the majors for which it has
-/// a library that runs on all of the GPUs.
-fn served_majors(facts: &Facts, hardware: &Hardware) -> Option<CandidateSet> {
+/// For a wheel with one library for each toolkit, as bitsandbytes has: the CUDA versions for which
+/// it loads a library that runs on all of the GPUs.
+fn served_toolkits(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Option<CandidateSet> {
+    let BuildInfo { build, facts, .. } = info;
     facts
         .libraries
         .iter()
@@ -121,9 +134,13 @@ fn served_majors(facts: &Facts, hardware: &Hardware) -> Option<CandidateSet> {
             let mut gpus = hardware.capabilities();
             gpus.all(|gpu| library.code.runs_on(gpu, None).is_ok())
         })
-        .filter_map(|library| library.code.toolkit)
-        .map(|toolkit| any_minor(toolkit.major.into()))
-        .reduce(|majors, major| majors.union(&major))
+        .filter_map(|library| {
+            rules
+                .partners
+                .served_by(&build.name, &build.version, facts, library)
+        })
+        .map(same_minor)
+        .reduce(|all, one| all.union(&one))
 }
 
 fn any_minor(major: u32) -> CandidateSet {

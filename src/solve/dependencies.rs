@@ -12,21 +12,24 @@ use super::candidates::{Candidate, CandidateList};
 use super::edge::{Dependencies, Edge};
 use super::family;
 use super::fetcher::Fetcher;
+use super::libraries;
 use super::list_name::ListName;
 use super::node::Node;
+use super::partners::{HeldBound, Partners};
 use super::problem::Problem;
 use super::source::MetadataResponse;
 use super::state::{Interrupt, SolverState};
 use super::task::SolveMode;
 use super::unavailable::UnavailableReason;
 use crate::error::{Error, ErrorCode};
-use crate::model::{ExtraName, FamilyMember, IndexName, Metadata, PackageName, Requirement};
+use crate::model::{Build, ExtraName, FamilyMember, IndexName, Metadata, PackageName, Requirement};
 
 /// Finds the edges of one node, and notes in the state what it meets on the way.
 pub struct DependencyFinder<'s, 'a> {
     pub problem: &'a Problem<'a>,
     pub fetcher: &'s mut Fetcher<'a>,
     pub state: &'s mut SolverState,
+    pub partners: &'s mut Partners,
 }
 
 /// A build that PubGrub has chosen, for a package or for one of its extras.
@@ -126,14 +129,15 @@ impl DependencyFinder<'_, '_> {
             self.check_gpu_is_known(&build.name)?;
         }
         let parent = Some(&build.name);
-        let framework = self.framework_requirement(candidate);
-        let bounds = rules.for_package(&build.name).bounds(&build.version);
-        let requirements = self.problem.applicable(parent, bounds.chain(&framework));
+        let requirements = self.catalog_requirements(candidate);
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         let mut edges = self.edges_to(parent, requirements)?;
-        let constraints = agreement::constraint_demands(build, rules, &task.policy);
-        edges.extend(constraints.into_iter().map(Edge::from));
+        edges.extend(self.partner_edges(self.partners.known(self.problem, &candidate.info))?);
+        if task.mode != SolveMode::AsDeclared {
+            let constraints = agreement::constraint_demands(build, rules, &task.policy);
+            edges.extend(constraints.into_iter().map(Edge::from));
+        }
         if !task.ignores_hardware() {
             let demands = agreement::gpu_demands(candidate, rules, &task.target.hardware);
             edges.extend(demands.into_iter().map(Edge::from));
@@ -141,14 +145,31 @@ impl DependencyFinder<'_, '_> {
         Ok(edges)
     }
 
-    /// The release of the primary framework that a build was compiled against.
-    fn framework_requirement(&self, candidate: &Candidate) -> Option<Requirement> {
-        let framework = self.problem.rules.primary_framework.as_ref()?;
-        let version = candidate.info.facts.built_for.as_ref()?;
-        // A label such as `torch2.4` gives no patch release.
-        let has_patch = version.release().len() >= 3;
-        let wildcard = if has_patch { "" } else { ".*" };
-        format!("{framework}=={version}{wildcard}").parse().ok()
+    /// What a build requires, and its metadata leaves out.
+    fn catalog_requirements(&self, candidate: &Candidate) -> Vec<Requirement> {
+        let Problem { task, rules, .. } = self.problem;
+        let Build { name, version, .. } = &*candidate.info.build;
+        let framework = agreement::framework_requirement(candidate, rules);
+        let bounds = rules.for_package(name).bounds(version);
+        let all = bounds
+            .chain(rules.partners.requires(name, version))
+            .chain(&framework);
+        let mut requirements: Vec<_> = all.cloned().collect();
+        if task.mode == SolveMode::AsDeclared {
+            for requirement in &mut requirements {
+                requirement.version_or_url = None;
+            }
+        }
+        self.problem.applicable(Some(name), &requirements)
+    }
+
+    fn partner_edges(&mut self, bounds: Vec<HeldBound>) -> Result<Vec<Edge>, Error> {
+        let mut edges = Vec::new();
+        for held in bounds {
+            let list = self.fetcher.list(&ListName::package(&held.bound.on))?;
+            edges.push(held.edge(&list));
+        }
+        Ok(edges)
     }
 
     fn check_gpu_is_known(&self, name: &PackageName) -> Result<(), Error> {
@@ -277,7 +298,17 @@ impl DependencyFinder<'_, '_> {
             unknown_extras.insert((node, choice.index), metadata.clone());
         }
         let parent = Some(&choice.name.package);
-        let requirements = problem.requirements_of(&choice.name.package, metadata, choice.extra);
+        let mut requirements =
+            problem.requirements_of(&choice.name.package, metadata, choice.extra);
+        let mut cuda_major = None;
+        if choice.extra.is_none() {
+            cuda_major = libraries::add_providers(
+                problem,
+                self.fetcher,
+                choice.candidate(),
+                &mut requirements,
+            )?;
+        }
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         for requirement in &requirements {
@@ -287,7 +318,13 @@ impl DependencyFinder<'_, '_> {
                 return Ok(Dependencies::Unavailable(reason));
             }
         }
-        let edges = self.edges_to(parent, requirements)?;
+        let mut edges = self.edges_to(parent, requirements)?;
+        edges.extend(cuda_major.map(Edge::from));
+        if choice.extra.is_none() {
+            let build = &choice.candidate().info.build;
+            let bounds = self.partners.read(problem, build, metadata);
+            edges.extend(self.partner_edges(bounds)?);
+        }
         Ok(Dependencies::Available(edges))
     }
 

@@ -30,9 +30,10 @@
 //! torchvision, then the rest. To know in time which packages lead to a framework, a prefetcher
 //! runs ahead along the likeliest builds, which also keeps many requests in flight.
 //!
-//! PubGrub starts again, with all that has been fetched, in three cases: the source revises what it
-//! knows of a package, a package that keeps backtracking is moved ahead of the others, or the
-//! solution holds two packages that own the same files, of which one must stand in for both.
+//! PubGrub starts again, with all that has been fetched, in four cases: the source revises what it
+//! knows of a package, a package that keeps backtracking is moved ahead of the others, the
+//! solution holds two packages that own the same files, of which one must stand in for both, or a
+//! package's bound on a partner is to be enforced or waived.
 //!
 //! The steps grow with the number of builds that must be read, and not with its square. [`Effort`]
 //! counts them, and keeps restarts and repeated decisions in proportion.
@@ -43,7 +44,7 @@
 //! |---|---|
 //! | The question | `task`, `source`, `problem`, `filter`, `bounds`, `extras` |
 //! | Candidates | `candidates/`, `list_name`, `list_cache`, `prefetch`, `fetcher` |
-//! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family` |
+//! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family`, `libraries`, `partners/` |
 //! | The search | `solver` (start here), `search`, `trail`, `provider`, `state` |
 //! | Its order | `priority`, `backtracking`, `effort` |
 //! | The answer | `solution`, `extract`, `warnings`, `explain/` |
@@ -61,9 +62,11 @@ mod extras;
 mod family;
 mod fetcher;
 mod filter;
+mod libraries;
 mod list_cache;
 mod list_name;
 mod node;
+mod partners;
 mod prefetch;
 mod priority;
 mod problem;
@@ -85,6 +88,7 @@ pub use candidates::{Candidate, Rejection};
 pub use effort::Effort;
 pub use explain::{ExplanationLine, Refusal};
 pub use filter::RequirementFilter;
+pub use partners::{Commitments, Disagreement};
 pub use solution::{Pin, Solution};
 pub use solver::{Outcome, candidate_list, solve};
 pub use source::{CandidateSource, MetadataPurpose, MetadataResponse};

@@ -40,6 +40,7 @@ impl Priority {
             Some(Role::Framework) => Self::Framework,
             Some(Role::Companion) => Self::Companion,
             Some(Role::Extension) => Self::LeadsToFramework,
+            None if rules.partners.has_entry(name) => Self::LeadsToFramework,
             None if prefetcher.leads_to_framework(name) => Self::LeadsToFramework,
             None | Some(Role::Library | Role::Bundle) => Self::Ordinary,
         }

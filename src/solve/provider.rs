@@ -12,6 +12,7 @@ use super::edge::Dependencies;
 use super::effort::Effort;
 use super::fetcher::Fetcher;
 use super::node::Node;
+use super::partners::Partners;
 use super::priority::{DecisionKey, Priority};
 use super::problem::Problem;
 use super::state::{Interrupt, SolverState};
@@ -25,6 +26,7 @@ pub struct Provider<'a> {
     pub problem: &'a Problem<'a>,
     pub fetcher: RefCell<Fetcher<'a>>,
     pub state: RefCell<SolverState>,
+    pub partners: RefCell<Partners>,
 }
 
 impl Provider<'_> {
@@ -127,6 +129,7 @@ impl DependencyProvider for Provider<'_> {
             problem: self.problem,
             fetcher,
             state,
+            partners: &mut self.partners.borrow_mut(),
         };
         let dependencies = finder.find(node, index)?;
         backtracking::discount_if_hopeless(fetcher, state, node, index, &dependencies);

@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use super::candidates::CandidateList;
 use super::effort::Effort;
-use super::explain::{self, Refusal};
+use super::explain::{self, ProofFacts, Refusal};
 use super::extract;
 use super::fetcher::Fetcher;
 use super::list_name::ListName;
+use super::partners::{self, Review};
 use super::problem::Problem;
 use super::provider::Provider;
 use super::search::{self, Stop};
@@ -43,6 +44,7 @@ pub(super) fn solve_after(
         problem: &problem,
         fetcher: RefCell::new(Fetcher::new(&problem)?),
         state: RefCell::default(),
+        partners: RefCell::default(),
     };
     provider.state.get_mut().effort = effort;
     let mut late_restarts = 0;
@@ -50,22 +52,32 @@ pub(super) fn solve_after(
         let result = search::run(&provider);
         let fetcher = provider.fetcher.get_mut();
         let state = provider.state.get_mut();
+        let partners = provider.partners.get_mut();
         match result {
             Ok(_) if state.order_has_changed && late_restarts < MAX_LATE_RESTARTS => {
                 late_restarts += 1;
             }
             Ok(selected) => {
-                let solution = extract::solution(&problem, fetcher, state, &selected);
-                if !problem.add_stand_ins(|name| solution.get(name).is_some()) {
+                let mut solution = extract::solution(&problem, fetcher, state, &selected);
+                if problem.add_stand_ins(|name| solution.get(name).is_some()) {
+                    // A stand-in takes over the `no-binary` of those that it replaces.
+                    fetcher.lists.forget_all();
+                } else if partners::review(partners, &problem, state, &selected, &mut solution)
+                    == Review::Accepted
+                {
                     return Ok(Ok(solution));
                 }
-                // A stand-in takes over the `no-binary` of those that it replaces.
-                fetcher.lists.forget_all();
                 state.forget_dependencies();
             }
             Err(Stop::NoSolution(proof)) => {
-                let refusal = explain::refusal(&problem, &fetcher.lists, state, *proof)?;
-                return Ok(Err(refusal));
+                let facts = ProofFacts::of(*proof, rules, state);
+                if !partners.waive_among(&problem, &facts.partner_bounds()) {
+                    let refusal = explain::refusal(&problem, &fetcher.lists, state, &facts)?;
+                    return Ok(Err(refusal));
+                }
+                // The lists also hold what was possible under the waived bounds.
+                fetcher.lists.forget_all();
+                state.forget_dependencies();
             }
             Err(Stop::Interrupted(Interrupt::Reordered)) => {}
             Err(Stop::Interrupted(Interrupt::Revised)) => state.forget_dependencies(),

@@ -15,6 +15,9 @@ pub struct SolverTask {
     /// Whether the PyTorch index's builds are candidates.
     pub uses_pytorch_index: bool,
     pub mode: SolveMode,
+    /// The package that a question is about. No bound of it or on it is waived, so that the answer
+    /// names the bound.
+    pub in_question: Option<PackageName>,
 }
 
 /// One of the project's own requirements.
@@ -73,6 +76,8 @@ pub enum SolveMode {
     WhatIf,
     /// Like `WhatIf`, and as if every build ran. It shows what the hardware holds back.
     AnyHardware,
+    /// Like `AnyHardware`, and without the bounds that gpuenv adds to the packages' requirements.
+    AsDeclared,
 }
 
 impl SolverTask {
@@ -88,16 +93,17 @@ impl SolverTask {
             preferences: Preferences::default(),
             uses_pytorch_index: false,
             mode: SolveMode::Real,
+            in_question: None,
         }
     }
 
     /// Is the answer only for a hint, and so not worth a download or a build?
     pub fn is_speculative(&self) -> bool {
-        matches!(self.mode, SolveMode::WhatIf | SolveMode::AnyHardware)
+        self.mode == SolveMode::WhatIf || self.ignores_hardware()
     }
 
     pub(super) fn ignores_hardware(&self) -> bool {
-        self.mode == SolveMode::AnyHardware
+        matches!(self.mode, SolveMode::AnyHardware | SolveMode::AsDeclared)
     }
 
     /// The project's own requirements, whatever their markers say.

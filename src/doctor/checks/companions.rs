@@ -1,4 +1,6 @@
-//! Was each compiled package built for the framework and the NumPy that are installed beside it?
+//! Does each package go with the framework, and the other partners, that are installed beside it?
+
+mod partners;
 
 use crate::cuda::Toolkit;
 use crate::doctor::check_context::CheckContext;
@@ -14,11 +16,14 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     let mut findings = Vec::new();
     for package in context.importable_packages() {
         findings.extend(broken_constraints(context, package));
+        findings.extend(partners::broken_bounds(context, package));
         if let Some(framework) = framework
             && framework.name != package.name
-            && is_tied_to_framework(context, package)
         {
-            findings.extend(mismatch(context.rules_for(package), package, framework));
+            if is_tied_to_framework(context, package) {
+                findings.extend(mismatch(context.rules_for(package), package, framework));
+            }
+            findings.extend(partners::missing_toolkit(context, package, framework));
         }
     }
     findings

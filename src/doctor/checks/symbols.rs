@@ -8,6 +8,7 @@ use std::fs::File;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode};
 use crate::doctor::package::InstalledPackage;
+use crate::model::partner::is_for_other_release;
 use crate::model::{PackageName, Rules};
 use crate::wheel::{Binary, Elf, SymbolKind};
 
@@ -30,7 +31,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         .importable_packages()
         .filter(|package| uses_framework(context.rules, package, framework))
         .collect();
-    let mut missing = needed_symbols(context.rules, &extensions);
+    let mut missing = needed_symbols(context.rules, framework, &extensions);
     // An extension may define symbols in the framework's namespaces too.
     for package in [&framework].into_iter().chain(&extensions) {
         remove_exported(context.rules, package, &mut missing);
@@ -58,10 +59,19 @@ fn is_framework_symbol(rules: &Rules, symbol: &[u8]) -> bool {
     namespaces.any(|namespace| name.starts_with(namespace.as_bytes()))
 }
 
-fn needed_symbols<'a>(rules: &Rules, extensions: &[&'a InstalledPackage]) -> NeededSymbols<'a> {
+/// Of a package with a library for each release of the framework, the others are never loaded.
+fn needed_symbols<'a>(
+    rules: &Rules,
+    framework: &InstalledPackage,
+    extensions: &[&'a InstalledPackage],
+) -> NeededSymbols<'a> {
     let mut needed = NeededSymbols::new();
     for package in extensions {
-        for binary in &package.binaries {
+        let is_unused = |binary: &Binary| {
+            !package.facts.library_for.is_empty()
+                && is_for_other_release(&binary.path, &framework.name, &framework.version)
+        };
+        for binary in package.binaries.iter().filter(|binary| !is_unused(binary)) {
             for_each_symbol(package, binary, |symbol, kind| {
                 if kind == SymbolKind::Required && is_framework_symbol(rules, symbol) {
                     let users = needed.entry(symbol.to_vec()).or_default();

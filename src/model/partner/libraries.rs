@@ -7,6 +7,7 @@ use uv_normalize::PackageName;
 use uv_pep440::{Version, VersionSpecifier};
 
 use super::bound::{BoundSource, PartnerBound};
+use crate::cuda::Toolkit;
 
 /// A number from here on is more likely a GPU or a size, as in `ops_torch_90.so`.
 const FIRST_UNLIKELY_MAJOR: u64 = 3;
@@ -43,6 +44,12 @@ pub(super) fn bound(framework: &PackageName, releases: &BTreeSet<Version>) -> Op
         alternatives: alternatives.collect(),
         source: BoundSource::Libraries,
     })
+}
+
+/// The CUDA version in a name such as `libbitsandbytes_cuda121.so`.
+pub(super) fn toolkit_in(file_name: &str) -> Option<Toolkit> {
+    let (_, rest) = file_name.rsplit_once("cuda")?;
+    Toolkit::from_digits(rest.split(|c: char| !c.is_ascii_digit()).next()?)
 }
 
 /// A name without a patch release serves them all.

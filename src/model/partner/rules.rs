@@ -9,7 +9,8 @@ use uv_pep440::{Version, VersionSpecifiers};
 use super::bound::{BoundSource, PartnerBound};
 use super::extras::{ExtraWords, Markers};
 use super::libraries;
-use crate::model::facts::Facts;
+use crate::cuda::Toolkit;
+use crate::model::facts::{Facts, Library};
 use crate::model::requirement::{Requirement, specifiers};
 use crate::model::requirement_limits::deserialize_requirements;
 
@@ -44,6 +45,12 @@ struct Row {
 }
 
 impl PartnerRules {
+    /// Has the catalog bounds for any release of this package?
+    pub fn has_entry(&self, name: &PackageName) -> bool {
+        let mut entries = self.bounds.iter();
+        entries.any(|entry| entry.packages.contains(name))
+    }
+
     /// What a release imports, and its metadata leaves out.
     pub fn requires<'a>(
         &'a self,
@@ -91,11 +98,21 @@ impl PartnerRules {
         bounds
     }
 
-    /// Does this release, which has a library for each toolkit, load only the one for exactly the
-    /// framework's CUDA version?
-    pub fn needs_exact_toolkit(&self, name: &PackageName, version: &Version) -> bool {
+    /// For a release with one library for each toolkit: the framework's CUDA version with which it
+    /// loads `library`. It has no minor if any will do.
+    pub fn served_by(
+        &self,
+        name: &PackageName,
+        version: &Version,
+        facts: &Facts,
+        library: &Library,
+    ) -> Option<Toolkit> {
+        let toolkit = libraries::toolkit_in(library.file_name()).or(library.code.toolkit)?;
         let releases = self.exact_toolkit.get(name);
-        releases.is_some_and(|releases| releases.contains(&version.only_release()))
+        let is_exact = releases.is_some_and(|exact| exact.contains(&version.only_release()));
+        // Until a wheel is measured, its libraries are those of a neighbouring release.
+        let minor = toolkit.minor.filter(|_| is_exact && facts.is_measured());
+        Some(Toolkit { minor, ..toolkit })
     }
 
     fn has_bound(&self, name: &PackageName, version: &Version, on: &PackageName) -> bool {

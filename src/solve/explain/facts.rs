@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use pubgrub::{External, VersionSet};
 use rustc_hash::FxHashMap;
 
-use super::proof::Leaf;
+use super::proof::{self, Proof};
+use crate::model::partner::PartnerBound;
 use crate::model::{PackageName, Rules};
 use crate::solve::agreement::{self, Topic};
 use crate::solve::candidates::CandidateSet;
@@ -86,10 +87,11 @@ struct Requested<'a> {
 type Requests<'a> = FxHashMap<Requested<'a>, CandidateSet>;
 
 impl ProofFacts {
-    pub fn of(leaves: &[Leaf], rules: &Rules, state: &SolverState) -> Self {
+    pub fn of(proof: Proof, rules: &Rules, state: &SolverState) -> Self {
+        let leaves = proof::into_leaves(proof);
         let mut facts = Self::default();
         let mut requests: BTreeMap<&Node, Requests> = BTreeMap::new();
-        for leaf in leaves {
+        for leaf in &leaves {
             match leaf {
                 External::NoVersions(Node::Build(name, _), builds) => {
                     let exhausted = facts.exhausted.entry(name.clone()).or_default();
@@ -117,6 +119,19 @@ impl ProofFacts {
             facts.add_dependencies(from, requests, state);
         }
         facts
+    }
+
+    /// The partner bounds that the proof rests on, each with the package that has it.
+    pub fn partner_bounds(&self) -> Vec<(&PackageName, &PartnerBound)> {
+        let mut bounds = Vec::new();
+        for (link, fact) in &self.dependencies {
+            for declaration in fact.declarations.values() {
+                if let (Some(from), Declaration::Partner(bound)) = (&link.from, declaration) {
+                    bounds.push((&from.package, &**bound));
+                }
+            }
+        }
+        bounds
     }
 
     /// Does the proof rest on one dependency alone, and on no agreement?

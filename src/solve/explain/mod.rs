@@ -23,6 +23,7 @@ mod select;
 mod statement;
 mod subject;
 
+pub(super) use facts::ProofFacts;
 pub(super) use proof::Proof;
 pub use refusal::Refusal;
 pub(super) use select::refusal;

@@ -2,7 +2,6 @@
 
 use super::facts::{DependencyFact, DependencyLink, ProofFacts};
 use super::headline::headline;
-use super::proof::{self, Proof};
 use super::refusal::Refusal;
 use super::rejections;
 use super::statement::{Availability, ExplanationStatement, QuotedSettings, Required, Versions};
@@ -28,17 +27,13 @@ pub fn refusal(
     problem: &Problem,
     lists: &ListCache,
     state: &SolverState,
-    proof: Proof,
+    facts: &ProofFacts,
 ) -> Result<Refusal> {
     let Problem { task, rules, .. } = problem;
-    let facts = ProofFacts::of(&proof::into_leaves(proof), rules, state);
-    if let Some(error) = malformed_metadata(&facts, lists, state) {
+    if let Some(error) = malformed_metadata(facts, lists, state) {
         return Err(error.clone());
     }
-    let selector = FactSelector {
-        facts: &facts,
-        lists,
-    };
+    let selector = FactSelector { facts, lists };
     let passed_over: Vec<Candidate> = facts
         .exhausted
         .iter()
@@ -51,7 +46,7 @@ pub fn refusal(
     let declared = facts.dependencies.values();
     let constrained = declared.flat_map(DependencyFact::constrained);
     Ok(Refusal {
-        headline: headline(&task.target, rules, lists, &facts, &passed_over),
+        headline: headline(&task.target, rules, lists, facts, &passed_over),
         involved: required
             .chain(rejected)
             .chain(constrained)

@@ -4,6 +4,7 @@ mod agreement;
 mod candidates;
 mod growth;
 mod oracle;
+mod partners;
 mod policy;
 mod refusals;
 mod registry;
