@@ -4,7 +4,9 @@ use pubgrub::VersionSet;
 
 use super::candidates::{Candidate, CandidateSet};
 use crate::cuda::Toolkit;
-use crate::model::{Build, BuildInfo, Hardware, Policy, Requirement, Role, Rules, specifiers};
+use crate::model::{
+    Build, BuildCheck, BuildInfo, Hardware, Policy, Requirement, Role, Rules, specifiers,
+};
 use crate::model::{CudaAgreement, is_cpu_framework, is_extension};
 use crate::text;
 
@@ -108,6 +110,11 @@ fn framework_cuda(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Optio
         return None;
     }
     let is_loaded_extension = !hardware.is_cpu() && is_extension(rules, &build.name, facts);
+    let check = BuildCheck {
+        facts,
+        rules: package_rules,
+        version: &build.version,
+    };
     match facts.toolkit {
         Some(toolkit) if is_primary => Some(same_minor(toolkit)),
         Some(toolkit) if is_companion || is_loaded_extension => {
@@ -116,7 +123,7 @@ fn framework_cuda(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Optio
                 CudaAgreement::SameMajor => Some(any_minor(toolkit.major.into())),
             }
         }
-        None if is_loaded_extension && package_rules.per_toolkit => {
+        None if is_loaded_extension && check.has_library_per_toolkit() => {
             served_toolkits(info, rules, hardware)
         }
         _ => None,
@@ -130,6 +137,7 @@ fn served_toolkits(info: &BuildInfo, rules: &Rules, hardware: &Hardware) -> Opti
     facts
         .libraries
         .iter()
+        .filter(|library| library.glibc <= Some(hardware.glibc))
         .filter(|library| {
             let mut gpus = hardware.capabilities();
             gpus.all(|gpu| library.code.runs_on(gpu, None).is_ok())

@@ -59,7 +59,7 @@ fn is_tied_to_framework(context: &CheckContext, package: &InstalledPackage) -> b
     let rules = context.rules_for(package);
     let is_compiled_against_it =
         rules.is(Role::Companion) || is_extension(context.rules, &package.name, &package.facts);
-    is_compiled_against_it && !rules.per_toolkit
+    is_compiled_against_it && !package.build_check(context.rules).has_library_per_toolkit()
 }
 
 fn mismatch(

@@ -63,8 +63,8 @@ fn a_member_is_asked_for_by_its_familys_name() {
 
 #[test]
 fn a_members_note_is_an_advisory_of_its_pin() {
-    let registry = registry([wheel("onnxruntime-gpu 1.20").cuda("12.4")]);
-    let solution = registry.solution(&task(&["onnxruntime"]));
+    let registry = registry([wheel("tensorflow 2.4").cuda("12.4")]);
+    let solution = registry.solution(&task(&["tensorflow"]));
     assert_eq!(warning_codes(&solution), [WarningCode::Advisory]);
     assert_eq!(solution.pins[0].advisories, solution.warnings);
 }

@@ -3,6 +3,7 @@
 mod explanations;
 mod growth;
 mod loaded_libraries;
+mod partners;
 mod pytorch_index;
 mod refusals;
 mod reported_cases;

@@ -96,7 +96,8 @@ fn a_bound_under_an_extra_does_not_bring_the_framework_in() {
 
 #[test]
 fn a_bound_under_an_extra_is_no_dependency_in_the_lock() {
-    let project = project(&transformers(), "torch, transformers");
+    let server = transformers();
+    let project = project(&server, "torch, transformers");
     project.run(&format!("resolve {T4_WITH_470}")).ok();
     assert!(!project.read("gpuenv.lock").contains("[\"torch\"]"));
 }

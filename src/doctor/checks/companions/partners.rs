@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
 use crate::doctor::package::InstalledPackage;
+use crate::model::is_extension;
 use crate::model::partner::{AnyMachine, BoundSource, PartnerBound};
 use crate::text;
 
@@ -77,7 +78,8 @@ pub fn missing_toolkit(
         ..
     } = package;
     let wanted = framework.facts.toolkit?;
-    if !context.rules_for(package).per_toolkit {
+    let is_extension = is_extension(context.rules, name, facts);
+    if !is_extension || !package.build_check(context.rules).has_library_per_toolkit() {
         return None;
     }
     let rules = &context.rules.partners;
