@@ -197,10 +197,18 @@ pub fn describe(topic: Topic, values: &CandidateSet, rules: &Rules) -> String {
     match topic {
         Topic::CudaMajor => format!("CUDA {}", text::join(values.indices(), " or ")),
         Topic::FrameworkCuda if values.contains(&CPU_BUILD) => "CPUs".to_owned(),
-        Topic::FrameworkCuda => format!("CUDA {}", cuda_versions(values).join(" or ")),
+        Topic::FrameworkCuda => format!("CUDA {}", any_of(&cuda_versions(values))),
         Topic::FrameworkAbi if values.contains(&OLD_ABI) => "the old C++ ABI".to_owned(),
         Topic::FrameworkAbi => "the C++11 ABI".to_owned(),
         Topic::Constraint(index) => rules.constraints[index].to_string(),
+    }
+}
+
+/// `11.8, 12.1 or 12.4`.
+fn any_of(versions: &[String]) -> String {
+    match versions {
+        [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),
+        _ => versions.concat(),
     }
 }
 
