@@ -138,6 +138,7 @@ fn solve_for_newer(
     task.roots.push(newer.clone().into());
     task.preferences = locked_preferences(resolver.rules, kept);
     task.mode = SolveMode::WhatIf;
+    task.in_question = Some(name.clone());
     Ok(match resolver.solve(&mut task, &candidates)? {
         Ok(solution) => compare(&solution, target, package, asked_name),
         Err(refusal) => WhyAnswer::NoneFits {
