@@ -140,8 +140,13 @@ impl World {
     pub fn edit(&mut self, edit: &Edit) {
         match edit {
             Edit::Add(requirement) => {
-                self.shell(&format!("gpuenv add '{requirement}'")).ok();
                 let name = name_in(requirement).to_owned();
+                // A merge can leave two bounds, and `add` asks the user which one it replaces.
+                let listed = self.here().manifest();
+                if listed.iter().filter(|other| name_in(other) == name).count() > 1 {
+                    self.here_mut().require(requirement);
+                }
+                self.shell(&format!("gpuenv add '{requirement}'")).ok();
                 self.here_mut().dependencies.insert(name);
             }
             Edit::Remove(position) => {
@@ -205,6 +210,12 @@ impl World {
         let wheel = Wheel::new(&format!("{name} 1")).file(&module, text.as_str());
         self.server.add(&wheel);
         if self.pip(&name) {
+            // Such a copy has no environment yet, and its first install starts from the original's.
+            for other in &mut self.checkouts {
+                if self.has_env_root && other.installed.is_none() {
+                    other.added.insert(name.clone());
+                }
+            }
             let here = self.here_mut();
             here.added.insert(name);
             here.user_files.push(UserFile {
@@ -219,6 +230,11 @@ impl World {
         if self.here().installed.is_some() && self.pip(&format!("{name}=={version}")) {
             let pins = self.here_mut().installed.as_mut().unwrap();
             pins.insert(name.to_owned(), version);
+            // pip gives a script the mode that it has in the wheel, and these wheels record none.
+            let script = self.here().venv().join("bin").join(name);
+            if script.exists() {
+                fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
+            }
         }
     }
 
