@@ -17,7 +17,6 @@ use crate::project::{LockedPackage, Manifest};
 use crate::python::Interpreter;
 use crate::registry::Registry;
 use crate::resolver::{self, Resolver, ScanRecord, Scanner};
-use crate::store::Store;
 
 /// Owns what they share: the index's answers, and what has been measured.
 pub struct BuildDispatch<'a> {
@@ -26,7 +25,6 @@ pub struct BuildDispatch<'a> {
     registry: Registry<'a>,
     catalog: &'a Catalog,
     rules: &'a Rules,
-    store: &'a Store,
     scans: ScanRecord,
 }
 
@@ -39,7 +37,6 @@ impl<'a> BuildDispatch<'a> {
             registry: context.registry(manifest)?,
             catalog: context.catalog()?,
             rules: context.rules()?,
-            store: context.store()?,
             scans: ScanRecord::default(),
         })
     }
@@ -52,7 +49,6 @@ impl<'a> BuildDispatch<'a> {
             scanner: Scanner {
                 catalog: self.catalog,
                 registry: &self.registry,
-                store: self.store,
                 record: &self.scans,
             },
             builder: self.builder(),

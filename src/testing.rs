@@ -183,7 +183,6 @@ impl Workspace {
             scanner: Scanner {
                 catalog: self.context.catalog().unwrap(),
                 registry,
-                store: self.context.store().unwrap(),
                 record: &self.scans,
             },
             builder,

@@ -82,7 +82,12 @@ impl SourceBuilder<'_> {
             framework: None,
             settings: &settings,
         };
-        if let Some(metadata) = cached_metadata(&cache, &inputs, framework) {
+        // A lock's warnings rest on such questions, so they get the answer of a cold cache.
+        let is_about_other_release =
+            request.effort == MetadataEffort::Speculative && request.listed_version.is_some();
+        if !is_about_other_release
+            && let Some(metadata) = cached_metadata(&cache, &inputs, framework)
+        {
             return Ok(MetadataOutcome::Known(metadata));
         }
         if request.effort == MetadataEffort::Local && request.revision.folder().is_none() {

@@ -22,6 +22,8 @@ pub struct BuildRecord {
     pub like: Option<Version>,
     /// The source of facts that were neither measured nor taken from a neighbour.
     pub basis: Option<String>,
+    /// The lines of the wheel's `METADATA` that a solve needs.
+    pub metadata: Option<String>,
     pub facts: Facts,
 }
 
@@ -59,6 +61,7 @@ impl BuildRecord {
             sha256: None,
             like: None,
             basis: None,
+            metadata: None,
             facts: Facts::default(),
         }
     }
@@ -99,17 +102,24 @@ impl PackageBuilds {
         self.builds.sort_by_key(BuildRecord::key);
     }
 
-    /// The facts of a build, if one of its own wheels was measured.
-    pub fn measurement(&self, build: &Build, platform: Platform) -> Option<&Facts> {
+    /// The record of a build, if one of its own wheels was measured.
+    pub fn measurement(&self, build: &Build, platform: Platform) -> Option<&BuildRecord> {
         let mut records = self.builds.iter();
-        let record = records.find(|record| record.measured(build, platform))?;
-        Some(&record.facts)
+        records.find(|record| record.measured(build, platform))
+    }
+
+    pub fn metadata(&self, build: &Build, platform: Platform) -> Option<&str> {
+        self.measurement(build, platform)?.metadata.as_deref()
+    }
+
+    pub fn has_gpu_code(&self) -> bool {
+        self.builds.iter().any(|record| record.facts.uses_cuda())
     }
 
     /// The facts of a build, by its wheels' hashes or else by its version.
     pub fn facts(&self, build: &Build, platform: Platform) -> Option<Facts> {
-        if let Some(facts) = self.measurement(build, platform) {
-            return Some(facts.clone());
+        if let Some(record) = self.measurement(build, platform) {
+            return Some(record.facts.clone());
         }
         // Other bytes under the same name may be anything, so these facts are only declared.
         let from_name = build.declared();

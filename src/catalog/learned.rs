@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::builds::BuildRecord;
 use super::v1;
 use crate::disk;
-use crate::model::{Facts, File, PackageName, Platform, Sha256};
+use crate::model::{Facts, File, PackageName, Platform, Provenance, Sha256};
 
 pub struct LearnedFacts {
     cache: PathBuf,
@@ -22,8 +22,19 @@ impl LearnedFacts {
     pub fn read(&self, package: &PackageName) -> Vec<BuildRecord> {
         disk::children(&v1::learned_folder(&self.cache, package))
             .iter()
-            .filter_map(|path| v1::parse_learned(&std::fs::read(path).ok()?))
+            .filter_map(|path| read_record(path))
             .collect()
+    }
+
+    /// The latest scanner's facts of the wheel with this hash.
+    pub fn of_wheel(&self, package: &PackageName, sha256: Sha256) -> Option<Facts> {
+        let folder = v1::learned_folder(&self.cache, package);
+        [Provenance::Probed, Provenance::Scanned]
+            .into_iter()
+            .filter_map(|how| read_record(&folder.join(v1::learned_file_name(sha256, how))))
+            .filter(|record| record.sha256 == Some(sha256))
+            .map(|record| record.facts)
+            .max_by_key(|facts| facts.revision)
     }
 
     /// A cache that cannot be written only costs time later, so this does not fail.
@@ -33,7 +44,7 @@ impl LearnedFacts {
         };
         let folder = v1::learned_folder(&self.cache, &wheel.name);
         let path = folder.join(v1::learned_file_name(sha256, facts.provenance));
-        if path.exists() {
+        if read_record(&path).is_some_and(|old| old.facts.revision >= facts.revision) {
             return;
         }
         let record =
@@ -42,4 +53,8 @@ impl LearnedFacts {
             let _ = disk::write(&path, &json);
         }
     }
+}
+
+fn read_record(path: &Path) -> Option<BuildRecord> {
+    v1::parse_learned(&std::fs::read(path).ok()?)
 }

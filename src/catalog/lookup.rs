@@ -120,24 +120,42 @@ impl Catalog {
         Ok(())
     }
 
-    /// Pairs each build of one package with the best facts that are known of it.
+    /// Pairs each build of one package with what the catalog knows of it, as any machine would.
+    pub fn recorded_infos(
+        &self,
+        name: &PackageName,
+        builds: &[Arc<Build>],
+        platform: Platform,
+    ) -> Result<Vec<BuildInfo>> {
+        self.infos(name, builds, platform, &[])
+    }
+
+    /// Like [`Self::recorded_infos`], with what this machine has learned of the other builds. That
+    /// is for showing, and must not reach a lock.
     pub fn build_infos(
         &self,
         name: &PackageName,
         builds: &[Arc<Build>],
         platform: Platform,
     ) -> Result<Vec<BuildInfo>> {
+        let learned = self.learned.as_ref().map(|learned| learned.read(name));
+        self.infos(name, builds, platform, &learned.unwrap_or_default())
+    }
+
+    fn infos(
+        &self,
+        name: &PackageName,
+        builds: &[Arc<Build>],
+        platform: Platform,
+        learned: &[BuildRecord],
+    ) -> Result<Vec<BuildInfo>> {
         let records = self.builds(name)?;
-        let learned = self
-            .learned
-            .as_ref()
-            .map_or(Vec::new(), |learned| learned.read(name));
         let toolkit_is_version = self.rules()?.for_package(name).toolkit_is_version;
         let mut infos = Vec::with_capacity(builds.len());
         for build in builds {
             let recorded = records.facts(build, platform);
             let in_catalog = recorded.as_ref().is_some_and(Facts::is_measured);
-            let mut facts = best_facts(build, platform, recorded, &learned);
+            let mut facts = best_facts(build, platform, recorded, learned);
             if toolkit_is_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
@@ -150,6 +168,11 @@ impl Catalog {
         Ok(infos)
     }
 
+    /// What this machine has measured of the wheel with this hash.
+    pub fn learned(&self, name: &PackageName, sha256: Sha256) -> Option<Facts> {
+        self.learned.as_ref()?.of_wheel(name, sha256)
+    }
+
     /// Remembers what was measured of a wheel, for later runs.
     pub fn learn(&self, file: &File, sha256: Sha256, platform: Platform, facts: &Facts) {
         if let Some(learned) = &self.learned {
@@ -158,7 +181,7 @@ impl Catalog {
     }
 }
 
-/// The facts with the strongest provenance. At a tie, this machine's own measurement wins.
+/// The facts with the strongest provenance. At a tie, the catalog's win.
 fn best_facts(
     build: &Build,
     platform: Platform,
@@ -169,9 +192,8 @@ fn best_facts(
         .iter()
         .filter(|record| record.measured(build, platform))
         .map(|record| record.facts.clone());
-    recorded
-        .into_iter()
-        .chain(learned)
+    learned
+        .chain(recorded)
         .max_by_key(|facts| facts.provenance)
         .unwrap_or_else(|| build.declared())
 }

@@ -4,14 +4,34 @@ use serde::Deserialize;
 
 use crate::model::{PackageName, Platform, VersionSpecifiers};
 
+const MEGABYTE: u64 = 1_000_000;
+
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct ScanPlan {
+    /// Whether to measure again what an older scanner recorded.
+    #[serde(default)]
+    pub renew: bool,
+    #[serde(default)]
+    pub newest_for: NewestFor,
     scan: Vec<Step>,
 }
 
+/// What keeps people from a package's newest release. For each value of it, the newest release that
+/// has the value is measured.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
+pub struct NewestFor {
+    /// The Pythons and the glibc that a release has wheels for.
+    pub tags: bool,
+    /// The first number of its version.
+    pub major: bool,
+    /// What it requires of each of these packages.
+    pub requirement_on: Vec<PackageName>,
+}
+
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 struct Step {
     /// Names, with white space between them.
     packages: String,
@@ -19,6 +39,7 @@ struct Step {
     releases: VersionSpecifiers,
     #[serde(default = "default_platforms")]
     platforms: Vec<Platform>,
+    max_megabytes: Option<u64>,
 }
 
 fn default_platforms() -> Vec<Platform> {
@@ -30,6 +51,8 @@ pub struct PackageScan {
     pub name: PackageName,
     pub releases: VersionSpecifiers,
     pub platforms: Vec<Platform>,
+    /// The most that one run downloads of it, on all its platforms together.
+    pub max_bytes: u64,
 }
 
 impl ScanPlan {
@@ -39,6 +62,7 @@ impl ScanPlan {
     pub fn select(&self, names: &[PackageName]) -> Vec<PackageScan> {
         let mut scans = Vec::new();
         for step in &self.scan {
+            let megabytes = step.max_megabytes.unwrap_or(u64::MAX);
             let listed = step.packages.split_whitespace();
             for name in listed.filter_map(|name| name.parse().ok()) {
                 if names.is_empty() || names.contains(&name) {
@@ -46,6 +70,7 @@ impl ScanPlan {
                         name,
                         releases: step.releases.clone(),
                         platforms: step.platforms.clone(),
+                        max_bytes: megabytes.saturating_mul(MEGABYTE),
                     });
                 }
             }
@@ -59,6 +84,7 @@ impl ScanPlan {
                 name: name.clone(),
                 releases: VersionSpecifiers::empty(),
                 platforms: default_platforms(),
+                max_bytes: u64::MAX,
             });
         }
         scans
@@ -68,6 +94,7 @@ impl ScanPlan {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::CatalogFiles;
 
     fn select(names: &[&str]) -> Vec<String> {
         let plan: ScanPlan =
@@ -87,5 +114,13 @@ mod tests {
     #[test]
     fn an_unplanned_package_comes_last_with_all_its_releases() {
         assert_eq!(select(&["z", "b"]), ["b>=2", "z"]);
+    }
+
+    #[test]
+    fn the_built_in_plan_downloads_under_100_gigabytes() {
+        let plan: ScanPlan = CatalogFiles::BuiltIn.parse("scan.toml").unwrap();
+        let limits = plan.select(&[]).into_iter().map(|scan| scan.max_bytes);
+        let total = limits.fold(0, u64::saturating_add);
+        assert!(total < 100_000 * MEGABYTE, "{total}");
     }
 }

@@ -1,27 +1,33 @@
 //! Measuring the releases of one package for one platform, with as few downloads as will do.
 //!
-//! A *probe* reads only the record that a wheel keeps of its own compiler flags. That is cheap, so
-//! each release of a package with such a record is probed. A *scan* downloads the wheel and reads
-//! its fatbins. Each small wheel is scanned, and of the large ones the oldest and the newest.
+//! The releases that people are likely to get come first, since the package's limit on downloads may
+//! end the survey. Then come the oldest, and those that are cheap to measure or have an outdated
+//! record.
 //!
 //! That leaves gaps. If the releases at both ends of a gap support the same GPUs, those between are
 //! declared to be like the newer one. If not, the middle one is measured, and so on for each half.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::builds::{BuildRecord, PackageBuilds};
+use super::likely::{LikelyReleases, Release};
+use super::measure::Measurer;
+use super::scan_plan::ScanPlan;
 use super::v1;
-use crate::context::Context;
 use crate::cuda::ArchSet;
 use crate::disk;
 use crate::error::Result;
-use crate::model::{Build, BuildCheck, Facts, File, Platform, Rules, Sha256};
-use crate::registry::{Probe, Registry};
-use crate::store::{DownloadRequest, ScannedWheel};
+use crate::model::{BuildCheck, Facts, PackageRules, Provenance};
 
 /// A wheel of up to this many bytes is always scanned.
 const SMALL_WHEEL: u64 = 32 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ScanMode {
+    Measure,
+    /// Count what would be measured. Nothing is downloaded or written.
+    DryRun,
+}
 
 /// How many releases got their facts in each way.
 #[derive(Default)]
@@ -29,24 +35,23 @@ pub struct ScanSummary {
     pub probed: usize,
     pub scanned: usize,
     pub declared: usize,
+    /// Those that their package's limit on downloads kept from being scanned.
+    pub over_limit: usize,
     /// The size of the wheels that were scanned.
     pub bytes: u64,
-}
-
-pub struct Release<'a> {
-    pub build: &'a Build,
-    /// The one that is measured for all of the build's wheels.
-    pub wheel: &'a Arc<File>,
+    /// In a dry run, the most that bisecting could add to `bytes`.
+    pub further_bytes: u64,
 }
 
 pub struct Survey<'a> {
-    pub context: &'a Context,
-    pub registry: &'a Registry<'a>,
-    pub rules: &'a Rules,
-    pub platform: Platform,
+    pub measurer: Measurer<'a>,
+    pub plan: &'a ScanPlan,
+    pub mode: ScanMode,
     /// Where `records` are saved.
     pub path: &'a Path,
     pub records: &'a mut PackageBuilds,
+    /// What is left of the package's limit on downloads.
+    pub bytes_left: &'a mut u64,
     pub summary: &'a mut ScanSummary,
 }
 
@@ -71,66 +76,96 @@ struct Gap {
     newer: Known,
 }
 
-struct MeasuredRelease {
-    facts: Facts,
-    sha256: Sha256,
-}
-
 impl Survey<'_> {
     /// `releases` are in order of version.
     pub fn run(mut self, releases: &[Release]) -> Result<()> {
-        let mut gaps = Vec::new();
-        let mut last_known = None;
-        for (index, release) in releases.iter().enumerate() {
-            let is_end = index == 0 || index + 1 == releases.len();
-            if is_end || self.is_cheap(release) {
-                let newer = self.measure_if_unknown(releases, index)?;
-                if let Some(older) = last_known {
-                    let newer = newer.clone();
-                    gaps.push(Gap { older, newer });
-                }
-                last_known = Some(newer);
+        let wanted = self.wanted(releases)?;
+        for &index in &wanted {
+            self.measure_unless_recorded(&releases[index])?;
+        }
+        if self.mode == ScanMode::DryRun {
+            let others = (0..releases.len()).filter(|index| !wanted.contains(index));
+            let sizes = others.filter_map(|index| releases[index].wheel.size);
+            let further = sizes.fold(0, u64::saturating_add).min(*self.bytes_left);
+            *self.bytes_left -= further;
+            self.summary.further_bytes = self.summary.further_bytes.saturating_add(further);
+            return Ok(());
+        }
+        self.close_gaps(releases)?;
+        self.save()
+    }
+
+    /// The indices of the releases that are measured whatever their neighbours show, in order.
+    fn wanted(&self, releases: &[Release]) -> Result<Vec<usize>> {
+        let likely = LikelyReleases {
+            registry: self.measurer.registry,
+            newest_for: &self.plan.newest_for,
+            platform: self.measurer.platform,
+        };
+        let mut wanted = likely.among(releases)?;
+        let mut want = |index: usize| {
+            if !wanted.contains(&index) {
+                wanted.push(index);
+            }
+        };
+        if !releases.is_empty() {
+            want(0);
+        }
+        for (index, release) in releases.iter().enumerate().rev() {
+            if self.is_cheap(release) || self.recorded_facts(release).is_some() {
+                want(index);
             }
         }
+        Ok(wanted)
+    }
+
+    fn close_gaps(&mut self, releases: &[Release]) -> Result<()> {
+        let known: Vec<_> = (0..releases.len())
+            .filter_map(|index| self.known(releases, index))
+            .collect();
+        let pairs = known.iter().cloned().zip(known.iter().skip(1).cloned());
+        let mut gaps: Vec<_> = pairs.map(|(older, newer)| Gap { older, newer }).collect();
         while let Some(Gap { older, newer }) = gaps.pop() {
             let between = &releases[older.index + 1..newer.index];
             if older.support == newer.support {
                 self.declare_like(between, &releases[newer.index]);
             } else if !between.is_empty() {
-                let middle =
-                    self.measure_if_unknown(releases, older.index.midpoint(newer.index))?;
-                gaps.push(Gap {
-                    older,
-                    newer: middle.clone(),
-                });
-                gaps.push(Gap {
-                    older: middle,
-                    newer,
-                });
+                let index = older.index.midpoint(newer.index);
+                self.measure_unless_recorded(&releases[index])?;
+                if let Some(middle) = self.known(releases, index) {
+                    gaps.push(Gap {
+                        older,
+                        newer: middle.clone(),
+                    });
+                    gaps.push(Gap {
+                        older: middle,
+                        newer,
+                    });
+                }
             }
         }
-        self.save()
+        Ok(())
+    }
+
+    fn package_rules(&self) -> &PackageRules {
+        self.measurer.rules.for_package(&self.records.package)
     }
 
     fn is_cheap(&self, release: &Release) -> bool {
-        self.rules.for_package(&self.records.package).can_probe()
+        self.package_rules().can_probe()
             || release.wheel.size.is_some_and(|size| size <= SMALL_WHEEL)
-            || self.recorded_facts(release).is_some()
     }
 
     fn recorded_facts(&self, release: &Release) -> Option<&Facts> {
-        self.records.measurement(release.build, self.platform)
+        let platform = self.measurer.platform;
+        Some(&self.records.measurement(release.build, platform)?.facts)
     }
 
-    fn measure_if_unknown(&mut self, releases: &[Release], index: usize) -> Result<Known> {
+    fn known(&self, releases: &[Release], index: usize) -> Option<Known> {
         let release = &releases[index];
-        let facts = match self.recorded_facts(release) {
-            Some(facts) => facts.clone(),
-            None => self.measure(release)?,
-        };
         let check = BuildCheck {
-            facts: &facts,
-            rules: self.rules.for_package(&release.build.name),
+            facts: self.recorded_facts(release)?,
+            rules: self.package_rules(),
             version: &release.build.version,
         };
         let code = check.summary();
@@ -139,76 +174,58 @@ impl Survey<'_> {
             ptx: code.ptx,
             cuda_major: code.toolkit.map(|toolkit| toolkit.major),
         };
-        Ok(Known { index, support })
+        Some(Known { index, support })
     }
 
     fn declare_like(&mut self, releases: &[Release], neighbour: &Release) {
         for release in releases {
             let version = &release.build.version;
-            let record = BuildRecord::like(version, self.platform, &neighbour.build.version);
-            self.records.insert(record);
+            let platform = self.measurer.platform;
+            self.records.insert(BuildRecord::like(
+                version,
+                platform,
+                &neighbour.build.version,
+            ));
             self.summary.declared += 1;
         }
     }
 
-    fn measure(&mut self, release: &Release) -> Result<Facts> {
-        let MeasuredRelease { facts, sha256 } = match self.probe(release)? {
-            Some(measurement) => {
-                self.summary.probed += 1;
-                measurement
-            }
-            None => {
-                let measurement = self.scan(release)?;
-                self.summary.scanned += 1;
-                self.summary.bytes += release.wheel.size.unwrap_or(0);
-                measurement
-            }
+    fn measure_unless_recorded(&mut self, release: &Release) -> Result<()> {
+        let recorded = self.recorded_facts(release);
+        if recorded.is_some_and(|facts| !self.plan.renew || facts.revision >= Facts::REVISION) {
+            return Ok(());
+        }
+        // A probe knows less than the scan that it would replace.
+        let was_scanned = recorded.is_some_and(|facts| facts.provenance == Provenance::Scanned);
+        if !was_scanned && let Some(record) = self.measurer.probe(release)? {
+            self.summary.probed += 1;
+            return self.add(release, record);
+        }
+        let size = release.wheel.size.unwrap_or(0);
+        let Some(bytes_left) = self.bytes_left.checked_sub(size) else {
+            self.summary.over_limit += 1;
+            return Ok(());
         };
-        let note = format!(
+        *self.bytes_left = bytes_left;
+        self.summary.scanned += 1;
+        self.summary.bytes = self.summary.bytes.saturating_add(size);
+        match self.mode {
+            ScanMode::Measure => self.add(release, self.measurer.scan(release)?),
+            ScanMode::DryRun => Ok(()),
+        }
+    }
+
+    fn add(&mut self, release: &Release, record: BuildRecord) -> Result<()> {
+        if self.mode == ScanMode::DryRun {
+            return Ok(());
+        }
+        self.measurer.context.progress.note(&format!(
             "{} for {}: {}",
-            release.build, self.platform, facts.provenance
-        );
-        self.context.progress.note(&note);
-        self.records.insert(BuildRecord::of_file(
-            &release.build.version,
-            self.platform,
-            &release.wheel.name,
-            sha256,
-            facts.clone(),
+            release.build, self.measurer.platform, record.facts.provenance
         ));
+        self.records.insert(record);
         // A scan that is interrupted keeps what it has measured.
-        self.save()?;
-        Ok(facts)
-    }
-
-    /// `None` if only a scan can tell.
-    fn probe(&self, release: &Release) -> Result<Option<MeasuredRelease>> {
-        if !self.rules.for_package(&release.build.name).can_probe() {
-            return Ok(None);
-        }
-        let metadata =
-            self.registry
-                .wheel_metadata(release.build, release.wheel, Probe::ReadRecord)?;
-        if let Some(facts) = metadata.and_then(|metadata| metadata.probed)
-            && facts.is_measured()
-            && let Some(sha256) = release.wheel.sha256
-        {
-            let facts = Facts::clone(&facts);
-            return Ok(Some(MeasuredRelease { facts, sha256 }));
-        }
-        Ok(None)
-    }
-
-    fn scan(&self, release: &Release) -> Result<MeasuredRelease> {
-        let package_rules = self.rules.for_package(&release.build.name);
-        let ScannedWheel { scan, sha256 } = self.context.store()?.scan_wheel(
-            self.context.client()?,
-            &DownloadRequest::for_file(release.wheel),
-            package_rules,
-            &self.context.progress,
-        )?;
-        let facts = scan.facts(&release.build.declared(), package_rules, self.rules);
-        Ok(MeasuredRelease { facts, sha256 })
+        self.save()
     }
 
     fn save(&self) -> Result<()> {

@@ -119,6 +119,8 @@ struct BuildRecord {
     like: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
     basis: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<String>,
     #[serde(flatten)]
     facts: Facts,
 }
@@ -187,6 +189,7 @@ impl From<BuildRecord> for builds::BuildRecord {
             sha256: wire.sha256,
             like: wire.like,
             basis: wire.basis,
+            metadata: wire.metadata,
             facts: wire.facts.into(),
         }
     }
@@ -202,6 +205,7 @@ impl From<builds::BuildRecord> for BuildRecord {
             sha256: record.sha256,
             like: record.like,
             basis: record.basis,
+            metadata: record.metadata,
             facts: record.facts.into(),
         }
     }

@@ -111,7 +111,7 @@ fn execute_index(command: IndexCommand, context: &Context, output: Output) -> Re
     match command {
         IndexCommand::Scan(args) => {
             let options = args.into();
-            print::index::scan(output, &index::scan(context, &options)?, &options.folder);
+            print::index::scan(output, &index::scan(context, &options)?, &options);
         }
         IndexCommand::Update { source } => {
             print::index::update(output, &index::update(context, &source)?);

@@ -21,6 +21,8 @@ pub enum Probe {
 #[derive(Clone)]
 pub struct FetchedMetadata {
     pub metadata: Arc<Metadata>,
+    /// The text that it was parsed from.
+    pub headers: Arc<str>,
     /// What the build's record says, if that was asked for.
     pub probed: Option<Arc<Facts>>,
 }
@@ -51,7 +53,11 @@ impl MetadataFetcher {
             Probe::ReadRecord => Some(Arc::new(wheel::record_facts(&raw.records, rules))),
             Probe::Skip => None,
         };
-        Ok(Some(FetchedMetadata { metadata, probed }))
+        Ok(Some(FetchedMetadata {
+            metadata,
+            headers: raw.headers.into(),
+            probed,
+        }))
     }
 
     /// From the cache, else from the index's metadata file, else by range requests.

@@ -79,6 +79,10 @@ impl<'a> Registry<'a> {
         &self.lister.indexes
     }
 
+    pub fn progress(&self) -> &dyn Progress {
+        self.progress.as_ref()
+    }
+
     /// Blocks until one more answer has arrived, if any is on its way.
     pub fn wait(&self) {
         self.client.block_on(self.in_flight.wait_for_one());
@@ -157,6 +161,17 @@ impl<'a> Registry<'a> {
         })
     }
 
+    /// A wheel's `METADATA` without its long description. `None` when only a download can tell.
+    pub fn headers(&self, build: &Build, file: &Arc<File>) -> Result<Option<Arc<str>>> {
+        if let Some(fetched) = self.wheel_metadata(build, file, Probe::Skip)? {
+            return Ok(Some(fetched.headers));
+        }
+        // It may have been downloaded since the server was asked.
+        let cache = &self.fetcher.cache;
+        let key = self.client.block_on(cache.key(file))?;
+        Ok(cache.metadata(key, &[]).map(|raw| raw.headers.into()))
+    }
+
     /// The metadata of the wheel with this hash, if the cache has it. This makes no request.
     pub fn cached_metadata(&self, name: &PackageName, sha256: Sha256) -> Option<Metadata> {
         let rules = self.catalog.rules().ok()?.for_package(name);
@@ -180,6 +195,11 @@ impl<'a> Registry<'a> {
             .block_on(join_all(fetches))
             .into_iter()
             .collect()
+    }
+
+    /// Would getting this wheel take a request, while none may be made?
+    pub fn is_out_of_reach(&self, sha256: Sha256) -> bool {
+        self.client.http.is_offline() && self.store.contents(sha256).is_none()
     }
 
     /// Remembers what a download showed of a file that its index gives no hash for.

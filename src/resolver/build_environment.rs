@@ -5,6 +5,7 @@ use uv_pep440::VersionSpecifier;
 use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::origins::Origins;
+use super::scanner::{ScanRecord, Scanner};
 use super::solve_loop::Resolver;
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
@@ -20,6 +21,16 @@ pub fn resolve_build_requirements(
     request: &BuildRequest,
     requirements: &[Dependency],
 ) -> Result<Vec<LockedPackage>> {
+    // A warm cache skips this solve, so what it reads must not reach the project's own.
+    let record = ScanRecord::default();
+    let scanner = Scanner {
+        record: &record,
+        ..resolver.scanner
+    };
+    let resolver = &Resolver {
+        scanner,
+        ..*resolver
+    };
     let roots = requirements
         .iter()
         .map(|dependency| dependency.requirement.clone());

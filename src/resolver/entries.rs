@@ -82,10 +82,7 @@ fn digests(resolver: &Resolver, files: &[&File]) -> Result<Vec<FileDigest>> {
 /// The GPUs and drivers on which a chosen wheel runs, if it has GPU code.
 fn where_it_runs(rules: &Rules, pin: &Pin, task: &SolverTask) -> Option<LockedGpu> {
     let info = &pin.candidate.info;
-    if pin.file.wheel.is_none()
-        || !info.facts.uses_cuda()
-        || !is_known_on_every_machine(rules, pin, task)
-    {
+    if pin.file.wheel.is_none() || !info.facts.uses_cuda() || !has_facts_to_lock(rules, pin, task) {
         return None;
     }
     let package_rules = rules.for_package(pin.name());
@@ -115,15 +112,11 @@ fn where_it_runs(rules: &Rules, pin: &Pin, task: &SolverTask) -> Option<LockedGp
     })
 }
 
-/// The lock must be the same whoever writes it. So it holds a wheel's facts only if the catalog has
-/// them or every resolve would measure them, and not because this machine has the wheel.
-fn is_known_on_every_machine(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
+/// A guess is not locked. Nor is what a probe showed in passing, of a wheel that is not judged.
+fn has_facts_to_lock(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
     let info = &pin.candidate.info;
-    let package_rules = rules.for_package(pin.name());
-    let is_gpu_package = package_rules.role.is_some()
-        || pin.build().declared().uses_cuda()
-        || rules.looks_like_gpu(pin.name(), pin.dependencies.iter());
-    let is_always_measured =
-        info.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu();
-    is_gpu_package && (info.in_catalog || package_rules.toolkit_is_version || is_always_measured)
+    let is_judged = !pin.framework_pin && !task.target.hardware.is_cpu();
+    info.in_catalog
+        || rules.for_package(pin.name()).toolkit_is_version
+        || (info.facts.is_measured() && is_judged)
 }

@@ -50,13 +50,24 @@ fn unlocked_libraries(resolver: &Resolver, solution: &Solution, pin: &Pin) -> Op
 }
 
 /// For a framework that declares its libraries, and has lost some to `exclude`.
-fn excluded_providers(resolver: &Resolver, task: &SolverTask, pin: &Pin) -> Result<Option<Warning>> {
+fn excluded_providers(
+    resolver: &Resolver,
+    task: &SolverTask,
+    pin: &Pin,
+) -> Result<Option<Warning>> {
     let rules = resolver.rules;
-    let is_excluded_provider =
-        |name: &&PackageName| task.policy.exclude.contains(*name) && rules.libraries.is_provider(name);
-    let declares_libraries = rules.is_primary_framework(pin.name())
-        || rules.for_package(pin.name()).is(Role::Bundle);
-    if !declares_libraries || !task.policy.exclude.iter().any(|name| is_excluded_provider(&name)) {
+    let is_excluded_provider = |name: &&PackageName| {
+        task.policy.exclude.contains(*name) && rules.libraries.is_provider(name)
+    };
+    let declares_libraries =
+        rules.is_primary_framework(pin.name()) || rules.for_package(pin.name()).is(Role::Bundle);
+    if !declares_libraries
+        || !task
+            .policy
+            .exclude
+            .iter()
+            .any(|name| is_excluded_provider(&name))
+    {
         return Ok(None);
     }
     let build = pin.build();

@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::slice;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use url::Url;
 
-use super::scanner::Scanner;
+use super::scanner::{ChosenWheel, Scanner};
 use super::sources::SourceState;
 use crate::build::SourceFetcher;
 use crate::error::{ErrorCode, Result};
@@ -54,6 +53,9 @@ impl MetadataReader<'_> {
         file: &File,
         purpose: MetadataPurpose,
     ) -> Result<MetadataResponse> {
+        if let Some(metadata) = self.rules.sources.metadata(build) {
+            return Ok(MetadataResponse::Metadata(Arc::new(metadata)));
+        }
         if purpose == MetadataPurpose::Prefetch {
             return Ok(MetadataResponse::Costly);
         }
@@ -96,7 +98,7 @@ impl MetadataReader<'_> {
             Ok(Some(fetched)) => match fetched.probed {
                 Some(facts) if is_deciding && facts.is_measured() => {
                     self.scanner
-                        .remember(build, task.target.hardware.platform, facts);
+                        .remember_probe(build, task.target.hardware.platform, facts);
                     MetadataResponse::Revised
                 }
                 _ => {
@@ -105,19 +107,7 @@ impl MetadataReader<'_> {
                 }
             },
             // The server has neither metadata files nor ranges.
-            Ok(None) if is_deciding && !task.is_speculative() => {
-                if probe == Probe::ReadRecord {
-                    self.scanner.count_download(build, file)?;
-                }
-                self.download_for_metadata(task, build, file)?;
-                match self.recall(&build.name, file) {
-                    Some(metadata) if self.scan_changes_nothing(task, info)? => {
-                        MetadataResponse::Metadata(metadata)
-                    }
-                    _ => MetadataResponse::Revised,
-                }
-            }
-            Ok(None) => MetadataResponse::Costly,
+            Ok(None) => self.unserved_metadata(task, info, file, purpose)?,
             Err(error) if error.code == ErrorCode::BadMetadata => {
                 MetadataResponse::Unreadable(error)
             }
@@ -139,48 +129,46 @@ impl MetadataReader<'_> {
         }
     }
 
-    fn download_for_metadata(
+    /// What to do about a wheel whose metadata only a download of it would give.
+    fn unserved_metadata(
         &self,
         task: &SolverTask,
-        build: &Arc<Build>,
+        info: &BuildInfo,
         file: &File,
-    ) -> Result<()> {
-        for entry in self
-            .scanner
-            .scan(&[(build, file)], task.target.hardware.platform)?
-        {
-            let metadata = wheel::parse_metadata(&entry.metadata()?, &build.name)
-                .map_err(|error| error.about(&file.name))?;
-            let metadata = self
-                .sources
-                .wheel_metadata(task, build, Arc::new(metadata))?;
-            self.remember(&build.name, file, metadata);
+        purpose: MetadataPurpose,
+    ) -> Result<MetadataResponse> {
+        let build = &info.build;
+        let records = self.scanner.catalog.builds(&build.name)?;
+        if let Some(headers) = records.metadata(build, task.target.hardware.platform) {
+            return self.parse_and_remember(task, build, file, headers.as_bytes());
         }
-        Ok(())
+        if purpose != MetadataPurpose::Decide || task.is_speculative() {
+            return Ok(MetadataResponse::Costly);
+        }
+        if self.probe_for(task, info) == Probe::ReadRecord {
+            self.scanner.read(&[ChosenWheel { build, file }], task)?;
+            return Ok(MetadataResponse::Revised);
+        }
+        match self.registry.download(&[file])?.first() {
+            Some(entry) => self.parse_and_remember(task, build, file, &entry.metadata()?),
+            None => Ok(MetadataResponse::Costly),
+        }
     }
 
-    /// Is the build as ordinary as it was taken to be? Then the solver need not start again, which
-    /// it would otherwise do for each package of such a server.
-    fn scan_changes_nothing(&self, task: &SolverTask, before: &BuildInfo) -> Result<bool> {
-        let build = &before.build;
-        let hardware = &task.target.hardware;
-        let package_rules = self.rules.for_package(&build.name);
-        let builds = slice::from_ref(build);
-        let after = self
-            .scanner
-            .build_infos(&build.name, builds, hardware.platform)?;
-        let is_ordinary = |info: &BuildInfo| {
-            let facts = &info.facts;
-            !facts.uses_cuda()
-                && facts.built_for.is_none()
-                && facts.links.is_empty()
-                && facts.unreadable.is_empty()
-                && facts.glibc.is_none_or(|needs| needs <= hardware.glibc)
+    fn parse_and_remember(
+        &self,
+        task: &SolverTask,
+        build: &Build,
+        file: &File,
+        bytes: &[u8],
+    ) -> Result<MetadataResponse> {
+        let metadata = match wheel::parse_metadata(bytes, &build.name) {
+            Ok(metadata) => Arc::new(metadata),
+            Err(error) => return Ok(MetadataResponse::Unreadable(error.about(&file.name))),
         };
-        Ok(package_rules.role.is_none()
-            && package_rules.gpu_code.is_none()
-            && is_ordinary(before)
-            && after.iter().all(is_ordinary))
+        let metadata = self.sources.wheel_metadata(task, build, metadata)?;
+        self.remember(&build.name, file, metadata.clone());
+        Ok(MetadataResponse::Metadata(metadata))
     }
 
     pub fn remember(&self, name: &PackageName, file: &File, metadata: Arc<Metadata>) {

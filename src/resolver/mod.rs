@@ -17,6 +17,7 @@ mod entries;
 mod held_back;
 mod hints;
 mod index_builds;
+mod library_warnings;
 mod metadata;
 mod options;
 mod origins;
@@ -27,6 +28,7 @@ mod solve_loop;
 mod sources;
 mod target;
 mod task;
+mod unread;
 mod why;
 
 pub use build_environment::resolve_build_requirements;

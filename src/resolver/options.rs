@@ -10,7 +10,8 @@ pub struct ResolveOptions {
     pub upgrade: PackageSelection,
     /// Fail in place of changing the lock.
     pub locked: bool,
-    /// Solve even a target that is up to date, since more is now known of one of its wheels.
+    /// Solve even a target that is up to date, and read every compiled wheel that is chosen, since
+    /// one has turned out not to run.
     pub again: bool,
 }
 

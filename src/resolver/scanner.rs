@@ -1,47 +1,84 @@
-//! Measuring builds during a resolve, and laying the results over what the catalog knows.
+//! Reading wheels during a resolve, and laying the results over what the catalog knows.
+//!
+//! A solve sees the catalog, and the wheels that it has itself decided to read. What this machine
+//! learned earlier only spares the download of such a wheel, so it cannot change a lock.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::budget::DownloadBudget;
+use super::budget::{PassedOver, ReadBudget, limit_reached};
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::model::{Build, BuildInfo, Facts, File, PackageName, Platform, Version};
+use crate::model::{
+    Build, BuildCheck, BuildInfo, Facts, File, PackageName, Platform, Sha256, Version,
+};
 use crate::registry::Registry;
-use crate::store::{Store, StoreEntry};
+use crate::solve::SolverTask;
 
-/// What one command has measured and downloaded. The solves for a build's requirements share it
-/// with the solve that started the build.
+/// What the solves for one target have read.
 #[derive(Default)]
 pub struct ScanRecord {
-    /// The catalog learns these too, but it goes by hash, and some indexes give none.
     measured: RefCell<HashMap<(PackageName, Platform), Vec<Measurement>>>,
-    budget: RefCell<DownloadBudget>,
+    budget: RefCell<ReadBudget>,
+    coverage: Cell<Coverage>,
+}
+
+/// Which of the chosen wheels are read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Coverage {
+    /// Those that may matter, and that the catalog has not measured.
+    #[default]
+    Likely,
+    /// Every compiled one, since an install has found one that is not what it was taken for.
+    Every,
 }
 
 struct Measurement {
     build: Arc<Build>,
     facts: Arc<Facts>,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    /// Only the record that the build keeps of itself.
+    Record,
+    WholeWheel,
+}
+
+pub struct ChosenWheel<'a> {
+    pub build: &'a Arc<Build>,
+    pub file: &'a File,
 }
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub catalog: &'a Catalog,
     pub registry: &'a Registry<'a>,
-    pub store: &'a Store,
     pub record: &'a ScanRecord,
 }
 
 impl Scanner<'_> {
-    /// A package's builds, each with the best that is known of it.
+    /// Forgets what was read, so that a target's entry does not depend on which others are solved.
+    pub fn start_target(&self, coverage: Coverage) {
+        self.record.measured.take();
+        self.record.budget.take();
+        self.record.coverage.set(coverage);
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        self.record.coverage.get()
+    }
+
+    /// A package's builds, each with what the catalog knows of it or this solve has read.
     pub fn build_infos(
         &self,
         name: &PackageName,
         builds: &[Arc<Build>],
         platform: Platform,
     ) -> Result<Vec<BuildInfo>> {
-        let mut infos = self.catalog.build_infos(name, builds, platform)?;
+        let mut infos = self.catalog.recorded_infos(name, builds, platform)?;
         let measured = self.record.measured.borrow();
         for measurement in measured
             .get(&(name.clone(), platform))
@@ -55,45 +92,111 @@ impl Scanner<'_> {
         Ok(infos)
     }
 
-    pub fn remember(&self, build: &Arc<Build>, platform: Platform, facts: Arc<Facts>) {
-        let mut measured = self.record.measured.borrow_mut();
-        let of_package = measured.entry((build.name.clone(), platform)).or_default();
-        of_package.push(Measurement {
+    pub fn has_read(&self, build: &Build, platform: Platform) -> bool {
+        let measured = self.record.measured.borrow();
+        let of_package = measured.get(&(build.name.clone(), platform));
+        of_package.into_iter().flatten().any(|measurement| {
+            measurement.extent == Extent::WholeWheel
+                && measurement.build.version == build.version
+                && measurement.build.index == build.index
+        })
+    }
+
+    pub fn remember_probe(&self, build: &Arc<Build>, platform: Platform, facts: Arc<Facts>) {
+        let measurement = Measurement {
             build: build.clone(),
             facts,
-        });
+            extent: Extent::Record,
+        };
+        self.remember(measurement, platform);
     }
 
-    /// Downloads wheels into the store, and remembers what they hold.
-    pub fn scan(
-        &self,
-        wheels: &[(&Arc<Build>, &File)],
-        platform: Platform,
-    ) -> Result<Vec<StoreEntry>> {
-        let files: Vec<_> = wheels.iter().map(|&(_, file)| file).collect();
-        let entries = self.registry.download(&files)?;
-        for ((build, file), entry) in wheels.iter().zip(&entries) {
+    /// Finds out what the wheels hold. Those that this machine has not measured are downloaded into
+    /// the store, where an install needs them anyway.
+    pub fn read(&self, wheels: &[ChosenWheel], task: &SolverTask) -> Result<()> {
+        let platform = task.target.hardware.platform;
+        let files: Vec<_> = wheels.iter().map(|wheel| wheel.file).collect();
+        let mut unknown = Vec::new();
+        for (wheel, digest) in wheels.iter().zip(self.registry.file_digests(&files)?) {
+            let name = &wheel.build.name;
+            self.spend(name, digest.size, task)?;
+            match digest.sha256.and_then(|sha256| self.learned(name, sha256)) {
+                Some(facts) => self.remember_wheel(wheel.build, platform, facts)?,
+                None => unknown.push(wheel),
+            }
+        }
+        for wheel in &unknown {
+            self.registry.progress().note(&format!(
+                "Reading the GPU code of {}, which the catalog has not measured",
+                wheel.build
+            ));
+        }
+        let files: Vec<_> = unknown.iter().map(|wheel| wheel.file).collect();
+        for (wheel, entry) in unknown.iter().zip(self.registry.download(&files)?) {
+            let declared = wheel.build.declared();
             let facts = self
                 .registry
-                .measure(&build.declared(), file, entry, platform)?;
-            self.remember(build, platform, Arc::new(facts));
+                .measure(&declared, wheel.file, &entry, platform)?;
+            self.remember_wheel(wheel.build, platform, facts)?;
         }
-        Ok(entries)
+        Ok(())
     }
 
-    /// Counts a scan of `file` against its package's budget. A wheel in the store is free.
-    pub fn count_download(&self, build: &Build, file: &File) -> Result<()> {
-        let sha256 = self.registry.file_digest(file)?.sha256;
-        if sha256.is_some_and(|sha256| self.store.contents(sha256).is_some()) {
+    /// What an older scanner found will do only where the wheel cannot be had.
+    fn learned(&self, name: &PackageName, sha256: Sha256) -> Option<Facts> {
+        let facts = self.catalog.learned(name, sha256)?;
+        let is_current = facts.revision >= Facts::REVISION;
+        (is_current || self.registry.is_out_of_reach(sha256)).then_some(facts)
+    }
+
+    fn remember_wheel(
+        &self,
+        build: &Arc<Build>,
+        platform: Platform,
+        mut facts: Facts,
+    ) -> Result<()> {
+        // An ordinary wheel's tag is its own word for where it runs. A library in it that needs
+        // more may be one that it never loads, so an install only warns of that.
+        let role = self.catalog.rules()?.for_package(&build.name).role;
+        if role.is_none() && !facts.uses_cuda() && facts.links.is_empty() {
+            facts.glibc = None;
+        }
+        let measurement = Measurement {
+            build: build.clone(),
+            facts: Arc::new(facts),
+            extent: Extent::WholeWheel,
+        };
+        self.remember(measurement, platform);
+        Ok(())
+    }
+
+    fn remember(&self, measurement: Measurement, platform: Platform) {
+        let key = (measurement.build.name.clone(), platform);
+        let mut measured = self.record.measured.borrow_mut();
+        measured.entry(key).or_default().push(measurement);
+    }
+
+    fn spend(&self, name: &PackageName, size: Option<u64>, task: &SolverTask) -> Result<()> {
+        if self.record.budget.borrow_mut().try_spend(name, size) {
             return Ok(());
         }
-        let mut budget = self.record.budget.borrow_mut();
-        budget.spend(&build.name, &build.version)
-    }
-
-    /// Each target has a budget of its own.
-    pub fn renew_budget(&self) {
-        self.record.budget.take();
+        let hardware = &task.target.hardware;
+        let rules = self.catalog.rules()?.for_package(name);
+        let measured = self.record.measured.borrow();
+        let of_package = measured.get(&(name.clone(), hardware.platform));
+        let mut tried = Vec::new();
+        for Measurement { build, facts, .. } in of_package.into_iter().flatten() {
+            let check = BuildCheck {
+                facts,
+                rules,
+                version: &build.version,
+            };
+            tried.push(PassedOver {
+                version: build.version.clone(),
+                verdict: check.verdict(hardware, task.policy.jit()),
+            });
+        }
+        Err(limit_reached(name, &tried))
     }
 }
 
@@ -143,6 +246,7 @@ mod tests {
                 toolkit: Some(TOOLKIT),
                 ..Facts::default()
             }),
+            extent: Extent::WholeWheel,
         };
         let mut info = BuildInfo {
             build: build(version),

@@ -2,11 +2,12 @@
 
 use super::candidates::Candidates;
 use super::origins::Origins;
-use super::scanner::Scanner;
+use super::scanner::{ChosenWheel, Scanner};
+use super::unread::UnreadWheels;
 use crate::build::{BuildStack, SourceBuilder};
 use crate::context::Context;
 use crate::error::Result;
-use crate::model::{IndexName, Role, Rules};
+use crate::model::{IndexName, Rules};
 use crate::registry::Registry;
 use crate::solve::{self, Effort, Outcome, Pin, Preferences, Solution, SolveMode, SolverTask};
 
@@ -72,29 +73,12 @@ impl<'a> Resolver<'a> {
         Ok(solve::solve(&task, self.rules, candidates)?.ok())
     }
 
-    /// Must this wheel be read before it is locked?
-    pub fn needs_scan(&self, pin: &Pin, task: &SolverTask) -> bool {
-        let facts = &pin.candidate.info.facts;
-        let package_rules = self.rules.for_package(pin.name());
-        let hardware = &task.target.hardware;
-        let may_have_kernels = hardware.platform.is_linux()
-            && pin.file.wheel.is_some()
-            && (pin.file.is_platform_wheel() || package_rules.gpu_code.is_some())
-            && !package_rules.toolkit_is_version;
-        if !may_have_kernels || facts.is_measured() || pin.framework_pin {
-            return false;
+    pub(super) fn unread_wheels<'t>(&'t self, task: &'t SolverTask) -> UnreadWheels<'t> {
+        UnreadWheels {
+            scanner: self.scanner,
+            rules: self.rules,
+            task,
         }
-        if hardware.is_cpu() {
-            // All that matters without a GPU is that a companion goes with its framework.
-            let must_agree =
-                package_rules.is(Role::Companion) || self.rules.is_primary_framework(pin.name());
-            return must_agree && !pin.build().is_labelled_cpu() && facts.toolkit.is_none();
-        }
-        facts.uses_cuda()
-            || facts.built_for.is_some()
-            || self
-                .rules
-                .looks_like_gpu(pin.name(), pin.dependencies.iter())
     }
 
     /// Each round scans the chosen wheels of which nothing is measured, or else gives the chosen
@@ -113,11 +97,7 @@ impl<'a> Resolver<'a> {
                 Ok(solution) if !task.is_speculative() => solution,
                 outcome => return Ok(outcome),
             };
-            let unmeasured: Vec<_> = solution
-                .pins
-                .iter()
-                .filter(|pin| self.needs_scan(pin, task))
-                .collect();
+            let unmeasured = self.wheels_to_read(task, &solution)?;
             if unmeasured.is_empty() && !candidates.sources.awaits_framework() {
                 return Ok(Ok(solution));
             }
@@ -129,7 +109,7 @@ impl<'a> Resolver<'a> {
             if unmeasured.is_empty() {
                 candidates.sources.provide_framework(&solution);
             } else {
-                self.scan(&unmeasured, task)?;
+                self.scanner.read(&unmeasured, task)?;
             }
             candidates.forget_listings();
         }
@@ -156,18 +136,21 @@ impl<'a> Resolver<'a> {
         self.context.progress.detail(&message);
     }
 
-    fn scan(&self, pins: &[&Pin], task: &SolverTask) -> Result<()> {
+    fn wheels_to_read<'s>(
+        &self,
+        task: &SolverTask,
+        solution: &'s Solution,
+    ) -> Result<Vec<ChosenWheel<'s>>> {
         let mut wheels = Vec::new();
-        for pin in pins {
-            let build = &pin.candidate.info.build;
-            self.scanner.count_download(build, &pin.file)?;
-            self.context.progress.note(&format!(
-                "Reading the GPU code of {build}, which the catalog has not measured"
-            ));
-            wheels.push((build, &*pin.file));
+        for pin in &solution.pins {
+            if self.unread_wheels(task).must_read(pin)? {
+                wheels.push(ChosenWheel {
+                    build: &pin.candidate.info.build,
+                    file: &pin.file,
+                });
+            }
         }
-        self.scanner.scan(&wheels, task.target.hardware.platform)?;
-        Ok(())
+        Ok(wheels)
     }
 
     /// Could a variant on the PyTorch index rank above what the default index gave? It could if a

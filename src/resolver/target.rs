@@ -9,6 +9,7 @@ use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::held_back::held_back_warnings;
 use super::hints::find_hints;
+use super::library_warnings::library_warnings;
 use super::options::ResolveOptions;
 use super::python::PythonChoice;
 use super::solve_loop::Resolver;
@@ -225,6 +226,7 @@ impl<'a> TargetResolver<'a> {
     ) -> Result<LockedTarget> {
         let mut warnings = held_back_warnings(self.resolver, task, solution, candidates)?;
         warnings.extend(solution.warnings.iter().cloned());
+        warnings.extend(library_warnings(self.resolver, task, solution)?);
         warnings.extend(python_warning);
         warnings.extend(candidates.empty_index_warning());
         let hardware = &self.spec.hardware;

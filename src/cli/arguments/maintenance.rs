@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 use super::target::MachineArgs;
-use crate::commands::index::ScanOptions;
+use crate::catalog::{ScanMode, ScanOptions};
 use crate::commands::mirror::MirrorOptions;
 use crate::mirror::{Site, VariantSpec};
 use crate::model::{Dependency, PackageName, Platform, PythonRequest, PythonVersion};
@@ -73,6 +73,9 @@ pub struct ScanArgs {
     /// Only this platform; may be repeated
     #[arg(long = "platform", value_name = "PLATFORM")]
     platforms: Vec<Platform>,
+    /// Show how much would be downloaded, and write nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl From<ScanArgs> for ScanOptions {
@@ -81,6 +84,11 @@ impl From<ScanArgs> for ScanOptions {
             folder: args.output,
             packages: args.names,
             platforms: args.platforms,
+            mode: if args.dry_run {
+                ScanMode::DryRun
+            } else {
+                ScanMode::Measure
+            },
         }
     }
 }

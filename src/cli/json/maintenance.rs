@@ -33,11 +33,14 @@ impl<'a> Mirror<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct IndexScan {
     probed: usize,
     scanned: usize,
     declared: usize,
     bytes: u64,
+    over_limit: usize,
+    further_bytes: u64,
 }
 
 impl IndexScan {
@@ -47,6 +50,8 @@ impl IndexScan {
             scanned: scanned.scanned,
             declared: scanned.declared,
             bytes: scanned.bytes,
+            over_limit: scanned.over_limit,
+            further_bytes: scanned.further_bytes,
         }
     }
 }

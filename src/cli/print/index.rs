@@ -1,21 +1,34 @@
 //! What `index` prints.
 
-use std::path::Path;
-
-use crate::catalog::ScanSummary;
+use crate::catalog::{ScanMode, ScanOptions, ScanSummary};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::text;
 
-pub fn scan(output: Output, scanned: &ScanSummary, folder: &Path) {
-    output.line(format!(
-        "Probed {}, scanned {} ({}), and declared {} like a neighbour, in {}",
-        scanned.probed,
-        scanned.scanned,
-        text::size(scanned.bytes),
-        scanned.declared,
-        folder.display()
-    ));
+pub fn scan(output: Output, scanned: &ScanSummary, options: &ScanOptions) {
+    output.line(match options.mode {
+        ScanMode::Measure => format!(
+            "Probed {}, scanned {} ({}), and declared {} like a neighbour, in {}",
+            scanned.probed,
+            scanned.scanned,
+            text::size(scanned.bytes),
+            scanned.declared,
+            options.folder.display()
+        ),
+        ScanMode::DryRun => format!(
+            "Would probe {}, and scan {} ({}); bisecting could add up to {}",
+            scanned.probed,
+            scanned.scanned,
+            text::size(scanned.bytes),
+            text::size(scanned.further_bytes)
+        ),
+    });
+    if scanned.over_limit > 0 {
+        output.line(format!(
+            "`max-megabytes` in scan.toml leaves {} for another run",
+            scanned.over_limit
+        ));
+    }
     output.json(|| json::IndexScan::new(scanned));
 }
 

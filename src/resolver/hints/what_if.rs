@@ -28,7 +28,10 @@ impl RefusedTask<'_> {
         };
         let is_unknown = |pin: &Pin| {
             self.refusal.involved.contains(pin.name())
-                && self.resolver.needs_scan(pin, &task)
+                && self
+                    .resolver
+                    .unread_wheels(&task)
+                    .is_unmeasured_gpu_package(pin)
                 && pin.candidate.info.facts.libraries.is_empty()
         };
         if solution.pins.iter().any(is_unknown) {

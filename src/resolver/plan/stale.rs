@@ -6,6 +6,7 @@ use crate::lock_check::{CheckPurpose, Findings, searched_indexes};
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest, TargetName};
 use crate::resolver::options::ResolveOptions;
+use crate::resolver::scanner::Coverage;
 use crate::resolver::solve_loop::Resolver;
 use crate::resolver::target::{SolveReason, TargetResolver, earlier_entry};
 use crate::target::{TargetSpec, check_driver, explain_device_order};
@@ -52,7 +53,11 @@ impl StaleTargets<'_> {
         spec: &TargetSpec,
         entries: &mut Vec<LockedTarget>,
     ) -> Result<()> {
-        resolver.scanner.renew_budget();
+        resolver.scanner.start_target(if self.options.again {
+            Coverage::Every
+        } else {
+            Coverage::Likely
+        });
         let old = self.unsolved.old.as_ref();
         check_driver(resolver.context, self.manifest, spec, old)?;
         explain_device_order(resolver.context, self.manifest, spec, &self.options.flags)?;

@@ -3,6 +3,9 @@
 mod extensions;
 mod families;
 mod inspect;
+mod same_lock;
+mod scans;
+mod source_packages;
 mod unknown_wheels;
 mod updates;
 

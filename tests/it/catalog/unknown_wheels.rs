@@ -30,7 +30,7 @@ fn a_scan_is_remembered() {
 }
 
 #[test]
-fn a_solve_stops_after_three_downloads_of_a_package_and_the_next_goes_on() {
+fn a_solve_reads_on_until_a_release_runs() {
     let server = Server::with([Wheel::with_kernels("fast-cuda 1", "70 80")]);
     for version in 2..6 {
         server.add(&Wheel::with_kernels(
@@ -39,29 +39,24 @@ fn a_solve_stops_after_three_downloads_of_a_package_and_the_next_goes_on() {
         ));
     }
     let project = Project::needing(&server, "fast-cuda");
-    project
-        .run("resolve --gpu v100 --driver 570")
-        .exits(1)
-        .says("fast-cuda 5, 4 and 3 were downloaded")
-        .says("run the command again");
     assert_eq!(project.resolved("--gpu v100 --driver 570"), "fast-cuda 1");
 }
 
 #[test]
 fn a_build_that_turns_out_not_to_run_stops_a_locked_install_and_is_otherwise_replaced() {
-    // Nothing about `quiet` suggests GPU code, so the resolver does not scan it.
+    // The catalog takes this package to have no GPU code, so the resolver does not scan it.
     let server = Server::with([
-        Wheel::with_kernels("quiet 1", "70 80"),
-        Wheel::with_kernels("quiet 2", "80 90"),
+        Wheel::with_kernels("numexpr 1", "70 80"),
+        Wheel::with_kernels("numexpr 2", "80 90"),
     ]);
-    let project = Project::needing(&server, "quiet");
-    assert_eq!(project.resolved("--gpu v100 --driver 570"), "quiet 2");
+    let project = Project::needing(&server, "numexpr");
+    assert_eq!(project.resolved("--gpu v100 --driver 570"), "numexpr 2");
     project
         .run("install --locked")
         .exits(1)
         .says("has no kernels for 7.0");
     assert!(!project.path(".venv").exists());
-    assert_eq!(project.run("install --json").ok().pins(0), "quiet 1");
+    assert_eq!(project.run("install --json").ok().pins(0), "numexpr 1");
 }
 
 #[test]
