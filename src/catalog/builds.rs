@@ -161,6 +161,7 @@ impl PackageBuilds {
         for library in &mut libraries {
             library.code.toolkit = library.code.toolkit.map(major_only);
             library.code.ptx_version = None;
+            library.glibc = None;
         }
         Some(Facts {
             toolkit: neighbour.facts.toolkit.map(major_only),

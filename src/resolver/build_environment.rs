@@ -80,6 +80,7 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
         nightly: project.nightly,
         cuda: project.cuda,
         allow_jit: project.allow_jit,
+        assume_runs: project.assume_runs.clone(),
         exclude_newer: project.exclude_newer,
         no_build: project.no_build.clone(),
         ..Policy::default()

@@ -164,6 +164,10 @@ impl<'a> Resolver<'a> {
         if !task.target.hardware.platform.is_linux() {
             return Ok(false);
         }
+        // Another variant of the framework may agree with the family's GPU packages.
+        if solution.has_plain_family {
+            return Ok(true);
+        }
         let replaceable: Vec<_> = solution
             .pins
             .iter()
