@@ -113,10 +113,14 @@ fn where_it_runs(rules: &Rules, pin: &Pin, task: &SolverTask) -> Option<LockedGp
 }
 
 /// A guess is not locked. Nor is what a probe showed in passing, of a wheel that is not judged.
+/// Format 1 has no `gpu` for a package that does not look like a GPU one, though it was judged.
 fn has_facts_to_lock(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
     let info = &pin.candidate.info;
-    let is_judged = !pin.framework_pin && !task.target.hardware.is_cpu();
-    info.in_catalog
-        || rules.for_package(pin.name()).toolkit_is_version
-        || (info.facts.is_measured() && is_judged)
+    let is_gpu_package = pin.build().declared().uses_cuda()
+        || rules.looks_like_gpu(pin.name(), pin.dependencies.iter())
+        || rules.signs.is_in_name(pin.name());
+    let is_judged =
+        info.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu();
+    let toolkit_is_version = rules.for_package(pin.name()).toolkit_is_version;
+    is_gpu_package && (info.in_catalog || toolkit_is_version || is_judged)
 }

@@ -114,7 +114,7 @@ fn tensorflow_with_much_ptx_to_compile_needs_allow_jit() {
         "allow-jit = true\ndependencies = ['tensorflow==2.20.0']",
     );
     let ran = project.run(&format!("resolve --json {flags}")).ok();
-    assert_eq!(ran.each("warnings", "code"), "jit");
+    assert_eq!(ran.each("warnings", "code"), "jit library-missing");
 }
 
 #[test]
