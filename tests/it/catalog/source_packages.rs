@@ -25,8 +25,8 @@ fn flash_attn_is_locked_without_its_archive_or_a_build() {
 }
 
 #[test]
-fn flash_attn_is_refused_for_a_v100_with_the_reason() {
-    let server = index_of_archives(&["flash-attn 1.0.9", "flash-attn 2.8.3"]);
+fn flash_attn_2_is_refused_for_a_v100_with_the_reason() {
+    let server = index_of_archives(&["flash-attn 2.8.3"]);
     Project::needing(&server, "flash-attn")
         .run("resolve --gpu v100 --driver 570")
         .exits(1)
