@@ -45,7 +45,7 @@
 //! | The question | `task`, `source`, `problem`, `filter`, `bounds`, `extras` |
 //! | Candidates | `candidates/`, `list_name`, `list_cache`, `prefetch`, `fetcher` |
 //! | The graph | `node`, `edge`, `agreement`, `unavailable`, `dependencies`, `family`, `libraries`, `partners/` |
-//! | The search | `solver` (start here), `search`, `trail`, `provider`, `state` |
+//! | The search | `solver` (start here), `fallback`, `search`, `trail`, `provider`, `state` |
 //! | Its order | `priority`, `backtracking`, `effort` |
 //! | The answer | `solution`, `extract`, `warnings`, `explain/` |
 
@@ -59,6 +59,7 @@ mod effort;
 mod explain;
 mod extract;
 mod extras;
+mod fallback;
 mod family;
 mod fetcher;
 mod filter;

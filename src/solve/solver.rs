@@ -1,12 +1,14 @@
 //! Runs PubGrub, again if need be, until there is a solution or a refusal.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::candidates::CandidateList;
 use super::effort::Effort;
 use super::explain::{self, ProofFacts, Refusal};
 use super::extract;
+use super::fallback;
 use super::fetcher::Fetcher;
 use super::list_name::ListName;
 use super::partners::{self, Review};
@@ -16,7 +18,7 @@ use super::search::{self, Stop};
 use super::solution::Solution;
 use super::source::CandidateSource;
 use super::state::Interrupt;
-use super::task::SolverTask;
+use super::task::{SolveMode, SolverTask};
 use crate::error::Result;
 use crate::model::{PackageName, Rules};
 
@@ -40,9 +42,35 @@ pub(super) fn solve_after(
     source: &dyn CandidateSource,
 ) -> Result<Outcome> {
     let problem = Problem::new(task, rules, source)?;
+    let refusal = match solve_problem(effort, &problem)? {
+        Ok(solution) => return Ok(Ok(solution)),
+        Err(refusal) => refusal,
+    };
+    // A hint is to give the project its GPU, and not to do without.
+    if task.mode == SolveMode::WhatIf {
+        return Ok(Err(refusal));
+    }
+    let mut plain_families = BTreeSet::new();
+    let mut dispensable = fallback::dispensable_families(&problem, &refusal);
+    while !dispensable.is_empty() {
+        plain_families.extend(dispensable);
+        let mut problem = Problem::new(task, rules, source)?;
+        problem.plain_families.clone_from(&plain_families);
+        match solve_problem(effort, &problem)? {
+            Ok(mut solution) => {
+                fallback::note_plain_families(&problem, &refusal, &mut solution);
+                return Ok(Ok(solution));
+            }
+            Err(next) => dispensable = fallback::dispensable_families(&problem, &next),
+        }
+    }
+    Ok(Err(refusal))
+}
+
+fn solve_problem<'a>(effort: Effort, problem: &'a Problem<'a>) -> Result<Outcome> {
     let mut provider = Provider {
-        problem: &problem,
-        fetcher: RefCell::new(Fetcher::new(&problem)?),
+        problem,
+        fetcher: RefCell::new(Fetcher::new(problem)?),
         state: RefCell::default(),
         partners: RefCell::default(),
     };
@@ -58,11 +86,11 @@ pub(super) fn solve_after(
                 late_restarts += 1;
             }
             Ok(selected) => {
-                let mut solution = extract::solution(&problem, fetcher, state, &selected);
+                let mut solution = extract::solution(problem, fetcher, state, &selected);
                 if problem.add_stand_ins(|name| solution.get(name).is_some()) {
                     // A stand-in takes over the `no-binary` of those that it replaces.
                     fetcher.lists.forget_all();
-                } else if partners::review(partners, &problem, state, &selected, &mut solution)
+                } else if partners::review(partners, problem, state, &selected, &mut solution)
                     == Review::Accepted
                 {
                     return Ok(Ok(solution));
@@ -70,9 +98,9 @@ pub(super) fn solve_after(
                 state.forget_dependencies();
             }
             Err(Stop::NoSolution(proof)) => {
-                let facts = ProofFacts::of(*proof, rules, state);
-                if !partners.waive_among(&problem, &facts.partner_bounds()) {
-                    let refusal = explain::refusal(&problem, &fetcher.lists, state, &facts)?;
+                let facts = ProofFacts::of(*proof, problem.rules, state);
+                if !partners.waive_among(problem, &facts.partner_bounds()) {
+                    let refusal = explain::refusal(problem, &fetcher.lists, state, &facts)?;
                     return Ok(Err(refusal));
                 }
                 // The lists also hold what was possible under the waived bounds.

@@ -43,7 +43,7 @@ fn unreadable(context: &CheckContext, package: &InstalledPackage) -> Option<Find
     };
     let InstalledPackage { name, version, .. } = package;
     let message = format!("{name} {version} cannot be read, so it was not judged: {cause}");
-    let pin = text::shell_quote(&format!("{name}=={version}"));
+    let pin = package.pip_argument();
     let fix = format!("install it again: pip install --force-reinstall --no-deps {pin}");
     Some(Finding::new(severity, FindingCode::Unreadable, message).with_fix(fix))
 }

@@ -2,8 +2,11 @@
 
 mod explanations;
 mod growth;
+mod ignored_warnings;
 mod loaded_libraries;
+mod optional_kernels;
 mod partners;
+mod plain_packages;
 mod pytorch_index;
 mod refusals;
 mod reported_cases;

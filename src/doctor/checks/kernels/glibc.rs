@@ -28,10 +28,10 @@ pub fn glibc_too_old(context: &CheckContext, package: &InstalledPackage) -> Opti
         package.name
     );
     let finding = Finding::new(worst.severity, FindingCode::GlibcTooOld, message).with_fix(fix);
-    Some(match rules.role {
-        Some(_) => finding.replacing(&package.name),
-        None => finding,
-    })
+    if rules.role.is_some() || package.origin.is_some() {
+        return Some(finding.replacing(&package.name));
+    }
+    Some(finding)
 }
 
 /// A library that needs a newer glibc.

@@ -25,9 +25,6 @@ pub fn kernel_weight(context: &CheckContext, package: &InstalledPackage) -> Kern
 
 /// What only an extra requires does not count, since nobody may have asked for that extra.
 pub fn is_required_by_another(context: &CheckContext, package: &InstalledPackage) -> bool {
-    let others = context.packages.iter();
-    let others = others.filter(|other| other.name != package.name);
-    others.flat_map(|other| &other.requires).any(|requirement| {
-        requirement.name == package.name && requirement.marker.top_level_extra().is_none()
-    })
+    let mut others = context.packages.iter();
+    others.any(|other| other.name != package.name && other.always_requires(&package.name))
 }
