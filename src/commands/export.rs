@@ -70,8 +70,7 @@ fn lost_hook_warning(rules: &Rules, packages: &[&LockedPackage]) -> Option<Warni
     let relies_on_hook = |package: &&&LockedPackage| {
         let loading = libraries.loading_rules(&package.name, &package.version);
         let mut dependencies = package.dependencies.iter();
-        package.gpu.is_some()
-            && !rules.is_vendor(&package.name)
+        !rules.is_vendor(&package.name)
             && !rules.for_package(&package.name).is(Role::Bundle)
             && !loading.is_some_and(|loading| loading.finds_own)
             && dependencies.any(|name| libraries.is_provider(name))

@@ -75,7 +75,7 @@ fn export_says_that_another_installer_lacks_the_hook() {
     let project = Project::needing(&server, "speech-gpu");
     project.run(&format!("resolve {A100}")).ok();
     project
-        .run("export")
+        .run("export --format requirements")
         .ok()
         .says("load NVIDIA's libraries for speech-gpu, and another installer's do not");
 }
