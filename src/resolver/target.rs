@@ -191,7 +191,8 @@ impl<'a> TargetResolver<'a> {
             }
         }
         for package in self.others.iter().flat_map(|other| &other.packages) {
-            if package.source.is_none() {
+            // One with GPU code may be held back for that target's GPUs.
+            if package.source.is_none() && package.gpu.is_none() {
                 let shared = preferences.shared.entry(package.name.clone());
                 shared.or_insert_with(|| package.version.clone());
             }

@@ -12,10 +12,15 @@ struct Case {
 
 /// Only release 1 runs on a V100.
 fn two_releases(name: &str) -> Vec<Wheel> {
-    vec![
+    let mut wheels = vec![
         Wheel::with_kernels(&format!("{name} 1"), "70 80"),
         Wheel::with_kernels(&format!("{name} 2"), "80 90"),
-    ]
+    ];
+    // The catalog says that torchao and torchcodec need it.
+    if name.starts_with("torch") {
+        wheels.push(torch("2.99.0", "12.6", "70 80"));
+    }
+    wheels
 }
 
 fn direct(name: &'static str) -> Case {

@@ -49,6 +49,15 @@ fn a_target_ignores_warnings_for_itself_alone() {
 }
 
 #[test]
+fn a_target_is_not_held_back_by_anothers_gpu() {
+    let server = Server::new();
+    let targets = "targets.one = { gpus = ['v100'], driver = '570' }
+        targets.two = { gpus = ['a100'], driver = '570' }";
+    let ran = project(&server, targets).run("resolve --json").ok();
+    assert_eq!(ran.pins(1), "a-cuda 2, b-cuda 2");
+}
+
+#[test]
 fn ignoring_a_warning_does_not_change_the_lock() {
     let server = Server::new();
     let locks = ["", "ignore-warnings = ['held-back']"].map(|settings| {

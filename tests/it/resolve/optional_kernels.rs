@@ -7,7 +7,7 @@ const RTX_3080: &str = "580.65.06;NVIDIA GeForce RTX 3080=8.6";
 /// Its newest torchao and its only sgl-deep-ep have kernels for an H100 alone.
 fn index() -> Server {
     Server::with([
-        torch("2.7.1", "12.6", "70 80 90"),
+        torch("2.99.0", "12.6", "70 80 90"),
         Wheel::new("unsloth 2026.1").needs("torchao").needs("torch"),
         Wheel::with_kernels("torchao 0.98.0", "80 90"),
         Wheel::with_kernels("torchao 0.99.0", "90"),
@@ -27,7 +27,7 @@ fn unsloth_gets_the_newest_torchao_with_a_note() {
     let server = index();
     let project = Project::needing(&server, "unsloth");
     let ran = project.run("resolve --json --gpu 4090 --driver 580").ok();
-    assert_eq!(ran.pins(0), "torch 2.7.1, torchao 0.99.0, unsloth 2026.1");
+    assert_eq!(ran.pins(0), "torch 2.99.0, torchao 0.99.0, unsloth 2026.1");
     ran.says("its kernels are optional");
 }
 
