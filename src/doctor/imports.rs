@@ -1,6 +1,6 @@
 //! Which of CUDA's and the framework's libraries an `import` would load.
 
-use super::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
+use super::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups, is_found};
 use super::package::InstalledPackage;
 use crate::disk;
 use crate::env::preloaded_libraries;
@@ -69,10 +69,7 @@ fn open(
     soname: &str,
     lookups: &mut Lookups,
 ) {
-    if lookups
-        .get(soname)
-        .is_some_and(|lookup| lookup.found.is_some())
-    {
+    if is_found(soname, lookups) {
         return;
     }
     let loading = rules

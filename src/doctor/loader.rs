@@ -51,6 +51,13 @@ pub struct LibraryRequest {
 /// The libraries that one process has asked for, by name.
 pub type Lookups = BTreeMap<String, LibraryRequest>;
 
+/// Has the process loaded a library by this name?
+pub fn is_found(name: &str, lookups: &Lookups) -> bool {
+    lookups
+        .get(name)
+        .is_some_and(|lookup| lookup.found.is_some())
+}
+
 /// An entry of `/etc/ld.so.cache`.
 pub struct CachedLibrary {
     pub name: String,
@@ -141,10 +148,7 @@ impl Loader {
                 &rpath[..]
             };
             for name in &dynamic.needed {
-                let is_loaded = lookups
-                    .get(name)
-                    .is_some_and(|lookup| lookup.found.is_some());
-                if is_loaded || !follow(name) || name.contains('/') {
+                if is_found(name, lookups) || !follow(name) || name.contains('/') {
                     continue;
                 }
                 let found = self.find(name, searched_rpath, &runpath);

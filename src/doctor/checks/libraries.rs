@@ -9,7 +9,9 @@ use crate::doctor::check_context::CheckContext;
 use crate::doctor::environment::Environment;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
 use crate::doctor::imports::{import, library_needs};
-use crate::doctor::loader::{FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups};
+use crate::doctor::loader::{
+    FoundLibrary, FoundThrough, LibraryRequest, Loader, Lookups, is_found,
+};
 use crate::doctor::package::InstalledPackage;
 use crate::model::{Role, Version, is_shared_library, library_stem};
 use crate::text::{self, shell_quote};
@@ -358,12 +360,6 @@ impl<'a> LibrarySearch<'a> {
         folders.push("/usr/local/cuda/lib64".into());
         folders
     }
-}
-
-fn is_found(name: &str, lookups: &Lookups) -> bool {
-    lookups
-        .get(name)
-        .is_some_and(|lookup| lookup.found.is_some())
 }
 
 /// Is a file such as `libcudnn.so.9.2.1` of this major and minor, or later? A name with a shorter
