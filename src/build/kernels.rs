@@ -18,7 +18,7 @@ pub fn check_has_kernels(
     let file = fs_err::File::open(wheel)?;
     let directory = CentralDirectory::read_file(&file)?;
     let package_rules = rules.for_package(name);
-    let scan = Scan::from_stream(BufReader::new(file), &directory, package_rules)?;
+    let scan = Scan::from_stream(BufReader::new(file), &directory, package_rules, rules)?;
     let in_tree = libraries_in_tree
         .iter()
         .filter_map(|path| Binary::read_file("", path));

@@ -1,7 +1,7 @@
 //! The catalog's records of a package's builds, and which of them speaks for a given build.
 
-use crate::cuda::Toolkit;
-use crate::model::{Build, Facts, PackageName, Platform, Sha256, Variant, Version};
+use crate::cuda::{GpuCode, Toolkit};
+use crate::model::{Build, Facts, Library, PackageName, Platform, Sha256, Variant, Version};
 
 #[derive(Debug, Clone)]
 pub struct PackageBuilds {
@@ -48,6 +48,31 @@ impl BuildRecord {
     pub fn like(version: &Version, platform: Platform, neighbour: &Version) -> Self {
         Self {
             like: Some(neighbour.clone()),
+            ..Self::blank(version, platform)
+        }
+    }
+
+    /// The record of a release between two that differ, which is taken to serve what either does.
+    pub fn between(
+        version: &Version,
+        platform: Platform,
+        ends: [&Version; 2],
+        code: GpuCode,
+    ) -> Self {
+        let [older, newer] = ends;
+        let facts = Facts {
+            toolkit: code.toolkit,
+            // Without a size its PTX would count as heavy, and it would be refused unread.
+            libraries: vec![Library {
+                code,
+                bytes: Some(0),
+                ..Library::default()
+            }],
+            ..Facts::default()
+        };
+        Self {
+            basis: Some(format!("between {older} and {newer}")),
+            facts,
             ..Self::blank(version, platform)
         }
     }
@@ -137,7 +162,11 @@ impl PackageBuilds {
             };
             same_release.find(|record| record.is_of_variant(variant))?
         } else {
-            same_release.find(|record| record.variant.is_none())?
+            let own = same_release.find(|record| record.variant.is_none());
+            match own {
+                Some(record) => record,
+                None => return self.facts_of_prerelease(&release, platform),
+            }
         };
 
         let mut facts = self.facts_of(record)?.as_declared();
@@ -147,6 +176,18 @@ impl PackageBuilds {
         facts.cxx11abi = from_name.cxx11abi.or(facts.cxx11abi);
         facts.built_for = from_name.built_for.or(facts.built_for);
         Some(facts)
+    }
+
+    /// A scan passes over pre-releases, so one is taken to be like the next release. Else a GPU that
+    /// no release serves would cost a download of each, and end at a placeholder such as `0.0.0a0`.
+    fn facts_of_prerelease(&self, version: &Version, platform: Platform) -> Option<Facts> {
+        let next = self.builds.iter().find(|record| {
+            record.platform == platform && record.sha256.is_some() && record.version > *version
+        })?;
+        if !version.any_prerelease() {
+            return None;
+        }
+        self.facts_of(&BuildRecord::like(version, platform, &next.version))
     }
 
     /// A record's facts. A neighbour vouches for the kernels and the CUDA major, and for no more.
@@ -231,6 +272,14 @@ mod tests {
         let facts = records().facts(&build("1.0"), LINUX).unwrap();
         assert_eq!(facts.toolkit.unwrap().to_string(), "12");
         assert_eq!(facts.cxx11abi, None);
+    }
+
+    #[test]
+    fn only_a_prerelease_is_taken_to_be_like_the_next_release() {
+        let facts = records().facts(&build("2.0rc1"), LINUX).unwrap();
+        assert_eq!(facts.toolkit.unwrap().to_string(), "12");
+        assert_eq!(records().facts(&build("1.5"), LINUX), None);
+        assert_eq!(records().facts(&build("2.1rc1"), LINUX), None);
     }
 
     #[test]

@@ -11,10 +11,12 @@ use super::builds::{BuildRecord, PackageBuilds};
 use super::files::CatalogFiles;
 use super::gpus::GpuTable;
 use super::learned::LearnedFacts;
+use super::symbols_file::{self, SymbolsFile};
 use super::v1;
 use crate::error::Result;
 use crate::model::{
     Advisory, Build, BuildInfo, Facts, File, KernelTable, PackageName, Platform, Rules, Sha256,
+    SymbolTable,
 };
 
 pub struct Catalog {
@@ -23,6 +25,7 @@ pub struct Catalog {
     learned: Option<LearnedFacts>,
     rules: OnceLock<Result<Rules>>,
     gpus: OnceLock<Result<GpuTable>>,
+    symbols: OnceLock<Result<SymbolTable>>,
     builds: Mutex<HashMap<PackageName, Arc<PackageBuilds>>>,
 }
 
@@ -55,6 +58,7 @@ impl Catalog {
             learned: cache.map(LearnedFacts::new),
             rules: OnceLock::new(),
             gpus: OnceLock::new(),
+            symbols: OnceLock::new(),
             builds: Mutex::default(),
         }
     }
@@ -95,6 +99,22 @@ impl Catalog {
         gpus.as_ref().map_err(Clone::clone)
     }
 
+    pub fn symbols(&self) -> Result<&SymbolTable> {
+        let read = || Ok(self.table::<SymbolsFile>(symbols_file::NAME)?.into());
+        self.symbols
+            .get_or_init(read)
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    /// Fills in the releases of the framework that a build with these facts loads with.
+    pub fn match_symbols(&self, facts: &mut Facts) -> Result<()> {
+        if !facts.symbols.is_empty() {
+            facts.loads_with = self.symbols()?.releases_exporting(&facts.symbols);
+        }
+        Ok(())
+    }
+
     /// The records of a package's builds. Most packages have none.
     pub fn builds(&self, name: &PackageName) -> Result<Arc<PackageBuilds>> {
         let mut parsed = self.builds.lock().unwrap_or_else(PoisonError::into_inner);
@@ -110,10 +130,11 @@ impl Catalog {
         Ok(builds)
     }
 
-    /// Fails unless the rules, the GPU table and all records of builds parse.
+    /// Fails unless the rules, the tables and all records of builds parse.
     pub fn check(&self) -> Result<()> {
         self.rules()?;
         self.gpus()?;
+        self.symbols()?;
         for name in self.files.packages() {
             self.builds(&name)?;
         }
@@ -159,6 +180,7 @@ impl Catalog {
             if toolkit_is_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
+            self.match_symbols(&mut facts)?;
             infos.push(BuildInfo {
                 build: Arc::clone(build),
                 facts: Arc::new(facts),

@@ -7,9 +7,10 @@ use super::builds::BuildRecord;
 use super::likely::Release;
 use crate::context::Context;
 use crate::error::{ErrorCode, Result};
-use crate::model::{Facts, Platform, Rules, Sha256};
+use crate::model::{Facts, Platform, Rules, Sha256, is_pinned};
 use crate::registry::{Probe, Registry};
-use crate::store::{DownloadRequest, ScannedWheel};
+use crate::store::{DownloadRequest, Hashed};
+use crate::wheel::Scan;
 
 /// The headers of `METADATA` that a solve needs.
 const SOLVER_HEADERS: [&str; 6] = [
@@ -59,18 +60,42 @@ impl Measurer<'_> {
 
     pub fn scan(&self, release: &Release) -> Result<BuildRecord> {
         let package_rules = self.rules.for_package(&release.build.name);
-        let ScannedWheel { scan, sha256 } = self.context.store()?.scan_wheel(
+        let Hashed {
+            value: scan,
+            sha256,
+        } = self.context.store()?.stream_wheel(
             self.context.client()?,
             &DownloadRequest::for_file(release.wheel),
-            package_rules,
             &self.context.progress,
+            |directory, source| Scan::from_stream(source, directory, package_rules, self.rules),
         )?;
-        let facts = scan.facts(&release.build.declared(), package_rules, self.rules);
+        let mut facts = scan.facts(&release.build.declared(), package_rules, self.rules);
         let headers = match self.registry.headers(release.build, release.wheel) {
             Err(error) if error.code == ErrorCode::BadMetadata => None,
             headers => headers?,
         };
+        if self.names_its_framework(release, &facts) {
+            facts.symbols.clear();
+        }
         Ok(self.record(release, sha256, facts, headers.as_deref()))
+    }
+
+    /// Its symbols would then add nothing, and they take more room than the rest of a record.
+    fn names_its_framework(&self, release: &Release, facts: &Facts) -> bool {
+        if facts.built_for.is_some() || !facts.library_for.is_empty() {
+            return true;
+        }
+        let fetched = self
+            .registry
+            .wheel_metadata(release.build, release.wheel, Probe::Skip);
+        let Ok(Some(fetched)) = fetched else {
+            return false;
+        };
+        fetched.metadata.requires.iter().any(|requirement| {
+            self.rules.is_primary_framework(&requirement.name)
+                && is_pinned(requirement)
+                && requirement.marker.is_true()
+        })
     }
 
     fn record(

@@ -19,10 +19,13 @@ mod representative;
 mod scan;
 mod scan_plan;
 mod survey;
+mod symbol_survey;
+mod symbols_file;
 #[cfg(test)]
 mod testing;
 mod update;
 mod v1;
+mod words;
 
 pub use builds::BuildRecord;
 pub use files::CatalogFiles;

@@ -9,6 +9,7 @@ use super::measure::Measurer;
 use super::representative::representative_wheel;
 use super::scan_plan::{PackageScan, ScanPlan};
 use super::survey::{ScanMode, ScanSummary, Survey};
+use super::symbol_survey::SymbolSurvey;
 use super::v1;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
@@ -99,6 +100,18 @@ fn scan_package(
             summary,
         };
         survey.run(&releases)?;
+        if let Some(plan) = &plan.symbols
+            && platform == Platform::LinuxX86_64
+            && context.rules()?.is_primary_framework(&scan.name)
+        {
+            let survey = SymbolSurvey {
+                context,
+                plan,
+                mode: options.mode,
+                folder: &options.folder,
+            };
+            survey.run(&releases, summary)?;
+        }
     }
     Ok(())
 }

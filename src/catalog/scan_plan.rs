@@ -14,7 +14,25 @@ pub struct ScanPlan {
     pub renew: bool,
     #[serde(default)]
     pub newest_for: NewestFor,
+    pub symbols: Option<SymbolPlan>,
     scan: Vec<Step>,
+}
+
+/// Which of the primary framework's symbols go into `symbols.toml`.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct SymbolPlan {
+    pub releases: VersionSpecifiers,
+    /// Parts of the names of those that extensions seldom need.
+    #[serde(default)]
+    leave_out: Vec<String>,
+}
+
+impl SymbolPlan {
+    pub fn keeps(&self, symbol: &[u8]) -> bool {
+        let mut parts = self.leave_out.iter();
+        parts.all(|part| memchr::memmem::find(symbol, part.as_bytes()).is_none())
+    }
 }
 
 /// What keeps people from a package's newest release. For each value of it, the newest release that

@@ -1,11 +1,12 @@
 //! Measuring the releases of one package for one platform, with as few downloads as will do.
 //!
-//! The releases that people are likely to get come first, since the package's limit on downloads may
-//! end the survey. Then come the oldest, and those that are cheap to measure or have an outdated
-//! record.
+//! The newest and the oldest come first, since the package's limit on downloads may end the survey.
+//! Then come the releases that people are likely to get, and those that are cheap to measure or have
+//! an outdated record.
 //!
 //! That leaves gaps. If the releases at both ends of a gap support the same GPUs, those between are
 //! declared to be like the newer one. If not, the middle one is measured, and so on for each half.
+//! Where the limit stops that, those between are declared to serve what either end does.
 
 use std::path::Path;
 
@@ -14,7 +15,7 @@ use super::likely::{LikelyReleases, Release};
 use super::measure::Measurer;
 use super::scan_plan::ScanPlan;
 use super::v1;
-use crate::cuda::ArchSet;
+use crate::cuda::{ArchSet, GpuCode, Toolkit};
 use crate::disk;
 use crate::error::Result;
 use crate::model::{BuildCheck, Facts, PackageRules, Provenance};
@@ -63,6 +64,27 @@ struct GpuSupport {
     cuda_major: Option<u8>,
 }
 
+impl GpuSupport {
+    /// Code that serves what either does. `None` if one has no kernels, and so suits any GPU.
+    fn or(&self, other: &Self) -> Option<GpuCode> {
+        if [self, other]
+            .iter()
+            .any(|end| end.sass.is_empty() && end.ptx.is_empty())
+        {
+            return None;
+        }
+        let shared_major = self
+            .cuda_major
+            .filter(|_| self.cuda_major == other.cuda_major);
+        Some(GpuCode {
+            toolkit: shared_major.map(|major| Toolkit { major, minor: None }),
+            sass: self.sass.iter().chain(other.sass.iter()).collect(),
+            ptx: self.ptx.iter().chain(other.ptx.iter()).collect(),
+            ptx_version: None,
+        })
+    }
+}
+
 /// A release whose facts are known.
 #[derive(Clone)]
 struct Known {
@@ -103,17 +125,14 @@ impl Survey<'_> {
             platform: self.measurer.platform,
         };
         let mut wanted = likely.among(releases)?;
-        let mut want = |index: usize| {
-            if !wanted.contains(&index) {
-                wanted.push(index);
-            }
-        };
-        if !releases.is_empty() {
-            want(0);
+        if releases.len() > 1 {
+            wanted.retain(|&index| index != 0);
+            wanted.insert(1, 0);
         }
         for (index, release) in releases.iter().enumerate().rev() {
-            if self.is_cheap(release) || self.recorded_facts(release).is_some() {
-                want(index);
+            let is_worth_it = self.is_cheap(release) || self.recorded_facts(release).is_some();
+            if is_worth_it && !wanted.contains(&index) {
+                wanted.push(index);
             }
         }
         Ok(wanted)
@@ -141,6 +160,8 @@ impl Survey<'_> {
                         older: middle,
                         newer,
                     });
+                } else {
+                    self.declare_between(releases, &Gap { older, newer });
                 }
             }
         }
@@ -186,6 +207,19 @@ impl Survey<'_> {
                 platform,
                 &neighbour.build.version,
             ));
+            self.summary.declared += 1;
+        }
+    }
+
+    fn declare_between(&mut self, releases: &[Release], gap: &Gap) {
+        let Some(code) = gap.older.support.or(&gap.newer.support) else {
+            return;
+        };
+        let ends = [gap.older.index, gap.newer.index].map(|index| &releases[index].build.version);
+        for release in &releases[gap.older.index + 1..gap.newer.index] {
+            let version = &release.build.version;
+            let record = BuildRecord::between(version, self.measurer.platform, ends, code.clone());
+            self.records.insert(record);
             self.summary.declared += 1;
         }
     }

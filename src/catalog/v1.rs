@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::builds;
+use super::{builds, words};
 use crate::cuda::{ArchSet, GpuCode, PtxVersion, Toolkit};
 use crate::error::{ErrorCode, Result};
-use crate::model::{self, Glibc, PackageName, Platform, Sha256, Variant, Version};
+use crate::model::{self, Glibc, PackageName, Platform, Sha256, SymbolHash, Variant, Version};
 use crate::store::CacheLayout;
 use crate::text;
 
@@ -143,6 +143,10 @@ struct Facts {
     opens: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     library_for: BTreeSet<Version>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    executable_stack: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty", with = "words")]
+    symbols: BTreeSet<SymbolHash>,
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -226,6 +230,9 @@ impl From<Facts> for model::Facts {
             links: wire.links,
             opens: wire.opens,
             library_for: wire.library_for,
+            executable_stack: wire.executable_stack,
+            symbols: wire.symbols,
+            loads_with: Vec::new(),
             revision: wire.revision.map_or(0, NonZeroU32::get),
             unreadable: wire.unreadable,
             libraries: wire.libraries.into_iter().map(Into::into).collect(),
@@ -248,6 +255,8 @@ impl From<model::Facts> for Facts {
             links: facts.links,
             opens: facts.opens,
             library_for: facts.library_for,
+            executable_stack: facts.executable_stack,
+            symbols: facts.symbols,
             revision: NonZeroU32::new(facts.revision),
             unreadable: facts.unreadable,
             libraries: facts.libraries.into_iter().map(Into::into).collect(),

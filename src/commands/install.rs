@@ -65,12 +65,11 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
     let wrote_lock = resolved.has_changed() && !options.dry_run;
     let mut warnings = shown_for_project(&manifest, resolved.mended.filter(|_| wrote_lock));
     for InstalledTarget { target, report } in &targets {
-        warnings.extend(target_warnings(
-            &manifest,
-            &resolved.lock,
-            slice::from_ref(target),
-        ));
-        warnings.extend(shown_for_target(&manifest, target, report.warnings.clone()));
+        let locked = target_warnings(&manifest, &resolved.lock, slice::from_ref(target));
+        let mut found = shown_for_target(&manifest, target, report.warnings.clone());
+        found.retain(|warning| !target.warnings.contains(warning));
+        warnings.extend(locked);
+        warnings.extend(found);
     }
     Ok(InstallOutcome {
         wrote_lock,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::environment::{Environment, EnvironmentKind};
 use super::package::InstalledPackage;
 use crate::machine::{Limits, Machine};
-use crate::model::{Hardware, PackageName, PackageRules, Rules};
+use crate::model::{Hardware, PackageName, PackageRules, RefusedStack, Rules};
 use crate::project::LockedTarget;
 use crate::settings::variables;
 
@@ -116,6 +116,7 @@ pub struct ShellVariables {
     /// `CUDA_HOME` and `CUDA_PATH`.
     pub cuda_homes: Vec<PathBuf>,
     pub cuda_visible_devices: Option<String>,
+    pub allows_executable_stack: bool,
     pub is_in_slurm_job: bool,
     pub slurm_job_has_gpus: bool,
 }
@@ -126,6 +127,8 @@ impl ShellVariables {
             library_path: variables::library_path(),
             cuda_homes: variables::cuda_homes().into_iter().flatten().collect(),
             cuda_visible_devices: variables::cuda_visible_devices(),
+            allows_executable_stack: variables::glibc_tunables()
+                .is_some_and(|tunables| tunables.contains(RefusedStack::TUNABLE)),
             is_in_slurm_job: variables::is_in_slurm_job(),
             slurm_job_has_gpus: variables::slurm_job_has_gpus(),
         }

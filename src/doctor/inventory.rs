@@ -146,7 +146,12 @@ fn read_binaries(packages: &mut [InstalledPackage]) {
 /// Replaces the facts that a package's name and version suggest by those of its files.
 fn measure(package: &mut InstalledPackage, rules: &Rules) {
     let package_rules = rules.for_package(&package.name);
-    let scan = Scan::from_folder(&package.site, package.binaries.clone(), package_rules);
+    let scan = Scan::from_folder(
+        &package.site,
+        package.binaries.clone(),
+        package_rules,
+        rules,
+    );
     package.facts = scan.facts(&package.facts, package_rules, rules);
     if package_rules.toolkit_is_version {
         package.facts.toolkit = package.version.to_string().parse().ok();

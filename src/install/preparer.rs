@@ -107,8 +107,8 @@ impl Preparer<'_> {
         package: &LockedPackage,
         entry: StoreEntry,
     ) -> Result<()> {
-        let warning = verify_wheel(self.registry, self.rules, request, package, &entry)?;
-        prepared.warnings.extend(warning);
+        let warnings = verify_wheel(self.registry, self.rules, request, package, &entry)?;
+        prepared.warnings.extend(warnings);
         prepared.packages.push(PreparedPackage {
             identity: self.identity(request, package)?,
             files: PackageFiles::Store(entry.folder),

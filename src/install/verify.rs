@@ -6,8 +6,8 @@
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, KernelWeight, Rules, Verdict,
-    Waiver, Warning, WarningCode,
+    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, KernelWeight, RefusedStack, Rules,
+    Verdict, Waiver, Warning, WarningCode,
 };
 use crate::project::LockedPackage;
 use crate::registry::Registry;
@@ -20,12 +20,12 @@ pub fn verify_wheel(
     request: &BuildRequest,
     package: &LockedPackage,
     entry: &StoreEntry,
-) -> Result<Option<Warning>> {
+) -> Result<Vec<Warning>> {
     let file = File::unlocated(&entry.contents.file);
     check_name(&file, package)?;
     let package_rules = rules.for_package(&package.name);
     if entry.contents.binaries.is_empty() && !package_rules.can_probe() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let hardware = &request.target.hardware;
     let build = package.build();
@@ -42,12 +42,12 @@ pub fn verify_wheel(
     } else {
         KernelWeight::of(rules, assume_runs, &package.name, package.asked_by())
     };
-    report(
-        consequence(rules, package, &facts, &verdict, weight),
-        &build,
-        &verdict,
-        hardware,
-    )
+    let consequence = consequence(rules, package, &facts, &verdict, weight);
+    let mut warnings = Vec::from_iter(report(consequence, &build, &verdict, hardware)?);
+    if let Some(stack) = RefusedStack::of(&facts, hardware.glibc) {
+        warnings.push(stack.warning(&build));
+    }
+    Ok(warnings)
 }
 
 fn check_name(file: &File, package: &LockedPackage) -> Result<()> {
@@ -117,7 +117,8 @@ fn consequence(
 ) -> Consequence {
     // Resolving has already warned about the wheels whose GPU facts are in the lock.
     let is_unreported = package.gpu.is_none();
-    let is_dispensable = weight != KernelWeight::Decides && !package.framework_pin;
+    let is_framework_pin = weight == KernelWeight::Warns(Waiver::FrameworkPin);
+    let is_dispensable = weight != KernelWeight::Decides && !is_framework_pin;
     match verdict {
         // A wheel's tag is its own word for where it runs. A library in it that needs more than
         // that may be one that it never loads.
@@ -135,8 +136,8 @@ fn consequence(
             KernelWeight::Warns(waiver) if is_unreported => Consequence::Waived(waiver),
             KernelWeight::Warns(_) => Consequence::None,
         },
-        Verdict::Partial { .. } if is_unreported && !package.framework_pin => Consequence::Partial,
-        Verdict::Jit { .. } if is_unreported && !package.framework_pin => Consequence::Jit,
+        Verdict::Partial { .. } if is_unreported && !is_framework_pin => Consequence::Partial,
+        Verdict::Jit { .. } if is_unreported && !is_framework_pin => Consequence::Jit,
         _ => Consequence::None,
     }
 }

@@ -162,7 +162,8 @@ impl BuildCheck<'_> {
             }
             _ => {
                 let names = failed.iter().map(|library| library.file_name().to_owned());
-                let libraries = names.collect();
+                let mut libraries: Vec<_> = names.collect();
+                libraries.dedup();
                 Ok(Verdict::Partial { libraries })
             }
         }

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use uv_pep440::Version;
+use uv_pep440::{Version, VersionSpecifiers};
 
-use super::Glibc;
+use super::{Glibc, SymbolHash};
 use crate::cuda::{GpuCode, Toolkit};
 
 /// How facts came to be known, weakest first.
@@ -83,6 +83,16 @@ pub struct Facts {
     /// The framework releases that it has a library for, if it has one for each of several.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub library_for: BTreeSet<Version>,
+    /// The framework's symbols that it needs.
+    #[serde(skip)]
+    pub symbols: BTreeSet<SymbolHash>,
+    /// The framework's releases that export those. Empty if they rule none out. The catalog works it
+    /// out anew in each run, since it may have learned of later releases.
+    #[serde(skip)]
+    pub loads_with: Vec<VersionSpecifiers>,
+    /// The file names of its libraries that ask for an executable stack.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub executable_stack: BTreeSet<String>,
     /// The [`Self::REVISION`] of the scanner that read it. 0.1.0's is 0.
     #[serde(skip)]
     pub revision: u32,
@@ -96,7 +106,7 @@ pub struct Facts {
 
 impl Facts {
     /// Goes up whenever a scan of the same wheel could give other facts.
-    pub const REVISION: u32 = 1;
+    pub const REVISION: u32 = 2;
 
     /// Were the facts read from the build's own files?
     pub fn is_measured(&self) -> bool {

@@ -169,6 +169,11 @@ impl PackageRules {
         defaults.any(|one| one.majors.contains(&gpu.major) && matches_glob(&one.library, path))
     }
 
+    /// Does it work without the libraries that hold its kernels?
+    pub fn has_optional_kernels(&self) -> bool {
+        self.kernels == Some(KernelUse::Optional)
+    }
+
     /// `None` if the catalog does not say, not even by a role or by deciding libraries.
     pub(super) fn kernel_use(&self) -> Option<KernelUse> {
         let is_gpu_package =

@@ -16,6 +16,10 @@ use super::{
 };
 use crate::cuda::Toolkit;
 
+/// How C++ starts the mangled name of a const method, a function, a vtable and a type's info.
+/// The namespace follows.
+const MANGLING_PREFIXES: [&[u8]; 4] = [b"_ZNK", b"_ZN", b"_ZTVN", b"_ZTIN"];
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct Rules {
@@ -147,10 +151,22 @@ impl Rules {
 
     /// Does a build with these facts load one of the primary framework's libraries?
     pub fn links_framework(&self, facts: &Facts) -> bool {
-        facts
-            .links
+        let mut links = facts.links.iter();
+        links.any(|library| self.is_framework_library(library))
+    }
+
+    pub fn is_framework_library(&self, file_name: &str) -> bool {
+        starts_with_any(file_name, &self.framework_libraries)
+    }
+
+    /// Is the symbol's outermost namespace one of the primary framework's?
+    pub fn is_framework_symbol(&self, symbol: &[u8]) -> bool {
+        let name = MANGLING_PREFIXES
             .iter()
-            .any(|library| starts_with_any(library, &self.framework_libraries))
+            .find_map(|prefix| symbol.strip_prefix(*prefix))
+            .unwrap_or(symbol);
+        let mut namespaces = self.framework_symbols.iter();
+        namespaces.any(|namespace| name.starts_with(namespace.as_bytes()))
     }
 
     /// What a build needs of NVIDIA's wheels. `dependencies` are those that it declares.
@@ -217,6 +233,7 @@ mod tests {
     fn rules() -> Rules {
         let text = r#"
             host = "torch"
+            host-symbols = ["3c10", "2at"]
             gpu-words = ["cuda"]
             packages.toolkit.role = "bundle"
             packages.vision.role = "companion"
@@ -269,6 +286,12 @@ mod tests {
     fn a_pin_that_a_framework_stands_in_for_is_not_a_framework_pin() {
         let requirement = "flow-cpu==1".parse().unwrap();
         assert!(!rules().is_framework_pin_on(&name("torch"), &requirement, &name("flow")));
+    }
+
+    #[test]
+    fn a_symbol_is_the_frameworks_by_its_outermost_namespace() {
+        assert!(rules().is_framework_symbol(b"_ZNK3c106SymInt9guard_intEPKcl"));
+        assert!(!rules().is_framework_symbol(b"_ZN5flash3runERN2at6TensorE"));
     }
 
     #[test]

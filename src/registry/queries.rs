@@ -249,7 +249,7 @@ impl<'a> Registry<'a> {
         };
         let package_rules = rules.for_package(&wheel.name);
         let facts = entry
-            .scan(package_rules)
+            .scan(package_rules, rules)
             .facts(declared, package_rules, rules);
         if file.is_platform_wheel() || facts.uses_cuda() || package_rules.role.is_some() {
             self.catalog

@@ -113,12 +113,13 @@ fn where_it_runs(rules: &Rules, pin: &Pin, task: &SolverTask) -> Option<LockedGp
 }
 
 /// A guess is not locked. Nor is what a probe showed in passing, of a wheel that is not judged.
-/// Format 1 has no `gpu` for a package that does not look like a GPU one, though it was judged.
+/// Format 1 has no `gpu` for a package that nothing marks as a GPU one, though it was judged.
 fn has_facts_to_lock(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
     let info = &pin.candidate.info;
     let is_gpu_package = pin.build().declared().uses_cuda()
         || rules.looks_like_gpu(pin.name(), pin.dependencies.iter())
-        || rules.signs.is_in_name(pin.name());
+        || rules.signs.is_in_name(pin.name())
+        || info.in_catalog;
     let is_judged =
         info.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu();
     let toolkit_is_version = rules.for_package(pin.name()).toolkit_is_version;

@@ -67,7 +67,13 @@ pub fn held_back_warnings(
             return Some(warning(pin, newer, &Cause::PinnedCuda(toolkit)));
         }
         let newer = declared.newer_than(pin)?;
-        let cause = causes.of(newer).or_else(|| unknown_cause(pin, task))?;
+        let mut cause = causes.of(newer).or_else(|| unknown_cause(pin, task))?;
+        // The pin leaves only the CPU build of a release whose GPU builds would not run either.
+        if let Some(toolkit) = task.policy.cuda
+            && cause.is_cpu_build()
+        {
+            cause = Cause::PinnedCuda(toolkit);
+        }
         Some(warning(pin, newer, &cause))
     });
     Ok(warnings.collect())

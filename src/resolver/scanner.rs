@@ -161,6 +161,7 @@ impl Scanner<'_> {
         if role.is_none() && !facts.uses_cuda() && facts.links.is_empty() {
             facts.glibc = None;
         }
+        self.catalog.match_symbols(&mut facts)?;
         let measurement = Measurement {
             build: build.clone(),
             facts: Arc::new(facts),

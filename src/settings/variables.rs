@@ -93,6 +93,10 @@ pub fn library_path() -> Vec<PathBuf> {
     path_list("LD_LIBRARY_PATH")
 }
 
+pub fn glibc_tunables() -> Option<String> {
+    variable("GLIBC_TUNABLES")
+}
+
 /// The folder that stands for `/` when `/proc`, `/sys` and the system's libraries are read.
 pub fn sysroot() -> Option<PathBuf> {
     path("GPUENV_SYSROOT").filter(|root| !root.as_os_str().is_empty())

@@ -12,7 +12,7 @@ use super::candidates::{Candidate, CandidateList};
 use super::edge::{Dependencies, Edge};
 use super::family;
 use super::fetcher::Fetcher;
-use super::libraries;
+use super::libraries::{self, ProviderWheel};
 use super::list_name::ListName;
 use super::node::Node;
 use super::partners::{HeldBound, Partners};
@@ -298,17 +298,7 @@ impl DependencyFinder<'_, '_> {
             unknown_extras.insert((node, choice.index), metadata.clone());
         }
         let parent = Some(&choice.name.package);
-        let mut requirements =
-            problem.requirements_of(&choice.name.package, metadata, choice.extra);
-        let mut cuda_major = None;
-        if choice.extra.is_none() {
-            cuda_major = libraries::add_providers(
-                problem,
-                self.fetcher,
-                choice.candidate(),
-                &mut requirements,
-            )?;
-        }
+        let requirements = problem.requirements_of(&choice.name.package, metadata, choice.extra);
         self.fetcher
             .prefetch(parent, &requirements, &self.state.order);
         for requirement in &requirements {
@@ -318,14 +308,45 @@ impl DependencyFinder<'_, '_> {
                 return Ok(Dependencies::Unavailable(reason));
             }
         }
+        let declared: Vec<_> = requirements.iter().map(|one| one.name.clone()).collect();
         let mut edges = self.edges_to(parent, requirements)?;
-        edges.extend(cuda_major.map(Edge::from));
         if choice.extra.is_none() {
-            let build = &choice.candidate().info.build;
-            let bounds = self.partners.read(problem, build, metadata);
+            edges.extend(self.library_edges(choice.candidate(), &declared)?);
+            let bounds = self
+                .partners
+                .read(problem, &choice.candidate().info.build, metadata);
             edges.extend(self.partner_edges(bounds)?);
         }
         Ok(Dependencies::Available(edges))
+    }
+
+    /// The edges to NVIDIA's wheels that a build needs, beside its `declared` dependencies.
+    fn library_edges(
+        &mut self,
+        candidate: &Candidate,
+        declared: &[PackageName],
+    ) -> Result<Vec<Edge>, Error> {
+        let Some(providers) =
+            libraries::providers(self.problem, self.fetcher, candidate, declared)?
+        else {
+            return Ok(Vec::new());
+        };
+        let parent = Some(&candidate.info.build.name);
+        let requirements = providers.wheels.iter().map(|wheel| &wheel.requirement);
+        self.fetcher
+            .prefetch(parent, requirements, &self.state.order);
+        let mut edges = Vec::new();
+        for ProviderWheel {
+            requirement,
+            soname,
+        } in providers.wheels
+        {
+            for edge in self.edges_to(parent, vec![requirement])? {
+                edges.push(edge.for_library(soname.as_deref()));
+            }
+        }
+        edges.push(providers.cuda_major.into());
+        Ok(edges)
     }
 
     /// For each requirement, an edge to its package, one to each of its extras, and one for each

@@ -36,6 +36,8 @@ pub struct Edge {
 pub enum Declaration {
     /// In the manifest, in a package's metadata or in the catalog.
     Dependency(Arc<Requirement>),
+    /// Nowhere: the package loads a library of this name, which the required wheel holds.
+    Library(Arc<Requirement>, Arc<str>),
     /// In the manifest's `constraints`.
     Constraint(Arc<Requirement>),
     /// Not a requirement: it holds only if something else brings the package in.
@@ -92,6 +94,16 @@ impl Edge {
         [None].into_iter().chain(extras).map(edge).collect()
     }
 
+    /// Notes the library for which a dependency is needed.
+    pub fn for_library(mut self, soname: Option<&str>) -> Self {
+        if let Some(Declaration::Dependency(requirement)) = &self.declaration
+            && let Some(soname) = soname
+        {
+            self.declaration = Some(Declaration::Library(requirement.clone(), soname.into()));
+        }
+        self
+    }
+
     pub fn for_constraint(name: &ListName, list: &CandidateList, constraint: &Requirement) -> Self {
         Self {
             to: Node::Build(name.clone(), None),
@@ -127,14 +139,17 @@ impl From<Demand> for Edge {
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let requirement = match self {
-            Self::Dependency(requirement) | Self::Constraint(requirement) => requirement,
+            Self::Dependency(requirement)
+            | Self::Library(requirement, _)
+            | Self::Constraint(requirement) => requirement,
             Self::Partner(bound) => return bound.fmt(f),
         };
         let versions = text::join(specifiers(requirement).iter(), ",");
         write!(f, "{}{versions}", requirement.name)?;
-        if matches!(self, Self::Constraint(_)) {
-            f.write_str(" (a constraint)")?;
+        match self {
+            Self::Library(_, soname) => write!(f, " (for {soname})"),
+            Self::Constraint(_) => f.write_str(" (a constraint)"),
+            Self::Dependency(_) | Self::Partner(_) => Ok(()),
         }
-        Ok(())
     }
 }

@@ -197,7 +197,9 @@ impl<'a> Graph<'a> {
             let Some(parent) = parent else {
                 continue;
             };
-            if let Declaration::Dependency(requirement) = declaration {
+            if let Declaration::Dependency(requirement) | Declaration::Library(requirement, _) =
+                declaration
+            {
                 let rules = self.problem.rules;
                 child_pin.framework_pin |= rules.is_framework_pin_on(parent, requirement, child);
             }

@@ -9,16 +9,27 @@ use super::list_name::ListName;
 use super::problem::Problem;
 use crate::cuda::Toolkit;
 use crate::error::Result;
-use crate::model::Requirement;
+use crate::model::{PackageName, Requirement};
 
-/// Adds the providers to the `requirements` that a build declares, and returns the CUDA major that
-/// they commit the environment to.
-pub fn add_providers(
+pub struct Providers {
+    pub wheels: Vec<ProviderWheel>,
+    /// What they commit the environment to.
+    pub cuda_major: Demand,
+}
+
+pub struct ProviderWheel {
+    pub requirement: Requirement,
+    /// `None` for one that is needed for something other than a library.
+    pub soname: Option<String>,
+}
+
+/// `declared` are the dependencies in the build's metadata.
+pub fn providers(
     problem: &Problem,
     fetcher: &mut Fetcher,
     candidate: &Candidate,
-    requirements: &mut Vec<Requirement>,
-) -> Result<Option<Demand>> {
+    declared: &[PackageName],
+) -> Result<Option<Providers>> {
     let Problem { task, rules, .. } = problem;
     let is_wheel = candidate
         .file
@@ -28,22 +39,31 @@ pub fn add_providers(
         return Ok(None);
     }
     let build = &candidate.info.build;
-    let declared = requirements.iter().map(|requirement| &requirement.name);
     let facts = &candidate.info.facts;
-    let Some(needs) = rules.library_needs(&build.name, &build.version, facts, declared) else {
+    let Some(needs) = rules.library_needs(&build.name, &build.version, facts, declared.iter())
+    else {
         return Ok(None);
     };
-    let mut demand = None;
+    let mut wheels = Vec::new();
     for requirement in problem.applicable(Some(&build.name), needs.requirements()) {
         if is_offered(fetcher, &requirement)? {
-            requirements.push(requirement);
-            demand = Some(Demand::cuda_major(Toolkit {
-                major: needs.cuda,
-                minor: None,
-            }));
+            let mut provided = needs.provided.iter();
+            let need = provided.find(|need| need.provider.requirement().name == requirement.name);
+            let soname = need.map(|need| need.soname.to_owned());
+            wheels.push(ProviderWheel {
+                requirement,
+                soname,
+            });
         }
     }
-    Ok(demand)
+    if wheels.is_empty() {
+        return Ok(None);
+    }
+    let cuda_major = Demand::cuda_major(Toolkit {
+        major: needs.cuda,
+        minor: None,
+    });
+    Ok(Some(Providers { wheels, cuda_major }))
 }
 
 /// A site's own index may lack NVIDIA's wheels because its machines have a toolkit. That is no

@@ -25,6 +25,9 @@ pub enum Priority {
     LeadsToFramework,
     /// There is nothing to choose between.
     Forced,
+    /// None of the builds that are left runs. Any other decision would be undone, and may cost a
+    /// download or a build on the way.
+    Hopeless,
 }
 
 impl Priority {
@@ -40,7 +43,7 @@ impl Priority {
             Some(Role::Framework) => Self::Framework,
             Some(Role::Companion) => Self::Companion,
             Some(Role::Extension) => Self::LeadsToFramework,
-            None if rules.partners.has_entry(name) => Self::LeadsToFramework,
+            None if rules.partners.has_cap(name) => Self::LeadsToFramework,
             None if prefetcher.leads_to_framework(name) => Self::LeadsToFramework,
             None | Some(Role::Library | Role::Bundle) => Self::Ordinary,
         }

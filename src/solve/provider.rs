@@ -11,6 +11,7 @@ use super::dependencies::DependencyFinder;
 use super::edge::Dependencies;
 use super::effort::Effort;
 use super::fetcher::Fetcher;
+use super::list_name::ListName;
 use super::node::Node;
 use super::partners::Partners;
 use super::priority::{DecisionKey, Priority};
@@ -69,6 +70,17 @@ impl Provider<'_> {
         list.usable(allowed, fit).next()
     }
 
+    /// A library is never judged early, since a framework may yet pin it.
+    fn nothing_runs(&self, name: &ListName, allowed: &CandidateSet) -> bool {
+        let fetcher = self.fetcher.borrow();
+        let list = fetcher.lists.loaded(name);
+        !self.problem.rules.is_vendor(&name.package)
+            && list.usable(allowed, GpuFit::Required).next().is_none()
+            && list
+                .within(allowed)
+                .any(|candidate| candidate.incompatibility().is_some())
+    }
+
     /// The version that another target has, unless the hardware or this target's lock has a say.
     fn shared_version(&self, name: &PackageName) -> Option<&Version> {
         let preferences = &self.problem.task.preferences;
@@ -96,6 +108,7 @@ impl DependencyProvider for Provider<'_> {
     ) -> DecisionKey {
         let priority = match node {
             Node::Agreement(_) => Priority::Agreement,
+            Node::Build(name, None) if self.nothing_runs(name, allowed) => Priority::Hopeless,
             Node::Build(name, _) if allowed.has_several() => self.priority(&name.package),
             Node::Root | Node::Build(..) | Node::Metadata(..) => Priority::Forced,
         };

@@ -4,8 +4,8 @@ use super::problem::Problem;
 use super::solution::Pin;
 use crate::error::Error;
 use crate::model::{
-    Build, BuildInfo, ExtraName, FamilyMember, Metadata, PackageName, Verdict, Waiver, Warning,
-    WarningCode,
+    Build, BuildInfo, ExtraName, FamilyMember, Metadata, PackageName, RefusedStack, Verdict,
+    Waiver, Warning, WarningCode,
 };
 use crate::text;
 
@@ -37,10 +37,12 @@ pub fn verdict(pin: &Pin) -> Option<Warning> {
 pub fn advisories(problem: &Problem, pin: &Pin) -> Vec<Warning> {
     let BuildInfo { build, facts, .. } = &pin.candidate.info;
     let hardware = &problem.task.target.hardware;
+    let stack = RefusedStack::of(facts, hardware.glibc);
     problem
         .rules
         .advisories_for(&build.name, &build.version, facts.toolkit, hardware)
         .map(|advisory| advisory.warning(&build.version))
+        .chain(stack.map(|stack| stack.warning(build)))
         .collect()
 }
 

@@ -1,5 +1,6 @@
 //! [`Store`], through which the rest of gpuenv uses a cache folder.
 
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,17 +8,19 @@ use super::archives::{self, StoredArchive};
 use super::busy;
 use super::contents::WheelContents;
 use super::entry::StoreEntry;
-use super::fetcher::{ScannedWheel, WheelFetcher};
+use super::fetcher::WheelFetcher;
 use super::layout::CacheLayout;
+use super::pending::Hashed;
 use super::prune::{PruneScope, Pruned, prune};
 use super::request::DownloadRequest;
 use super::verify::{Verified, verify};
 use super::wheels::{StoreLookup, WheelStore};
 use crate::disk::LastingFolder;
 use crate::error::Result;
-use crate::model::{PackageRules, Sha256};
+use crate::model::Sha256;
 use crate::net::Client;
 use crate::progress::Progress;
+use crate::wheel::CentralDirectory;
 
 pub struct Store {
     wheels: WheelStore,
@@ -64,15 +67,15 @@ impl Store {
         self.fetcher(client, progress).fetch(requests)
     }
 
-    /// Scans a wheel as it streams by, and stores nothing.
-    pub fn scan_wheel(
+    /// Gives a wheel to `consume` as it streams by, and stores nothing.
+    pub fn stream_wheel<T>(
         &self,
         client: &Client,
         request: &DownloadRequest,
-        rules: &PackageRules,
         progress: &Arc<dyn Progress>,
-    ) -> Result<ScannedWheel> {
-        self.fetcher(client, progress).scan(request, rules)
+        consume: impl Fn(&CentralDirectory, &mut dyn BufRead) -> Result<T>,
+    ) -> Result<Hashed<T>> {
+        self.fetcher(client, progress).stream(request, consume)
     }
 
     /// Is an archive with this hash stored? This reads all of it.

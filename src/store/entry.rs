@@ -7,7 +7,7 @@ use super::contents::{StoredMember, WheelContents};
 use super::v1;
 use crate::disk;
 use crate::error::Result;
-use crate::model::PackageRules;
+use crate::model::{PackageRules, Rules};
 use crate::wheel::Scan;
 
 #[derive(Debug, Clone)]
@@ -40,8 +40,13 @@ impl StoreEntry {
         Ok(fs_err::read(dist_info.join("METADATA"))?)
     }
 
-    pub fn scan(&self, rules: &PackageRules) -> Scan {
-        Scan::from_folder(&self.files(), self.contents.binaries.clone(), rules)
+    pub fn scan(&self, package_rules: &PackageRules, rules: &Rules) -> Scan {
+        Scan::from_folder(
+            &self.files(),
+            self.contents.binaries.clone(),
+            package_rules,
+            rules,
+        )
     }
 
     /// The first member that was changed or lost, as far as a `stat` of each can tell.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::io::BufRead;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -9,25 +10,19 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 use super::entry::StoreEntry;
-use super::pending::PendingWheel;
+use super::pending::{Hashed, PendingWheel};
 use super::request::DownloadRequest;
 use super::unpack::unpack;
 use super::v1;
 use super::wheels::WheelStore;
 use crate::disk::{self, Lease, TempPath};
 use crate::error::Result;
-use crate::model::{PackageRules, Sha256};
 use crate::net::Client;
 use crate::progress::Progress;
-use crate::wheel::Scan;
+use crate::wheel::CentralDirectory;
 
 /// How often to look whether another process has finished a wheel.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-
-pub struct ScannedWheel {
-    pub scan: Scan,
-    pub sha256: Sha256,
-}
 
 pub struct WheelFetcher<'a> {
     pub store: &'a WheelStore,
@@ -79,22 +74,19 @@ impl WheelFetcher<'_> {
         Ok(entries.into_iter().flatten().collect())
     }
 
-    pub fn scan(&self, request: &DownloadRequest, rules: &PackageRules) -> Result<ScannedWheel> {
+    pub fn stream<T>(
+        &self,
+        request: &DownloadRequest,
+        consume: impl Fn(&CentralDirectory, &mut dyn BufRead) -> Result<T>,
+    ) -> Result<Hashed<T>> {
         // Partial files in a folder of their own need no lease.
         let folder = TempPath::folder(&self.store.own.partial())?;
         self.progress.begin(1, request.size.unwrap_or(0));
         let mut wheels =
             PendingWheel::start_all(self.client, &[request], folder.path(), self.progress)?;
-        let outcome = wheels
-            .remove(0)
-            .read(self.client, self.progress, |directory, source| {
-                Scan::from_stream(source, directory, rules)
-            });
+        let outcome = wheels.remove(0).read(self.client, self.progress, consume);
         self.progress.end();
-        outcome.map(|hashed| ScannedWheel {
-            scan: hashed.value,
-            sha256: hashed.sha256,
-        })
+        outcome
     }
 
     /// Fills in the `entries` that the store has, and claims those of the rest that no other

@@ -10,7 +10,7 @@ use super::errors::ElfError;
 use super::fatbin::{self, CodeKind, Fatbin, FatbinEntry};
 use super::library_names::named_libraries;
 use super::main_code::main_code;
-use crate::model::{Glibc, Library};
+use crate::model::{Glibc, Library, Rules};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Binary {
@@ -87,6 +87,17 @@ impl Binary {
 
     pub fn named(&self) -> &[String] {
         self.named.as_deref().unwrap_or_default()
+    }
+
+    pub fn links_framework(&self, rules: &Rules) -> bool {
+        self.needed
+            .iter()
+            .any(|name| rules.is_framework_library(name))
+    }
+
+    /// By its name, so a module that is called just `_C.so` is missed.
+    pub fn is_python_module(&self) -> bool {
+        self.file_name().contains(".cpython-") || self.path.ends_with(".abi3.so")
     }
 
     pub fn file_name(&self) -> &str {

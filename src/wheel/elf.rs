@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use memchr::memmem;
-use object::elf::{self, Dyn64, FileHeader64, SectionHeader64, Sym64};
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::{LittleEndian as LE, Pod, pod};
 
 use super::errors::ElfError;
@@ -20,6 +20,7 @@ const MAGIC_32_BIT: &[u8] = b"\x7fELF\x01";
 const MAGIC_64_BIT_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
 const HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
 const SECTION_HEADER_SIZE: u64 = size_of::<SectionHeader64<LE>>() as u64;
+const PROGRAM_HEADER_SIZE: u64 = size_of::<ProgramHeader64<LE>>() as u64;
 
 // Longer names are cut off.
 pub(super) const MAX_LIBRARY_NAME: u64 = 256;
@@ -185,6 +186,19 @@ impl<'a> Elf<'a> {
             }
         }
         Ok(newest)
+    }
+
+    /// Does the file ask the loader to make the stack executable?
+    pub fn has_executable_stack(&self) -> Result<bool, ElfError> {
+        let start = self.bytes(0..HEADER_SIZE)?;
+        let header = file_header(&start).ok_or(ElfError::CorruptHeader)?;
+        let offset = header.e_phoff.get(LE);
+        let length = u64::from(header.e_phnum.get(LE)) * PROGRAM_HEADER_SIZE;
+        let segments = self.table::<ProgramHeader64<LE>>(offset..offset.saturating_add(length))?;
+        Ok(segments.iter().any(|segment| {
+            segment.p_type.get(LE) == elf::PT_GNU_STACK
+                && segment.p_flags.get(LE).0 & elf::PF_X.0 != 0
+        }))
     }
 
     /// Calls `visit` with the name of each dynamic symbol, apart from weak undefined ones.

@@ -7,7 +7,7 @@ use super::directory::CentralDirectory;
 use super::elf::{Elf, ReadAt};
 use super::elf_stream::ElfStream;
 use super::scan::Scan;
-use crate::model::PackageRules;
+use crate::model::{PackageRules, Rules};
 use crate::net::FilePart;
 
 /// No power of two, so that chunks end in the middle of the structures that are looked for.
@@ -26,12 +26,18 @@ impl ReadAt for InMemory<'_> {
 /// read from a stream.
 pub fn read_anything(bytes: &[u8]) -> [Option<Binary>; 2] {
     if let Ok(directory) = CentralDirectory::parse(&FilePart::whole(bytes.to_vec())) {
-        let _ = Scan::from_stream(bytes, &directory, &PackageRules::default());
+        let _ = Scan::from_stream(
+            bytes,
+            &directory,
+            &PackageRules::default(),
+            &Rules::default(),
+        );
     }
     let file = InMemory(bytes);
     let size = bytes.len() as u64;
     if let Ok(Some(elf)) = Elf::open(&file, size) {
         let _ = elf.for_each_symbol(|_, _| ());
+        let _ = elf.has_executable_stack();
     }
     let mut stream = ElfStream::new();
     for chunk in bytes.chunks(CHUNK_SIZE) {

@@ -1,4 +1,4 @@
-//! The glibc that a wheel needs, by the libraries that would be loaded beside an NVIDIA GPU.
+//! Which of a wheel's libraries would be loaded beside an NVIDIA GPU, and the glibc that they need.
 
 use super::binary::Binary;
 use crate::model::{Glibc, Library, PackageRules, Rules, group_alternatives};
@@ -18,6 +18,23 @@ pub fn loadable<'a>(
         .iter()
         .filter(|binary| has_kernels(binary) || !is_for_another_vendor(binary, rules));
     group_alternatives(own, |binary| &binary.path)
+}
+
+/// Does the wheel stand by itself, so that a library which links the framework is only a plug-in for
+/// that? Open3D has kernels and a module of its own, and operators for torch that few ever load.
+pub fn stands_without_framework(
+    binaries: &[Binary],
+    package_rules: &PackageRules,
+    rules: &Rules,
+) -> bool {
+    let (plugins, own): (Vec<_>, Vec<_>) = binaries
+        .iter()
+        .partition(|binary| binary.links_framework(rules));
+    package_rules.role.is_none()
+        && !plugins.is_empty()
+        && !plugins.iter().any(|binary| binary.is_python_module())
+        && own.iter().any(|binary| binary.is_python_module())
+        && own.iter().any(|binary| binary.main.is_some())
 }
 
 /// The glibc without which none of some set would load.

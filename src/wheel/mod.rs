@@ -13,11 +13,14 @@ mod directory;
 mod elf;
 mod elf_stream;
 mod errors;
+mod exports;
 mod fatbin;
+mod file_ends;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod hashing;
 mod library_names;
+mod linkage;
 mod loaded;
 mod main_code;
 mod member;
@@ -35,6 +38,7 @@ mod unpack;
 pub use binary::Binary;
 pub use directory::{CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES};
 pub use elf::{Dynamic, Elf, SymbolKind};
+pub use exports::for_each_framework_export;
 #[cfg(any(test, fuzzing))]
 pub use fuzz::read_anything;
 pub use hashing::HashingReader;

@@ -7,7 +7,9 @@ use std::path::Path;
 use super::binary::Binary;
 use super::directory::CentralDirectory;
 use super::elf_stream::ElfStream;
-use super::loaded::{kernels_of, least_glibc, loadable};
+use super::file_ends::FileEnds;
+use super::linkage::Linkage;
+use super::loaded::{kernels_of, least_glibc, loadable, stands_without_framework};
 use super::record::record_facts;
 use super::unpack::walk;
 use crate::cuda::Toolkit;
@@ -19,6 +21,8 @@ use crate::model::{
 use crate::text;
 
 const MAX_RECORD_SIZE: u64 = 1 << 20;
+/// How much of either end of a streamed library is kept. An extension's symbol tables are far smaller.
+const KEPT_BYTES: u64 = 4 << 20;
 /// From this major on, the name of the CUDA runtime is the same for every minor.
 const FIRST_MAJOR_WITH_ONE_SONAME: u8 = 11;
 
@@ -28,6 +32,7 @@ pub struct Scan {
     pub binaries: Vec<Binary>,
     /// The files that its rules name as its record, by path.
     pub records: BTreeMap<String, String>,
+    pub linkage: Linkage,
 }
 
 impl Scan {
@@ -35,18 +40,25 @@ impl Scan {
     pub fn from_stream(
         source: impl BufRead,
         directory: &CentralDirectory,
-        rules: &PackageRules,
+        package_rules: &PackageRules,
+        rules: &Rules,
     ) -> Result<Self> {
         let mut scan = Self::default();
         walk(source, directory, |member, reader| {
             if is_shared_library(&member.path) {
                 let mut stream = ElfStream::new();
+                let mut ends = FileEnds::new(member.size, KEPT_BYTES);
                 while let Some(chunk) = reader.next_chunk()? {
                     stream.feed(chunk);
+                    ends.feed(chunk);
                 }
-                scan.binaries.extend(stream.finish(&member.path));
+                if let Some(binary) = stream.finish(&member.path) {
+                    scan.linkage
+                        .add(&binary, &ends, member.size, package_rules, rules);
+                    scan.binaries.push(binary);
+                }
             } else if member.size <= MAX_RECORD_SIZE
-                && rules.record.files().any(|path| path == member.path)
+                && package_rules.record.files().any(|path| path == member.path)
             {
                 let record = text::decode(&reader.read_all()?);
                 scan.records.insert(member.path.clone(), record);
@@ -57,23 +69,41 @@ impl Scan {
     }
 
     /// For a package that is unpacked under `root`, and whose libraries have been read.
-    pub fn from_folder(root: &Path, mut binaries: Vec<Binary>, rules: &PackageRules) -> Self {
+    pub fn from_folder(
+        root: &Path,
+        mut binaries: Vec<Binary>,
+        package_rules: &PackageRules,
+        rules: &Rules,
+    ) -> Self {
+        let mut linkage = Linkage::default();
         for binary in &mut binaries {
-            binary.complete(&root.join(&binary.path));
+            let location = root.join(&binary.path);
+            binary.complete(&location);
+            linkage.add_file(binary, &location, package_rules, rules);
         }
         let mut records = BTreeMap::new();
-        for path in rules.record.files() {
+        for path in package_rules.record.files() {
             if let Ok(record) = text::read(&root.join(path), MAX_RECORD_SIZE) {
                 records.insert(path.to_owned(), record);
             }
         }
-        Self { binaries, records }
+        Self {
+            binaries,
+            records,
+            linkage,
+        }
     }
 
     /// `declared` is what the build's names say. It fills in only what the bytes leave open.
     pub fn facts(&self, declared: &Facts, package_rules: &PackageRules, rules: &Rules) -> Facts {
         let record = record_facts(&self.records, package_rules);
         let glibc = least_glibc(&loadable(&self.binaries, package_rules, rules));
+        let mut in_use: Vec<_> = self.binaries.iter().collect();
+        let mut symbols = self.linkage.framework_symbols();
+        if stands_without_framework(&self.binaries, package_rules, rules) {
+            in_use.retain(|binary| !binary.links_framework(rules));
+            symbols.clear();
+        }
         let mut facts = Facts {
             provenance: Provenance::Scanned,
             toolkit: None,
@@ -81,9 +111,12 @@ impl Scan {
             cxx11abi: record.cxx11abi.or(declared.cxx11abi),
             built_for: record.built_for.or_else(|| declared.built_for.clone()),
             revision: Facts::REVISION,
-            links: self.external_links(rules),
+            links: self.external_links(&in_use, rules),
             library_for: self.framework_releases(rules),
             opens: self.external_names(rules),
+            executable_stack: self.linkage.executable_stack.clone(),
+            symbols,
+            loads_with: Vec::new(),
             unreadable: self.unreadable(),
             libraries: self.libraries_largest_first(glibc),
         };
@@ -97,7 +130,7 @@ impl Scan {
         }
         if !package_rules.per_toolkit && !spans_cuda_majors(&facts) {
             let declared_major = declared.toolkit.filter(|toolkit| toolkit.minor.is_none());
-            let linked = self.needed().filter_map(|name| runtime_toolkit(name)).min();
+            let linked = self.linked_toolkit();
             let compiler = compiler_toolkit(&facts, package_rules);
             let evidence = [
                 record.toolkit,
@@ -115,17 +148,23 @@ impl Scan {
         self.binaries.iter().flat_map(|binary| &binary.needed)
     }
 
-    /// The CUDA and framework libraries that the package links and does not hold.
-    fn external_links(&self, rules: &Rules) -> BTreeSet<String> {
+    /// `None` also for a wheel that links the runtimes of two majors, since it loads the one that suits.
+    fn linked_toolkit(&self) -> Option<Toolkit> {
+        let runtimes = || self.needed().filter_map(|name| runtime_toolkit(name));
+        let oldest = runtimes().min()?;
+        runtimes()
+            .all(|other| other.major == oldest.major)
+            .then_some(oldest)
+    }
+
+    /// The CUDA and framework libraries that those `in_use` link, and the package does not hold.
+    fn external_links(&self, in_use: &[&Binary], rules: &Rules) -> BTreeSet<String> {
         let bundled: BTreeSet<_> = self.binaries.iter().map(Binary::file_name).collect();
-        let is_notable = |name: &str| {
-            let mut prefixes = rules
-                .cuda_libraries
-                .iter()
-                .chain(&rules.framework_libraries);
-            prefixes.any(|prefix| name.starts_with(prefix))
-        };
-        self.needed()
+        let is_notable =
+            |name: &str| rules.is_cuda_library(name) || rules.is_framework_library(name);
+        in_use
+            .iter()
+            .flat_map(|binary| &binary.needed)
             .filter(|name| is_notable(name) && !bundled.contains(name.as_str()))
             .cloned()
             .collect()

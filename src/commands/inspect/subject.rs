@@ -11,7 +11,7 @@ use crate::model::{
     Sha256, Version, is_shared_library,
 };
 use crate::registry::{Probe, Registry};
-use crate::store::{DownloadRequest, ScannedWheel};
+use crate::store::{DownloadRequest, Hashed};
 use crate::target::TargetFlags;
 use crate::wheel::{Binary, Scan};
 use crate::{disk, doctor};
@@ -177,11 +177,14 @@ fn scan_wheel(
 ) -> Result<MeasuredBuild> {
     let rules = context.rules()?;
     let package_rules = rules.for_package(&build.name);
-    let ScannedWheel { scan, sha256 } = context.store()?.scan_wheel(
+    let Hashed {
+        value: scan,
+        sha256,
+    } = context.store()?.stream_wheel(
         context.client()?,
         &DownloadRequest::for_file(file),
-        package_rules,
         &context.progress,
+        |directory, source| Scan::from_stream(source, directory, package_rules, rules),
     )?;
     let facts = scan.facts(&build.declared(), package_rules, rules);
     context.catalog()?.learn(file, sha256, platform, &facts);

@@ -4,6 +4,7 @@ mod clash;
 mod companions;
 mod devices;
 mod driver_library;
+mod executable_stack;
 mod kernels;
 mod libraries;
 mod limits;
@@ -20,6 +21,7 @@ const CHECKS: &[fn(&CheckContext) -> Vec<Finding>] = &[
     driver_library::check,
     devices::check,
     kernels::check,
+    executable_stack::check,
     companions::check,
     symbols::check,
     shadowed_packages::check,

@@ -12,10 +12,6 @@ use crate::model::partner::is_for_other_release;
 use crate::model::{PackageName, Rules};
 use crate::wheel::{Binary, Elf, SymbolKind};
 
-/// How C++ starts the mangled name of a const method, a function, a vtable and a type's info.
-/// The namespace follows.
-const MANGLING_PREFIXES: [&[u8]; 4] = [b"_ZNK", b"_ZN", b"_ZTVN", b"_ZTIN"];
-
 /// For each symbol, the packages that need it, each with a library of theirs that does.
 type NeededSymbols<'a> = BTreeMap<Vec<u8>, BTreeMap<&'a PackageName, &'a str>>;
 
@@ -50,15 +46,6 @@ fn uses_framework(rules: &Rules, package: &InstalledPackage, framework: &Install
     package.name != framework.name && (requires_it || rules.links_framework(&package.facts))
 }
 
-fn is_framework_symbol(rules: &Rules, symbol: &[u8]) -> bool {
-    let name = MANGLING_PREFIXES
-        .iter()
-        .find_map(|prefix| symbol.strip_prefix(*prefix))
-        .unwrap_or(symbol);
-    let mut namespaces = rules.framework_symbols.iter();
-    namespaces.any(|namespace| name.starts_with(namespace.as_bytes()))
-}
-
 /// Of a package with a library for each release of the framework, the others are never loaded.
 fn needed_symbols<'a>(
     rules: &Rules,
@@ -73,7 +60,7 @@ fn needed_symbols<'a>(
         };
         for binary in package.binaries.iter().filter(|binary| !is_unused(binary)) {
             for_each_symbol(package, binary, |symbol, kind| {
-                if kind == SymbolKind::Required && is_framework_symbol(rules, symbol) {
+                if kind == SymbolKind::Required && rules.is_framework_symbol(symbol) {
                     let users = needed.entry(symbol.to_vec()).or_default();
                     users.insert(&package.name, binary.file_name());
                 }
@@ -89,7 +76,7 @@ fn remove_exported(rules: &Rules, package: &InstalledPackage, needed: &mut Neede
             return;
         }
         for_each_symbol(package, binary, |symbol, kind| {
-            if kind == SymbolKind::Exported && is_framework_symbol(rules, symbol) {
+            if kind == SymbolKind::Exported && rules.is_framework_symbol(symbol) {
                 needed.remove(symbol);
             }
         });
@@ -143,17 +130,7 @@ fn report_missing(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::testing::{catalog, package};
-
-    #[test]
-    fn a_symbol_is_the_frameworks_by_its_outermost_namespace() {
-        let rules = catalog().rules().unwrap();
-        assert!(is_framework_symbol(
-            rules,
-            b"_ZNK3c106SymInt9guard_intEPKcl"
-        ));
-        assert!(!is_framework_symbol(rules, b"_ZN5flash3runERN2at6TensorE"));
-    }
+    use crate::doctor::testing::package;
 
     #[test]
     fn the_first_missing_symbol_is_named_and_the_extensions_others_are_counted() {

@@ -16,6 +16,7 @@ const PTH_FILE: &str = "_gpuenv_libraries.pth";
 const MODULE_FILE: &str = "_gpuenv_libraries/__init__.py";
 const STEPS_FILE: &str = "_gpuenv_libraries/steps.py";
 const PLAN_FILE: &str = "_gpuenv_libraries/plan.txt";
+const MODULE_TEXT: &str = "# gpuenv's hook for CUDA libraries. GPUENV_NO_PRELOAD=1 turns it off.\n";
 
 /// Writes nothing where no package loads a library of NVIDIA's wheels.
 pub fn write_hook(
@@ -38,16 +39,29 @@ pub fn write_hook(
     for (name, soname) in &plan.aliases {
         disk::write(&site.join(FOLDER).join(name), &alias_library(name, soname))?;
     }
-    disk::write(&site.join(MODULE_FILE), include_bytes!("preloader.py"))?;
+    disk::write(&site.join(MODULE_FILE), MODULE_TEXT.as_bytes())?;
     disk::write(&site.join(STEPS_FILE), include_bytes!("steps.py"))?;
     let lines: String = plan.steps.iter().map(Step::to_line).collect();
     disk::write(&site.join(PLAN_FILE), lines.as_bytes())?;
 
     // This comes last, since the generation may be in use.
     let modules: BTreeSet<_> = plan.steps.iter().flat_map(|step| &step.modules).collect();
-    let modules = text::join(modules, " ");
-    let line = format!("import {FOLDER}; {FOLDER}.install('{modules}')\n");
+    let line = pth_line(&text::join(modules, " "));
     disk::write(&site.join(PTH_FILE), line.as_bytes())
+}
+
+/// The line holds `preloader.py` itself. To import that would take milliseconds wherever Python
+/// cannot write bytecode. Python reads a venv's `.pth` files twice, and once is enough.
+fn pth_line(modules: &str) -> String {
+    let lines = include_str!("preloader.py").lines();
+    let code = lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
+    let source = format!("{}\ninstall('{modules}')", text::join(code, "\n"));
+    // A JSON string of ASCII is a Python string too.
+    let literal = serde_json::Value::from(source);
+    format!(
+        "import sys; {FOLDER:?} in [type(finder).__module__ for finder in sys.meta_path] \
+         or exec({literal}, {{\"__name__\": {FOLDER:?}}})\n"
+    )
 }
 
 pub fn has_hook(site: &Path) -> bool {

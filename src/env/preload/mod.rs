@@ -5,8 +5,8 @@
 //! paths just before the package that needs them is imported.
 //!
 //! ```text
-//! site-packages/_gpuenv_libraries.pth
-//!               _gpuenv_libraries/__init__.py     preloader.py
+//! site-packages/_gpuenv_libraries.pth             preloader.py, as one line
+//!               _gpuenv_libraries/__init__.py
 //!                                 steps.py
 //!                                 plan.txt        what to do for each package
 //!                                 libcudnn.so     an alias, for a name without a version

@@ -27,6 +27,8 @@ pub enum BoundSource {
     OtherExtra(ExtraName),
     /// The wheel has one library for each release of the framework that it supports.
     Libraries,
+    /// The wheel needs symbols that only these releases export.
+    Symbols,
     /// From `index/partners.toml`.
     Catalog,
 }
@@ -69,6 +71,7 @@ impl fmt::Display for PartnerBound {
                 write!(f, "(by the extra `{extra}`)")
             }
             BoundSource::Libraries => f.write_str("(by the libraries in the wheel)"),
+            BoundSource::Symbols => f.write_str("(by the symbols that it links)"),
             BoundSource::Catalog => f.write_str("(by the catalog)"),
         }
     }

@@ -1,10 +1,12 @@
 //! The shape of `index/partners.toml`, whose comments explain each key.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use serde::Deserialize;
 use uv_normalize::PackageName;
 use uv_pep440::{Version, VersionSpecifiers};
+use version_ranges::Ranges;
 
 use super::bound::{BoundSource, PartnerBound};
 use super::extras::{ExtraWords, Markers};
@@ -45,10 +47,13 @@ struct Row {
 }
 
 impl PartnerRules {
-    /// Has the catalog bounds for any release of this package?
-    pub fn has_entry(&self, name: &PackageName) -> bool {
-        let mut entries = self.bounds.iter();
-        entries.any(|entry| entry.packages.contains(name))
+    /// Does any release of this package cap another, by the catalog?
+    pub fn has_cap(&self, name: &PackageName) -> bool {
+        let entries = self.bounds.iter();
+        entries
+            .filter(|entry| entry.packages.contains(name))
+            .flat_map(|entry| &entry.rows)
+            .any(|row| row.works_with.iter().any(has_cap))
     }
 
     /// What a release imports, and its metadata leaves out.
@@ -60,8 +65,8 @@ impl PartnerRules {
         self.rows(name, version).flat_map(|row| &row.requires)
     }
 
-    /// The bounds that are known without a release's metadata: the catalog's, and else that of the
-    /// libraries which it has for each release of `framework`.
+    /// The bounds that are known without a release's metadata: the catalog's, and else that which
+    /// its libraries put on `framework`.
     pub fn known_bounds(
         &self,
         name: &PackageName,
@@ -80,12 +85,14 @@ impl PartnerRules {
         if let Some(framework) = framework
             && !self.has_bound(name, version, framework)
         {
-            bounds.extend(libraries::bound(framework, &facts.library_for));
+            let by_names = libraries::bound(framework, &facts.library_for);
+            bounds.extend(by_names.or_else(|| symbols_bound(framework, facts)));
         }
         bounds
     }
 
-    /// The bounds under a release's extras, apart from those that the catalog replaces.
+    /// The bounds under a release's extras. The catalog replaces one only if it has a cap: a mere
+    /// lower bound was measured on an old release, and a later one's extras may ask for more.
     pub fn declared_bounds(
         &self,
         name: &PackageName,
@@ -94,7 +101,10 @@ impl PartnerRules {
         markers: &dyn Markers,
     ) -> Vec<PartnerBound> {
         let mut bounds = self.extras.bounds(requires, markers);
-        bounds.retain(|bound| bound.on != *name && !self.has_bound(name, version, &bound.on));
+        let works_with = || self.rows(name, version).flat_map(|row| &row.works_with);
+        let is_capped =
+            |on: &PackageName| works_with().any(|known| known.name == *on && has_cap(known));
+        bounds.retain(|bound| bound.on != *name && !is_capped(&bound.on));
         bounds
     }
 
@@ -131,6 +141,25 @@ impl PartnerRules {
             .flat_map(|entry| &entry.rows)
             .filter(|row| row.releases.contains(&version.only_release()))
     }
+}
+
+fn has_cap(requirement: &Requirement) -> bool {
+    let range = Ranges::from(specifiers(requirement));
+    range
+        .bounding_range()
+        .is_none_or(|(_, upper)| upper != Bound::Unbounded)
+}
+
+/// A build that says what it was compiled against is held to that instead.
+fn symbols_bound(framework: &PackageName, facts: &Facts) -> Option<PartnerBound> {
+    if facts.loads_with.is_empty() || facts.built_for.is_some() {
+        return None;
+    }
+    Some(PartnerBound {
+        on: framework.clone(),
+        alternatives: facts.loads_with.clone(),
+        source: BoundSource::Symbols,
+    })
 }
 
 #[cfg(test)]

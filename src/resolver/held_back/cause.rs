@@ -35,6 +35,14 @@ impl<'a> Cause<'a> {
             Some(Self::NeedsWhatDoesNotRun(other.build(), why))
         })
     }
+
+    pub fn is_cpu_build(&self) -> bool {
+        matches!(
+            self,
+            Self::DoesNotRun(IncompatibleBuild::CpuBuild)
+                | Self::NeedsWhatDoesNotRun(_, IncompatibleBuild::CpuBuild)
+        )
+    }
 }
 
 impl fmt::Display for Cause<'_> {

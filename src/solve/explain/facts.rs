@@ -52,7 +52,9 @@ impl DependencyFact {
             .values()
             .filter_map(|declaration| match declaration {
                 Declaration::Constraint(constraint) => Some(&constraint.name),
-                Declaration::Dependency(_) | Declaration::Partner(_) => None,
+                Declaration::Dependency(_) | Declaration::Library(..) | Declaration::Partner(_) => {
+                    None
+                }
             })
     }
 }

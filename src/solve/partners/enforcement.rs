@@ -6,7 +6,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::partner::{BoundSource, Markers, PartnerBound};
-use crate::model::{Build, BuildInfo, ExtraName, Metadata, PackageName, Requirement, Version};
+use crate::model::{
+    Build, BuildInfo, ExtraName, Metadata, PackageName, Requirement, Version, specifiers,
+};
 use crate::solve::candidates::CandidateList;
 use crate::solve::edge::{Declaration, Edge};
 use crate::solve::filter::RequirementFilter;
@@ -221,11 +223,20 @@ fn known_bounds(problem: &Problem, info: &BuildInfo) -> Vec<PartnerBound> {
 }
 
 /// Is a refusal better than to break this bound? It is if the project itself asks for a package that
-/// is known to fail then. A dependency's dependency may never be imported.
+/// is known to fail then. A dependency's dependency may never be imported. A wheel's own bytes show
+/// that one library fails, so they yield to a project that has chosen the partner's release.
 fn is_binding(problem: &Problem, from: &PackageName, bound: &PartnerBound) -> bool {
     let is_direct = !problem.bounds.roots.on(from).is_empty();
     let in_question = problem.task.in_question.as_ref();
-    (is_direct && bound.source == BoundSource::Catalog)
+    let mut on_partner = problem.bounds.roots.on(&bound.on).iter();
+    let is_known_to_fail = match bound.source {
+        BoundSource::Catalog => true,
+        BoundSource::Libraries | BoundSource::Symbols => {
+            on_partner.all(|root| specifiers(root).is_empty())
+        }
+        BoundSource::FrameworkExtra(_) | BoundSource::OtherExtra(_) => false,
+    };
+    (is_direct && is_known_to_fail)
         || in_question.is_some_and(|name| name == from || *name == bound.on)
 }
 

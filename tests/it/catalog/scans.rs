@@ -96,3 +96,23 @@ fn the_catalogs_measurement_beats_what_this_machine_learned() {
     use_catalog(&mut project, "measured");
     assert_eq!(project.resolved("--gpu v100 --driver 570"), "fast-cuda 2");
 }
+
+#[test]
+fn releases_that_the_limit_leaves_unread_are_refused_for_a_gpu_that_neither_end_serves() {
+    let padded = |spec, archs| Wheel::with_kernels(spec, archs).file("padding", vec![0; 400_000]);
+    let server = Server::with([
+        padded("fast-cuda 1", "80"),
+        padded("fast-cuda 2", "80"),
+        padded("fast-cuda 3", "90"),
+    ]);
+    let mut project = Project::needing(&server, "fast-cuda");
+    let plan = "[[scan]]\npackages = 'fast-cuda'\nmax-megabytes = 1";
+    project.write("measured/scan.toml", plan);
+    use_catalog(&mut project, "measured");
+    project.run(SCAN).ok();
+    let resolve = |gpu: &str| project.run(&format!("resolve --gpu {gpu} --driver 580"));
+    resolve("V100").exits(1).never_says("Reading the GPU code");
+    resolve("A100")
+        .ok()
+        .says("Reading the GPU code of fast-cuda 2");
+}

@@ -44,7 +44,7 @@ fn two_majors_of_cudnn_are_refused_with_the_reason() {
     Project::needing(&server, "speech-gpu, other")
         .run(&format!("resolve {A100}"))
         .exits(1)
-        .says("nvidia-cudnn-cu12==8.*");
+        .says("nvidia-cudnn-cu12==8.* (for libcudnn_ops_infer.so.8)");
 }
 
 #[test]
@@ -78,4 +78,16 @@ fn export_says_that_another_installer_lacks_the_hook() {
         .run("export --format requirements")
         .ok()
         .says("load NVIDIA's libraries for speech-gpu, and another installer's do not");
+}
+
+#[test]
+fn a_wheel_with_a_library_for_each_cuda_major_goes_with_either() {
+    let hook = |major: u8| Library::new().needs(&format!("libcudart.so.{major}"));
+    let saver = Wheel::new("torch-saver 1")
+        .library("hook_cu12.so", &hook(12))
+        .library("hook_cu13.so", &hook(13));
+    let runtime = Wheel::new("nvidia-cuda-runtime-cu12 12.4.0");
+    let server = index([saver, runtime, torch("9", "13.0", "80")]);
+    let pins = Project::needing(&server, "torch, torch-saver").resolved(A100);
+    assert_eq!(pins, "torch 9, torch-saver 1");
 }

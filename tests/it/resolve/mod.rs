@@ -11,5 +11,6 @@ mod pytorch_index;
 mod refusals;
 mod reported_cases;
 mod requirements;
+mod symbols;
 mod targets;
 mod variants;

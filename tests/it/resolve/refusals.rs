@@ -89,3 +89,21 @@ fn a_refusal_in_json_has_its_code_and_its_hints() {
         "{error}"
     );
 }
+
+#[test]
+fn a_gpu_package_that_cannot_run_is_refused_before_any_source_is_built() {
+    let server = index([
+        backend(),
+        Wheel::new("speech 1")
+            .needs("codec==1")
+            .needs("engine-cuda13x"),
+    ]);
+    publish(&server, "codec", &[], "raise SystemExit('no FFmpeg')");
+    server.add(&Wheel::with_kernels("engine-cuda13x 1", "80"));
+    server.add(&Wheel::with_kernels("engine-cuda13x 2", "80"));
+    let project = Project::needing(&server, "speech, engine-cuda13x");
+    project
+        .run("resolve --gpu V100 --driver 535")
+        .exits(1)
+        .never_says("codec");
+}

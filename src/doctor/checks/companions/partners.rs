@@ -61,7 +61,9 @@ fn severity(bound: &PartnerBound, partner: &InstalledPackage) -> Severity {
         BoundSource::FrameworkExtra(_) if !bound.is_exceeded_by(&partner.version) => {
             Severity::Error
         }
-        BoundSource::FrameworkExtra(_) | BoundSource::OtherExtra(_) => Severity::Warning,
+        BoundSource::FrameworkExtra(_) | BoundSource::OtherExtra(_) | BoundSource::Symbols => {
+            Severity::Warning
+        }
     }
 }
 
