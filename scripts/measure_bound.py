@@ -3,8 +3,8 @@
 
     scripts/measure_bound.py transformers torch==2.0.1 --gpu V100 --from 4.40
 
-It bisects the releases, so it takes them to work up to some point and to fail from there on. Each is installed by gpuenv,
-and tried with its code in loading.toml or with `--code`. It needs what check_loading.py does, and pip.
+It bisects the releases, so it takes them to work up to some point and to fail from there on. Each is installed by
+gpuenv, and tried with its code in loading.toml or with `--code`. It needs what check_loading.py does, and pip.
 """
 
 from __future__ import annotations

@@ -107,8 +107,14 @@ impl Catalog {
             .map_err(Clone::clone)
     }
 
-    /// Fills in the releases of the framework that a build with these facts loads with.
-    pub fn match_symbols(&self, facts: &mut Facts) -> Result<()> {
+    /// Makes what was measured of a build into what a solve goes by, wherever it was measured.
+    pub fn interpret(&self, name: &PackageName, facts: &mut Facts) -> Result<()> {
+        // An ordinary wheel's tag is its own word for where it runs. A library in it that needs
+        // more may be one that it never loads, so an install only warns of that.
+        let role = self.rules()?.for_package(name).role;
+        if role.is_none() && !facts.uses_cuda() && facts.links.is_empty() {
+            facts.glibc = None;
+        }
         if !facts.symbols.is_empty() {
             facts.loads_with = self.symbols()?.releases_exporting(&facts.symbols);
         }
@@ -180,7 +186,7 @@ impl Catalog {
             if toolkit_is_version {
                 facts.toolkit = build.release().to_string().parse().ok();
             }
-            self.match_symbols(&mut facts)?;
+            self.interpret(name, &mut facts)?;
             infos.push(BuildInfo {
                 build: Arc::clone(build),
                 facts: Arc::new(facts),

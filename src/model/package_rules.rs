@@ -174,6 +174,10 @@ impl PackageRules {
         self.kernels == Some(KernelUse::Optional)
     }
 
+    pub fn has_essential_kernels(&self) -> bool {
+        self.kernel_use() == Some(KernelUse::Essential)
+    }
+
     /// `None` if the catalog does not say, not even by a role or by deciding libraries.
     pub(super) fn kernel_use(&self) -> Option<KernelUse> {
         let is_gpu_package =

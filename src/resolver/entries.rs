@@ -119,7 +119,7 @@ fn has_facts_to_lock(rules: &Rules, pin: &Pin, task: &SolverTask) -> bool {
     let is_gpu_package = pin.build().declared().uses_cuda()
         || rules.looks_like_gpu(pin.name(), pin.dependencies.iter())
         || rules.signs.is_in_name(pin.name())
-        || info.in_catalog;
+        || rules.for_package(pin.name()).has_essential_kernels();
     let is_judged =
         info.facts.is_measured() && !pin.framework_pin && !task.target.hardware.is_cpu();
     let toolkit_is_version = rules.for_package(pin.name()).toolkit_is_version;

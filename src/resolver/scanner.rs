@@ -155,13 +155,7 @@ impl Scanner<'_> {
         platform: Platform,
         mut facts: Facts,
     ) -> Result<()> {
-        // An ordinary wheel's tag is its own word for where it runs. A library in it that needs
-        // more may be one that it never loads, so an install only warns of that.
-        let role = self.catalog.rules()?.for_package(&build.name).role;
-        if role.is_none() && !facts.uses_cuda() && facts.links.is_empty() {
-            facts.glibc = None;
-        }
-        self.catalog.match_symbols(&mut facts)?;
+        self.catalog.interpret(&build.name, &mut facts)?;
         let measurement = Measurement {
             build: build.clone(),
             facts: Arc::new(facts),

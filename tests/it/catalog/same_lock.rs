@@ -13,8 +13,8 @@ struct Case {
 /// Only release 1 runs on a V100.
 fn two_releases(name: &str) -> Vec<Wheel> {
     let mut wheels = vec![
-        Wheel::with_kernels(&format!("{name} 1"), "70 80"),
-        Wheel::with_kernels(&format!("{name} 2"), "80 90"),
+        Wheel::with_kernels(&format!("{name} 91"), "70 80"),
+        Wheel::with_kernels(&format!("{name} 92"), "80 90"),
     ];
     // The catalog says that torchao and torchcodec need it.
     if name.starts_with("torch") {

@@ -6,7 +6,8 @@ use std::fs;
 use serde_json::json;
 
 use super::fixtures::{
-    CACHE, TARGETS, built_packages, import_everything, installed_project, serve_upstream,
+    CACHE, TARGETS, built_packages, corrected_lock, import_everything, installed_project,
+    serve_upstream,
 };
 use crate::support::{Project, Server};
 
@@ -60,7 +61,7 @@ fn its_pages_and_metadata_give_the_same_lock_offline_and_no_backend_runs() {
     let project = cached_project(&server);
     // Without the wheels, only what was remembered of them can answer.
     remove_from_cache(&project, "wheels-v1");
-    let frozen = project.read("gpuenv.lock");
+    let frozen = corrected_lock(&project);
     fs::remove_file(project.path("gpuenv.lock")).unwrap();
 
     project.run("resolve --offline").ok();

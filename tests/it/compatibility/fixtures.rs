@@ -124,3 +124,11 @@ pub const TARGETS: [(&str, &str); 4] = [
     ("nightly", "2.10.0.dev20250601+cu128"),
     ("workstation", "2.9.0"),
 ];
+
+/// The project's lock, with the one warning corrected in which 0.1.0 named a wrong cause.
+pub fn corrected_lock(project: &Project) -> String {
+    project.read("gpuenv.lock").replace(
+        "2.9.0 is built without GPU code",
+        "2.9.0 has no build that goes with CUDA 9.1, which `cuda` pins",
+    )
+}

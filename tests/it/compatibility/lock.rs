@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::fixtures::{fixture, frozen_project, installable_project, read_fixture, serve_upstream};
+use super::fixtures::{
+    corrected_lock, fixture, frozen_project, installable_project, read_fixture, serve_upstream,
+};
 use crate::support::Server;
 
 #[test]
@@ -57,7 +59,7 @@ fn a_fresh_resolve_with_the_same_indexes_and_catalog_writes_the_same_bytes() {
     let mut project = installable_project(&server);
     serve_upstream(&server, &project);
     project.set("GPUENV_CATALOG", fixture("catalog"));
-    let frozen = project.read("gpuenv.lock");
+    let frozen = corrected_lock(&project);
     fs::remove_file(project.path("gpuenv.lock")).unwrap();
 
     project.run("resolve").ok();

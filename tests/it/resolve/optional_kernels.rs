@@ -11,8 +11,8 @@ fn index() -> Server {
         Wheel::new("unsloth 2026.1").needs("torchao").needs("torch"),
         Wheel::with_kernels("torchao 0.98.0", "80 90"),
         Wheel::with_kernels("torchao 0.99.0", "90"),
-        Wheel::new("sglang 0.5.23").needs("sgl-deep-ep==0.1.2"),
-        Wheel::with_kernels("sgl-deep-ep 0.1.2", "90").needs("torch"),
+        Wheel::new("sglang 0.5.99").needs("sgl-deep-ep==0.1.99"),
+        Wheel::with_kernels("sgl-deep-ep 0.1.99", "90").needs("torch"),
     ])
 }
 
@@ -41,9 +41,9 @@ fn optional_kernels_do_not_hold_back_a_direct_dependency() {
 #[test]
 fn sglang_resolves_and_installs_although_a_dependency_has_no_kernels() {
     let server = index();
-    let mut project = Project::needing(&server, "sglang==0.5.23");
+    let mut project = Project::needing(&server, "sglang==0.5.99");
     let ran = project.on(RTX_3080).run("resolve").ok();
-    ran.says("sgl-deep-ep 0.1.2 has no kernels for 8.6");
+    ran.says("sgl-deep-ep 0.1.99 has no kernels for 8.6");
     project.run("install --locked").ok();
 }
 

@@ -27,7 +27,7 @@ fn transformers() -> Server {
             .needs("torch==2.6.0; extra == 'testing'")
     };
     index([
-        release("4.51.3", ">=2.0"),
+        release("4.49.0", ">=2.0"),
         release("4.52.4", ">=2.1,<2.7"),
         release("5.27.1", ">=2.6"),
     ])
@@ -79,9 +79,9 @@ fn doctor(wheels: &[Wheel]) -> Ran {
 #[test]
 fn transformers_goes_back_with_the_torch_that_driver_470_leaves() {
     let ran = resolve(&transformers(), "torch, transformers", T4_WITH_470).ok();
-    assert_eq!(ran.pins(0), "torch 2.0.1, transformers 4.51.3");
+    assert_eq!(ran.pins(0), "torch 2.0.1, transformers 4.49.0");
     ran.says(
-        "transformers is held back at 4.51.3: 5.27.1 needs torch>=2.6 (by the extra `torch`), and \
+        "transformers is held back at 4.49.0: 5.27.1 needs torch>=2.6 (by the extra `torch`), and \
          the lock has torch 2.0.1",
     );
 }
