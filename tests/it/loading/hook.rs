@@ -136,3 +136,12 @@ fn the_hook_goes_with_the_last_package_that_needs_it() {
     let listing = project.shell(&format!("ls {}", project.site().display()));
     listing.says("plain").never_says("_gpuenv");
 }
+
+#[test]
+fn a_name_without_a_version_that_only_the_catalog_knows_leads_to_the_locked_library() {
+    let paddle = opener("paddlepaddle-gpu 2.99", "libcublas.so.12");
+    let server = index([paddle, cublas(), cudnn(8)]);
+    let project = installed(&server, "paddlepaddle-gpu");
+    let code = "import paddlepaddle_gpu as p; print(p.ask('libcudnn.so'))";
+    assert_eq!(bare_python(&project, "", code).ok().stdout, "8\n");
+}
