@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::build::{BuildContext, BuildRequest, SourceBuilder, SourceFetcher};
 use crate::catalog::Catalog;
 use crate::context::Context;
-use crate::env::{self, VenvSpec};
+use crate::env::{self, Setup, VenvSpec};
 use crate::error::Result;
 use crate::install::{Locator, Preparer};
 use crate::model::{Dependency, PackageName, Rules};
@@ -115,6 +115,7 @@ impl BuildContext for BuildDispatch<'_> {
             python,
             known_as: folder,
             project: folder,
+            setup: &Setup::default(),
         };
         env::assemble_venv(&venv, &prepared.packages, self.rules, link_mode)?;
         Ok(())

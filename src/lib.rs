@@ -35,6 +35,7 @@ mod target;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tools;
 mod wheel;
 mod written_origins;
 

@@ -68,6 +68,8 @@ pub fn locked_target(packages: &[&str]) -> LockedTarget {
         gpus: Some(target.hardware.gpus),
         asked: Asked::default(),
         warnings: Vec::new(),
+        tools: Vec::new(),
+        build_tools: Vec::new(),
         packages: packages.collect(),
     }
 }

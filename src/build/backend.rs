@@ -18,6 +18,7 @@ use crate::model::Dependency;
 use crate::process::{self, Finished, Stderr};
 use crate::settings::variables;
 use crate::store::CacheLayout;
+use crate::tools::Prefix;
 
 /// The backend of a package that names none.
 const DEFAULT_BACKEND: &str = "setuptools.build_meta:__legacy__";
@@ -37,6 +38,8 @@ pub struct Backend<'a> {
     pub environment: &'a Path,
     /// Set on top of those that the build inherits.
     pub variables: &'a BTreeMap<String, String>,
+    /// The tools' folders. The last comes first on `PATH`.
+    pub prefixes: &'a [Prefix],
     pub work_folder: &'a Path,
     /// Keeps the log of a failure.
     pub cache: &'a Path,
@@ -82,6 +85,7 @@ impl Backend<'_> {
             "path": backend_path,
             "hook": hook,
             "arguments": arguments,
+            "settings": self.package.settings.config_settings,
             "answer": answer_file.to_string_lossy(),
         });
         let mut command = self.python();
@@ -112,6 +116,7 @@ impl Backend<'_> {
     /// The build environment's Python, in the source tree.
     fn python(&self) -> Command {
         let mut path = vec![self.environment.join("bin")];
+        path.extend(self.prefixes.iter().rev().map(Prefix::programs));
         if let Some(cuda_home) = self.variables.get("CUDA_HOME") {
             path.push(Path::new(cuda_home).join("bin"));
         }

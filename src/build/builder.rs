@@ -1,10 +1,10 @@
 //! A source package's metadata or wheel: from the cache, from its files, or from a build.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::backend::BuildKind;
-use super::cache::{BuildCache, WheelSlot};
+use super::cache::{BuildCache, BuiltWheel, WheelSlot};
 use super::context::BuildContext;
 use super::fetcher::{SourceFetcher, UnpackedSource};
 use super::folder_key::revision_key;
@@ -14,14 +14,16 @@ use super::metadata::SourceMetadata;
 use super::package::{BuildRequirements, SourcePackage};
 use super::request::BuildRequest;
 use super::revision::{SourceKind, SourceRevision};
+use super::switch::Switch;
 use super::tree::libraries_in;
 use super::v1::{MetadataInputs, WheelInputs};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{PackageName, Rules, Sha256, Version};
-use crate::project::{BuildSettings, Manifest};
+use crate::project::{BuildSettings, LockedTool, Manifest};
 use crate::solve::PreferredBuild;
+use crate::tools::{Toolbox, sysroot_glibc};
 use crate::wheel;
 
 /// The largest archive that is downloaded only to check a hint.
@@ -132,17 +134,20 @@ impl SourceBuilder<'_> {
         Ok(MetadataOutcome::Known(metadata))
     }
 
-    /// The path of a source package's wheel in the cache. It is built unless it is there.
+    /// A source package's wheel in the cache. It is built unless it is there.
     pub fn wheel(
         &self,
         name: &PackageName,
         revision: &SourceRevision,
         request: &BuildRequest,
-    ) -> Result<PathBuf> {
+    ) -> Result<BuiltWheel> {
         let cache = BuildCache::new(self.context.cache()?);
         let settings = self.settings(name);
-        let inputs = self.wheel_inputs(revision, &settings, request)?;
-        if let Some(wheel) = cached_wheel(&cache, revision, inputs) {
+        let inputs = self.wheel_inputs(name, revision, &settings, request)?;
+        // A fetched compiler builds for one glibc, which is no part of the key.
+        if let Some(wheel) = cached_wheel(&cache, revision, inputs)
+            && sysroot_glibc(&wheel.fetched_tools) <= Some(request.target.hardware.glibc)
+        {
             return Ok(wheel);
         }
 
@@ -169,13 +174,13 @@ impl SourceBuilder<'_> {
             || package.builds_against_framework(self.rules)
             || source.tree.compiles_cuda();
         // The backend may have written source files into the user's folder.
-        let inputs = self.wheel_inputs(revision, &settings, request)?;
+        let inputs = self.wheel_inputs(name, revision, &settings, request)?;
         let slot = if depends_on_target {
             WheelSlot::ForTarget(inputs.key())
         } else {
             plain_slot(inputs)
         };
-        cache.insert_wheel(slot, &output.path)?;
+        cache.insert_wheel(slot, &output.path, &output.fetched_tools)?;
         cache.wheel(slot).ok_or_else(|| not_a_wheel(name, &output))
     }
 
@@ -187,7 +192,7 @@ impl SourceBuilder<'_> {
         request: &BuildRequest,
     ) -> Result<Sha256> {
         let settings = self.settings(name);
-        Ok(self.wheel_inputs(revision, &settings, request)?.key())
+        Ok(self.wheel_inputs(name, revision, &settings, request)?.key())
     }
 
     /// Drops a package's wheel from the cache, so that it is built again.
@@ -199,7 +204,7 @@ impl SourceBuilder<'_> {
     ) -> Result<()> {
         let cache = BuildCache::new(self.context.cache()?);
         let settings = self.settings(name);
-        let inputs = self.wheel_inputs(revision, &settings, request)?;
+        let inputs = self.wheel_inputs(name, revision, &settings, request)?;
         cache.remove_wheel(WheelSlot::ForTarget(inputs.key()))?;
         cache.remove_wheel(plain_slot(inputs))
     }
@@ -221,6 +226,30 @@ impl SourceBuilder<'_> {
         })
     }
 
+    /// The compiler that the package's build would fetch on this machine, if any.
+    pub fn tools_to_fetch(
+        &self,
+        name: &PackageName,
+        revision: &SourceRevision,
+        request: &BuildRequest,
+    ) -> Result<Vec<LockedTool>> {
+        let source = self.fetcher.unpack(revision)?;
+        let package = SourcePackage {
+            name,
+            tree: &source.tree,
+            settings: &self.settings(name),
+        };
+        self.isolated(package, revision, &source, request)
+            .tools_to_fetch()
+    }
+
+    pub fn toolbox(&self) -> Toolbox<'_> {
+        Toolbox {
+            context: self.context,
+            manifest: self.manifest,
+        }
+    }
+
     fn settings(&self, name: &PackageName) -> BuildSettings {
         let configured = self
             .manifest
@@ -230,6 +259,7 @@ impl SourceBuilder<'_> {
 
     fn wheel_inputs<'i>(
         &self,
+        name: &PackageName,
         revision: &SourceRevision,
         settings: &'i BuildSettings,
         request: &BuildRequest<'i>,
@@ -241,6 +271,11 @@ impl SourceBuilder<'_> {
             platform: target.hardware.platform,
             framework: request.framework_build(self.rules),
             gpus: target.hardware.capabilities().collect(),
+            is_switched: matches!(
+                Switch::of(self.rules, name, request),
+                Some(Switch::On { .. })
+            ),
+            sysroot: sysroot_glibc(request.tools),
             settings,
         })
     }
@@ -257,16 +292,26 @@ impl SourceBuilder<'_> {
         request: &BuildRequest,
         kind: BuildKind,
     ) -> Result<BuildOutput> {
-        let build = IsolatedBuild {
+        self.isolated(package, revision, source, request).run(kind)
+    }
+
+    fn isolated<'b>(
+        &'b self,
+        package: SourcePackage<'b>,
+        revision: &'b SourceRevision,
+        source: &'b UnpackedSource,
+        request: &'b BuildRequest,
+    ) -> IsolatedBuild<'b> {
+        IsolatedBuild {
             context: self.context,
+            toolbox: self.toolbox(),
             build_context: self.build_context,
             rules: self.rules,
             package,
             request,
             work_folder: source.work_folder.path(),
             users_folder: revision.folder(),
-        };
-        build.run(kind)
+        }
     }
 }
 
@@ -289,7 +334,7 @@ fn cached_wheel(
     cache: &BuildCache,
     revision: &SourceRevision,
     inputs: WheelInputs,
-) -> Option<PathBuf> {
+) -> Option<BuiltWheel> {
     // An editable build leaves its libraries in the user's folder, where a build for another target
     // may since have replaced them.
     if !revision.is_editable()

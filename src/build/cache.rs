@@ -7,6 +7,7 @@ use super::v1;
 use crate::disk::{self, TempPath};
 use crate::error::Result;
 use crate::model::{Dependency, Sha256};
+use crate::project::LockedTool;
 use crate::store::CacheLayout;
 
 /// Which environments a built wheel can go into, and its key for those.
@@ -16,6 +17,14 @@ pub enum WheelSlot {
     ForTarget(Sha256),
     /// All with the same Python and platform, since it uses neither the framework nor CUDA.
     Plain(Sha256),
+}
+
+const TOOLS_FILE: &str = "tools.json";
+
+pub struct BuiltWheel {
+    pub path: PathBuf,
+    /// The compiler that its build fetched, if it did.
+    pub fetched_tools: Vec<LockedTool>,
 }
 
 pub struct BuildCache {
@@ -38,16 +47,32 @@ impl BuildCache {
         Ok(TempPath::folder(&self.builds)?)
     }
 
-    pub fn wheel(&self, slot: WheelSlot) -> Option<PathBuf> {
-        let mut files = disk::children(&self.wheel_folder(slot)).into_iter();
-        files.find(|path| disk::file_name(path).ends_with(".whl"))
+    pub fn wheel(&self, slot: WheelSlot) -> Option<BuiltWheel> {
+        let folder = self.wheel_folder(slot);
+        let mut files = disk::children(&folder).into_iter();
+        let tools = std::fs::read(folder.join(TOOLS_FILE)).unwrap_or_default();
+        Some(BuiltWheel {
+            path: files.find(|path| disk::file_name(path).ends_with(".whl"))?,
+            fetched_tools: serde_json::from_slice(&tools).unwrap_or_default(),
+        })
     }
 
     /// Moves a wheel from a [`Self::work_folder`] into `slot`, in place of any that is there.
-    pub fn insert_wheel(&self, slot: WheelSlot, wheel: &Path) -> Result<()> {
+    pub fn insert_wheel(
+        &self,
+        slot: WheelSlot,
+        wheel: &Path,
+        fetched_tools: &[LockedTool],
+    ) -> Result<()> {
         let folder = self.wheel_folder(slot);
         let staged = TempPath::folder(&self.builds)?;
         fs_err::rename(wheel, staged.path().join(disk::file_name(wheel)))?;
+        if !fetched_tools.is_empty() {
+            fs_err::write(
+                staged.path().join(TOOLS_FILE),
+                serde_json::json!(fetched_tools).to_string(),
+            )?;
+        }
         disk::discard(&folder)?;
         // This fails if another process has just built the same wheel, which serves as well.
         let _ = std::fs::rename(staged.path(), &folder);

@@ -1,11 +1,11 @@
 //! The variables that tell a CUDA extension's build what to compile for. With them, it needs no GPU
 //! on the machine that builds it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::nvcc::{Nvcc, NvccRequest, arch_for};
-use crate::cuda::Capability;
+use super::nvcc::Nvcc;
 use crate::machine::Limits;
+use crate::model::NvccRequest;
 use crate::settings::variables;
 use crate::text;
 
@@ -18,7 +18,7 @@ pub fn cuda_variables(
     nvcc: Option<&Nvcc>,
     arch_variable: Option<&String>,
 ) -> BTreeMap<String, String> {
-    let archs = archs(request, nvcc);
+    let archs = request.archs(nvcc.map(|nvcc| nvcc.toolkit));
     let numbers = archs
         .iter()
         .map(|arch| format!("{}{}", arch.major, arch.minor));
@@ -38,22 +38,6 @@ pub fn cuda_variables(
         set.insert("MAX_JOBS".into(), jobs_that_fit_in_memory().to_string());
     }
     set
-}
-
-/// The architectures to compile for. They must be known to the compiler, and to the framework's
-/// CUDA too, since its build helper refuses any other.
-fn archs(request: NvccRequest, nvcc: Option<&Nvcc>) -> BTreeSet<Capability> {
-    let toolkits = [
-        nvcc.map(|nvcc| nvcc.toolkit),
-        request.exact_framework_toolkit(),
-    ];
-    let oldest = toolkits.into_iter().flatten().min();
-    let arch = |gpu| {
-        oldest
-            .and_then(|oldest| arch_for(oldest, gpu))
-            .unwrap_or(gpu)
-    };
-    request.hardware.capabilities().map(arch).collect()
 }
 
 fn jobs_that_fit_in_memory() -> u64 {

@@ -35,7 +35,14 @@ impl FailureCause {
         let no_compiler = regex!(
             r"(?x) command\ '\S*(cc|\+\+)'\ failed:\ No\ such\ file
                  | unable\ to\ execute\ '\S*(cc|\+\+)'
-                 | No\ such\ file\ or\ directory:\ '\S*(cc|\+\+)'"
+                 | No\ such\ file\ or\ directory:\ '\S*(cc|\+\+)'
+                 | No\ CMAKE_(C|CXX)_COMPILER\ could\ be\ found
+                 | CMAKE_(C|CXX)_COMPILER\ not\ set
+                 | Unknown\ compiler\(s\)
+                 | no\ acceptable\ C\ compiler
+                 | \['which',\ '\S*\+\+'\]
+                 | \b(gcc|cc|[cg]\+\+):\ (command\ )?not\ found
+                 | cannot\ execute\ .cc1plus"
         );
         if log.contains("Killed signal terminated program") || regex!(r"(?m)^Killed$").is_match(log)
         {
@@ -78,18 +85,16 @@ impl FailureCause {
                 "this Python has no C headers: `gpuenv python install` fetches one that does".into()
             }
             Self::MissingHeader(header) => format!(
-                "the header {header} is missing: install the library that has it, \
-                 for example from conda-forge, and add its include folder to CPATH"
+                "the header {header} is missing: `gpuenv add --tool NAME` gives builds \
+                 conda-forge's package of the library that has it"
             ),
             Self::GccTooNew => {
-                "this nvcc does not accept the system's gcc: point CC and CXX at an older one"
+                "this nvcc does not accept the system's gcc: `gpuenv add --tool nvcc` brings a pair that go together"
                     .into()
             }
-            Self::NoNvcc => "it needs nvcc: `micromamba create -p ~/cuda -c conda-forge \
-                             cuda-nvcc`, and set CUDA_HOME=~/cuda"
-                .into(),
-            Self::NoCompiler => "there is no C compiler on PATH: load one (`module load gcc`), \
-                                 or get conda-forge's `compilers`"
+            Self::NoNvcc => "it needs nvcc: `gpuenv add --tool nvcc` gets it without root".into(),
+            Self::NoCompiler => "there is no C or C++ compiler on PATH: `gpuenv add --tool gxx` puts \
+                                 conda-forge's into `tools`, and `module load gcc` may find a cluster's"
                 .into(),
         }
     }

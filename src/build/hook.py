@@ -63,7 +63,8 @@ def main() -> None:
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
     hook = getattr(backend, request["hook"], None)
     # A backend may lack any hook but `build_wheel`.
-    result = None if hook is None else hook(*request["arguments"])
+    settings = [request["settings"]] if request["settings"] else []
+    result = None if hook is None else hook(*request["arguments"], *settings)
     with open(request["answer"], "w", encoding="utf-8") as answer:
         json.dump(result, answer)
 

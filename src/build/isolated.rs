@@ -6,16 +6,21 @@ use std::path::{Path, PathBuf};
 use super::backend::{Backend, BuildKind};
 use super::context::BuildContext;
 use super::cuda::cuda_variables;
+use super::environment::BuildVariables;
 use super::folder_history::{FolderHistory, Freshness};
 use super::folder_lease::FolderLease;
-use super::nvcc::NvccRequest;
+use super::nvcc::Nvcc;
 use super::package::SourcePackage;
 use super::request::BuildRequest;
+use super::switch::Switch;
+use super::toolchain::{BuildTools, ToolChooser};
 use super::variables;
 use crate::context::Context;
+use crate::env::site_packages;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, Rules};
-use crate::project::LockedPackage;
+use crate::project::{LockedPackage, LockedTool};
+use crate::tools::{Prefix, PrefixSpec, Toolbox, linker_flags, nvcc_version};
 use crate::{disk, python};
 
 /// A backend may itself change a file that it has packaged, and would then do so every time.
@@ -24,6 +29,7 @@ const MAX_BUILDS: usize = 2;
 pub struct IsolatedBuild<'a> {
     pub context: &'a Context,
     pub build_context: &'a dyn BuildContext,
+    pub toolbox: Toolbox<'a>,
     pub rules: &'a Rules,
     pub package: SourcePackage<'a>,
     pub request: &'a BuildRequest<'a>,
@@ -37,58 +43,211 @@ pub struct BuildOutput {
     pub path: PathBuf,
     /// Whether the backend was told to compile CUDA code.
     pub is_cuda: bool,
+    /// The compiler that it got from conda-forge, since the machine had none.
+    pub fetched_tools: Vec<LockedTool>,
+}
+
+/// One try at a build, with the requirements that are known so far.
+struct Attempt<'a> {
+    chooser: &'a ToolChooser<'a>,
+    requirements: &'a [Dependency],
+    tools: BuildTools,
+    kind: BuildKind,
 }
 
 impl IsolatedBuild<'_> {
     pub fn run(&self, kind: BuildKind) -> Result<BuildOutput> {
-        let name = self.package.name;
         self.check_is_allowed()?;
         let _busy = self.context.store()?.mark_busy();
+        if kind != BuildKind::Metadata {
+            self.tell_of_alternatives();
+        }
+        self.with_chooser(|chooser, requirements| {
+            let attempt = |tools| {
+                self.attempt(Attempt {
+                    chooser,
+                    requirements,
+                    tools,
+                    kind,
+                })
+            };
+            if kind != BuildKind::Metadata {
+                return attempt(chooser.complete()?);
+            }
+            // Metadata can often be had without a compiler, which spares CI its download.
+            let at_hand = chooser.at_hand()?;
+            let has_more = chooser.has_more_than(&at_hand);
+            match attempt(at_hand) {
+                Err(failure) if failure.code == ErrorCode::BuildFailed && has_more => {
+                    match chooser.complete() {
+                        Ok(tools) => attempt(tools),
+                        Err(cause) => Err(with_possible_cause(failure, cause)),
+                    }
+                }
+                outcome => outcome,
+            }
+        })
+    }
+
+    /// The compiler that a build on this machine would fetch, if any.
+    pub fn tools_to_fetch(&self) -> Result<Vec<LockedTool>> {
+        if !self.compiles_cuda() || !self.context.settings.nvcc_downloads {
+            return Ok(Vec::new());
+        }
+        self.with_chooser(|chooser, _| Ok(chooser.complete()?.fetched))
+    }
+
+    /// Resolves the build's declared requirements, on which the choice of a compiler rests.
+    fn with_chooser<T>(
+        &self,
+        work: impl FnOnce(&ToolChooser, &[Dependency]) -> Result<T>,
+    ) -> Result<T> {
+        let name = self.package.name;
         let request = BuildRequest {
             stack: self.request.stack.with(name)?,
             ..self.request.clone()
         };
         let mut requirements = self.package.build_requirements(self.rules);
-        let packages = self.build_context.resolve(name, &request, &requirements)?;
-
-        let is_cuda = self.compiles_cuda();
-        let configured = variables::configured(&self.package.settings.env);
-        let mut variables = BTreeMap::new();
-        if is_cuda {
-            variables = self.cuda_variables(kind, &packages, &configured)?;
+        if let Some(Switch::On { wheels, .. }) = self.switch() {
+            requirements.extend(wheels);
         }
-        variables.extend(configured);
+        let chooser = ToolChooser {
+            toolbox: self.toolbox,
+            rules: self.rules,
+            name,
+            request: &request,
+            packages: &self.build_context.resolve(name, &request, &requirements)?,
+            configured: &variables::configured(&self.package.settings.env),
+            is_cuda: self.compiles_cuda(),
+        };
+        work(&chooser, &requirements)
+    }
 
+    fn attempt(&self, attempt: Attempt) -> Result<BuildOutput> {
+        let Attempt { chooser, kind, .. } = attempt;
+        let name = self.package.name;
+        chooser.announce(&attempt.tools)?;
+        let prefixes = self.link_tools(&attempt.tools)?;
         self.context.progress.note(&match kind {
             BuildKind::Metadata => format!("Reading the metadata of {name}"),
             BuildKind::Wheel | BuildKind::Editable => format!("Building {name}"),
         });
-        let python = python::provide(self.context, request.target.python, None)?;
+        let python = python::provide(self.context, chooser.request.target.python, None)?;
         let environment = self.work_folder.join("environment");
-        let backend = Backend {
+        let install = |packages: &[LockedPackage]| {
+            disk::remove(&environment)?;
+            self.build_context
+                .install(chooser.request, packages, &python, &environment)?;
+            let site = environment.join(site_packages(python.version));
+            Ok::<_, Error>(self.variables(&attempt, &prefixes, &site))
+        };
+        let mut backend = Backend {
             package: self.package,
             environment: &environment,
-            variables: &variables,
+            variables: &install(chooser.packages)?,
+            prefixes: &prefixes,
             work_folder: self.work_folder,
             cache: self.context.cache()?,
             lease: None,
         };
-        self.build_context
-            .install(&request, &packages, &python, &environment)?;
 
         let dynamic = self.requirements_of(&backend, kind)?;
+        let variables;
         if !dynamic.is_empty() {
-            requirements.extend(dynamic);
-            let packages = self.build_context.resolve(name, &request, &requirements)?;
-            disk::remove(&environment)?;
-            self.build_context
-                .install(&request, &packages, &python, &environment)?;
+            let requirements = [attempt.requirements, &dynamic].concat();
+            variables = install(&self.build_context.resolve(
+                name,
+                chooser.request,
+                &requirements,
+            )?)?;
+            backend.variables = &variables;
         }
         let path = match self.users_folder {
             Some(folder) => self.build_in_place(folder, &backend, kind)?,
             None => build_with(&backend, kind)?,
         };
-        Ok(BuildOutput { path, is_cuda })
+        Ok(BuildOutput {
+            path,
+            is_cuda: chooser.is_cuda,
+            fetched_tools: attempt.tools.fetched.clone(),
+        })
+    }
+
+    /// The manifest's tools, and then the fetched compiler. The later one counts first.
+    fn link_tools(&self, tools: &BuildTools) -> Result<Vec<Prefix>> {
+        let mut prefixes = Vec::new();
+        for (folder, tools) in [("tools", &tools.own), ("compiler", &tools.fetched)] {
+            if !tools.is_empty() {
+                let glibc = self.request.target.hardware.glibc;
+                let path = self.work_folder.join(folder);
+                prefixes.push(
+                    self.toolbox
+                        .install_for_build(&PrefixSpec { tools, glibc }, &path)?,
+                );
+            }
+        }
+        Ok(prefixes)
+    }
+
+    fn variables(
+        &self,
+        attempt: &Attempt,
+        prefixes: &[Prefix],
+        site: &Path,
+    ) -> BTreeMap<String, String> {
+        let Attempt { chooser, tools, .. } = attempt;
+        let mut variables = BuildVariables::new();
+        for prefix in prefixes {
+            variables.add_prefix(prefix, site);
+        }
+        if chooser.is_cuda {
+            let toolkit = nvcc_version(&tools.fetched).or(nvcc_version(&tools.own));
+            let from_tools = prefixes.last().zip(toolkit).map(|(prefix, toolkit)| Nvcc {
+                cuda_home: prefix.path().to_owned(),
+                toolkit,
+            });
+            let nvcc = tools.system.as_ref().or(from_tools.as_ref());
+            let arch_variable = self.rules.arch_variables.get(self.package.name);
+            variables
+                .set
+                .extend(cuda_variables(chooser.nvcc_request(), nvcc, arch_variable));
+        }
+        variables.set.extend(chooser.configured.clone());
+        if let Some(flags) = prefixes.iter().rev().find_map(linker_flags) {
+            variables.add_flags("LDFLAGS", &flags);
+        }
+        if let Some(Switch::On { switch, .. }) = self.switch()
+            && let Some(setting) = switch.setting_for(self.package.tree.version().as_ref())
+        {
+            for (name, value) in &setting.env {
+                variables.set_if_unset(name, value);
+            }
+            for (name, flags) in &setting.flags {
+                variables.add_flags(name, flags);
+            }
+        }
+        variables.set
+    }
+
+    fn switch(&self) -> Option<Switch<'_>> {
+        let switch = Switch::of(self.rules, self.package.name, self.request)?;
+        let is_wanted = self.package.settings.cuda != Some(false);
+        (is_wanted && self.package.tree.has_cuda_sources()).then_some(switch)
+    }
+
+    /// What the user may want to know before a long build.
+    fn tell_of_alternatives(&self) {
+        let name = self.package.name;
+        let progress = &self.context.progress;
+        if let Some(note) = self.switch().and_then(|switch| switch.note(name)) {
+            progress.note(&note);
+        }
+        if self.rules.prebuilt.of(name).is_some() && !self.request.policy.prebuilt {
+            progress.note(&format!(
+                "Compiling {name} can take long. With `prebuilt = true` in the manifest, \
+                 gpuenv looks for a wheel on its makers' own host"
+            ));
+        }
     }
 
     /// Even this hook may write into the package's folder.
@@ -152,34 +311,19 @@ impl IsolatedBuild<'_> {
 
     fn compiles_cuda(&self) -> bool {
         let configured = self.package.settings.cuda;
-        !self.request.target.hardware.is_cpu()
-            && configured.unwrap_or_else(|| self.package.tree.compiles_cuda())
+        let by_default = || match self.switch() {
+            Some(switch) => matches!(switch, Switch::On { .. }),
+            None => self.package.tree.compiles_cuda(),
+        };
+        !self.request.target.hardware.is_cpu() && configured.unwrap_or_else(by_default)
     }
+}
 
-    /// `packages` are those of the build's environment.
-    fn cuda_variables(
-        &self,
-        kind: BuildKind,
-        packages: &[LockedPackage],
-        configured: &BTreeMap<String, String>,
-    ) -> Result<BTreeMap<String, String>> {
-        let name = self.package.name;
-        let framework = packages
-            .iter()
-            .find(|package| self.rules.is_primary_framework(&package.name));
-        let request = NvccRequest {
-            hardware: &self.request.target.hardware,
-            framework_toolkit: framework.and_then(|framework| framework.gpu.as_ref()?.cuda),
-        };
-        let nvcc = match request.find(name, configured) {
-            Ok(nvcc) => Some(nvcc),
-            // Metadata can often be had without a compiler, so CI can lock what it cannot build.
-            Err(_) if kind == BuildKind::Metadata => None,
-            Err(error) => return Err(error),
-        };
-        let arch_variable = self.rules.arch_variables.get(name);
-        Ok(cuda_variables(request, nvcc.as_ref(), arch_variable))
-    }
+/// A build failed with the tools at hand, and `cause` says why it could get no others.
+fn with_possible_cause(mut failure: Error, cause: Error) -> Error {
+    failure.hints.push(cause.headline().to_owned());
+    failure.hints.extend(cause.hints);
+    failure
 }
 
 /// The hook for metadata is optional. A backend that lacks it is asked for the whole wheel.

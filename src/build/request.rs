@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, PackageName, Policy, Rules, Target};
+use crate::project::LockedTool;
 use crate::solve::{Preferences, PreferredBuild};
 use crate::text;
 
@@ -15,6 +16,9 @@ pub struct BuildRequest<'a> {
     pub preferences: &'a Preferences,
     /// Where the framework comes from, if not from an index.
     pub framework_origin: Option<Dependency>,
+    /// The lock's. They are empty while it is being solved.
+    pub tools: &'a [LockedTool],
+    pub build_tools: &'a [LockedTool],
     pub stack: BuildStack,
 }
 
@@ -26,6 +30,8 @@ impl<'a> BuildRequest<'a> {
             policy,
             preferences,
             framework_origin: None,
+            tools: &[],
+            build_tools: &[],
             stack: BuildStack::default(),
         }
     }

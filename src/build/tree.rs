@@ -136,8 +136,20 @@ impl SourceTree {
         let cmake = read_or_empty(&self.folder.join("CMakeLists.txt"));
         let uses_nvcc = regex!(r"(?i)(enable_language|project)\([^)]*\bCUDA\b").is_match(&cmake)
             || regex!(r"CUDAExtension|\bnvcc\b").is_match(&self.setup_py);
+        uses_nvcc && self.has_cuda_sources()
+    }
+
+    pub fn has_cuda_sources(&self) -> bool {
         let is_cuda_source = |path: &PathBuf| path.extension().is_some_and(|end| end == "cu");
-        uses_nvcc && source_files(&self.folder).iter().any(is_cuda_source)
+        source_files(&self.folder).iter().any(is_cuda_source)
+    }
+
+    /// The version that an archive's `PKG-INFO` gives.
+    pub fn version(&self) -> Option<Version> {
+        let info = read_or_empty(&self.folder.join("PKG-INFO"));
+        regex!(r"(?m)^Version: *(\S+)").captures(&info)?[1]
+            .parse()
+            .ok()
     }
 }
 

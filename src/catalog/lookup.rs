@@ -89,6 +89,8 @@ impl Catalog {
         rules.partners = self.table("partners.toml")?;
         rules.signs = self.table("signs.toml")?;
         rules.sources = self.table("sources.toml")?;
+        rules.compiling = self.table("compiling.toml")?;
+        rules.prebuilt = self.table("prebuilt.toml")?;
         self.table::<KernelTable>("kernels.toml")?
             .add_to(&mut rules);
         Ok(rules)

@@ -1,17 +1,18 @@
-//! `add`: adds dependencies to the manifest, and updates the lock.
+//! `add`: adds dependencies and tools to the manifest, and updates the lock.
 
 use super::edit::edit_and_resolve;
 use super::resolve::ResolveOutcome;
 use super::typed_dependency::parse_typed;
 use crate::context::Context;
 use crate::error::Result;
-use crate::model::{Dependency, EditableMode, ExtraOrGroup};
+use crate::model::{Dependency, EditableMode, ExtraOrGroup, ToolSpec};
 use crate::project::Manifest;
 use crate::target::TargetFlags;
 
 pub struct AddOptions {
     /// Requirements, paths or URLs.
     pub requirements: Vec<String>,
+    pub tools: Vec<ToolSpec>,
     pub mode: EditableMode,
     /// `None` for the main dependencies.
     pub extra_or_group: Option<ExtraOrGroup>,
@@ -30,7 +31,10 @@ pub fn add(context: &Context, options: AddOptions) -> Result<ResolveOutcome> {
         entries.push(entry);
     }
     edit_and_resolve(context, &path, &options.flags, |editor| {
-        editor.add(options.extra_or_group.as_ref(), &entries)?;
+        if !entries.is_empty() {
+            editor.add(options.extra_or_group.as_ref(), &entries)?;
+        }
+        editor.add_tools(&options.tools)?;
         let mut manifest = editor.manifest()?;
         for entry in &entries {
             restore_credentials(&mut manifest, &entry.dependency);

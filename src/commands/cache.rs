@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::context::Context;
 use crate::error::Result;
 use crate::store::{PruneScope, Pruned, Verified};
+use crate::tools;
 
 pub fn dir(context: &Context) -> Result<&Path> {
     context.cache()
@@ -15,5 +16,8 @@ pub fn prune(context: &Context, scope: PruneScope) -> Result<Pruned> {
 }
 
 pub fn verify(context: &Context) -> Result<Verified> {
-    context.store()?.verify()
+    let store = context.store()?;
+    let mut verified = store.verify()?;
+    tools::verify_cache(store, &mut verified)?;
+    Ok(verified)
 }

@@ -10,8 +10,7 @@ use crate::install::ExtraAndGroupFlags;
 use crate::model::{IndexName, PackageName, Role, Rules, Warning, WarningCode};
 use crate::project::{self, ExportedPackage, LockedPackage, Manifest};
 use crate::registry::CachePolicy;
-use crate::target;
-use crate::text;
+use crate::{target, text, tools};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExportFormat {
@@ -44,6 +43,16 @@ pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
     let selected: Vec<_> = target.selected(&extras_and_groups).collect();
     if let Some(warning) = lost_hook_warning(context.rules()?, &selected) {
         context.progress.warn(&warning);
+    }
+
+    if !target.tools.is_empty() {
+        let message = format!(
+            "the export leaves out the tools: {}",
+            tools::summary(&target.tools)
+        );
+        context
+            .progress
+            .warn(&Warning::new(WarningCode::ToolsMissing, message));
     }
 
     let lacking_urls: Vec<_> = target

@@ -2,18 +2,20 @@
 
 use std::slice;
 
+use super::build_tools::record_build_tools;
 use super::ignored::{shown_for_project, shown_for_target};
 use super::obstacles::obstacles;
 use super::resolve::{ResolvedProject, solve, solve_to_save, target_warnings};
+use super::run_time_compilers::run_time_compiler_warning;
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::dispatch::BuildDispatch;
 use crate::doctor;
 use crate::error::{Error, ErrorCode, Result};
-use crate::install::{InstallOptions, InstallReport, choose_targets, install_targets};
+use crate::install::{InstallOptions, InstalledTarget, choose_targets, install_targets};
 use crate::lock_check::{CheckPurpose, SwapCheck};
 use crate::model::Warning;
-use crate::project::{LockedTarget, Manifest};
+use crate::project::Manifest;
 use crate::resolver::ResolveOptions;
 
 /// How often the lock is solved again after a wheel has turned out not to run, or not to fit.
@@ -37,12 +39,6 @@ pub struct InstallOutcome {
     _temporary_cache: Option<TempPath>,
 }
 
-pub struct InstalledTarget {
-    /// The entry that has the selected extras and groups.
-    pub target: LockedTarget,
-    pub report: InstallReport,
-}
-
 struct Installed {
     project: ResolvedProject,
     targets: Vec<InstalledTarget>,
@@ -60,13 +56,24 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
     }
 
     let options = &request.options;
-    let Installed { project, targets } = resolve_and_install(context, manifest, options)?;
-    let ResolvedProject { manifest, resolved } = project;
+    let Installed {
+        project,
+        mut targets,
+    } = resolve_and_install(context, manifest, options)?;
+    let ResolvedProject {
+        manifest,
+        mut resolved,
+    } = project;
+    if !options.resolve.locked && !options.dry_run {
+        record_build_tools(context, &manifest, &mut resolved, &mut targets)?;
+    }
     let wrote_lock = resolved.has_changed() && !options.dry_run;
-    let mut warnings = shown_for_project(&manifest, resolved.mended.filter(|_| wrote_lock));
+    let mut warnings = shown_for_project(&manifest, resolved.mended.clone().filter(|_| wrote_lock));
     for InstalledTarget { target, report } in &targets {
         let locked = target_warnings(&manifest, &resolved.lock, slice::from_ref(target));
-        let mut found = shown_for_target(&manifest, target, report.warnings.clone());
+        let mut found = report.warnings.clone();
+        found.extend(run_time_compiler_warning(context, &resolved, target)?);
+        let mut found = shown_for_target(&manifest, target, found);
         found.retain(|warning| !target.warnings.contains(warning));
         warnings.extend(locked);
         warnings.extend(found);

@@ -18,6 +18,7 @@ pub struct TargetDiff<'a> {
     pub is_unchanged: bool,
     /// In the order of their names.
     pub changes: Vec<PackageDiff<'a>>,
+    pub has_other_tools: bool,
 }
 
 /// A package that came or went, or whose version or file changed.
@@ -77,6 +78,7 @@ impl<'a> TargetDiff<'a> {
         Self {
             target: new,
             is_unchanged: old == Some(new),
+            has_other_tools: old.map_or(&[][..], |old| &old.tools) != new.tools,
             changes: changes.collect(),
         }
     }

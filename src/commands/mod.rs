@@ -5,6 +5,7 @@
 //! shown even if a later step fails, the command comes as two functions.
 
 pub mod add;
+mod build_tools;
 pub mod cache;
 pub mod detect;
 pub mod detect_slurm;
@@ -25,8 +26,11 @@ pub mod python;
 pub mod remove;
 pub mod resolve;
 pub mod run;
+mod run_time_compilers;
+mod run_variables;
 #[cfg(test)]
 pub mod testing;
 pub mod tree;
 mod typed_dependency;
 pub mod why;
+pub mod why_tool;

@@ -1,17 +1,18 @@
-//! `remove`: takes dependencies or a target out of the manifest and the lock.
+//! `remove`: takes dependencies, tools or a target out of the manifest and the lock.
 
 use super::edit::edit_and_resolve;
 use super::resolve::ResolveOutcome;
 use crate::context::Context;
 use crate::env::Retirer;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, PackageName, Warning};
+use crate::model::{ExtraOrGroup, PackageName, ToolSpec, Warning};
 use crate::project::{Lock, Manifest, ManifestEditor};
 use crate::target::TargetFlags;
 use crate::text;
 
 pub struct RemoveOptions {
     pub packages: Vec<PackageName>,
+    pub tools: Vec<ToolSpec>,
     /// `None` for the main dependencies.
     pub extra_or_group: Option<ExtraOrGroup>,
     pub flags: TargetFlags,
@@ -21,6 +22,14 @@ pub fn remove(context: &Context, options: RemoveOptions) -> Result<ResolveOutcom
     let path = Manifest::require(&context.folder)?;
     let extra_or_group = options.extra_or_group.as_ref();
     edit_and_resolve(context, &path, &options.flags, |editor| {
+        for tool in &options.tools {
+            if !editor.remove_tool(&tool.name)? {
+                return Err(Error::usage(format!(
+                    "{} is not in the project's `tools`",
+                    tool.name
+                )));
+            }
+        }
         let removed = editor.remove(extra_or_group, &options.packages)?;
         let manifest = editor.manifest()?;
         match options
@@ -48,6 +57,14 @@ fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &Packa
             format!("it is in extra {extra}: add --extra {extra}")
         }
         Some((None, _)) => "it is in the main dependencies".to_owned(),
+        None if manifest
+            .table
+            .tools
+            .iter()
+            .any(|tool| tool.name == name.as_str()) =>
+        {
+            format!("it is a tool: `gpuenv remove --tool {name}`")
+        }
         None => format!("to keep out what another package needs, set `exclude = [\"{name}\"]`"),
     };
     Error::usage(message).hint(hint)

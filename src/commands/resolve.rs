@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::ignored::{shown_for_project, shown_for_target};
 use super::lock_diff::LockDiff;
+use super::run_time_compilers::run_time_compiler_warning;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
@@ -26,15 +27,21 @@ pub(super) struct ResolvedProject {
 }
 
 impl ResolveOutcome {
-    fn new(manifest: Manifest, mut resolved: Resolved) -> Self {
+    fn new(context: &Context, manifest: Manifest, mut resolved: Resolved) -> Result<Self> {
         // The lock is saved, and others need not wait while this is printed.
         resolved.lease = None;
         let mut warnings = shown_for_project(&manifest, resolved.mended.clone());
         for target in resolved.lock.distinct_targets() {
             let entries = resolved.lock.entries_of(&target.name);
             warnings.extend(target_warnings(&manifest, &resolved.lock, entries));
+            let compilers = run_time_compiler_warning(context, &resolved, target)?;
+            for warning in shown_for_target(&manifest, target, Vec::from_iter(compilers)) {
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
+            }
         }
-        Self { resolved, warnings }
+        Ok(Self { resolved, warnings })
     }
 
     pub fn diff(&self) -> LockDiff<'_> {
@@ -51,7 +58,7 @@ pub fn resolve(context: &Context, options: &ResolveOptions) -> Result<ResolveOut
     let ResolvedProject { manifest, resolved } =
         solve_to_save(context, context.manifest()?, options, purpose)?;
     resolved.save(&manifest)?;
-    Ok(ResolveOutcome::new(manifest, resolved))
+    ResolveOutcome::new(context, manifest, resolved)
 }
 
 /// Like [`solve`], and if the lock may change, the result holds the project's lease.
@@ -110,7 +117,7 @@ pub(super) fn resolve_edit(
         .map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
     editor.save()?;
     resolved.save(edited)?;
-    Ok(ResolveOutcome::new(context.manifest()?, resolved))
+    ResolveOutcome::new(context, context.manifest()?, resolved)
 }
 
 /// The warnings that these entries of one target were locked with, each once. They name the target

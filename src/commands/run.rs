@@ -10,13 +10,13 @@ use std::process::Command;
 
 use super::ignored::shown_for_target;
 use super::obstacles::obstacles;
+use super::run_variables::RunVariables;
 use crate::context::Context;
 use crate::env::{Environments, Generation, Move};
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
-use crate::settings::variables;
 use crate::{lock_check, python, target};
 
 pub struct RunOptions {
@@ -46,7 +46,7 @@ impl PreparedCommand {
 }
 
 pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedCommand> {
-    // The lock is all that counts, so the manifest is read only for an error or a warning.
+    // The lock is all that counts, so the manifest is parsed only for `env`, an error or a warning.
     let manifest_path = match Manifest::locate(&context.folder) {
         Some(path) => path,
         None => context.manifest()?.path,
@@ -65,6 +65,12 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     python::adapt_standalone(&generation.state.python);
     let mut warnings = drift_warnings(&lock, target, &generation);
     warnings.extend(sharing_warning(&generation, root));
+    let variables = RunVariables::new(&generation, &manifest_path, target.name.as_str())?;
+    if variables.lacks_tools {
+        let message = format!("the tools of target {} have been purged", target.name);
+        return Err(not_installed(&message, &install_command(&lock, target)));
+    }
+    warnings.extend(variables.warnings);
     let mut obstacles = obstacles(context, target)?;
     if !(warnings.is_empty() && obstacles.is_empty())
         && let Ok(manifest) = Manifest::find(root)
@@ -73,7 +79,8 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
         obstacles = shown_for_target(&manifest, target, obstacles);
     }
     warnings.extend(obstacles.into_iter().take(1));
-    let command = command_in(&generation.path, &options.command)?;
+    let mut command = command_in(&generation.path, &options.command)?;
+    command.envs(variables.set).env_remove("PYTHONHOME");
     Ok(PreparedCommand { command, warnings })
 }
 
@@ -136,7 +143,7 @@ fn drift_warnings(lock: &Lock, target: &LockedTarget, generation: &Generation) -
 
     let installed: BTreeSet<_> = state.extras_and_groups.iter().cloned().collect();
     let entry = lock.entry_with(&target.name, &installed).unwrap_or(target);
-    if state.locked != lock_digest(entry.python, entry.selected(&installed)) {
+    if state.locked != lock_digest(entry, &installed) {
         let message = match lock_check::first_flaw(lock, &target.name) {
             Some(flaw) => format!("the lock is wrong: {flaw}; `gpuenv resolve` mends it"),
             None => format!(
@@ -162,7 +169,7 @@ fn drift_warnings(lock: &Lock, target: &LockedTarget, generation: &Generation) -
     warnings
 }
 
-/// The command as an activated environment would run it. A `.py` file is given to its Python.
+/// A `.py` file is given to the environment's Python.
 fn command_in(environment: &Path, words: &[OsString]) -> Result<Command> {
     let Some((program, arguments)) = words.split_first() else {
         return Err(Error::usage("there is no command to run"));
@@ -177,19 +184,11 @@ fn command_in(environment: &Path, words: &[OsString]) -> Result<Command> {
         command = Command::new(program);
         command.args(arguments);
     }
-    let path = std::env::join_paths([bin].into_iter().chain(variables::path_entries()))
-        .map_err(|error| Error::usage(format!("PATH: {error}")))?;
-    command
-        .env("PATH", path)
-        .env("VIRTUAL_ENV", environment)
-        .env_remove("PYTHONHOME");
     Ok(command)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::ffi::OsStr;
-
     use super::*;
 
     #[test]
@@ -205,13 +204,5 @@ mod tests {
     fn a_py_name_that_is_no_file_is_looked_up_as_a_program() {
         let command = command_in(Path::new("/env"), &["rst2html.py".into()]).unwrap();
         assert_eq!(command.get_program(), "rst2html.py");
-    }
-
-    #[test]
-    fn the_environment_comes_first_on_the_path() {
-        let command = command_in(Path::new("/env"), &["python".into()]).unwrap();
-        let (_, path) = command.get_envs().find(|(key, _)| *key == "PATH").unwrap();
-        let first = std::env::split_paths(path.unwrap_or(OsStr::new(""))).next();
-        assert_eq!(first.as_deref(), Some(Path::new("/env/bin")));
     }
 }

@@ -19,6 +19,8 @@ pub fn target(name: &str, packages: impl Into<Vec<LockedPackage>>) -> LockedTarg
         gpus: None,
         asked: Default::default(),
         warnings: Vec::new(),
+        tools: Vec::new(),
+        build_tools: Vec::new(),
         packages: packages.into(),
     }
 }

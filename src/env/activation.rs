@@ -10,8 +10,11 @@ use std::path::{Path, PathBuf};
 
 use regex::Captures;
 
+use super::setup::Setup;
+use super::shell::Shell;
+use super::shell_variables;
 use crate::disk;
-use crate::text::{regex, shell_quote};
+use crate::text::regex;
 
 /// Relative to the generation. It fails if its caller is in a moved or copied project.
 pub const LOCATE_SCRIPT: &str = "gpuenv/locate.sh";
@@ -30,6 +33,9 @@ pub struct Activation<'a> {
     /// The link that leads to whichever generation is live.
     pub known_as: &'a Path,
     pub project: &'a Path,
+    pub setup: &'a Setup,
+    /// The generation's `site-packages`.
+    pub site: &'a Path,
 }
 
 impl Activation<'_> {
@@ -65,15 +71,21 @@ impl Activation<'_> {
 
     fn script(&self, shell: Shell) -> String {
         let locate = self.generation.join(LOCATE_SCRIPT);
+        let prefix = self.setup.prefix();
+        let assignments = self.setup.assignments(prefix.as_ref(), self.site);
         // All are filled in one pass, since a path may hold anything, even a placeholder.
-        let text = regex!("@([A-Z_]+)@").replace_all(shell.template(), |found: &Captures| {
-            match &found[1] {
-                "LOCATE" => shell.quote(&locate.to_string_lossy()),
-                "KNOWN_AS" => shell.quote(&self.known_as.to_string_lossy()),
-                "PROMPT" => shell.quote(&prompt_for(self.project)),
-                _ => shell.quote(MOVED_MESSAGE),
-            }
-        });
+        let text =
+            regex!("(?:# )?@([A-Z_]+)@").replace_all(shell.template(), |found: &Captures| {
+                match &found[1] {
+                    "LOCATE" => shell.quote(&locate.to_string_lossy()),
+                    "KNOWN_AS" => shell.quote(&self.known_as.to_string_lossy()),
+                    "PROMPT" => shell.quote(&prompt_for(self.project)),
+                    "TOOLS" => shell_variables::path_entry(shell, prefix.as_ref()),
+                    "SET" => shell_variables::set(shell, &assignments),
+                    "RESTORE" => shell_variables::restore(shell, &assignments),
+                    _ => shell.quote(MOVED_MESSAGE),
+                }
+            });
         format!("{text}{}", last_line(text.as_bytes()))
     }
 }
@@ -161,43 +173,6 @@ fn added_to_format_1(shell: Shell, script: &[u8]) -> Option<&[u8]> {
     script.get(length..)
 }
 
-#[derive(Clone, Copy)]
-enum Shell {
-    Sh,
-    Fish,
-    Csh,
-}
-
-impl Shell {
-    const ALL: [Self; 3] = [Self::Sh, Self::Fish, Self::Csh];
-
-    fn script_path(self) -> &'static str {
-        match self {
-            Self::Sh => "bin/activate",
-            Self::Fish => "bin/activate.fish",
-            Self::Csh => "bin/activate.csh",
-        }
-    }
-
-    fn template(self) -> &'static str {
-        match self {
-            Self::Sh => include_str!("activate/activate.sh"),
-            Self::Fish => include_str!("activate/activate.fish"),
-            Self::Csh => include_str!("activate/activate.csh"),
-        }
-    }
-
-    fn quote(self, text: &str) -> String {
-        match self {
-            Self::Sh => shell_quote(text),
-            Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
-            // csh expands history even between single quotes, and a setting decides what a
-            // backslash means there. Outside them, it always escapes.
-            Self::Csh => format!("'{}'", regex!(r"['!\\]").replace_all(text, r"'\$0'")),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -207,6 +182,8 @@ mod tests {
             generation: Path::new("/gen"),
             known_as: Path::new(known_as),
             project: Path::new("/name"),
+            setup: &Setup::default(),
+            site: Path::new("/site"),
         };
         activation.script(shell)
     }

@@ -46,7 +46,18 @@ pub fn assemble_venv(
     })?;
 
     let wheels: Vec<_> = packages.iter().map(installed_wheel).collect();
-    write_hook(venv.folder, python, &wheels, rules)?;
+    write_hook(
+        venv.folder,
+        python,
+        &wheels,
+        rules,
+        venv.setup.prefix().as_ref(),
+    )?;
+    if !venv.setup.is_empty() {
+        venv.setup.write(venv.folder)?;
+        // Only now can the scripts name the folders of NVIDIA's wheels.
+        venv::write_activation(venv)?;
+    }
 
     let mut records = Vec::with_capacity(packages.len());
     for (index, written) in generated.into_iter().enumerate() {

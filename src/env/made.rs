@@ -9,6 +9,7 @@ use super::layout::{Layout, site_packages};
 use super::old::{OldGeneration, OwnPackage};
 use super::preload::is_hook_file;
 use super::record::{RecordedFile, recorded_files};
+use super::setup::SETUP_FILE;
 use super::transfer::has_same_bytes;
 use super::user_package::has_other_installer;
 use super::{activation, config, v1, v2};
@@ -191,6 +192,7 @@ impl<'a> MadeFiles<'a> {
             v1::state_file(here),
             v2::receipt_file(here),
             config::ORIGINAL.into(),
+            SETUP_FILE.into(),
         ];
         if files.iter().any(|file| file == path) || path.starts_with(v1::users_folder(here)) {
             return true;

@@ -11,6 +11,7 @@
 //!                  gen-3-…/bin/, lib/, pyvenv.cfg
 //!                          gpuenv/state.json    written last
 //!                          gpuenv/<package>/    the wheel's list of files
+//!         _tools/<hash>/                   conda-forge's packages, which a generation's setup names
 //!         _kept/<target>-1/                the user's files that no environment holds
 //! ```
 //!
@@ -49,12 +50,16 @@ mod moved;
 mod old;
 mod package;
 mod populate;
+mod prefixes;
 mod preload;
 mod record;
 mod relocation;
 mod retire;
 mod scripts;
+mod setup;
 mod shebang;
+mod shell;
+mod shell_variables;
 mod state;
 #[cfg(test)]
 mod testing;
@@ -78,12 +83,15 @@ pub use copies::{adopt_copies, has_copies};
 pub use environments::Environments;
 pub use generation::Generation;
 pub use handover::Handover;
+pub use layout::site_packages;
 pub use moved::Move;
 pub use old::OldGeneration;
 pub use package::{PackageFiles, PreparedPackage};
+pub use prefixes::prefix_path;
 pub use preload::{InstalledWheel, has_hook, preloaded_libraries, write_hook};
 pub use record::record_paths;
 pub use retire::Retirer;
+pub use setup::Setup;
 pub use state::{GenerationState, PackageIdentity};
 pub use user_package::UserPackage;
 pub use venv::VenvSpec;

@@ -14,7 +14,7 @@ use super::relocation::Relocation;
 use super::trash::Trash;
 use super::v1::{CURRENT_LINK, GenerationName};
 use super::v2::{self, Receipt};
-use super::{copies, kept, unused};
+use super::{copies, kept, prefixes, unused};
 use crate::disk::{self, Lease};
 use crate::error::Result;
 use crate::model::Warning;
@@ -62,12 +62,13 @@ impl<'a> Retirer<'a> {
     }
 
     /// What cannot be retired now is tried again by the next install.
-    fn retire_unused(&self, _lease: &Lease) {
+    fn retire_unused(&self, lease: &Lease) {
         let folders = self.environments.target_folders();
         let unused = folders.and_then(|folders| unused::find(&folders));
         for generation in unused.unwrap_or_default() {
             let _ = self.retire(&generation);
         }
+        let _ = prefixes::remove_unused_prefixes(self.environments, lease);
     }
 
     /// Removes a generation that this process has failed to finish.

@@ -106,6 +106,7 @@ impl Sandbox {
             python: &self.interpreter(),
             known_as: Path::new("/current"),
             project: Path::new("/test"),
+            setup: &Default::default(),
         };
         let rules = toml::from_str(RULES).unwrap();
         assemble_venv(&venv, packages, &rules, LinkMode::Hardlink)

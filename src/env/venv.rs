@@ -8,6 +8,7 @@ use fs_err::os::unix::fs::symlink;
 use super::activation::{Activation, prompt_for};
 use super::config;
 use super::layout::site_packages;
+use super::setup::Setup;
 use super::v1::PRIVATE_FOLDER;
 use crate::error::{Error, Result};
 use crate::python::Interpreter;
@@ -31,6 +32,7 @@ pub struct VenvSpec<'a> {
     pub known_as: &'a Path,
     /// The folder that it is for, whose name is its prompt.
     pub project: &'a Path,
+    pub setup: &'a Setup,
 }
 
 /// Makes a venv without packages.
@@ -41,12 +43,18 @@ pub fn create(venv: &VenvSpec) -> Result<()> {
     }
     create_links(venv)?;
     config::create(venv.folder, venv.python, &prompt_for(venv.project))?;
+    Ok(write_activation(venv)?)
+}
+
+pub fn write_activation(venv: &VenvSpec) -> io::Result<()> {
     let activation = Activation {
         generation: venv.folder,
         known_as: venv.known_as,
         project: venv.project,
+        setup: venv.setup,
+        site: &venv.folder.join(site_packages(venv.python.version)),
     };
-    Ok(activation.create()?)
+    activation.create()
 }
 
 fn check_path_entry(path: &Path) -> Result<()> {

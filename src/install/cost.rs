@@ -1,5 +1,6 @@
 //! What an install would fetch and write, for `--dry-run`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use futures_util::future::join_all;
@@ -9,7 +10,7 @@ use crate::context::Context;
 use crate::disk;
 use crate::error::Result;
 use crate::model::{File, PackageName};
-use crate::project::LockedPackage;
+use crate::project::{LockedPackage, LockedTool};
 use crate::registry::CachePolicy;
 use crate::settings::LinkMode;
 use crate::wheel::RemoteWheel;
@@ -26,6 +27,20 @@ pub struct Cost {
     pub environment_files: u64,
     /// Packages whose unpacked size only a download or a build can show.
     pub unknown: Vec<PackageName>,
+}
+
+impl Cost {
+    /// A channel does not say what a package unpacks to.
+    pub fn add_tools(&mut self, uncached: &[&LockedTool], all: &[LockedTool]) {
+        self.fetch_files += uncached.len();
+        self.fetch_bytes += uncached.iter().map(|tool| tool.size).sum::<u64>();
+        let asked: BTreeSet<_> = all
+            .iter()
+            .filter_map(|tool| tool.asked_as.as_ref())
+            .collect();
+        self.unknown
+            .extend(asked.into_iter().filter_map(|name| name.parse().ok()));
+    }
 }
 
 /// The cost of adding `packages` to an environment in `folder`. Of a wheel that is not in the

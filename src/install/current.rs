@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::env::{
     self, Environments, Generation, InstalledWheel, PackageFiles, PackageIdentity, PreparedPackage,
+    Setup,
 };
 use crate::model::Rules;
 use crate::python::Interpreter;
@@ -15,6 +16,7 @@ pub struct CheckedGeneration {
     pub generation: Generation,
     /// What is behind its interpreter's path today. An upgrade of the system can change that.
     pub python: Option<Interpreter>,
+    pub setup: Setup,
     /// For each of its packages, the list of files if all of them are intact.
     contents: Vec<Option<WheelContents>>,
 }
@@ -29,6 +31,7 @@ impl CheckedGeneration {
     pub fn new(generation: Generation, cache: &Path) -> Self {
         Self {
             python: Interpreter::query(&generation.state.python.executable, cache),
+            setup: Setup::read(&generation.path).unwrap_or_default(),
             contents: env::check_packages(&generation),
             generation,
         }
@@ -69,7 +72,13 @@ impl CheckedGeneration {
                 wheels.push(InstalledWheel { name, contents });
             }
         }
-        env::write_hook(path, state.python.version, &wheels, rules)
+        env::write_hook(
+            path,
+            state.python.version,
+            &wheels,
+            rules,
+            self.setup.prefix().as_ref(),
+        )
     }
 
     pub fn packages(&self) -> impl Iterator<Item = CheckedPackage<'_>> {

@@ -49,6 +49,8 @@ impl<'a> GenerationBuilder<'a> {
         let _busy = self.context.store()?.mark_busy();
         let python = self.interpreter(old)?;
         let old = old.filter(|old| self.wanted.can_reuse(old));
+        let toolbox = self.preparer.builder.toolbox();
+        self.wanted.tools.provide(toolbox, &self.wanted.reinstall)?;
         let mut packages = self.gather_packages(old, report)?;
         self.lock_check.run(&packages)?;
         packages.extend(self.seed(old, &python, report)?);
@@ -99,6 +101,7 @@ impl<'a> GenerationBuilder<'a> {
         self.preparer.forget(self.request, &reinstalled)?;
         let prepared = self.preparer.prepare(self.request, &missing)?;
         report.warnings.extend(prepared.warnings);
+        report.fetched_tools = prepared.fetched_tools;
         let mut packages = prepared.packages;
         let Some(old) = old else {
             return Ok(packages);
@@ -159,6 +162,7 @@ impl<'a> GenerationBuilder<'a> {
             python: &python,
             known_as: &report.environment,
             project: self.environments.project(),
+            setup: &self.wanted.tools.setup,
         };
         let link_mode = self.context.settings.link_mode;
         let assembled = env::assemble_venv(&venv, packages, self.preparer.rules, link_mode)?;

@@ -8,6 +8,7 @@
 mod changes;
 mod cost;
 mod current;
+mod digest;
 mod direct_url;
 mod generation;
 mod locator;
@@ -18,14 +19,15 @@ mod seed;
 mod swap;
 mod sync;
 mod targets;
+mod tools;
 mod v1;
 mod verify;
 mod wanted;
 
 pub use cost::Cost;
+pub use digest::lock_digest;
 pub use locator::Locator;
 pub use options::{ExtraAndGroupFlags, InstallOptions};
 pub use preparer::Preparer;
-pub use report::{InstallReport, PackageChange};
+pub use report::{InstallReport, InstalledTarget, PackageChange};
 pub use targets::{choose_targets, install_targets};
-pub use v1::lock_digest;

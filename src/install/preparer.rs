@@ -6,12 +6,12 @@ use std::path::Path;
 use super::direct_url::direct_url;
 use super::locator::Locator;
 use super::verify::verify_wheel;
-use crate::build::{BuildRequest, SourceBuilder};
+use crate::build::{BuildRequest, BuiltWheel, SourceBuilder};
 use crate::context::Context;
 use crate::env::{PackageFiles, PackageIdentity, PreparedPackage};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{File, Rules, Sha256, Warning};
-use crate::project::LockedPackage;
+use crate::project::{LockedPackage, LockedTool};
 use crate::registry::{CachePolicy, Registry};
 use crate::store::{DownloadRequest, StoreEntry, StoreLookup};
 use crate::{disk, settings};
@@ -30,6 +30,8 @@ pub struct Prepared {
     /// In order of name.
     pub packages: Vec<PreparedPackage>,
     pub warnings: Vec<Warning>,
+    /// The compiler that the first build to need one got from conda-forge.
+    pub fetched_tools: Vec<LockedTool>,
 }
 
 impl Preparer<'_> {
@@ -42,7 +44,11 @@ impl Preparer<'_> {
             self.add(&mut prepared, request, package, entry)?;
         }
         for package in sources {
-            let entry = self.build(request, package)?;
+            let wheel = self.build(request, package)?;
+            let entry = self.store_local_wheel(&wheel.path)?;
+            if prepared.fetched_tools.is_empty() {
+                prepared.fetched_tools = wheel.fetched_tools;
+            }
             self.add(&mut prepared, request, package, entry)?;
         }
         prepared
@@ -183,7 +189,7 @@ impl Preparer<'_> {
         store.fetch(self.context.client()?, &requests, &self.context.progress)
     }
 
-    fn build(&self, request: &BuildRequest, package: &LockedPackage) -> Result<StoreEntry> {
+    fn build(&self, request: &BuildRequest, package: &LockedPackage) -> Result<BuiltWheel> {
         let store = self.context.store()?;
         let revision = if package
             .sha256
@@ -193,8 +199,7 @@ impl Preparer<'_> {
         } else {
             self.locator.revision(package)?
         };
-        let wheel = self.builder.wheel(&package.name, &revision, request)?;
-        self.store_local_wheel(&wheel)
+        self.builder.wheel(&package.name, &revision, request)
     }
 }
 

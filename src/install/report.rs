@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::cost::Cost;
 use crate::model::{PackageName, Warning};
-use crate::project::LockedPackage;
+use crate::project::{LockedPackage, LockedTarget, LockedTool};
 use crate::settings::LinkMode;
 
 #[derive(Debug, Clone, Default)]
@@ -23,9 +23,17 @@ pub struct InstallReport {
     pub duration: Duration,
     /// How files got there. Empty if no generation was built.
     pub link_modes: Vec<LinkMode>,
+    /// The compiler from conda-forge that a source package was built with, unasked.
+    pub fetched_tools: Vec<LockedTool>,
     /// Only for a dry run.
     pub cost: Option<Cost>,
     pub warnings: Vec<Warning>,
+}
+
+pub struct InstalledTarget {
+    /// The entry that has the selected extras and groups.
+    pub target: LockedTarget,
+    pub report: InstallReport,
 }
 
 /// A package's version before and after. The two are the same for one that is repaired or rebuilt.

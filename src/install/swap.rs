@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::v1::lock_digest;
+use super::digest::lock_digest;
 use crate::disk::Lease;
 use crate::env::{Environments, Handover};
 use crate::error::{Error, ErrorCode, Result};
@@ -77,9 +77,7 @@ impl<'a> Swap<'a> {
         let gave_live = |lock: &Lock| {
             let target = lock.get(self.target);
             let entry = target.and_then(|target| lock.entry_with(&target.name, &selected).ok());
-            entry.is_some_and(|entry| {
-                lock_digest(entry.python, entry.selected(&selected)) == live.state.locked
-            })
+            entry.is_some_and(|entry| lock_digest(entry, &selected) == live.state.locked)
         };
         let Resolved { lock, old, .. } = self.resolved;
         gave_live(&on_disk) && !gave_live(lock) && !old.as_ref().is_some_and(gave_live)

@@ -39,6 +39,8 @@ pub fn sync_target(
         policy: &manifest.policy(name),
         preferences: &locked_preferences(preparer.rules, &target.packages),
         framework_origin: framework_origin(preparer, target),
+        tools: &target.tools,
+        build_tools: &target.build_tools,
         stack: Default::default(),
     };
     let sync = TargetSync {
@@ -94,7 +96,14 @@ impl TargetSync<'_> {
             missing = self.wanted.missing_from(old.as_ref());
         }
         let folder = &self.environments.folder;
-        let cost = estimate_cost(self.context, &self.preparer.locator, &missing, folder)?;
+        let mut cost = estimate_cost(self.context, &self.preparer.locator, &missing, folder)?;
+        let tools = &self.wanted.tools;
+        if !tools.setup.has_whole_tools() {
+            cost.add_tools(
+                &self.preparer.builder.toolbox().uncached(&tools.locked)?,
+                &tools.locked,
+            );
+        }
         let predecessor = env::predecessor(&self.environments, self.target_name);
         Ok(InstallReport {
             cost: Some(cost),
@@ -175,6 +184,8 @@ impl TargetSync<'_> {
             generation: &generation.path,
             known_as: &self.environments.link(self.target_name),
             project: self.environments.project(),
+            setup: &checked.setup,
+            site: &generation.site(),
         };
         // One who may only read the environment can still use it.
         let _ = activation.refresh();

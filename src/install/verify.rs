@@ -6,8 +6,8 @@
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
-    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, KernelWeight, RefusedStack, Rules,
-    Verdict, Waiver, Warning, WarningCode,
+    Build, BuildCheck, Facts, File, Hardware, IncompatibleBuild, KernelWeight, NVCC, RefusedStack,
+    Rules, Verdict, Waiver, Warning, WarningCode,
 };
 use crate::project::LockedPackage;
 use crate::registry::Registry;
@@ -44,6 +44,15 @@ pub fn verify_wheel(
     };
     let consequence = consequence(rules, package, &facts, &verdict, weight);
     let mut warnings = Vec::from_iter(report(consequence, &build, &verdict, hardware)?);
+    if !package.is_wheel() {
+        for warning in warnings
+            .iter_mut()
+            .filter(|warning| warning.code == WarningCode::Glibc)
+        {
+            let tool = if facts.uses_cuda() { NVCC } else { "gxx" };
+            warning.message += &format!("; with `{tool}` in `tools`, it is built for the target's");
+        }
+    }
     if let Some(stack) = RefusedStack::of(&facts, hardware.glibc) {
         warnings.push(stack.warning(&build));
     }

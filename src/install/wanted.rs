@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::current::{CheckedGeneration, is_same_wheel};
+use super::digest::lock_digest;
 use super::options::InstallOptions;
 use super::preparer::Preparer;
 use super::seed::{has_sound_pip, pip_name};
-use super::v1::lock_digest;
+use super::tools::WantedTools;
 use crate::build::BuildRequest;
 use crate::env::{PackageIdentity, UserFiles};
 use crate::error::Result;
@@ -18,6 +19,7 @@ use crate::python::{self, Interpreter};
 
 pub struct WantedEnvironment {
     pub packages: Vec<WantedPackage>,
+    pub tools: WantedTools,
     pub lock_digest: Sha256,
     pub python: PythonVersion,
     pub python_request: Option<PythonRequest>,
@@ -56,7 +58,8 @@ impl WantedEnvironment {
         }
         Ok(Self {
             packages,
-            lock_digest: lock_digest(target.python, target.selected(selected)),
+            tools: WantedTools::new(preparer.builder.toolbox(), manifest, target)?,
+            lock_digest: lock_digest(target, selected),
             python: target.python,
             python_request: manifest.python(target.name.as_str()).cloned(),
             compile_bytecode: preparer.context.settings.compile_bytecode,
@@ -117,6 +120,8 @@ impl WantedEnvironment {
             && checked.python.as_ref().is_some_and(serves)
             && (state.compiled || !self.compile_bytecode)
             && state.locked == self.lock_digest
+            && checked.setup == self.tools.setup
+            && checked.setup.has_whole_tools()
             && self.packages_match(checked)
     }
 

@@ -6,8 +6,9 @@ use std::slice;
 use crate::build::{BuildContext, BuildRequest};
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
-use crate::model::{Dependency, Location, Platform, PythonVersion};
-use crate::project::LockedPackage;
+use crate::machine;
+use crate::model::{Dependency, Location, Platform, PythonVersion, Warning, WarningCode};
+use crate::project::{LockedPackage, LockedTool};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct TargetPython {
@@ -18,7 +19,9 @@ pub struct TargetPython {
 #[derive(Default)]
 pub struct MirrorContents {
     pub packages: Vec<LockedPackage>,
+    pub tools: Vec<LockedTool>,
     pub pythons: BTreeSet<TargetPython>,
+    pub warnings: Vec<Warning>,
 }
 
 impl MirrorContents {
@@ -34,6 +37,8 @@ impl MirrorContents {
             let version = request.target.python;
             self.pythons.insert(TargetPython { version, platform });
         }
+        self.tools.extend_from_slice(request.tools);
+        self.tools.extend_from_slice(request.build_tools);
         let mut pending = packages;
         // An environment gets the index's pip if its Python brings none. Few do, so it is optional.
         if let Ok(pip) = "pip".parse::<Dependency>()
@@ -47,8 +52,37 @@ impl MirrorContents {
                 && seen_sources.insert((package.name.clone(), package.version.clone()))
             {
                 pending.extend(build_dependencies(dispatch, request, &package)?);
+                self.add_compiler(dispatch, request, &package)?;
             }
             self.packages.push(package);
+        }
+        Ok(())
+    }
+
+    /// Where this machine would fetch a compiler for the package, the mirror's users may have to.
+    fn add_compiler(
+        &mut self,
+        dispatch: &BuildDispatch,
+        request: &BuildRequest,
+        package: &LockedPackage,
+    ) -> Result<()> {
+        if !request.build_tools.is_empty()
+            || request.target.hardware.platform != machine::platform()
+        {
+            return Ok(());
+        }
+        let name = &package.name;
+        let revision = dispatch.locator().revision(package)?;
+        match dispatch.builder().tools_to_fetch(name, &revision, request) {
+            Ok(tools) => self.tools.extend(tools),
+            Err(error) => {
+                let message = format!(
+                    "the mirror lacks a compiler for {name}, so its users need their own: {}",
+                    error.headline()
+                );
+                self.warnings
+                    .push(Warning::new(WarningCode::ToolsMissing, message));
+            }
         }
         Ok(())
     }

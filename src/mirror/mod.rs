@@ -10,6 +10,7 @@ mod packages;
 mod pages;
 mod pythons;
 mod site;
+mod tools;
 mod v1;
 mod write;
 

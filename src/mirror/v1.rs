@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::model::mirror_folders::{
-    DEFAULT_INDEX, FILES, GIT_ARCHIVES, NAMED_INDEXES, PYTHONS, PYTORCH_INDEX,
+    DEFAULT_INDEX, FILES, GIT_ARCHIVES, NAMED_INDEXES, PREBUILT_INDEX, PYTHONS, PYTORCH_INDEX,
 };
 use crate::model::{IndexName, PackageName, Sha256};
 
@@ -37,6 +37,7 @@ pub fn package_folder(index: &IndexName, package: &PackageName, sha256: Option<S
     match index {
         IndexName::Default => format!("{DEFAULT_INDEX}/{package}").into(),
         IndexName::Named(name) => format!("{NAMED_INDEXES}/{name}/{package}").into(),
+        IndexName::Prebuilt => format!("{NAMED_INDEXES}/{PREBUILT_INDEX}/{package}").into(),
         IndexName::Direct => match sha256 {
             Some(sha256) => format!("{FILES}/{sha256}").into(),
             None => PathBuf::from(FILES),

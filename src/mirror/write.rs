@@ -7,6 +7,7 @@ use super::directory::{MirrorDirectory, Mirrored};
 use super::packages::copy_packages;
 use super::pythons::copy_pythons;
 use super::site::Site;
+use super::tools::copy_tools;
 use super::v1;
 use crate::build::{BuildRequest, SourceKind, is_archive_of_commit};
 use crate::context::Context;
@@ -66,6 +67,12 @@ pub fn write_mirror(
         &contents.packages,
         &mut files,
     )?;
+    copy_tools(
+        dispatch.builder().toolbox(),
+        &directory,
+        &contents.tools,
+        &mut files,
+    )?;
     let standalones = context.standalones()?;
     let warnings = if request.with_pythons && context.settings.python_downloads {
         copy_pythons(
@@ -78,6 +85,7 @@ pub fn write_mirror(
     } else {
         Vec::new()
     };
+    let warnings = [contents.warnings, warnings].concat();
     Ok(MirrorReport { files, warnings })
 }
 
@@ -92,7 +100,11 @@ fn project_contents(
         let target = locked.target();
         let policy = manifest.policy(locked.name.as_str());
         let preferences = locked_preferences(context.rules()?, &locked.packages);
-        let request = BuildRequest::new(&target, &policy, &preferences);
+        let request = BuildRequest {
+            tools: &locked.tools,
+            build_tools: &locked.build_tools,
+            ..BuildRequest::new(&target, &policy, &preferences)
+        };
         let mut packages = locked.packages.clone();
         packages.extend(manifest.own_package());
         contents.add_target(dispatch, &request, packages)?;

@@ -112,6 +112,23 @@ impl CudaLibraries {
         packages.find(|rules| rules.names.contains(name) && rules.releases.contains(&release))
     }
 
+    /// Every library that NVIDIA's wheels have for a CUDA major.
+    pub fn sonames_for(&self, cuda: u8) -> Vec<&str> {
+        let providers = self
+            .providers
+            .iter()
+            .filter(|provider| provider.cuda == cuda);
+        providers
+            .flat_map(|provider| &provider.sonames)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The wheel that has a library, by its soname or stem.
+    pub fn wheel_with(&self, cuda: u8, library: &str) -> Option<&Dependency> {
+        Some(&self.find(cuda, library)?.provider.wheel)
+    }
+
     pub fn is_provider(&self, name: &PackageName) -> bool {
         let mut providers = self.providers.iter();
         providers.any(|provider| provider.requirement().name == *name)

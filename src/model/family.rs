@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 use uv_normalize::{ExtraName, PackageName};
-use uv_pep440::VersionSpecifiers;
+use uv_pep440::{Version, VersionSpecifiers};
 
-use super::Requirement;
 use super::requirement_limits::deserialize_requirements;
+use super::{Policy, Requirement};
 use crate::cuda::Toolkit;
 
 /// A name that means "the build for my GPU".
@@ -16,6 +16,9 @@ pub struct Family {
     pub transitive: bool,
     /// Whether the plain package serves a CPU target.
     pub runs_on_cpu: bool,
+    /// Whether it also serves a target whose GPU nobody has named.
+    #[serde(default)]
+    pub needs_no_gpu: bool,
     /// A manifest that asks for one of these extras has made the choice itself.
     #[serde(default)]
     pub extras: Vec<ExtraName>,
@@ -40,4 +43,13 @@ pub struct FamilyMember {
     pub requires: Vec<Requirement>,
     /// What to tell a user for whom it is chosen.
     pub warning: Option<String>,
+    /// Whether only upstream's own wheels can provide it.
+    #[serde(default)]
+    pub prebuilt: bool,
+}
+
+impl FamilyMember {
+    pub fn covers(&self, release: &Version, policy: &Policy) -> bool {
+        self.releases.contains(release) && (policy.prebuilt || !self.prebuilt)
+    }
 }

@@ -20,13 +20,15 @@ pub enum IndexName {
         nightly: bool,
         variant: Option<Variant>,
     },
+    /// Wherever the package's makers keep their own wheels, by `index/prebuilt.toml`.
+    Prebuilt,
 }
 
 impl IndexName {
     pub fn variant(&self) -> Option<Variant> {
         match self {
             Self::Pytorch { variant, .. } => *variant,
-            Self::Named(_) | Self::Default | Self::Direct => None,
+            Self::Named(_) | Self::Default | Self::Direct | Self::Prebuilt => None,
         }
     }
 
@@ -41,6 +43,7 @@ impl fmt::Display for IndexName {
             Self::Named(name) => f.write_str(name),
             Self::Default => f.write_str("default"),
             Self::Direct => f.write_str("direct"),
+            Self::Prebuilt => f.write_str("upstream/prebuilt"),
             Self::Pytorch { nightly, variant } => {
                 f.write_str("pytorch")?;
                 if *nightly {
@@ -63,6 +66,7 @@ impl FromStr for IndexName {
         let (nightly, variant) = match segments[..] {
             ["default"] => return Ok(Self::Default),
             ["direct"] => return Ok(Self::Direct),
+            ["upstream", "prebuilt"] => return Ok(Self::Prebuilt),
             ["pytorch"] => (false, None),
             ["pytorch", "nightly"] => (true, None),
             ["pytorch", "nightly", variant] => (true, Some(variant.parse()?)),

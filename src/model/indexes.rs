@@ -14,6 +14,8 @@ pub struct Indexes {
     pub pytorch: Option<Url>,
     /// In the order in which they count.
     pub named: Vec<Index>,
+    /// Stands for every host of `index/prebuilt.toml`.
+    pub prebuilt_host: Option<Url>,
     /// Set when all of the above lie in one mirror.
     pub mirror: Option<Url>,
     /// What uv's and pip's settings say, and these indexes do not reflect.

@@ -8,3 +8,9 @@ pub const NAMED_INDEXES: &str = "indexes";
 pub const FILES: &str = "files";
 pub const GIT_ARCHIVES: &str = "git";
 pub const PYTHONS: &str = "python";
+
+// An earlier gpuenv never looks into these.
+/// A conda channel.
+pub const CONDA_CHANNEL: &str = "conda";
+/// Within [`NAMED_INDEXES`], where no index's name starts with `_`.
+pub const PREBUILT_INDEX: &str = "_prebuilt";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use uv_normalize::PackageName;
 
-use super::{ExcludeNewer, PackageSelection, Requirement};
+use super::{ExcludeNewer, PackageSelection, Requirement, ToolSpec};
 use crate::cuda::Toolkit;
 
 /// Each field holds the manifest key of the same name.
@@ -29,6 +29,9 @@ pub struct Policy {
     pub no_build: PackageSelection,
     /// Packages that must be built from source.
     pub no_binary: PackageSelection,
+    pub tools: Vec<ToolSpec>,
+    /// Whether upstream's own wheels are offered.
+    pub prebuilt: bool,
 }
 
 impl Policy {

@@ -11,8 +11,8 @@ use uv_pep440::Version;
 use super::partner::PartnerRules;
 use super::shared_library::is_driver_library;
 use super::{
-    Advisory, CudaLibraries, Dependency, Facts, Family, GpuSigns, Hardware, LibraryNeeds,
-    PackageRules, Requirement, Role, SourcePackages, is_pinned,
+    Advisory, Compiling, CudaLibraries, Dependency, Facts, Family, GpuSigns, Hardware,
+    LibraryNeeds, PackageRules, PrebuiltSources, Requirement, Role, SourcePackages, is_pinned,
 };
 use crate::cuda::Toolkit;
 
@@ -63,6 +63,12 @@ pub struct Rules {
     /// From `sources.toml`.
     #[serde(skip)]
     pub sources: SourcePackages,
+    /// From `compiling.toml`.
+    #[serde(skip)]
+    pub compiling: Compiling,
+    /// From `prebuilt.toml`.
+    #[serde(skip)]
+    pub prebuilt: PrebuiltSources,
     /// How the names of other GPU vendors' runtimes start, from `kernels.toml`.
     #[serde(skip)]
     pub other_vendor_libraries: Vec<String>,

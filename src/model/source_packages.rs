@@ -72,7 +72,7 @@ impl SourcePackages {
     /// Why the build's source archive would give nothing that runs on `hardware`.
     pub fn incompatibility(&self, build: &Build, hardware: &Hardware) -> Option<IncompatibleBuild> {
         let mut listed = self.package_of(build)?.kernels.iter();
-        let kernels = listed.find(|kernels| kernels.releases.contains(&build.version))?;
+        let kernels = listed.find(|kernels| kernels.releases.contains(&build.release()))?;
         let gpu = hardware.capabilities().min()?;
         if gpu >= kernels.oldest_gpu.capability {
             return None;
@@ -83,7 +83,8 @@ impl SourcePackages {
 
     /// A repository, a folder or a local version may be a fork, of which nothing is known.
     fn package_of(&self, build: &Build) -> Option<&SourcePackage> {
-        if build.index == IndexName::Direct || build.version.is_local() {
+        let is_upstreams = build.index == IndexName::Prebuilt;
+        if build.index == IndexName::Direct || (build.version.is_local() && !is_upstreams) {
             return None;
         }
         self.0.get(&build.name)

@@ -69,6 +69,8 @@ pub enum WarningCode {
     NotFollowed,
     /// Something that the user added to the environment was not carried into the new one.
     NotKept,
+    /// A package calls nvcc and the environment has none, or has one of another minor.
+    Nvcc,
     /// Some of a build's libraries do not run on the target.
     Partial,
     /// The job may start too few processes and threads.
@@ -83,11 +85,15 @@ pub enum WarningCode {
     StaleEnvironment,
     /// One package is installed for another that owns the same files.
     StandIn,
+    /// An export or a mirror lacks tools.
+    ToolsMissing,
     /// A requirement names an extra that its package does not have.
     UnknownExtra,
     UnknownGpu,
     /// A build's metadata or one of its libraries cannot be read.
     Unreadable,
+    /// A value of `env` refers to a variable that is not set.
+    UnsetVariable,
     /// `.venv` does not lead to the environment.
     Venv,
     Yanked,

@@ -15,7 +15,8 @@ pub use lease::ProjectLease;
 #[cfg(test)]
 pub use lock::Asked;
 pub use lock::{
-    AskedEntry, Lock, LockedGpu, LockedPackage, LockedTarget, MissingDependency, fingerprint,
+    AskedEntry, Lock, LockedGpu, LockedPackage, LockedTarget, LockedTool, MissingDependency,
+    fingerprint, is_plain_name,
 };
 pub use manifest::{
     BuildSettings, DeclaredHardware, DependencyEntry, Manifest, ManifestEditor, ManifestFile,

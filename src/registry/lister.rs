@@ -7,9 +7,13 @@ use futures_util::future::try_join_all;
 
 use super::index_reader::IndexReader;
 use super::listing::{Builds, ListedFile, Listing, group_into_builds};
+use super::prebuilt::{PrebuiltReader, SharedPages, framework_of};
 use super::pytorch::{KnownVariants, PytorchIndex};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Channel, DefaultIndex, Index, IndexName, IndexRole, Indexes, PackageName};
+use crate::model::{
+    Channel, DefaultIndex, FrameworkBuilds, Index, IndexName, IndexRole, Indexes, PackageName,
+    PrebuiltSources,
+};
 use crate::net::{Freshness, Http, PageCache};
 
 /// Which indexes a package's builds come from.
@@ -22,12 +26,23 @@ pub enum Scope {
     /// The default index or a named one, and no other.
     Only(IndexName),
     Pytorch(Channel),
+    /// Upstream's own wheels.
+    Prebuilt,
 }
 
 pub struct Lister {
     pub http: Arc<Http>,
     pub pages: PageCache,
     pub indexes: Indexes,
+    pub prebuilt: PrebuiltSources,
+    pub prebuilt_pages: SharedPages,
+}
+
+/// What the catalog knows that tells which pages to ask for.
+#[derive(Default)]
+pub struct KnownBuilds {
+    pub variants: KnownVariants,
+    pub framework: FrameworkBuilds,
 }
 
 impl Lister {
@@ -35,7 +50,7 @@ impl Lister {
         &self,
         name: &PackageName,
         scope: &Scope,
-        known_variants: &KnownVariants,
+        known: &KnownBuilds,
     ) -> Result<Builds> {
         let listed = match scope {
             Scope::Ordinary => match self.indexes.pins(name).next() {
@@ -49,7 +64,11 @@ impl Lister {
             }
             Scope::Pytorch(channel) => {
                 let index = self.pytorch_index(*channel, Freshness::Fresh)?;
-                index.all_files(name, known_variants).await?
+                index.all_files(name, &known.variants).await?
+            }
+            Scope::Prebuilt => {
+                self.prebuilt(name, &known.framework, Freshness::Fresh)
+                    .await?
             }
         };
         Ok(group_into_builds(name, listed))
@@ -65,6 +84,7 @@ impl Lister {
     ) -> Result<Builds> {
         let mut listed = match index {
             IndexName::Direct => Vec::new(),
+            IndexName::Prebuilt => self.prebuilt(name, &framework_of(file), freshness).await?,
             IndexName::Default | IndexName::Named(_) => {
                 let index = self.index(index, name)?;
                 self.listing(index, name, freshness).await?.files
@@ -81,6 +101,22 @@ impl Lister {
         };
         listed.retain(|file| file.index == *index);
         Ok(group_into_builds(name, listed))
+    }
+
+    async fn prebuilt(
+        &self,
+        name: &PackageName,
+        framework: &FrameworkBuilds,
+        freshness: Freshness,
+    ) -> Result<Vec<ListedFile>> {
+        let reader = PrebuiltReader {
+            pages: &self.pages,
+            shared: &self.prebuilt_pages,
+            indexes: &self.indexes,
+            freshness,
+        };
+        let files = reader.files(name, self.prebuilt.of(name), framework).await;
+        files.map_err(|error| error.about(format!("the prebuilt wheels of {name}")))
     }
 
     fn pytorch_index(&self, channel: Channel, freshness: Freshness) -> Result<PytorchIndex<'_>> {
@@ -208,6 +244,7 @@ mod tests {
                     index("private", IndexRole::Hides),
                     index("extra", IndexRole::Adds),
                 ],
+                prebuilt_host: None,
                 mirror: None,
                 not_followed: Vec::new(),
             };
@@ -217,6 +254,8 @@ mod tests {
             Self {
                 client,
                 lister: Lister {
+                    prebuilt: Default::default(),
+                    prebuilt_pages: Default::default(),
                     http,
                     pages,
                     indexes,
@@ -227,7 +266,7 @@ mod tests {
 
         fn versions_of_a(&self, scope: Scope) -> Vec<String> {
             let name = "a".parse().unwrap();
-            let known = KnownVariants::default();
+            let known = KnownBuilds::default();
             let builds = self.lister.builds(&name, &scope, &known);
             let builds = self.client.block_on(builds).unwrap();
             builds

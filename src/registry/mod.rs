@@ -8,6 +8,7 @@
 mod cache;
 mod digest;
 mod index_reader;
+mod known;
 mod links;
 mod lister;
 mod listing;
@@ -15,6 +16,7 @@ mod locate;
 mod metadata;
 mod once_map;
 mod page_check;
+mod prebuilt;
 mod pytorch;
 mod pytorch_links;
 mod queries;

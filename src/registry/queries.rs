@@ -14,15 +14,15 @@ use url::Url;
 
 use super::cache::{FileKey, MetadataCache, RawMetadata};
 use super::digest::{FileDigest, fetch_digest};
+use super::known::known_builds;
 use super::lister::{Lister, Scope};
 use super::listing::Builds;
 use super::locate::{CachePolicy, LockedFile, locate};
 use super::metadata::{FetchedMetadata, MetadataFetcher, Probe};
 use super::once_map::{InFlight, OnceMap};
-use super::pytorch::KnownVariants;
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::model::{Build, Facts, File, Indexes, Metadata, PackageName, Platform, Sha256, Variant};
+use crate::model::{Build, Facts, File, Indexes, Metadata, PackageName, Platform, Sha256};
 use crate::net::{Client, PageCache};
 use crate::progress::Progress;
 use crate::store::{CacheLayout, DownloadRequest, Store, StoreEntry};
@@ -55,6 +55,12 @@ impl<'a> Registry<'a> {
             http: client.http.clone(),
             pages: PageCache::new(client.http.clone(), layout.pages()),
             indexes,
+            // A catalog that cannot be read fails at its first use.
+            prebuilt: catalog
+                .rules()
+                .map(|rules| rules.prebuilt.clone())
+                .unwrap_or_default(),
+            prebuilt_pages: Default::default(),
         };
         let fetcher = MetadataFetcher {
             http: client.http.clone(),
@@ -123,11 +129,8 @@ impl<'a> Registry<'a> {
                 self.warn_of_other_tools();
                 let lister = self.lister.clone();
                 let name = name.clone();
-                let known_variants = match scope {
-                    Scope::Pytorch(_) => self.variants_in_catalog(&name),
-                    _ => Ok(KnownVariants::new()),
-                };
-                async move { lister.builds(&name, &scope, &known_variants?).await }
+                let known = known_builds(self.catalog, &name, &scope);
+                async move { lister.builds(&name, &scope, &known?).await }
             })
     }
 
@@ -307,28 +310,5 @@ impl<'a> Registry<'a> {
                 self.progress.warn(warning);
             }
         }
-    }
-
-    /// The variants of the primary framework that the catalog has heard of, and the releases of
-    /// `name` that it knows each to have.
-    fn variants_in_catalog(&self, name: &PackageName) -> Result<KnownVariants> {
-        let mut variants = KnownVariants::new();
-        variants.entry(Variant::Cpu).or_default();
-        if let Some(framework) = &self.catalog.rules()?.primary_framework {
-            for record in &self.catalog.builds(framework)?.builds {
-                if let Some(toolkit) = record.facts.toolkit {
-                    variants.entry(Variant::Cuda(toolkit)).or_default();
-                }
-            }
-        }
-        for record in &self.catalog.builds(name)?.builds {
-            if let Some(variant) = record.variant {
-                variants
-                    .entry(variant)
-                    .or_default()
-                    .insert(record.version.clone());
-            }
-        }
-        Ok(variants)
     }
 }

@@ -38,6 +38,7 @@ struct ListingKey {
     scope: Scope,
     uses_pytorch_index: bool,
     nightly: bool,
+    prebuilt: bool,
 }
 
 impl<'a> Candidates<'a> {
@@ -127,6 +128,7 @@ impl CandidateSource for Candidates<'_> {
             scope: self.indexes.scope(task, name)?,
             uses_pytorch_index: task.uses_pytorch_index,
             nightly: task.policy.nightly,
+            prebuilt: task.policy.prebuilt,
         };
         if let Some(infos) = self.listings.borrow().get(&key) {
             return Poll::Ready(Ok(infos.clone()));

@@ -85,7 +85,7 @@ impl<'a> IndexBuilds<'a> {
         }
     }
 
-    /// The builds within `scope`, and those of the PyTorch index where it counts.
+    /// The builds within `scope`, and those of the PyTorch index and of upstream where they count.
     pub fn poll(
         &self,
         task: &SolverTask,
@@ -109,11 +109,17 @@ impl<'a> IndexBuilds<'a> {
         } else {
             None
         };
+        let has_prebuilt = task.policy.prebuilt && self.rules.prebuilt.of(name).is_some();
         let mut builds = ready!(ordinary)?.to_vec();
         self.check_still_listed(name, &builds)?;
         // A proxy of the public index has torch too, and must not cost a target its variant.
         let is_private = |build: &Arc<Build>| self.hides(&build.index) && build.is_custom();
         let is_hidden = !nightly && builds.iter().any(is_private);
+        if has_prebuilt && !is_hidden {
+            let prebuilt = ready!(self.registry.poll_builds(name, Scope::Prebuilt))?;
+            builds.extend(prebuilt.iter().cloned());
+            builds.sort_by(|a, b| a.version.cmp(&b.version));
+        }
         let variants = match variants {
             Some(variants) if !is_hidden => ready!(variants)?,
             _ => return Poll::Ready(Ok(builds)),

@@ -111,6 +111,12 @@ impl MetadataReader<'_> {
             Err(error) if error.code == ErrorCode::BadMetadata => {
                 MetadataResponse::Unreadable(error)
             }
+            // No page lists some of upstream's wheels, so only asking shows whether one is there.
+            Err(error)
+                if error.code == ErrorCode::NotFound && build.index == IndexName::Prebuilt =>
+            {
+                MetadataResponse::Absent
+            }
             Err(error) => return Poll::Ready(Err(error)),
         };
         Poll::Ready(Ok(response))

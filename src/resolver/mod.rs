@@ -22,6 +22,7 @@ mod metadata;
 mod options;
 mod origins;
 mod plan;
+mod prebuilt;
 mod python;
 mod scanner;
 mod solve_loop;

@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{self, CheckPurpose, CheckRecord, LockChecker, UPDATE_HINT};
 use crate::model::{PackageName, PackageSelection, Target};
-use crate::project::{Lock, Manifest};
+use crate::project::{Lock, LockedTarget, Manifest};
 use crate::target::{LocalTarget, TargetFlags, TargetSpec, target_specs};
 
 /// Making the plan solves nothing, and as a rule needs no request.
@@ -195,7 +195,9 @@ fn check_upgrades_are_known(
     };
     let is_known = |name: &PackageName| {
         let mut dependencies = manifest.dependencies.iter();
+        let mut tools = lock.targets.iter().flat_map(LockedTarget::all_tools);
         lock.targets.iter().any(|target| target.get(name).is_some())
+            || tools.any(|tool| tool.is_called(name))
             || dependencies.any(|(_, dependency)| dependency.name() == name)
     };
     match names.iter().find(|name| !is_known(name)) {

@@ -176,6 +176,8 @@ impl<'a> SourceState<'a> {
             revision,
             listed_version,
             build: BuildRequest {
+                tools: &[],
+                build_tools: &[],
                 target: &task.target,
                 policy: &task.policy,
                 preferences: first_choice.as_ref().unwrap_or(&task.preferences),

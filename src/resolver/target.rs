@@ -1,16 +1,19 @@
 //! Solving one entry of the lock, with the first Python that has a solution.
 
 mod pins;
+mod tools;
 
 pub use pins::earlier_entry;
 
 use self::pins::PinKeeper;
+use self::tools::ToolResolver;
 use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::held_back::held_back_warnings;
 use super::hints::find_hints;
 use super::library_warnings::library_warnings;
 use super::options::ResolveOptions;
+use super::prebuilt::{held_for_prebuilt, prebuilt_hint};
 use super::python::PythonChoice;
 use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
@@ -20,6 +23,7 @@ use crate::model::{ExtraOrGroup, PythonRequest, PythonVersion, Target, Warning, 
 use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
 use crate::target::{LocalTarget, TargetSpec, target_specs};
+use crate::tools::Toolbox;
 
 /// Why a target is solved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -228,10 +232,11 @@ impl<'a> TargetResolver<'a> {
         let mut warnings = held_back_warnings(self.resolver, task, solution, candidates)?;
         warnings.extend(solution.warnings.iter().cloned());
         warnings.extend(library_warnings(self.resolver, task, solution)?);
+        warnings.extend(held_for_prebuilt(self.resolver.rules, task, solution));
         warnings.extend(python_warning);
         warnings.extend(candidates.empty_index_warning());
         let hardware = &self.spec.hardware;
-        Ok(LockedTarget {
+        let mut entry = LockedTarget {
             name: self.spec.name.clone(),
             without: self.without.to_vec(),
             python: task.target.python,
@@ -242,7 +247,21 @@ impl<'a> TargetResolver<'a> {
             asked: self.manifest.asked(self.spec.name.as_str()),
             warnings,
             packages: locked_packages(self.resolver, task, solution, candidates)?,
-        })
+            tools: Vec::new(),
+            build_tools: Vec::new(),
+        };
+        let tools = ToolResolver {
+            toolbox: Toolbox {
+                context: self.resolver.context,
+                manifest: Some(self.manifest),
+            },
+            rules: self.resolver.rules,
+            policy: &task.policy,
+            upgrade: &self.options.upgrade,
+            before: self.before,
+        };
+        tools.add_to(&mut entry)?;
+        Ok(entry)
     }
 
     fn no_solution(&self, refused: &Attempt<Refusal>) -> Error {
@@ -262,6 +281,9 @@ impl<'a> TargetResolver<'a> {
         ) {
             error = error.hint(hint.to_string());
         }
+        error
+            .hints
+            .extend(prebuilt_hint(self.resolver.rules, &refused.task, refusal));
         if let Some(warning) = refused.candidates.empty_index_warning() {
             error = error.hint(warning.message);
         }

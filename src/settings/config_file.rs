@@ -28,6 +28,7 @@ pub struct ConfigFile {
     pub python_dir: Option<String>,
     pub python_mirror: Option<String>,
     pub python_downloads: Option<bool>,
+    pub nvcc_downloads: Option<bool>,
     pub compile_bytecode: Option<bool>,
     pub link_mode: Option<LinkMode>,
     pub http_timeout: Option<u64>,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use rattler_conda_types::ChannelConfig;
 use url::Url;
 
 use super::index_entry::{IndexEntries, IndexEntry};
@@ -10,11 +11,11 @@ use super::index_url::index_url;
 use super::not_followed::InUse;
 use super::other_tools::OtherTools;
 use super::place::Place;
-use super::project_indexes::{DEFAULT, PYTORCH, ProjectIndexes};
+use super::project_indexes::{CONDA, DEFAULT, PYTORCH, ProjectIndexes, is_conda_channel};
 use super::pytorch_urls::{PYTORCH_URL, PytorchUrls};
 use super::variables::VariableReader;
 use crate::error::Result;
-use crate::model::mirror_folders::{DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
+use crate::model::mirror_folders::{CONDA_CHANNEL, DEFAULT_INDEX, NAMED_INDEXES, PYTORCH_INDEX};
 use crate::model::{DefaultIndex, Index, IndexName, IndexRole, Indexes, subfolder};
 use crate::net::Credentials;
 
@@ -26,6 +27,9 @@ pub struct IndexSettings {
     pub default_url: Option<String>,
     /// From a flag or a variable.
     pub pytorch_url: Option<String>,
+    /// This and the next are from variables.
+    pub conda_url: Option<String>,
+    pub prebuilt_url: Option<String>,
     /// The config file's `[indexes]`.
     pub entries: IndexEntries,
 }
@@ -100,8 +104,41 @@ impl IndexSettings {
             }
             None => choice.located(locate)?,
         };
+        if let Some(url) = &self.prebuilt_url {
+            let declared = Declared::in_working_folder(IndexEntry::at(url));
+            indexes.prebuilt_host = Some(locate("prebuilt", &declared)?);
+        }
         indexes.not_followed = self.in_use(&choice).warnings(others);
         Ok(indexes)
+    }
+
+    /// `None` if it is off.
+    pub fn conda_channel(
+        &self,
+        project: Option<ProjectIndexes>,
+        credentials: &Credentials,
+        lookup: VariableReader,
+    ) -> Result<Option<Url>> {
+        let locate = |name: &str, declared: &Declared| {
+            index_url(name, &declared.entry, declared.base, credentials, lookup)
+        };
+        if let Some(mirror) = &self.mirror {
+            let root = locate(
+                "mirror",
+                &Declared::in_working_folder(IndexEntry::at(mirror)),
+            )?;
+            return Ok(Some(subfolder(&root, CONDA_CHANNEL)));
+        }
+        let mut declared = self.declared(project).shift_remove(CONDA);
+        declared.take_if(|declared| !is_conda_channel(CONDA, &declared.entry));
+        match Declared::first_of(self.conda_url.as_deref(), declared) {
+            Some(declared) if declared.entry.is_off() => Ok(None),
+            Some(declared) => Ok(Some(locate(CONDA, &declared)?)),
+            None => {
+                let defaults = ChannelConfig::default_with_root_dir(Default::default());
+                Ok(Some(subfolder(&defaults.channel_alias, "conda-forge")))
+            }
+        }
     }
 
     /// PyTorch's own URLs, and those of every mirror of it that is set here.
@@ -125,6 +162,7 @@ impl IndexSettings {
         others: &OtherTools,
     ) -> Choice<'a> {
         let mut named = self.declared(project);
+        named.retain(|name, declared| !is_conda_channel(name, &declared.entry));
         let mut default =
             Declared::first_of(self.default_url.as_deref(), named.shift_remove(DEFAULT));
         let mut pytorch =
@@ -225,6 +263,7 @@ impl Choice<'_> {
             default,
             pytorch,
             named,
+            prebuilt_host: None,
             mirror: None,
             not_followed: Vec::new(),
         })
@@ -267,6 +306,7 @@ impl Choice<'_> {
             default,
             pytorch,
             named,
+            prebuilt_host: None,
             mirror: Some(root),
             not_followed: Vec::new(),
         }

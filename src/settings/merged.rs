@@ -7,6 +7,8 @@ use std::path::{self, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use url::Url;
+
 use super::config_file::ConfigFile;
 use super::indexes::IndexSettings;
 use super::link_mode::LinkMode;
@@ -48,6 +50,8 @@ pub struct Settings {
     pub python_dir: Option<PathBuf>,
     pub python_mirror: Option<String>,
     pub python_downloads: bool,
+    /// Whether a build that finds no nvcc that suits gets one from conda-forge.
+    pub nvcc_downloads: bool,
     pub compile_bytecode: bool,
     pub link_mode: LinkMode,
     pub http_timeout: Duration,
@@ -86,6 +90,9 @@ impl Settings {
             python_downloads: sources
                 .switch("GPUENV_PYTHON_DOWNLOADS", config.python_downloads)?
                 .unwrap_or(true),
+            nvcc_downloads: sources
+                .switch("GPUENV_NVCC_DOWNLOADS", config.nvcc_downloads)?
+                .unwrap_or(true),
             compile_bytecode: sources
                 .switch("GPUENV_COMPILE_BYTECODE", config.compile_bytecode)?
                 .unwrap_or(false),
@@ -97,6 +104,8 @@ impl Settings {
                 mirror: sources.location("GPUENV_MIRROR", config.mirror.as_deref()),
                 default_url: flags.index_url.or_else(|| lookup("GPUENV_INDEX_URL")),
                 pytorch_url: flags.pytorch_url.or_else(|| lookup("GPUENV_PYTORCH_URL")),
+                conda_url: lookup("GPUENV_CONDA_URL"),
+                prebuilt_url: lookup("GPUENV_PREBUILT_URL"),
                 entries: config.resolved_indexes(),
             },
             env_root,
@@ -117,6 +126,7 @@ impl Settings {
             python_dir: None,
             python_mirror: None,
             python_downloads: false,
+            nvcc_downloads: false,
             compile_bytecode: false,
             link_mode: LinkMode::Reflink,
             http_timeout: Duration::from_secs(DEFAULT_TIMEOUT_SECONDS),
@@ -151,6 +161,17 @@ impl Settings {
             indexes.not_followed.push(warning);
         }
         Ok(indexes)
+    }
+
+    /// The URL of the channel that tools come from, with its login put into `credentials`. `None` if
+    /// it is off.
+    pub fn conda_channel(
+        &self,
+        project: Option<ProjectIndexes>,
+        credentials: &Credentials,
+    ) -> Result<Option<Url>> {
+        self.indexes
+            .conda_channel(project, credentials, &variables::variable)
     }
 
     /// The PEM file that pip is set to trust, if there is one.

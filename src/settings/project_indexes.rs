@@ -8,6 +8,18 @@ use crate::model::{IndexName, IndexRole, PackageName, PinContext};
 /// The two entries that stand for the built-in indexes.
 pub(super) const DEFAULT: &str = "default";
 pub(super) const PYTORCH: &str = "pytorch";
+pub(super) const CONDA: &str = "conda";
+
+/// Before there were tools, `conda` could name a Python index, and one that looks like that still does.
+pub(super) fn is_conda_channel(name: &str, entry: &IndexEntry) -> bool {
+    let is_like_an_index = |url: &String| {
+        let mut folders = url.split('/');
+        folders.any(|folder| matches!(folder, "simple" | "+simple" | "whl"))
+    };
+    name == CONDA
+        && entry.packages.is_empty()
+        && entry.url.as_ref().is_some_and(|url| !is_like_an_index(url))
+}
 
 /// A manifest's `[indexes]` table, with the indexes that the project declares for uv.
 #[derive(Debug, Clone, Copy)]
@@ -22,7 +34,11 @@ impl<'a> ProjectIndexes<'a> {
     pub fn searched(self) -> Vec<&'a str> {
         let mut names = Vec::new();
         for (name, entry) in self.entries {
-            if name != DEFAULT && name != PYTORCH && entry.role() != IndexRole::PinnedOnly {
+            if name != DEFAULT
+                && name != PYTORCH
+                && !is_conda_channel(name, entry)
+                && entry.role() != IndexRole::PinnedOnly
+            {
                 names.push(name.as_str());
             }
         }
@@ -42,7 +58,7 @@ impl<'a> ProjectIndexes<'a> {
     /// that is unknown here is ruled out only by a pin.
     pub fn allows(self, package: &PackageName, index: &IndexName, context: &PinContext) -> bool {
         let name = match index {
-            IndexName::Direct => return true,
+            IndexName::Direct | IndexName::Prebuilt => return true,
             IndexName::Default if self.is_default_off() => return false,
             IndexName::Pytorch { .. } if self.rules_out_pytorch() => return false,
             IndexName::Default => DEFAULT,

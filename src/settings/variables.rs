@@ -33,6 +33,11 @@ pub fn passed_to_build(name: &str) -> Option<String> {
     env::var(name).ok()
 }
 
+/// A variable that `env` refers to, or that `run` or a build adds to.
+pub fn by_name(name: &str) -> Option<OsString> {
+    env::var_os(name)
+}
+
 /// Has the user given setuptools a configuration file?
 pub fn has_dist_extra_config() -> bool {
     env::var_os("DIST_EXTRA_CONFIG").is_some()

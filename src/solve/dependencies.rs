@@ -260,6 +260,7 @@ impl DependencyFinder<'_, '_> {
             MetadataResponse::Metadata(metadata) => {
                 return Ok(self.declared_dependencies(choice, &metadata)?);
             }
+            MetadataResponse::Absent => UnavailableReason::Absent,
             MetadataResponse::Costly => UnavailableReason::CostlyMetadata,
             MetadataResponse::Unreadable(error) => {
                 self.state.unreadable.insert(file.name.clone(), error);

@@ -58,7 +58,11 @@ impl<'a> Fetcher<'a> {
 
     /// A package's priority, by what has been prefetched so far.
     pub fn priority(&self, name: &PackageName) -> Priority {
-        Priority::of(name, self.problem.rules, &self.prefetcher)
+        let Problem { task, rules, .. } = self.problem;
+        if task.policy.prebuilt && rules.prebuilt.decides_framework(name) {
+            return Priority::LeadsToFramework;
+        }
+        Priority::of(name, rules, &self.prefetcher)
     }
 
     /// Prefetches `parent`'s requirements, and waits until it is known which of those that the

@@ -227,7 +227,7 @@ impl<'a> Problem<'a> {
             .any(|extra| family.extras.contains(extra));
         let plain_package_serves = task.target.hardware.is_cpu()
             && family.runs_on_cpu
-            && task.mode != SolveMode::GpuUnknown;
+            && (task.mode != SolveMode::GpuUnknown || family.needs_no_gpu);
         !is_chosen_by_extra
             && !task.policy.no_binary.contains(name)
             && !self.source.is_direct(name)

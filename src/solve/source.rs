@@ -44,6 +44,8 @@ pub enum MetadataResponse {
     Metadata(Arc<Metadata>),
     /// The metadata is malformed, so this build is passed over.
     Unreadable(Error),
+    /// The file is not where it was expected, so this build is passed over.
+    Absent,
     /// Only a download or a build can tell.
     Costly,
     /// Reading the file has changed what is known of the package's builds, so they must be asked

@@ -13,6 +13,8 @@ pub enum UnavailableReason {
     /// It takes this package from a URL. Only the manifest may choose where code comes from.
     UndeclaredUrl(PackageName),
     UnreadableMetadata,
+    /// It is one of upstream's own wheels, which no page lists, and it is not there.
+    Absent,
     /// The solve is speculative, and the metadata would take a download or a build.
     CostlyMetadata,
     RequiresOtherVersionOfItself,
@@ -28,6 +30,7 @@ impl UnavailableReason {
                 format!("{needs} {name} from a URL, which the manifest must name too")
             }
             Self::UnreadableMetadata => format!("{has} metadata that cannot be read"),
+            Self::Absent => format!("{has} no such wheel upstream"),
             Self::CostlyMetadata => "could only be judged by a download or a build".to_owned(),
             Self::RequiresOtherVersionOfItself => format!("{needs} another version of itself"),
         }

@@ -93,6 +93,12 @@ impl Store {
         archives::fetch(self.layout(), client, request, progress)
     }
 
+    /// The folders that may hold unpacked conda packages: this cache's own, and then the shared ones.
+    pub fn tool_folders(&self) -> (PathBuf, Vec<PathBuf>) {
+        let shared = self.wheels.shared.iter().map(CacheLayout::tools);
+        (self.layout().tools(), shared.collect())
+    }
+
     /// Keeps `cache prune` off the entries that this process uses, until the result is dropped.
     pub fn mark_busy(&self) -> Option<LastingFolder> {
         busy::mark(self.layout()).ok()

@@ -16,6 +16,7 @@ const FACTS: &str = "facts-v1";
 const INTERPRETERS: &str = "interpreters-v1";
 const GIT: &str = "git-v1";
 const LOGS: &str = "logs-v1";
+const TOOLS: &str = "tools-v1";
 const TRASH: &str = "trash-v1";
 
 #[derive(Clone)]
@@ -74,6 +75,11 @@ impl CacheLayout {
         self.root.join(TRASH)
     }
 
+    /// Unpacked conda packages, by hash.
+    pub fn tools(&self) -> PathBuf {
+        self.root.join(TOOLS)
+    }
+
     pub(super) fn logs(&self) -> PathBuf {
         self.root.join(LOGS)
     }
@@ -108,7 +114,7 @@ impl CacheLayout {
     /// Clears what killed processes left, apart from downloads that can be resumed.
     pub(super) fn remove_stale_temp_files(&self) {
         disk::remove_stale_temp_files(&self.root);
-        for name in [BUSY, PARTIAL, WHEELS, BUILDS] {
+        for name in [BUSY, PARTIAL, WHEELS, BUILDS, TOOLS] {
             disk::remove_stale_temp_files(&self.root.join(name));
         }
     }

@@ -16,7 +16,7 @@ const STAT_BLOCK_SIZE: u64 = 512;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PruneScope {
-    /// Wheels that no environment links to, and unfinished downloads.
+    /// Wheels and tools that no environment links to, and unfinished downloads.
     Unused,
     /// All that no running install uses.
     All,
@@ -54,7 +54,9 @@ pub fn prune(layout: &CacheLayout, scope: PruneScope) -> Result<Pruned> {
     }
 
     let mut pruned = Pruned::default();
-    for folder in EntryKind::HashedFolder.list(&layout.wheels())? {
+    let mut entries = EntryKind::HashedFolder.list(&layout.wheels())?;
+    entries.extend(EntryKind::HashedFolder.list(&layout.tools())?);
+    for folder in entries {
         let usage = disk_usage(&folder).ok();
         match usage.filter(|usage| !usage.is_linked || scope == PruneScope::All) {
             Some(usage) if !may_be_in_use(layout, &folder)? => {
@@ -66,7 +68,12 @@ pub fn prune(layout: &CacheLayout, scope: PruneScope) -> Result<Pruned> {
         }
     }
     pruned.bytes += remove_unless_leased(EntryKind::Download, &layout.partial())?;
-    for folder in [layout.partial(), layout.git(), layout.builds()] {
+    for folder in [
+        layout.partial(),
+        layout.git(),
+        layout.builds(),
+        layout.tools(),
+    ] {
         for lease in EntryKind::Lease.list(&folder)? {
             // One that a dead process left is taken over, and removed as it is dropped.
             Lease::try_take(&lease)?;

@@ -12,7 +12,8 @@ use crate::error::Result;
 
 pub struct Verified {
     pub wheels: usize,
-    /// Each wheel that was thrown out, with its first damaged member.
+    pub tools: usize,
+    /// Each one that was thrown out, with its first damaged member.
     pub damaged: Vec<String>,
 }
 
@@ -21,6 +22,7 @@ pub fn verify(layout: &CacheLayout) -> Result<Verified> {
     let damage = disk::in_parallel(&folders, |folder| discard_if_damaged(folder))?;
     Ok(Verified {
         wheels: folders.len(),
+        tools: 0,
         damaged: damage.into_iter().flatten().collect(),
     })
 }

@@ -29,6 +29,7 @@ pub enum TargetChange {
     },
     /// The local wheel or archive of this package has other bytes than were locked.
     LocalFile(PackageName),
+    MissingTool(String),
 }
 
 impl fmt::Display for TargetChange {
@@ -40,6 +41,7 @@ impl fmt::Display for TargetChange {
             Self::Hardware { old, new } => write!(f, "is now {new}, and was {old}"),
             Self::Glibc { old, new } => write!(f, "now has glibc {new}, and had {old}"),
             Self::Python { old, new } => write!(f, "now has Python {new}, and had {old}"),
+            Self::MissingTool(name) => write!(f, "lacks the tool {name}"),
             Self::LocalFile(name) => write!(f, "has {name} from a file that has changed"),
         }
     }

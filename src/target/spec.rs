@@ -69,6 +69,10 @@ impl TargetSpec {
         {
             changes.push(TargetChange::LocalFile(package.name.clone()));
         }
+        let mut entries = lock.entries_of(&self.name).iter();
+        if let Some(name) = entries.find_map(LockedTarget::missing_tool) {
+            changes.push(TargetChange::MissingTool(name));
+        }
         changes
     }
 

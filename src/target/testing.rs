@@ -76,6 +76,8 @@ pub fn locked(name: &str, gpus: &[&str]) -> LockedTarget {
         gpus: Some(hardware.gpus),
         asked: Asked::default(),
         warnings: Vec::new(),
+        tools: Vec::new(),
+        build_tools: Vec::new(),
         packages: Vec::new(),
     }
 }

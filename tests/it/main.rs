@@ -30,5 +30,6 @@ mod resolve;
 mod scenarios;
 mod secrets;
 mod sources;
+mod tools;
 mod usage;
 mod venv;

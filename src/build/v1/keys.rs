@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::build::revision::{SourceKind, SourceRevision};
 use crate::cuda::Capability;
-use crate::model::{IndexName, Platform, PythonVersion, Sha256, Variant};
+use crate::model::{Glibc, IndexName, Platform, PythonVersion, Sha256, Variant};
 use crate::project::{BuildSettings, fingerprint};
 use crate::solve::PreferredBuild;
 use crate::text;
@@ -61,6 +61,10 @@ pub struct WheelInputs<'a> {
     pub framework: Option<&'a PreferredBuild>,
     pub gpus: BTreeSet<Capability>,
     pub settings: &'a BuildSettings,
+    /// Whether the catalog's switch for CUDA is on.
+    pub is_switched: bool,
+    /// The glibc for which a compiler among the manifest's tools builds.
+    pub sysroot: Option<Glibc>,
 }
 
 impl WheelInputs<'_> {
@@ -81,7 +85,7 @@ impl WheelInputs<'_> {
             )
         });
         let requires = self.settings.requires.iter().map(|bound| &bound.0);
-        [
+        let mut text = [
             format!("{} 3.{} {platform}", self.revision, self.python.minor),
             framework_text(self.framework),
             format!("{{{}}}", text::join(gpus, ", ")),
@@ -89,7 +93,16 @@ impl WheelInputs<'_> {
             variables_text(&self.settings.env),
             optional(self.settings.cuda.map(|cuda| cuda.to_string())),
         ]
-        .join(" ")
+        .join(" ");
+        // What came later counts only where it is used, so that earlier keys stay.
+        text += &config_text(self.settings);
+        if self.is_switched {
+            text += " switched";
+        }
+        if let Some(glibc) = self.sysroot {
+            text += &format!(" sysroot 2.{}", glibc.0);
+        }
+        text
     }
 }
 
@@ -110,13 +123,21 @@ impl MetadataInputs<'_> {
 
     fn text(&self) -> String {
         format!(
-            "{} 3.{} {} {}",
+            "{} 3.{} {} {}{}",
             self.revision,
             self.python.minor,
             variables_text(&self.settings.env),
-            framework_text(self.framework)
+            framework_text(self.framework),
+            config_text(self.settings)
         )
     }
+}
+
+fn config_text(settings: &BuildSettings) -> String {
+    if settings.config_settings.is_empty() {
+        return String::new();
+    }
+    format!(" {}", serde_json::json!(settings.config_settings))
 }
 
 fn framework_text(build: Option<&PreferredBuild>) -> String {
@@ -131,6 +152,7 @@ fn index_text(index: &IndexName) -> String {
     match index {
         IndexName::Default => "Default".to_owned(),
         IndexName::Direct => "Direct".to_owned(),
+        IndexName::Prebuilt => "Prebuilt".to_owned(),
         IndexName::Named(name) => format!("Named({})", quoted(name)),
         IndexName::Pytorch { nightly, variant } => {
             let variant = optional(variant.map(variant_text));
@@ -199,6 +221,8 @@ mod tests {
     #[test]
     fn the_key_of_an_extension_is_frozen() {
         let inputs = WheelInputs {
+            is_switched: false,
+            sysroot: None,
             revision: REVISION,
             python: PythonVersion::minor(11),
             platform: Platform::LinuxX86_64,
@@ -218,6 +242,8 @@ mod tests {
     #[test]
     fn the_key_of_a_plain_wheel_is_frozen() {
         let inputs = WheelInputs {
+            is_switched: false,
+            sysroot: None,
             revision: REVISION,
             python: PythonVersion::minor(8),
             platform: Platform::LinuxAarch64,

@@ -97,9 +97,9 @@ impl From<ScanArgs> for ScanOptions {
 pub enum CacheCommand {
     /// Print its folder
     Dir,
-    /// Remove the wheels that no environment links to. No environment or running job is harmed
+    /// Remove the wheels and tools that no environment links to. No environment or running job is harmed
     Prune(PruneArgs),
-    /// Read every stored file, and throw out the wheels that have changed
+    /// Read every stored file, and throw out the wheels and tools that have changed
     Verify,
 }
 

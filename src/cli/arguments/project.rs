@@ -11,6 +11,7 @@ use crate::commands::init::InitOptions;
 use crate::commands::remove::RemoveOptions;
 use crate::model::{
     EditableMode, ExtraName, ExtraOrGroup, GroupName, PackageName, PackageSelection, PythonRequest,
+    ToolSpec,
 };
 use crate::resolver::ResolveOptions;
 
@@ -56,8 +57,11 @@ impl From<ExtraOrGroupArgs> for Option<ExtraOrGroup> {
 #[derive(Args)]
 pub struct AddArgs {
     /// A requirement, a path or a URL
-    #[arg(required = true, value_name = "REQUIREMENT")]
+    #[arg(required_unless_present = "tools", value_name = "REQUIREMENT")]
     requirements: Vec<String>,
+    /// A package of conda-forge, such as nvcc or 'ffmpeg<8'; may be repeated
+    #[arg(long = "tool", value_name = "SPEC", conflicts_with_all = ["group", "extra"])]
+    tools: Vec<ToolSpec>,
     /// Install a folder so that edits to it take effect
     #[arg(short, long)]
     editable: bool,
@@ -76,6 +80,7 @@ impl From<AddArgs> for AddOptions {
         };
         Self {
             requirements: args.requirements,
+            tools: args.tools,
             mode,
             extra_or_group: args.extra_or_group.into(),
             flags: args.flags.into(),
@@ -85,8 +90,11 @@ impl From<AddArgs> for AddOptions {
 
 #[derive(Args)]
 pub struct RemoveArgs {
-    #[arg(required_unless_present = "target", value_name = "PACKAGE")]
+    #[arg(required_unless_present_any = ["target", "tools"], value_name = "PACKAGE")]
     names: Vec<PackageName>,
+    /// Remove this tool; may be repeated
+    #[arg(long = "tool", value_name = "NAME", conflicts_with = "target")]
+    tools: Vec<ToolSpec>,
     /// Remove this target, with its environment
     #[arg(long, conflicts_with = "names", value_name = "NAME")]
     pub target: Option<String>,
@@ -100,6 +108,7 @@ impl From<RemoveArgs> for RemoveOptions {
     fn from(args: RemoveArgs) -> Self {
         Self {
             packages: args.names,
+            tools: args.tools,
             extra_or_group: args.extra_or_group.into(),
             flags: args.flags.into(),
         }

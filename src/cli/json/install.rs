@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::lock::LockedTarget;
 use super::warning::{Warning, warnings};
-use crate::commands::install::{InstallOutcome, InstalledTarget};
-use crate::install::{self, PackageChange};
+use crate::commands::install::InstallOutcome;
+use crate::install::{self, InstalledTarget, PackageChange};
 use crate::model::{self, PackageName};
 use crate::settings::LinkMode;
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::tool::Tools;
 use crate::cuda::{ArchSet, Capability, Driver, Toolkit};
 use crate::model::{
     ExtraOrGroup, IndexName, Origin, PackageName, Platform, PythonVersion, Sha256, Version,
@@ -17,6 +18,8 @@ pub struct LockedTarget<'a> {
     gpus: Option<Vec<Gpu<'a>>>,
     without: &'a [ExtraOrGroup],
     packages: Vec<LockedPackage<'a>>,
+    #[serde(flatten)]
+    tools: Tools<'a>,
 }
 
 impl<'a> LockedTarget<'a> {
@@ -38,6 +41,7 @@ impl<'a> LockedTarget<'a> {
             gpus,
             without: &target.without,
             packages: packages.iter().map(LockedPackage::with_null_file).collect(),
+            tools: Tools::new(target),
         }
     }
 }

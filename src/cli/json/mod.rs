@@ -17,6 +17,7 @@ mod maintenance;
 mod matrix;
 mod project;
 mod text;
+mod tool;
 mod tree;
 mod warning;
 mod why;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::lock::LockedPackage;
+use super::tool::Tools;
 use crate::project::LockedTarget;
 
 #[derive(Serialize)]
@@ -14,6 +15,8 @@ pub struct Tree<'a> {
 struct Target<'a> {
     name: &'a str,
     packages: Vec<LockedPackage<'a>>,
+    #[serde(flatten)]
+    tools: Tools<'a>,
 }
 
 impl<'a> Tree<'a> {
@@ -21,6 +24,7 @@ impl<'a> Tree<'a> {
         let targets = targets.iter().map(|target| Target {
             name: target.name.as_str(),
             packages: target.packages.iter().map(LockedPackage::new).collect(),
+            tools: Tools::new(target),
         });
         Self {
             targets: targets.collect(),

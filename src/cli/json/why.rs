@@ -3,18 +3,37 @@
 use serde::Serialize;
 
 use super::lock::LockedPackage;
+use super::tool::LockedTool;
+use crate::commands::why::WhyOutcome;
 use crate::model::PackageName;
 use crate::resolver::Explanation;
 
 #[derive(Serialize)]
 pub struct Why<'a> {
     targets: Vec<Target<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    target: &'a str,
+    tool: LockedTool<'a>,
+    needed_by: &'a [String],
+    for_builds: bool,
 }
 
 impl<'a> Why<'a> {
-    pub fn new(explanations: &'a [Explanation]) -> Self {
+    pub fn new(outcome: &'a WhyOutcome) -> Self {
+        let tools = outcome.tools.iter().map(|explanation| Tool {
+            target: &explanation.target,
+            tool: LockedTool::new(&explanation.tool),
+            needed_by: &explanation.needed_by,
+            for_builds: explanation.is_for_builds,
+        });
         Self {
-            targets: explanations.iter().map(Target::new).collect(),
+            tools: tools.collect(),
+            targets: outcome.packages.iter().map(Target::new).collect(),
         }
     }
 }

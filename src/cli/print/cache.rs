@@ -27,8 +27,12 @@ pub fn prune(output: Output, pruned: &Pruned) {
 }
 
 pub fn verify(output: Output, verified: &Verified) -> ExitCode {
+    let tools = match verified.tools {
+        0 => String::new(),
+        count => format!(" and {}", text::count(count, "tool")),
+    };
     output.line(format!(
-        "Read {}, of which {} had changed",
+        "Read {}{tools}, of which {} had changed",
         text::count(verified.wheels, "wheel"),
         verified.damaged.len()
     ));

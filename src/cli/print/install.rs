@@ -1,11 +1,11 @@
 //! What `install` prints.
 
-use super::target::{change, heading};
+use super::target::{change, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::PLAIN;
-use crate::commands::install::{InstallOutcome, InstalledTarget};
-use crate::install::{Cost, InstallReport, PackageChange};
+use crate::commands::install::InstallOutcome;
+use crate::install::{Cost, InstallReport, InstalledTarget, PackageChange};
 use crate::model::{Warning, WarningCode};
 use crate::text;
 
@@ -43,6 +43,10 @@ fn print_target(output: Output, installed: &InstalledTarget) {
     output.line(heading(&installed.target).and(PLAIN, format!(": {}", summary(report))));
     for PackageChange { name, old, new } in &report.changes {
         output.line(change(name, old.as_deref(), new.as_deref()));
+    }
+    let is_new = !report.link_modes.is_empty() || report.cost.is_some();
+    if is_new && !installed.target.tools.is_empty() {
+        output.line(tools_line(&installed.target.tools));
     }
     if !report.kept.is_empty() {
         output.line(format!(

@@ -1,7 +1,7 @@
 //! What `resolve`, `add` and `remove` print: how the lock has changed.
 
 use super::install::not_kept;
-use super::target::{change, heading};
+use super::target::{change, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::PLAIN;
@@ -48,5 +48,8 @@ fn print_target(output: Output, diff: &TargetDiff) {
         let old = package.old.map(LockedPackage::label);
         let new = package.new.map(LockedPackage::label);
         output.line(change(package.name, old.as_deref(), new.as_deref()));
+    }
+    if diff.has_other_tools {
+        output.line(tools_line(&diff.target.tools));
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::cli::styled::{BOLD, DIM, GREEN, Line, PLAIN, RED, YELLOW};
 use crate::model::PackageName;
-use crate::project::LockedTarget;
+use crate::project::{LockedTarget, LockedTool};
 use crate::text;
 
 /// `local [linux-x86_64, Python 3.12]`.
@@ -31,6 +31,13 @@ pub fn change(name: &PackageName, old: Option<&str>, new: Option<&str>) -> Line 
         (Some(old), Some(new)) => line(YELLOW, '~', &format!("{old} -> {new}")),
         (Some(old), None) => line(RED, '-', old),
         (None, new) => line(GREEN, '+', new.unwrap_or_default()),
+    }
+}
+
+pub fn tools_line(tools: &[LockedTool]) -> String {
+    match tools {
+        [] => "Tools: none".to_owned(),
+        _ => format!("Tools: {}", crate::tools::summary(tools)),
     }
 }
 

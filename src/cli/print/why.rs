@@ -3,19 +3,45 @@
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{BOLD, DIM, Line, table};
+use crate::commands::why::WhyOutcome;
+use crate::commands::why_tool::ToolExplanation;
 use crate::model::PackageName;
 use crate::project::LockedGpu;
 use crate::resolver::Explanation;
 use crate::text;
 
-pub fn why(output: Output, explanations: &[Explanation]) {
-    for (number, explanation) in explanations.iter().enumerate() {
+pub fn why(output: Output, outcome: &WhyOutcome) {
+    for (number, explanation) in outcome.packages.iter().enumerate() {
         if number > 0 {
             output.line("");
         }
         print_explanation(output, explanation);
     }
-    output.json(|| json::Why::new(explanations));
+    for (number, explanation) in (outcome.packages.len()..).zip(&outcome.tools) {
+        if number > 0 {
+            output.line("");
+        }
+        print_tool(output, explanation);
+    }
+    output.json(|| json::Why::new(outcome));
+}
+
+fn print_tool(output: Output, explanation: &ToolExplanation) {
+    let tool = &explanation.tool;
+    let whereabouts = format!(" in target {}, a tool from conda-forge", explanation.target);
+    output.line(Line::new(BOLD, format!("{} {}", tool.name, tool.version)).and(DIM, whereabouts));
+    match &explanation.needed_by[..] {
+        [] => output.line("  Needed by the project."),
+        names => output.line(format!("  Needed by {}.", text::join(names, " > "))),
+    }
+    if explanation.is_for_builds {
+        output.line("  An install fetched it to build a source package, since its machine had no nvcc that suits.");
+    } else if let Some(spec) = &explanation.spec {
+        output.line(format!(
+            "  `tools` has \"{spec}\". `gpuenv resolve --upgrade {}` takes the newest that fits.",
+            tool.name
+        ));
+    }
 }
 
 fn print_explanation(output: Output, explanation: &Explanation) {

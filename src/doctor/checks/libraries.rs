@@ -51,13 +51,18 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         let mut shadowed = Vec::new();
         for (name, lookup) in &lookups {
             if examined.insert(name.clone()) {
-                shadowed.extend(search.shadowed(package, name, lookup));
+                shadowed.extend(shadowed::shadowed(&search, package, name, lookup));
             }
         }
         shadowed.truncate(MAX_SHADOWED_PER_PACKAGE);
         findings.extend(shadowed);
-        findings.extend(search.missing(package, &lookups));
-        findings.extend(search.unreachable(package, &lookups, &with_framework));
+        findings.extend(missing::missing(&search, package, &lookups));
+        findings.extend(missing::unreachable(
+            &search,
+            package,
+            &lookups,
+            &with_framework,
+        ));
     }
     findings
 }

@@ -22,7 +22,7 @@ endif
 
 # csh expands a variable even after a false `if` on the same line. So each old value is a list,
 # which is empty if there was none.
-alias deactivate 'setenv PATH $_OLD_VIRTUAL_PATH:q; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; if ($#_gpuenv_old_env) setenv VIRTUAL_ENV $_gpuenv_old_env:q; if ($#_gpuenv_old_home) setenv PYTHONHOME $_gpuenv_old_home:q; if ($#_gpuenv_old_prompt) set prompt = $_gpuenv_old_prompt:q; unset _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PROMPT _gpuenv_old_*; unalias deactivate; rehash'
+alias deactivate '@RESTORE@setenv PATH $_OLD_VIRTUAL_PATH:q; unsetenv VIRTUAL_ENV; unsetenv VIRTUAL_ENV_PROMPT; if ($#_gpuenv_old_env) setenv VIRTUAL_ENV $_gpuenv_old_env:q; if ($#_gpuenv_old_home) setenv PYTHONHOME $_gpuenv_old_home:q; if ($#_gpuenv_old_prompt) set prompt = $_gpuenv_old_prompt:q; unset _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PROMPT _gpuenv_old_*; unalias deactivate; rehash'
 
 set _gpuenv_old_env = () _gpuenv_old_home = () _gpuenv_old_prompt = ()
 # With venv's names for the old values, activating any other venv undoes this one.
@@ -36,11 +36,12 @@ if ($?PYTHONHOME) then
 endif
 setenv VIRTUAL_ENV $_gpuenv_found:q
 setenv VIRTUAL_ENV_PROMPT @PROMPT@
-setenv PATH $VIRTUAL_ENV:q/bin:$PATH:q
+setenv PATH $VIRTUAL_ENV:q/bin@TOOLS@:$PATH:q
 unset _gpuenv_found
 if ($?prompt && ! $?VIRTUAL_ENV_DISABLE_PROMPT) then
     set _OLD_VIRTUAL_PROMPT = $prompt:q
     set _gpuenv_old_prompt = ("$prompt:q")
     set prompt = "($VIRTUAL_ENV_PROMPT) "$prompt:q
 endif
+# @SET@
 rehash

@@ -13,6 +13,7 @@ end
 
 # With venv's names for the old values, activating any other venv undoes this one.
 function deactivate
+    # @RESTORE@
     set -gx PATH $_OLD_VIRTUAL_PATH
     if functions -q _old_fish_prompt
         functions -e fish_prompt
@@ -40,7 +41,7 @@ set -g _OLD_VIRTUAL_PYTHONHOME $PYTHONHOME
 set -eg PYTHONHOME
 set -gx VIRTUAL_ENV $found
 set -gx VIRTUAL_ENV_PROMPT @PROMPT@
-set -gx PATH "$VIRTUAL_ENV/bin" $PATH
+set -gx PATH "$VIRTUAL_ENV/bin"@TOOLS@ $PATH
 if test -z "$VIRTUAL_ENV_DISABLE_PROMPT"; and functions -q fish_prompt
     set -g _OLD_FISH_PROMPT_OVERRIDE $VIRTUAL_ENV
     functions -c fish_prompt _old_fish_prompt
@@ -52,4 +53,5 @@ if test -z "$VIRTUAL_ENV_DISABLE_PROMPT"; and functions -q fish_prompt
         _old_fish_prompt
     end
 end
+# @SET@
 true

@@ -15,6 +15,7 @@ if [ "$(command -v deactivate)" = deactivate ]; then deactivate; fi
 
 # With venv's names for the old values, activating any other venv undoes this one.
 deactivate() {
+    # @RESTORE@
     if [ -n "${_OLD_VIRTUAL_PATH+set}" ]; then PATH=$_OLD_VIRTUAL_PATH; fi
     if [ -n "${_GPUENV_SET_PS1-}" ]; then
         if [ -n "${_OLD_VIRTUAL_PS1+set}" ]; then PS1=$_OLD_VIRTUAL_PS1; else unset PS1; fi
@@ -32,7 +33,7 @@ _OLD_VIRTUAL_ENV=${VIRTUAL_ENV-}
 _OLD_VIRTUAL_PYTHONHOME=${PYTHONHOME-}
 VIRTUAL_ENV=$_gpuenv_found
 VIRTUAL_ENV_PROMPT=@PROMPT@
-PATH=$VIRTUAL_ENV/bin${PATH:+:$PATH}
+PATH=$VIRTUAL_ENV/bin@TOOLS@${PATH:+:$PATH}
 export VIRTUAL_ENV VIRTUAL_ENV_PROMPT PATH
 unset PYTHONHOME _gpuenv_found _OLD_VIRTUAL_PS1 _GPUENV_SET_PS1
 if [ -z "${VIRTUAL_ENV_DISABLE_PROMPT-}" ]; then
@@ -40,4 +41,5 @@ if [ -z "${VIRTUAL_ENV_DISABLE_PROMPT-}" ]; then
     _GPUENV_SET_PS1=1
     PS1="($VIRTUAL_ENV_PROMPT) ${PS1-}"
 fi
+# @SET@
 hash -r 2>/dev/null || true

@@ -9,6 +9,7 @@ use super::plan::{InstalledWheel, Planner};
 use super::step::{Action, Step};
 use crate::env::layout::site_packages;
 use crate::model::{PackageName, PythonVersion, Rules};
+use crate::tools::Prefix;
 use crate::{disk, text};
 
 const FOLDER: &str = "_gpuenv_libraries";
@@ -18,18 +19,20 @@ const STEPS_FILE: &str = "_gpuenv_libraries/steps.py";
 const PLAN_FILE: &str = "_gpuenv_libraries/plan.txt";
 const MODULE_TEXT: &str = "# gpuenv's hook for CUDA libraries. GPUENV_NO_PRELOAD=1 turns it off.\n";
 
-/// Writes nothing where no package loads a library of NVIDIA's wheels.
+/// Writes nothing where no package loads a library of NVIDIA's wheels or of a tool.
 pub fn write_hook(
     generation: &Path,
     python: PythonVersion,
     wheels: &[InstalledWheel],
     rules: &Rules,
+    tools: Option<&Prefix>,
 ) -> io::Result<()> {
     let planner = Planner {
         generation,
         python,
         rules,
         alias_folder: FOLDER,
+        tools,
     };
     let plan = planner.plan(wheels);
     if plan.steps.is_empty() {

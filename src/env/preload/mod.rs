@@ -17,6 +17,7 @@ mod files;
 mod modules;
 mod plan;
 mod step;
+mod tools;
 
 pub use files::{has_hook, is_hook_file, preloaded_libraries, write_hook};
 pub use plan::InstalledWheel;

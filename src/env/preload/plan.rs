@@ -5,11 +5,13 @@ use std::path::Path;
 
 use super::modules::importable_names;
 use super::step::{Action, Step};
+use super::tools::{ToolUser, tool_steps};
 use crate::env::layout::{Destination, Layout, site_packages};
 use crate::model::{
     PackageName, PythonVersion, Role, Rules, is_driver_library, library_stem, parse_wheel_name,
 };
 use crate::store::WheelContents;
+use crate::tools::Prefix;
 use crate::wheel::Binary;
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ pub struct Planner<'a> {
     pub rules: &'a Rules,
     /// Where aliases are kept, from `site-packages`.
     pub alias_folder: &'a str,
+    pub tools: Option<&'a Prefix>,
 }
 
 /// The libraries of NVIDIA's wheels, by file name.
@@ -47,6 +50,14 @@ impl Planner<'_> {
             .map(|binary| (binary.file_name().to_owned(), binary))
             .collect();
         let mut plan = Plan::default();
+        if let Some(prefix) = self.tools {
+            let user = |wheel: &InstalledWheel| ToolUser {
+                package: wheel.name.clone(),
+                modules: self.modules(wheel),
+                binaries: self.binaries(wheel),
+            };
+            plan.steps = tool_steps(prefix, users.iter().copied().map(user).collect());
+        }
         if !libraries.is_empty() {
             for wheel in users {
                 self.add_steps(wheel, &libraries, &mut plan);
@@ -77,9 +88,7 @@ impl Planner<'_> {
         if paths.is_empty() {
             return;
         }
-        let layout = self.layout(wheel);
-        let members = wheel.contents.members.iter();
-        let modules = importable_names(members.filter_map(|member| in_site(&layout, &member.path)));
+        let modules = self.modules(wheel);
         if modules.is_empty() {
             return;
         }
@@ -98,6 +107,12 @@ impl Planner<'_> {
             modules: modules.clone(),
             action,
         }));
+    }
+
+    fn modules(&self, wheel: &InstalledWheel) -> Vec<String> {
+        let layout = self.layout(wheel);
+        let members = wheel.contents.members.iter();
+        importable_names(members.filter_map(|member| in_site(&layout, &member.path)))
     }
 
     /// What a package's libraries link or name, and the package does not hold. Names count only in

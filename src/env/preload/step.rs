@@ -10,7 +10,7 @@ pub struct Step {
     pub action: Action,
 }
 
-/// Libraries are in the order of loading, and their paths start at `site-packages`.
+/// Libraries are in the order of loading, and their paths start at `site-packages`. A tool's is absolute.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Action {
     Load(Vec<String>),

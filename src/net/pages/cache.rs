@@ -9,7 +9,7 @@ use reqwest::header::{ACCEPT, ETAG, HeaderName, IF_MODIFIED_SINCE, IF_NONE_MATCH
 use url::Url;
 
 use super::page::{CacheEntry, CachedPage, Page};
-use super::slot::Slot;
+use super::slot::{Content, Slot};
 use crate::error::{Error, ErrorCode, Result};
 use crate::net::http::{ClientKind, Http};
 use crate::net::retry::Failure;
@@ -44,6 +44,7 @@ pub struct PageRequest<'a> {
 pub struct PageCache {
     http: Arc<Http>,
     folder: PathBuf,
+    content: Content,
 }
 
 enum Answer {
@@ -53,7 +54,20 @@ enum Answer {
 
 impl PageCache {
     pub fn new(http: Arc<Http>, folder: PathBuf) -> Self {
-        Self { http, folder }
+        Self {
+            http,
+            folder,
+            content: Content::Links,
+        }
+    }
+
+    /// For files of which no link is followed, and that need not be text.
+    pub fn of_data(http: Arc<Http>, folder: PathBuf) -> Self {
+        Self {
+            http,
+            folder,
+            content: Content::Data,
+        }
     }
 
     /// What `parse` makes of a page. Only a page that it accepts is cached, so that a sign-in page
@@ -67,7 +81,7 @@ impl PageCache {
         if let Some(path) = local_path(url) {
             return parse(&read_local(url, &path)?);
         }
-        let slot = Slot::new(&self.folder, url, self.http.credentials())?;
+        let slot = Slot::new(&self.folder, url, self.content, self.http.credentials())?;
         let is_offline = self.http.is_offline();
         let stale = match slot.load() {
             Some(CacheEntry::Found(page)) if is_offline => return parse(&slot.open(page)),
@@ -151,7 +165,9 @@ impl PageCache {
         let etag = headers::text(response.headers(), ETAG).map(str::to_owned);
         let last_modified = headers::text(response.headers(), LAST_MODIFIED).map(str::to_owned);
         let mut body = self.http.body(url, response, MAX_PAGE_SIZE).await?;
-        slot.secrets.conceal_received(&mut body);
+        if slot.content == Content::Links {
+            slot.secrets.conceal_received(&mut body);
+        }
         Ok(Answer::Changed(CachedPage {
             url: final_url,
             etag,

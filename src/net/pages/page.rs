@@ -2,6 +2,7 @@
 
 use url::Url;
 
+#[derive(Clone)]
 pub struct Page {
     /// Where it was found, after redirects.
     pub url: Url,

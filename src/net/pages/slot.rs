@@ -10,19 +10,35 @@ use crate::disk;
 use crate::error::Result;
 use crate::net::auth::{Credentials, PageSecrets};
 
+/// What the pages of a cache are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// Text whose links are followed, and may hold secrets.
+    Links,
+    /// Bytes that must stay as they are, such as a compressed file's.
+    Data,
+}
+
 pub struct Slot<'a> {
     pub url: &'a Url,
+    pub content: Content,
     pub secrets: PageSecrets<'a>,
     credentials: &'a Credentials,
     path: PathBuf,
 }
 
 impl<'a> Slot<'a> {
-    pub fn new(folder: &Path, url: &'a Url, credentials: &'a Credentials) -> Result<Self> {
+    pub fn new(
+        folder: &Path,
+        url: &'a Url,
+        content: Content,
+        credentials: &'a Credentials,
+    ) -> Result<Self> {
         // The name is a hash of the real URL, since a variable may choose among indexes.
         let name = v1::file_name(&credentials.fill_in(url)?);
         Ok(Self {
             url,
+            content,
             credentials,
             path: folder.join(name),
             secrets: PageSecrets::new(credentials, url)?,
@@ -34,7 +50,10 @@ impl<'a> Slot<'a> {
         let mut entry = v1::decode(std::fs::read(&self.path).ok()?)?;
         if let CacheEntry::Found(page) = &mut entry {
             let url = self.secrets.concealed(page.url.as_bytes());
-            let body = self.secrets.concealed(&page.body);
+            let body = match self.content {
+                Content::Links => self.secrets.concealed(&page.body),
+                Content::Data => None,
+            };
             let held_secret = url.is_some() || body.is_some();
             if let Some(url) = url {
                 page.url = String::from_utf8_lossy(&url).into_owned();
@@ -56,8 +75,10 @@ impl<'a> Slot<'a> {
             body: page.body,
         };
         self.secrets.allow_links(&page.url, stored_url.as_bytes());
-        self.secrets.allow_links(&page.url, &page.body);
-        self.credentials.remember_page(self.url, &page.body);
+        if self.content == Content::Links {
+            self.secrets.allow_links(&page.url, &page.body);
+            self.credentials.remember_page(self.url, &page.body);
+        }
         page
     }
 

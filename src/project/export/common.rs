@@ -38,6 +38,8 @@ pub mod examples {
             gpus: Some(Vec::new()),
             asked: Asked::default(),
             warnings: Vec::new(),
+            tools: Vec::new(),
+            build_tools: Vec::new(),
             packages: Vec::new(),
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::input::Input;
 use super::v1::spelling;
-use crate::model::PackageName;
+use crate::model::{PackageName, ToolSpec};
 
 /// All that a manifest asks of one target apart from its hardware, in a form that ignores order
 /// and spelling. A lock is out of date when this differs from what it recorded.
@@ -36,6 +36,13 @@ impl Asked {
         let lines = self.lines.iter();
         lines
             .filter_map(|line| spelling::assumed_in(line))
+            .collect()
+    }
+
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        self.lines
+            .iter()
+            .filter_map(|line| spelling::tool_in(line))
             .collect()
     }
 

@@ -3,7 +3,7 @@
 use crate::cuda::Toolkit;
 use crate::model::{
     Dependency, ExcludeNewer, ExtraOrGroup, PackageName, PackageSelection, PythonRequest,
-    Requirement, Sha256,
+    Requirement, Sha256, ToolSpec,
 };
 
 /// One thing that a manifest asks of a target. The lock is out of date when these change.
@@ -26,6 +26,8 @@ pub enum Input<'a> {
     Nightly,
     Cuda(Toolkit),
     AllowJit,
+    Prebuilt,
+    Tool(&'a ToolSpec),
     Prerelease,
     ExcludeNewer(ExcludeNewer),
     Constraint(&'a Requirement),

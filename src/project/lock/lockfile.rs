@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::damage::Damage;
 use super::target::LockedTarget;
-use super::{conflict, v1};
+use super::{conflict, v1, v2};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, Sha256};
+use crate::model::{ExtraOrGroup, IndexName, Sha256};
 use crate::project::target_name::TargetName;
 use crate::{disk, text};
 
@@ -68,7 +68,7 @@ impl Lock {
         v1::check_sizes(source, path).map_err(with_repair_hint)?;
         let mut damage = None;
         let targets = match v1::parse(source, path) {
-            Ok(lock) if lock.version > v1::VERSION => return Err(newer_format(path, lock.version)),
+            Ok(lock) if lock.version > v2::VERSION => return Err(newer_format(path, lock.version)),
             Ok(lock) => lock.into_targets(),
             Err(error) => {
                 let found = find_damage(source).ok_or_else(|| with_repair_hint(error))?;
@@ -105,7 +105,18 @@ impl Lock {
     }
 
     fn to_toml(&self) -> Result<String> {
-        v1::Lock::new(v1::VERSION, &self.targets).to_toml()
+        let needs_format_2 = |target: &LockedTarget| {
+            let mut packages = target.packages.iter();
+            !target.tools.is_empty()
+                || !target.build_tools.is_empty()
+                || packages.any(|package| package.index == IndexName::Prebuilt)
+        };
+        let version = if self.targets.iter().any(needs_format_2) {
+            v2::VERSION
+        } else {
+            v1::VERSION
+        };
+        v1::Lock::new(version, &self.targets).to_toml()
     }
 
     /// A hash of the text that it was read from.
@@ -203,7 +214,7 @@ fn salvage_targets(source: &str, damage: Damage, path: &Path) -> Result<Vec<Lock
 
 fn check_version(source: &str, path: &Path) -> Result<()> {
     match v1::stated_version(source) {
-        Some(version) if version > v1::VERSION => Err(newer_format(path, version)),
+        Some(version) if version > v2::VERSION => Err(newer_format(path, version)),
         _ => Ok(()),
     }
 }
@@ -212,7 +223,7 @@ fn newer_format(path: &Path, version: u32) -> Error {
     let message = format!(
         "{} has format version {version}, and this gpuenv reads up to {}",
         path.display(),
-        v1::VERSION
+        v2::VERSION
     );
     Error::input(ErrorCode::NewerLock, message).hint("upgrade gpuenv")
 }
@@ -346,7 +357,7 @@ source = "-e ./lib"
 
     #[test]
     fn a_newer_format_on_one_side_of_a_conflict_is_named() {
-        let conflict = "<<<<<<< a\nversion = 1\n=======\nversion = 2\n>>>>>>> b\n";
+        let conflict = "<<<<<<< a\nversion = 1\n=======\nversion = 3\n>>>>>>> b\n";
         let error = error_after("version = 1\n", conflict);
         assert_eq!(error.code, ErrorCode::NewerLock);
     }
@@ -359,7 +370,7 @@ source = "-e ./lib"
 
     #[test]
     fn a_newer_format_is_named_whether_or_not_it_parses() {
-        for header in ["version = 2\n", "version = 2\nnew-key = true\n"] {
+        for header in ["version = 3\n", "version = 3\nnew-key = true\n"] {
             assert_eq!(
                 error_after("version = 1\n", header).code,
                 ErrorCode::NewerLock

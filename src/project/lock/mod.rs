@@ -7,7 +7,7 @@
 //! tells whether the lock is out of date, with no solve and no network. Whether it is right is
 //! for `lock_check/` to say.
 //!
-//! The bytes of the file are decided in `v1/` alone. The types in the other files can
+//! The bytes of the file are decided in `v1/` and `v2.rs` alone. The types in the other files can
 //! be renamed and rearranged without changing the format.
 
 mod asked;
@@ -17,7 +17,9 @@ mod input;
 mod lockfile;
 mod package;
 mod target;
+mod tool;
 mod v1;
+mod v2;
 
 pub use asked::{Asked, AskedEntry};
 pub(super) use conflict::first_marker;
@@ -25,4 +27,5 @@ pub use input::Input;
 pub use lockfile::Lock;
 pub use package::{LockedGpu, LockedPackage};
 pub use target::{LockedTarget, MissingDependency};
+pub use tool::{LockedTool, is_plain_name};
 pub use v1::fingerprint::fingerprint;

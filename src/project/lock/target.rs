@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::asked::Asked;
 use super::package::LockedPackage;
+use super::tool::LockedTool;
 use crate::cuda::{Capability, Driver, GpuCode};
 use crate::model::{
     ExtraOrGroup, Glibc, Gpu, Hardware, IncompatibleBuild, KernelWeight, PackageName, Platform,
@@ -29,6 +30,10 @@ pub struct LockedTarget {
     pub asked: Asked,
     pub warnings: Vec<Warning>,
     pub packages: Vec<LockedPackage>,
+    /// The manifest's `tools`, and what they need. In order of name.
+    pub tools: Vec<LockedTool>,
+    /// What an install took to compile CUDA code, since its machine had no nvcc that suits.
+    pub build_tools: Vec<LockedTool>,
 }
 
 impl LockedTarget {
@@ -56,6 +61,34 @@ impl LockedTarget {
 
     pub fn get(&self, name: &PackageName) -> Option<&LockedPackage> {
         self.packages.iter().find(|package| package.name == *name)
+    }
+
+    pub fn all_tools(&self) -> impl Iterator<Item = &LockedTool> {
+        self.tools.iter().chain(&self.build_tools)
+    }
+
+    /// A tool that it was asked for or that another needs, and that a merge or an edit has lost.
+    pub fn missing_tool(&self) -> Option<String> {
+        let is_served = |name: &String| {
+            self.tools
+                .iter()
+                .any(|tool| tool.asked_as.as_ref() == Some(name))
+        };
+        let specs = self.asked.tools().into_iter();
+        let mut asked = specs
+            .filter(|spec| spec.applies_to(self.platform))
+            .map(|spec| spec.name);
+        if let Some(name) = asked.find(|name| !is_served(name)) {
+            return Some(name);
+        }
+        [&self.tools, &self.build_tools]
+            .into_iter()
+            .find_map(|tools| {
+                let mut needed = tools.iter().flat_map(|tool| &tool.dependencies);
+                needed
+                    .find(|name| LockedTool::find(tools, name).is_none())
+                    .cloned()
+            })
     }
 
     /// The packages to install with these extras and groups.
@@ -219,6 +252,8 @@ mod tests {
             asked: Asked::default(),
             warnings: Vec::new(),
             packages: vec![package],
+            tools: Vec::new(),
+            build_tools: Vec::new(),
         }
     }
 

@@ -12,7 +12,7 @@ use super::layout::{Placement, TomlText};
 use super::merged::Manifest;
 use crate::cuda::Driver;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, Glibc, GroupName, PackageName, Platform};
+use crate::model::{ExtraOrGroup, Glibc, GroupName, PackageName, Platform, ToolSpec};
 use crate::progress::Progress;
 use crate::project::target_name::TargetName;
 use crate::text;
@@ -79,6 +79,34 @@ impl ManifestEditor {
     ) -> Result<BTreeSet<PackageName>> {
         let lists = self.lists_for(extra_or_group)?;
         self.edit(|toml| lists.remove(toml, &names.iter().collect()))
+    }
+
+    /// Adds tools. Each takes the place of those with its name.
+    pub fn add_tools(&mut self, tools: &[ToolSpec]) -> Result<()> {
+        let keys = self.own_keys(&["tools"]);
+        self.edit(|toml| {
+            for tool in tools {
+                let mut same = tools_named(toml, &keys, &tool.name);
+                match same.pop_first() {
+                    Some(first) => {
+                        toml.replace_strings(&keys, &[(first, tool.to_string())].into())?;
+                        toml.remove_entries(&keys, &same)?;
+                    }
+                    None => toml.add_strings(&keys, vec![tool.to_string()], Placement::Last)?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// False if the project's own list has no such tool.
+    pub fn remove_tool(&mut self, name: &str) -> Result<bool> {
+        let keys = self.own_keys(&["tools"]);
+        self.edit(|toml| {
+            let same = tools_named(toml, &keys, name);
+            toml.remove_entries(&keys, &same)?;
+            Ok(!same.is_empty())
+        })
     }
 
     /// Adds a target, or updates its hardware and keeps its other keys.
@@ -189,6 +217,12 @@ impl ManifestEditor {
         let is_name = |key: &&str| key.parse().is_ok_and(|key: GroupName| key.as_str() == name);
         child(table, keys.find(is_name).unwrap_or(name))
     }
+}
+
+fn tools_named(toml: &TomlText, keys: &[String], name: &str) -> BTreeSet<usize> {
+    let mut entries = toml.strings(keys);
+    entries.retain(|_, text| text.parse().is_ok_and(|tool: ToolSpec| tool.name == name));
+    entries.into_keys().collect()
 }
 
 fn merge_table(

@@ -49,6 +49,10 @@ pub fn policy_inputs<'a>(policy: &'a Policy, project: Option<&PackageName>) -> V
     if policy.prerelease {
         inputs.push(Input::Prerelease);
     }
+    if policy.prebuilt {
+        inputs.push(Input::Prebuilt);
+    }
+    inputs.extend(policy.tools.iter().map(Input::Tool));
     if let Some(toolkit) = policy.cuda {
         inputs.push(Input::Cuda(toolkit));
     }

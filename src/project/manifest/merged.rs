@@ -10,7 +10,7 @@ use super::{discovery, forks, uv_sources};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Dependency, EditableMode, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest,
-    Version, Warning, WarningCode,
+    Template, VariableName, Version, Warning, WarningCode,
 };
 use crate::project::lock::{Asked, Input, LockedPackage, first_marker};
 use crate::project::target_name::TargetName;
@@ -239,6 +239,17 @@ impl Manifest {
         policy
     }
 
+    /// The project's `env`, and then the target's own, each in the order written.
+    pub fn env(&self, target: &str) -> Vec<(VariableName, Template)> {
+        let own = self
+            .declared(target)
+            .into_iter()
+            .flat_map(|table| &table.env);
+        let all = self.table.env.iter().chain(own);
+        all.map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    }
+
     fn all_dependencies(&self) -> impl Iterator<Item = &Dependency> {
         self.dependencies.iter().map(|(_, dependency)| dependency)
     }
@@ -373,6 +384,8 @@ mod tests {
             "constraints = ['a<2']",
             "overrides = ['a==1']",
             "exclude = ['a']",
+            "tools = ['ffmpeg']",
+            "prebuilt = true",
             "no-build = true",
             "no-binary = ['a']",
             "indexes.corp = { url = './corp', packages = ['a'] }",

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use serde::Deserialize;
+use indexmap::IndexMap;
 use serde::de::{self, Deserializer};
+use serde::{Deserialize, Serialize};
 
 use crate::cuda::{Driver, Toolkit};
 use crate::model::{
     Channel, Dependency, ExcludeNewer, Glibc, GroupName, IgnoredWarning, PackageName,
-    PackageSelection, Platform, Policy, PythonRequest, Requirement,
+    PackageSelection, Platform, Policy, PythonRequest, Requirement, Template, ToolSpec,
+    VariableName,
 };
 use crate::project::target_name::TargetName;
 use crate::settings::IndexEntries;
@@ -38,6 +40,9 @@ macro_rules! table_with_options {
             pub ignore_warnings: Vec<IgnoredWarning>,
             pub no_build: Option<PackageSelection>,
             pub no_binary: Option<PackageSelection>,
+            pub tools: Vec<ToolSpec>,
+            pub prebuilt: Option<bool>,
+            pub env: IndexMap<VariableName, Template>,
         }
 
         impl $name {
@@ -62,6 +67,10 @@ macro_rules! table_with_options {
                 if let Some(packages) = &self.no_binary {
                     policy.no_binary = packages.clone();
                 }
+                // As with overrides, a target's entry takes the place of the project's.
+                policy.tools.retain(|old| self.tools.iter().all(|new| new.name != old.name));
+                policy.tools.extend(self.tools.iter().cloned());
+                policy.prebuilt = self.prebuilt.unwrap_or(policy.prebuilt);
             }
         }
     };
@@ -138,12 +147,21 @@ text::deserialize_as_text!(Constraint);
 
 /// `[build.NAME]`: how to build one package from source.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct BuildSettings {
     pub requires: Vec<Constraint>,
     pub env: BTreeMap<String, String>,
     /// Whether it compiles CUDA code. Left out, its files decide.
     pub cuda: Option<bool>,
+    /// What its backend's hooks get as `config_settings` (PEP 517).
+    pub config_settings: BTreeMap<String, ConfigSetting>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a string, or a list of strings")]
+pub enum ConfigSetting {
+    One(String),
+    Several(Vec<String>),
 }
 
 #[cfg(test)]

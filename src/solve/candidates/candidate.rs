@@ -7,8 +7,8 @@ use super::rank::Rank;
 use super::rejection::Rejection;
 use crate::cuda::GpuCode;
 use crate::model::{
-    BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, KernelWeight, PackageName, Role,
-    Rules, Verdict, Version, Waiver,
+    BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, IndexName, KernelWeight,
+    PackageName, Role, Rules, Verdict, Version, Waiver,
 };
 use crate::solve::task::SolverTask;
 
@@ -107,6 +107,12 @@ fn verdict(task: &SolverTask, rules: &Rules, info: &BuildInfo, file: Option<&Fil
     if file.is_some_and(|file| file.wheel.is_none()) {
         let why = rules.sources.incompatibility(build, hardware);
         return why.map_or(Verdict::Cpu, Verdict::No);
+    }
+    // Upstream compiles the same source, so no download is needed to rule its wheel out.
+    if build.index == IndexName::Prebuilt
+        && let Some(why) = rules.sources.incompatibility(build, hardware)
+    {
+        return Verdict::No(why);
     }
     build_check(rules, info).verdict(hardware, task.policy.jit())
 }

@@ -51,7 +51,10 @@ impl<'a> FileChooser<'a> {
         let package_rules = problem.rules.for_package(name);
         let platform = task.target.hardware.platform;
         let has_gpu_wheel = |info: &BuildInfo| {
-            info.facts.uses_cuda() && info.build.files.iter().any(|file| file.is_for(platform))
+            // Where none of upstream's wheels fits, the package is built as it is without them.
+            info.build.index != IndexName::Prebuilt
+                && info.facts.uses_cuda()
+                && info.build.files.iter().any(|file| file.is_for(platform))
         };
         Self {
             task,

@@ -84,7 +84,7 @@ impl CandidateList {
         for (position, (member, list)) in family.members.iter().zip(member_lists).enumerate() {
             let rejection = member_rejection(problem.task, member);
             for (own_index, candidate) in (0..).zip(&list.candidates) {
-                if member.releases.contains(&candidate.release) {
+                if member.covers(&candidate.release, &problem.task.policy) {
                     let membership = Membership {
                         member: position,
                         own_index,
@@ -101,7 +101,7 @@ impl CandidateList {
                 let release = &candidate.release;
                 if !members
                     .iter()
-                    .any(|member| member.releases.contains(release))
+                    .any(|member| member.covers(release, &problem.task.policy))
                 {
                     candidates.push(Candidate {
                         rejection: Some(Rejection::NoGpuBuild),

@@ -11,13 +11,19 @@ use crate::solve::task::SolverTask;
 /// How wanted a package's build is. The fields stand in order of weight.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct PackageKey<'a> {
+    /// With `prebuilt`, any wheel comes before a source archive, even a locked one.
+    spares_compiling: bool,
     lock: LockMatch,
+    /// With `prebuilt`, it is for the locked release of the framework.
+    keeps_framework: bool,
     /// True of a pre-release too, if the project takes those.
     is_stable: bool,
     /// On a CPU target, the primary framework's CPU builds come before newer builds for GPUs.
     is_wanted_cpu_build: bool,
     release: &'a Version,
     is_usable: bool,
+    /// With `prebuilt`, the release of the framework that it is for.
+    framework: Option<&'a Version>,
     rank: Rank,
     version: &'a Version,
 }
@@ -71,14 +77,29 @@ pub fn of_package(
         && !task.ignores_hardware();
     let takes_prereleases =
         task.policy.prerelease || (task.policy.nightly && rules.for_package(name).nightly);
-    greatest_first(candidates, |candidate| PackageKey {
-        lock: LockMatch::of(task, candidate),
-        is_stable: takes_prereleases || candidate.release.is_stable(),
-        is_wanted_cpu_build: wants_cpu_build && candidate.info.build.is_labelled_cpu(),
-        release: &candidate.release,
-        is_usable: candidate.rejection.is_none(),
-        rank: candidate.rank,
-        version: &candidate.info.build.version,
+    let takes_prebuilt = task.policy.prebuilt && rules.prebuilt.of(name).is_some();
+    let framework = rules.primary_framework.as_ref();
+    let locked_framework = framework.and_then(|name| task.preferences.locked.get(name));
+    let is_locked_framework = |minor: &Version| {
+        locked_framework
+            .is_some_and(|locked| locked.version.release().starts_with(&minor.release()))
+    };
+    greatest_first(candidates, |candidate| {
+        let file = candidate.file.as_ref();
+        let built_for = candidate.info.facts.built_for.as_ref();
+        let framework = built_for.filter(|_| takes_prebuilt);
+        PackageKey {
+            spares_compiling: takes_prebuilt && file.is_some_and(|file| file.wheel.is_some()),
+            lock: LockMatch::of(task, candidate),
+            keeps_framework: framework.is_some_and(is_locked_framework),
+            framework,
+            is_stable: takes_prereleases || candidate.release.is_stable(),
+            is_wanted_cpu_build: wants_cpu_build && candidate.info.build.is_labelled_cpu(),
+            release: &candidate.release,
+            is_usable: candidate.rejection.is_none(),
+            rank: candidate.rank,
+            version: &candidate.info.build.version,
+        }
     })
 }
 

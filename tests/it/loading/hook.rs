@@ -140,7 +140,7 @@ fn the_hook_goes_with_the_last_package_that_needs_it() {
 #[test]
 fn a_name_without_a_version_that_only_the_catalog_knows_leads_to_the_locked_library() {
     let paddle = opener("paddlepaddle-gpu 2.99", "libcublas.so.12");
-    let server = index([paddle, cublas(), cudnn(8)]);
+    let server = index([paddle, cublas(), cudnn(8), Wheel::new("setuptools 80")]);
     let project = installed(&server, "paddlepaddle-gpu");
     let code = "import paddlepaddle_gpu as p; print(p.ask('libcudnn.so'))";
     assert_eq!(bare_python(&project, "", code).ok().stdout, "8\n");

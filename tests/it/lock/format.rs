@@ -55,9 +55,9 @@ fn locked() -> (Server, Project) {
 fn a_malformed_or_newer_lock_is_refused_and_left_alone() {
     let (_server, project) = locked();
     let lock = project.read("gpuenv.lock");
-    let newer = lock.replace("version = 1", "version = 2\nnew-key = 1");
+    let newer = lock.replace("version = 1", "version = 3\nnew-key = 1");
     for (changed, says) in [
-        (newer, "format version 2"),
+        (newer, "format version 3"),
         (lock.replace("sha256 = \"", "sha256 = \"zz"), "not a sha256"),
         (lock.replace("file = \"", "file = \"../"), "no plain name"),
         (format!("<<<<<<< HEAD\n{lock}"), "gpuenv.lock:1"),

@@ -63,11 +63,12 @@ fn an_extension_resolves_without_a_toolkit() {
 
 #[test]
 fn no_build_starts_until_there_is_an_nvcc_of_torchs_major_version() {
-    let (_server, project, _) = resolve_extension();
+    let (_server, mut project, _) = resolve_extension();
     project
+        .set("GPUENV_NVCC_DOWNLOADS", "0")
         .run("install")
         .exits(1)
-        .says("cuda-nvcc cuda-libraries-dev cuda-version=12.6")
+        .says("needs the nvcc of CUDA 12.6")
         .never_says("Building");
     add_nvcc(&project, "13.0");
     project

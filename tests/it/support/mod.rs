@@ -1,6 +1,7 @@
 //! A small vocabulary for tests: wheels, an index that serves them, and a project that runs gpuenv.
 
 mod archive;
+mod conda;
 mod http;
 mod library;
 mod project;
@@ -13,6 +14,7 @@ mod tools;
 mod wheel;
 
 pub use archive::{claim_huge_members, sha256, tar_gz, zip};
+pub use conda::{Tool, nvcc_family};
 pub use http::Fault;
 pub use library::Library;
 pub use project::{NOBODY, Project};

@@ -79,6 +79,8 @@ impl Project {
         self.set("GPUENV_INDEX_URL", &simple)
             .set("GPUENV_PYTORCH_URL", format!("{}/whl", server.url))
             .set("GPUENV_PYTHON_MIRROR", format!("{}/python", server.url))
+            .set("GPUENV_CONDA_URL", format!("{}/conda", server.url))
+            .set("GPUENV_PREBUILT_URL", format!("{}/upstream", server.url))
             .set("PIP_CONFIG_FILE", "/dev/null")
             .set("PIP_INDEX_URL", &simple)
             .set("UV_DEFAULT_INDEX", &simple)

@@ -2,6 +2,7 @@
 //!
 //! `/simple/` answers like the default index, in JSON. `/whl/` answers like the PyTorch index: HTML
 //! without hashes, wheels in the variant's folder, `%2B` for `+`, and 403 for what is missing.
+//! `/conda/` is a conda channel.
 
 use std::collections::BTreeMap;
 use std::net::{TcpListener, TcpStream};
@@ -11,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::http::{Fault, Request, Site};
-use super::{Wheel, sha256};
+use super::{Tool, Wheel, sha256};
 
 pub struct Server {
     /// It names `localhost` and not an IP address, so that name resolution is tested too.
@@ -20,6 +21,7 @@ pub struct Server {
     site: Arc<Site>,
     /// The entries of each package's page on the default index.
     pages: Mutex<BTreeMap<String, Vec<Value>>>,
+    repodata: Mutex<Value>,
 }
 
 /// An index to install from: it also has a stand-in for pip, for a Python that bundles none.
@@ -47,6 +49,7 @@ impl Server {
             port,
             site,
             pages: Mutex::default(),
+            repodata: Mutex::default(),
         }
     }
 
@@ -103,7 +106,26 @@ impl Server {
         self.put(&path, wheel.bytes());
     }
 
-    fn append_html(&self, path: &str, html: &str) {
+    /// Lists a package in the conda channel.
+    pub fn add_tool(&self, tool: &Tool) {
+        let bytes = tool.bytes();
+        let file = tool.file_name();
+        let mut record = tool.record();
+        record["sha256"] = sha256(&bytes).into();
+        record["size"] = bytes.len().into();
+        let key = if file.ends_with(".conda") {
+            "packages.conda"
+        } else {
+            "packages"
+        };
+        let mut repodata = self.repodata.lock().unwrap();
+        repodata[key][&file] = record;
+        let compressed = zstd::encode_all(repodata.to_string().as_bytes(), 1).unwrap();
+        self.put("/conda/linux-64/repodata.json.zst", compressed);
+        self.put(&format!("/conda/linux-64/{file}"), bytes);
+    }
+
+    pub fn append_html(&self, path: &str, html: &str) {
         let mut files = self.site.files.lock().unwrap();
         let page = files
             .entry(path.to_owned())

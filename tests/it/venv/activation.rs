@@ -177,6 +177,70 @@ fn deactivate_restores_every_variable(shell: &Shell) {
     }
 }
 
+fn the_manifests_variables_stay_text_and_are_restored(shell: &Shell) {
+    let awkward = format!("{AWKWARD_NAME}\nendif\nfi 'x\\");
+    let (_server, mut project) = installed(|project| {
+        let env = "EMPTY = ''\nGIVEN = 'new:${GIVEN}'\nOWN = '${OWN}[1]'\nPATH = '${PATH}:/last'\nWAS_EMPTY = '${GIVEN}'";
+        let skipped = format!("SKIPPED = {:?}", format!("${{UNSET}}{awkward}"));
+        project.write(
+            "gpuenv.toml",
+            format!("[env]\nTEXT = {awkward:?}\n{env}\n{skipped}"),
+        );
+    });
+    project.set("GIVEN", "old * $(x)  'y'").set("WAS_EMPTY", "");
+    let activate = shell.activate(".venv");
+    let print = "/usr/bin/printenv TEXT EMPTY GIVEN OWN WAS_EMPTY";
+    let lines = [
+        "env >before",
+        &activate,
+        &activate,
+        print,
+        "env >during",
+        "deactivate",
+        "env >after",
+    ];
+    let ran = shell
+        .run(&project, &lines)
+        .ok()
+        .says("SKIPPED is left as it is, since UNSET is not set");
+    assert_eq!(
+        ran.stdout,
+        format!("{awkward}\n\nnew:old * $(x)  'y'\n[1]\nnew:old * $(x)  'y'\n")
+    );
+    let during = project.read("during");
+    assert!(during.contains(":/last\n") && !during.contains("SKIPPED"));
+    assert_eq!(variables(&project, "after"), variables(&project, "before"));
+    assert!(!project.path("hacked").exists());
+}
+
+fn tools_and_their_variables_come_and_go(shell: &Shell) {
+    let server = index([]);
+    nvcc_family(&server, &["12.9"]);
+    let mut project = Project::new(&server, "tools = ['nvcc']");
+    in_folder(&mut project, AWKWARD_NAME);
+    project.set("C_INCLUDE_PATH", "/mine").run("install").ok();
+    let activate = shell.activate(".venv");
+    let print = "/usr/bin/printenv C_INCLUDE_PATH CPLUS_INCLUDE_PATH";
+    let lines = [
+        "env >$HOME/before",
+        &activate,
+        "nvcc",
+        print,
+        "deactivate",
+        "env >$HOME/after",
+    ];
+    let ran = shell
+        .run(&project, &lines)
+        .ok()
+        .says("release 12.9")
+        .says("/include:/mine\n");
+    assert!(ran.stdout.ends_with("/include\n"));
+    assert_eq!(
+        variables(&project, "../home/after"),
+        variables(&project, "../home/before")
+    );
+}
+
 fn it_replaces_and_is_replaced_by_a_plain_venv(shell: &Shell) {
     let (_server, project) = installed(as_usual);
     project.shell("python3 -m venv --without-pip plain").ok();
@@ -237,6 +301,8 @@ macro_rules! claims_for {
                 the_prompt_can_be_left_alone
                 a_shell_without_a_prompt_is_left_without_one
                 deactivate_restores_every_variable
+                the_manifests_variables_stay_text_and_are_restored
+                tools_and_their_variables_come_and_go
                 it_replaces_and_is_replaced_by_a_plain_venv
                 a_copied_or_moved_project_is_refused
                 a_copy_is_refused_from_another_folder

@@ -14,77 +14,79 @@ use crate::text::shell_quote;
 /// Larger files of equal size are taken to be equal, without reading them.
 const MAX_COMPARED_BYTES: u64 = 16 << 20;
 
-impl LibrarySearch<'_> {
-    /// Would `package` load `name` from elsewhere, although the environment has it?
-    pub fn shadowed(
-        &self,
-        package: &InstalledPackage,
-        name: &str,
-        lookup: &LibraryRequest,
-    ) -> Option<Finding> {
-        let found = lookup.found.as_ref()?;
-        let own = self.own.get(name)?;
-        // A package that preloads opens its own copies by their paths, before anything asks.
-        if found.through == FoundThrough::EmbeddedPath || self.preloads(package, name) {
-            return None;
-        }
-        let real_path = found.path.canonicalize().ok()?;
-        let is_in_environment = self
-            .environment
-            .path
-            .iter()
-            .any(|site| real_path.starts_with(site));
-        if is_in_environment || is_same_library(own.path, &real_path) {
-            return None;
-        }
-        // NVIDIA's libraries keep what older releases of their major had.
-        let probably_works = self.context.rules.is_vendor(&own.package.name)
-            && is_at_least(&real_path, &own.package.version);
-        let severity = if probably_works {
-            Severity::Warning
-        } else {
-            Severity::Error
-        };
-        let route = match found.through {
-            FoundThrough::LibraryPath => "LD_LIBRARY_PATH",
-            _ => "the system's library cache",
-        };
-        let message = format!(
-            "through {route}, {} would load {} in place of the {name} of {} {}",
-            disk::file_name(&lookup.needed_by),
-            real_path.display(),
-            own.package.name,
-            own.package.version
-        );
-        let fix = self.fix_for_shadowing(found, own)?;
-        Some(Finding::new(severity, FindingCode::LibraryShadowed, message).with_fix(fix))
+/// Would `package` load `name` from elsewhere, although the environment has it?
+pub fn shadowed(
+    search: &LibrarySearch,
+    package: &InstalledPackage,
+    name: &str,
+    lookup: &LibraryRequest,
+) -> Option<Finding> {
+    let found = lookup.found.as_ref()?;
+    let own = search.own.get(name)?;
+    // A package that preloads opens its own copies by their paths, before anything asks.
+    if found.through == FoundThrough::EmbeddedPath || preloads(search, package, name) {
+        return None;
     }
+    let real_path = found.path.canonicalize().ok()?;
+    let is_in_environment = search
+        .environment
+        .path
+        .iter()
+        .any(|site| real_path.starts_with(site));
+    if is_in_environment || is_same_library(own.path, &real_path) {
+        return None;
+    }
+    // NVIDIA's libraries keep what older releases of their major had.
+    let probably_works = search.context.rules.is_vendor(&own.package.name)
+        && is_at_least(&real_path, &own.package.version);
+    let severity = if probably_works {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let route = match found.through {
+        FoundThrough::LibraryPath => "LD_LIBRARY_PATH",
+        _ => "the system's library cache",
+    };
+    let message = format!(
+        "through {route}, {} would load {} in place of the {name} of {} {}",
+        disk::file_name(&lookup.needed_by),
+        real_path.display(),
+        own.package.name,
+        own.package.version
+    );
+    let fix = fix_for_shadowing(search, found, own)?;
+    Some(Finding::new(severity, FindingCode::LibraryShadowed, message).with_fix(fix))
+}
 
-    fn preloads(&self, package: &InstalledPackage, name: &str) -> bool {
-        let libraries = &self.context.rules.libraries;
-        match libraries.loading_rules(&package.name, &package.version) {
-            Some(loading) => {
-                let is_listed =
-                    |needs: &Vec<String>| needs.iter().any(|need| need == library_stem(name));
-                loading.preloads && loading.needs.as_ref().is_none_or(is_listed)
-            }
-            None => self.context.rules_for(package).preloads,
+fn preloads(search: &LibrarySearch, package: &InstalledPackage, name: &str) -> bool {
+    let libraries = &search.context.rules.libraries;
+    match libraries.loading_rules(&package.name, &package.version) {
+        Some(loading) => {
+            let is_listed =
+                |needs: &Vec<String>| needs.iter().any(|need| need == library_stem(name));
+            loading.preloads && loading.needs.as_ref().is_none_or(is_listed)
         }
+        None => search.context.rules_for(package).preloads,
     }
+}
 
-    /// The value of `LD_LIBRARY_PATH` under which the environment's own copy is found first.
-    fn fix_for_shadowing(&self, found: &FoundLibrary, own: &OwnLibrary) -> Option<String> {
-        if found.through != FoundThrough::LibraryPath {
-            let folder = shell_quote(&own.path.parent()?.to_string_lossy());
-            return Some(format!("export LD_LIBRARY_PATH={folder}:$LD_LIBRARY_PATH"));
-        }
-        let rest = self.loader.library_path_without(found.path.parent()?);
-        Some(if rest.is_empty() {
-            "unset LD_LIBRARY_PATH".to_owned()
-        } else {
-            format!("export LD_LIBRARY_PATH={}", shell_quote(&rest))
-        })
+/// The value of `LD_LIBRARY_PATH` under which the environment's own copy is found first.
+fn fix_for_shadowing(
+    search: &LibrarySearch,
+    found: &FoundLibrary,
+    own: &OwnLibrary,
+) -> Option<String> {
+    if found.through != FoundThrough::LibraryPath {
+        let folder = shell_quote(&own.path.parent()?.to_string_lossy());
+        return Some(format!("export LD_LIBRARY_PATH={folder}:$LD_LIBRARY_PATH"));
     }
+    let rest = search.loader.library_path_without(found.path.parent()?);
+    Some(if rest.is_empty() {
+        "unset LD_LIBRARY_PATH".to_owned()
+    } else {
+        format!("export LD_LIBRARY_PATH={}", shell_quote(&rest))
+    })
 }
 
 /// Is a file such as `libcudnn.so.9.2.1` of this major and minor, or later? A name with a shorter
@@ -141,7 +143,12 @@ mod tests {
         };
         let context = case.context();
         let search = LibrarySearch::new(&context, &environment);
-        search.shadowed(&package("torch", "2.4.0"), "libcudnn.so.9", &lookup)
+        shadowed(
+            &search,
+            &package("torch", "2.4.0"),
+            "libcudnn.so.9",
+            &lookup,
+        )
     }
 
     #[test]

@@ -11,13 +11,14 @@ use uv_pep508::MarkerTree;
 use crate::cuda::Toolkit;
 use crate::model::{
     Dependency, ExcludeNewer, ExtraOrGroup, Location, Origin, PackageName, PackageSelection,
-    PythonRequest, Requirement,
+    PythonRequest, Requirement, ToolSpec,
 };
 use crate::project::lock::input::Input;
 use crate::text;
 
 const PYTHON_PREFIX: &str = "python: ";
 const ASSUME_RUNS_PREFIX: &str = "assume-runs: ";
+const TOOL_PREFIX: &str = "tool: ";
 const INDEXES_PREFIX: &str = "indexes: ";
 /// It ends every list of indexes, so that none is empty.
 const DEFAULT_INDEX: &str = "default";
@@ -39,6 +40,11 @@ pub fn python_in(line: &str) -> Option<&str> {
 /// The package that a line assumes to run, if it is that kind of line.
 pub fn assumed_in(line: &str) -> Option<PackageName> {
     line.strip_prefix(ASSUME_RUNS_PREFIX)?.parse().ok()
+}
+
+/// The tool that a line asks for, if it is that kind of line.
+pub fn tool_in(line: &str) -> Option<ToolSpec> {
+    line.strip_prefix(TOOL_PREFIX)?.parse().ok()
 }
 
 /// The line that records the named indexes which are searched, in their order.
@@ -78,6 +84,8 @@ fn lines_of(input: &Input) -> Vec<String> {
         Input::Nightly => "channel: nightly".to_owned(),
         Input::Cuda(version) => format!("cuda: {}", toolkit(version)),
         Input::AllowJit => "allow-jit: true".to_owned(),
+        Input::Prebuilt => "prebuilt: true".to_owned(),
+        Input::Tool(spec) => format!("{TOOL_PREFIX}{spec}"),
         Input::Prerelease => "prerelease: true".to_owned(),
         Input::ExcludeNewer(cutoff) => format!("exclude-newer: {}", moment(cutoff)),
         Input::Constraint(requirement) => format!("constraint: {requirement}"),

@@ -16,7 +16,7 @@ use crate::model::{
     Version, WarningCode,
 };
 use crate::project::lock::asked::Asked;
-use crate::project::lock::{package, target};
+use crate::project::lock::{package, target, v2};
 use crate::project::target_name::TargetName;
 use crate::text;
 
@@ -26,7 +26,7 @@ pub const HEADING: &str =
     "# Written by `gpuenv resolve`. Commit it, and edit the manifest instead.";
 
 /// The keys whose tables are written on one line.
-const INLINE_TABLES: &[&str] = &["gpus", "gpu", "warnings"];
+const INLINE_TABLES: &[&str] = &["gpus", "gpu", "warnings", "tools", "build-tools"];
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +51,11 @@ pub(super) struct LockedTarget {
     asked: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<Warning>,
+    /// This and the next are format 2's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<v2::LockedTool>,
+    #[serde(rename = "build-tools", default, skip_serializing_if = "Vec::is_empty")]
+    build_tools: Vec<v2::LockedTool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<LockedPackage>,
 }
@@ -164,6 +169,8 @@ impl From<LockedTarget> for target::LockedTarget {
                     .collect(),
             },
             warnings: convert_all(target.warnings),
+            tools: convert_all(target.tools),
+            build_tools: convert_all(target.build_tools),
             packages: convert_all(target.packages),
         }
     }
@@ -181,6 +188,8 @@ impl From<target::LockedTarget> for LockedTarget {
             gpus: target.gpus.map(convert_all),
             asked: target.asked.lines,
             warnings: convert_all(target.warnings),
+            tools: convert_all(target.tools),
+            build_tools: convert_all(target.build_tools),
             packages: convert_all(target.packages),
         }
     }

@@ -1,0 +1,105 @@
+//! A target's tools, which are solved after its packages, since nvcc must go with the framework.
+
+use crate::error::{ErrorCode, Result};
+use crate::model::{NVCC, PackageSelection, Policy, Rules, Warning, WarningCode};
+use crate::project::{LockedTarget, LockedTool};
+use crate::tools::{ToolRequest, Toolbox, nvcc_version, wanted_toolkit};
+
+pub struct ToolResolver<'a> {
+    pub toolbox: Toolbox<'a>,
+    pub rules: &'a Rules,
+    pub policy: &'a Policy,
+    pub upgrade: &'a PackageSelection,
+    pub before: Option<&'a LockedTarget>,
+}
+
+impl ToolResolver<'_> {
+    /// Completes an entry that has its packages.
+    pub fn add_to(&self, entry: &mut LockedTarget) -> Result<()> {
+        let alike = self.before.filter(|before| {
+            before.hardware() == entry.hardware()
+                && wanted_toolkit(self.rules, &before.packages)
+                    == wanted_toolkit(self.rules, &entry.packages)
+                && before.missing_tool().is_none()
+        });
+        entry.tools = match alike {
+            Some(before)
+                if before.asked.tools() == entry.asked.tools() && !self.upgrades(&before.tools) =>
+            {
+                before.tools.clone()
+            }
+            _ => self.solve(entry)?,
+        };
+        let builds_from_source = entry.packages.iter().any(|package| !package.is_wheel());
+        let has_own_package = self
+            .toolbox
+            .manifest
+            .is_some_and(|manifest| manifest.own_package().is_some());
+        if let Some(before) = alike
+            && (builds_from_source || has_own_package)
+            && nvcc_version(&entry.tools).is_none()
+            && !self.upgrades(&before.build_tools)
+        {
+            entry.build_tools = before.build_tools.clone();
+        }
+        entry.warnings.extend(self.other_minor_warning(entry));
+        Ok(())
+    }
+
+    fn solve(&self, entry: &LockedTarget) -> Result<Vec<LockedTool>> {
+        let mut specs = self.policy.tools.clone();
+        specs.retain(|spec| spec.applies_to(entry.platform));
+        let mut preferred = Vec::new();
+        // A sysroot for an older glibc still fits, and would be kept.
+        if let Some(before) = self.before.filter(|before| before.glibc == entry.glibc) {
+            preferred.extend(
+                before
+                    .tools
+                    .iter()
+                    .filter(|tool| !self.is_upgraded(tool))
+                    .cloned(),
+            );
+        }
+        let request = ToolRequest {
+            specs: &specs,
+            hardware: &entry.hardware(),
+            toolkit: wanted_toolkit(self.rules, &entry.packages),
+            exclude_newer: self.policy.exclude_newer,
+            preferred: &preferred,
+        };
+        self.toolbox
+            .solve(&request)
+            .map_err(|error| match error.code {
+                ErrorCode::NoNvcc => error.hint(
+                    "or leave nvcc out of `tools`, and set CUDA_HOME to a toolkit that suits, \
+                 as `module load cuda` does on a cluster",
+                ),
+                _ => error,
+            })
+    }
+
+    fn upgrades(&self, tools: &[LockedTool]) -> bool {
+        tools.iter().any(|tool| self.is_upgraded(tool))
+    }
+
+    fn is_upgraded(&self, tool: &LockedTool) -> bool {
+        match self.upgrade {
+            PackageSelection::None => false,
+            PackageSelection::All => true,
+            PackageSelection::Only(names) => names.iter().any(|name| tool.is_called(name)),
+        }
+    }
+
+    fn other_minor_warning(&self, entry: &LockedTarget) -> Option<Warning> {
+        let nvcc = nvcc_version(&entry.tools)?;
+        let wanted = wanted_toolkit(self.rules, &entry.packages)?;
+        if wanted.matches(nvcc) {
+            return None;
+        }
+        let message = format!(
+            "{NVCC} is {nvcc}, and the locked packages are built for CUDA {wanted}; \
+             most builds take any nvcc of the same major"
+        );
+        Some(Warning::new(WarningCode::Nvcc, message))
+    }
+}
