@@ -86,7 +86,7 @@ def run(command: list[str], folder: str) -> subprocess.CompletedProcess[str]:
     variables.pop("LD_LIBRARY_PATH", None)
     # A column's environments all have one path, so they share bytecode. Compiling would take most of the time.
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
-    variables["PYTHONPYCACHEPREFIX"] = f"{folder}-bytecode"
+    variables["PYTHONPYCACHEPREFIX"] = f"{os.path.abspath(folder)}-bytecode"
     limited = ["timeout", str(TIMEOUT_SECONDS), *command]
     return subprocess.run(limited, cwd=folder, env=variables, capture_output=True, text=True, check=False)
 

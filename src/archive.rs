@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
@@ -14,6 +15,8 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::wheel::{self, CentralDirectory, MAX_MEMBERS, MAX_UNPACKED_BYTES};
 use crate::{disk, text};
 
+/// 2 January 1980. An older `wheel` fails on a file from before any date that a zip can hold.
+const ZIP_EPOCH: Duration = Duration::from_hours(3653 * 24);
 const ZIP_MAGIC: [u8; 2] = *b"PK";
 
 /// Packs `folder` as a gzipped tar, in which it is called `source`. The same files give the same
@@ -104,6 +107,16 @@ fn untar(file: File, folder: &Path) -> Result<()> {
         if kind.is_file() || kind.is_dir() || kind.is_symlink() || kind.is_hard_link() {
             // `unpack_in` also refuses a path that leads out through an earlier link.
             entry.unpack_in(folder).map_err(tar_error)?;
+        }
+        let is_before_zip = entry
+            .header()
+            .mtime()
+            .is_ok_and(|time| time < ZIP_EPOCH.as_secs());
+        if kind.is_file() && is_before_zip {
+            let path = folder.join(entry.path().map_err(tar_error)?);
+            // A file that cannot be opened will stop the build, which then says so.
+            let _ = std::fs::File::open(path)
+                .and_then(|file| file.set_modified(UNIX_EPOCH + ZIP_EPOCH));
         }
     }
     Ok(())

@@ -12,9 +12,10 @@ use super::failure::FailureCause;
 use super::folder_lease::FolderLease;
 use super::package::SourcePackage;
 use super::variables::{inherited, mask_secrets};
+use crate::catalog::Catalog;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::Dependency;
+use crate::model::{Cures, Dependency};
 use crate::process::{self, Finished, Stderr};
 use crate::settings::variables;
 use crate::store::CacheLayout;
@@ -43,6 +44,7 @@ pub struct Backend<'a> {
     pub work_folder: &'a Path,
     /// Keeps the log of a failure.
     pub cache: &'a Path,
+    pub catalog: &'a Catalog,
     /// Held while the tree is the user's own folder, with what earlier builds left in it.
     pub lease: Option<&'a FolderLease>,
 }
@@ -179,9 +181,14 @@ impl Backend<'_> {
             format!("the build of {name} failed. Its log:\n\n{}", log.trim())
         };
         let mut error = Error::refusal(ErrorCode::BuildFailed, message);
-        if let Some(cause) = FailureCause::of(output) {
-            error = error.hint(cause.hint(name));
-        }
+        let cures = self
+            .catalog
+            .table::<Cures>("cures.toml")
+            .unwrap_or_default();
+        let cure = cures.for_log(name, &log);
+        error
+            .hints
+            .extend(cure.or_else(|| Some(FailureCause::of(output)?.hint(name))));
         if is_kept {
             error = error.hint(format!("the whole log is in {}", log_file.display()));
         }

@@ -20,7 +20,7 @@ use super::v1::{MetadataInputs, WheelInputs};
 use crate::context::Context;
 use crate::disk;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{PackageName, Rules, Sha256, Version};
+use crate::model::{Dependency, PackageName, Rules, Sha256, Version};
 use crate::project::{BuildSettings, LockedTool, Manifest};
 use crate::solve::PreferredBuild;
 use crate::tools::{Toolbox, sysroot_glibc};
@@ -106,7 +106,19 @@ impl SourceBuilder<'_> {
             tree: &source.tree,
             settings: &settings,
         };
-        let metadata = match static_metadata(&source, request) {
+        let recorded = || {
+            let is_costly =
+                request.listed_version.is_some() && package.builds_against_framework(self.rules);
+            let mut metadata = source.tree.egg_info_metadata().filter(|_| is_costly)?;
+            // Its result is compiled against the framework, whether or not it says so.
+            if source.tree.compiles_cuda() {
+                metadata
+                    .dependencies
+                    .extend(self.rules.primary_framework.iter().map(Dependency::bare));
+            }
+            Some(metadata)
+        };
+        let metadata = match static_metadata(&source, request, self.rules).or_else(recorded) {
             Some(metadata) => metadata,
             None => {
                 if package.builds_against_framework(self.rules) {
@@ -353,10 +365,19 @@ fn may_be_large(revision: &SourceRevision) -> bool {
         .is_none_or(|size| size > LARGEST_SPECULATIVE_ARCHIVE)
 }
 
-/// The metadata, where a standard promises that a build would give the same.
-fn static_metadata(source: &UnpackedSource, request: &MetadataRequest) -> Option<SourceMetadata> {
+/// The metadata, where a build is sure to give the same.
+fn static_metadata(
+    source: &UnpackedSource,
+    request: &MetadataRequest,
+    rules: &Rules,
+) -> Option<SourceMetadata> {
+    let of_placeholder = || {
+        source
+            .tree
+            .placeholder_metadata(&rules.compiling.placeholder_backends)
+    };
     if request.revision.is_archive()
-        && let Some(metadata) = source.tree.pkg_info_metadata()
+        && let Some(metadata) = source.tree.pkg_info_metadata().or_else(of_placeholder)
     {
         return Some(metadata);
     }

@@ -253,18 +253,6 @@ fn local_ref(revision: &str) -> String {
     format!("refs/gpuenv/{}", Sha256::of(revision).short())
 }
 
-/// The day of the last commit that changed `file`, if it is in a repository.
-pub fn last_commit_day(file: &Path) -> Option<jiff::civil::Date> {
-    let mut command = Command::new("git");
-    command
-        .arg("-C")
-        .arg(file.parent()?)
-        .args(["log", "-1", "--format=%cd", "--date=short", "--"])
-        .arg(file);
-    let output = process::run(&mut command, Duration::from_secs(10)).ok()?;
-    output.stdout.trim().parse().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -18,7 +18,7 @@ use super::variables;
 use crate::context::Context;
 use crate::env::site_packages;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, Rules};
+use crate::model::{Dependency, Policy, Rules};
 use crate::project::{LockedPackage, LockedTool};
 use crate::tools::{Prefix, PrefixSpec, Toolbox, linker_flags, nvcc_version};
 use crate::{disk, python};
@@ -103,8 +103,18 @@ impl IsolatedBuild<'_> {
         work: impl FnOnce(&ToolChooser, &[Dependency]) -> Result<T>,
     ) -> Result<T> {
         let name = self.package.name;
+        // Backends learned to make editable installs only in 2022, and a folder is the user's own.
+        let policy = Policy {
+            as_of: self
+                .request
+                .policy
+                .as_of
+                .filter(|_| self.users_folder.is_none()),
+            ..self.request.policy.clone()
+        };
         let request = BuildRequest {
             stack: self.request.stack.with(name)?,
+            policy: &policy,
             ..self.request.clone()
         };
         let mut requirements = self.package.build_requirements(self.rules);
@@ -148,6 +158,7 @@ impl IsolatedBuild<'_> {
             prefixes: &prefixes,
             work_folder: self.work_folder,
             cache: self.context.cache()?,
+            catalog: self.context.catalog()?,
             lease: None,
         };
 
@@ -313,7 +324,12 @@ impl IsolatedBuild<'_> {
         let configured = self.package.settings.cuda;
         let by_default = || match self.switch() {
             Some(switch) => matches!(switch, Switch::On { .. }),
-            None => self.package.tree.compiles_cuda(),
+            None => {
+                let SourcePackage { name, tree, .. } = self.package;
+                let compiling = &self.rules.compiling;
+                tree.compiles_cuda()
+                    && !compiling.is_built_without_cuda(name, tree.version().as_ref())
+            }
         };
         !self.request.target.hardware.is_cpu() && configured.unwrap_or_else(by_default)
     }

@@ -5,6 +5,7 @@ use uv_pypi_types::ResolutionMetadata;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Dependency, ExtraName, PackageName, Version, VersionSpecifiers, check_metadata,
+    parse_core_metadata,
 };
 use crate::text;
 
@@ -21,10 +22,7 @@ pub struct SourceMetadata {
 impl SourceMetadata {
     /// Reads the `METADATA` file that a build backend wrote.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let metadata = check_metadata(bytes).map_err(String::from).and_then(|()| {
-            ResolutionMetadata::parse_metadata(&text::encode_variables(bytes))
-                .map_err(|error| error.to_string())
-        });
+        let metadata = parse_core_metadata(bytes);
         metadata.and_then(Self::convert).map_err(|cause| {
             Error::input(
                 ErrorCode::BadMetadata,

@@ -41,7 +41,6 @@ pub use cache::BuiltWheel;
 pub use checkout::is_archive_of_commit;
 pub use context::BuildContext;
 pub use fetcher::SourceFetcher;
-pub use git::last_commit_day;
 pub use local_file::has_file_changed;
 pub use metadata::SourceMetadata;
 pub use nvcc::{NvccSearch, find_nvcc};

@@ -36,6 +36,9 @@ impl SourcePackage<'_> {
     /// What its files declare, what the manifest adds, and the framework if it is imported.
     pub fn build_requirements(&self, rules: &Rules) -> Vec<Dependency> {
         let mut requirements = self.tree.build_requires();
+        let mut undeclared = self.tree.undeclared_imports(&rules.compiling);
+        undeclared.remove(self.name);
+        requirements.extend(undeclared.iter().map(Dependency::bare));
         for bound in &self.settings.requires {
             requirements.push(Dependency {
                 requirement: bound.0.clone(),

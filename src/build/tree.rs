@@ -1,11 +1,11 @@
 //! What the files of a source package tell, without running any of them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::metadata::SourceMetadata;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Version, is_shared_library};
+use crate::model::{Compiling, Dependency, PackageName, Version, is_shared_library};
 use crate::project::PyProject;
 use crate::text::regex;
 use crate::{disk, text};
@@ -45,6 +45,34 @@ impl SourceTree {
     /// an earlier state.
     pub fn pkg_info_metadata(&self) -> Option<SourceMetadata> {
         SourceMetadata::from_pkg_info(read_or_empty(&self.folder.join("PKG-INFO")).as_bytes())
+    }
+
+    /// The metadata of an archive that stands for a wheel on another host, if `backends` has its backend.
+    pub fn placeholder_metadata(&self, backends: &BTreeSet<String>) -> Option<SourceMetadata> {
+        let system = self.pyproject.build_system.as_ref()?;
+        backends.get(system.build_backend.as_ref()?)?;
+        SourceMetadata::parse(read_or_empty(&self.folder.join("PKG-INFO")).as_bytes()).ok()
+    }
+
+    /// What setuptools recorded when its author made the archive. No standard promises that a build
+    /// gives the same, so it serves only where asking would take the framework's download.
+    pub fn egg_info_metadata(&self) -> Option<SourceMetadata> {
+        let folders = [self.folder.clone(), self.folder.join("src")];
+        let mut children = folders.iter().flat_map(|folder| disk::children(folder));
+        let egg_info = children.find(|path| disk::file_name(path).ends_with(".egg-info"))?;
+        let requires = read_or_empty(&egg_info.join("requires.txt"));
+        let info = read_or_empty(&self.folder.join("PKG-INFO"));
+        let kept = regex!(r"(?m)^(Name|Version|Requires-Python): .*")
+            .find_iter(info.split("\n\n").next()?);
+        let kept = text::join(kept.map(|line| line.as_str()), "\n");
+        SourceMetadata::parse(
+            format!(
+                "Metadata-Version: 2.1\n{kept}\n{}",
+                requires_as_headers(&requires)
+            )
+            .as_bytes(),
+        )
+        .ok()
     }
 
     /// The metadata in `[project]`, if its dependencies are static. Where its version is dynamic,
@@ -131,6 +159,23 @@ impl SourceTree {
         requires.iter().any(|dependency| dependency.name() == name)
     }
 
+    /// The packages that a `setup.py` from before `[build-system]` takes for granted.
+    pub fn undeclared_imports(&self, compiling: &Compiling) -> BTreeSet<PackageName> {
+        let mut packages = BTreeSet::new();
+        if self.pyproject.build_system.is_some() {
+            return packages;
+        }
+        for import in regex!(r"(?m)^([ \t]*)(?:import|from)\s+(\w+)").captures_iter(&self.setup_py)
+        {
+            if let Some(known) = compiling.undeclared_imports.get(&import[2])
+                && (known.in_blocks || import[1].is_empty())
+            {
+                packages.insert(known.package.clone());
+            }
+        }
+        packages
+    }
+
     /// Does it have CUDA sources, and a build that would compile them?
     pub fn compiles_cuda(&self) -> bool {
         let cmake = read_or_empty(&self.folder.join("CMakeLists.txt"));
@@ -158,6 +203,39 @@ pub fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     let mut files = source_files(folder);
     files.retain(|path| is_shared_library(disk::file_name(path)));
     files
+}
+
+/// `requires.txt` has a section `[extra:marker]` for each condition.
+fn requires_as_headers(requires: &str) -> String {
+    let mut headers = String::new();
+    let mut conditions = Vec::new();
+    for line in requires
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+    {
+        let Some(section) = line
+            .strip_prefix('[')
+            .and_then(|line| line.strip_suffix(']'))
+        else {
+            let separator = if conditions.is_empty() { "" } else { " ; " };
+            headers += &format!(
+                "Requires-Dist: {line}{separator}{}\n",
+                conditions.join(" and ")
+            );
+            continue;
+        };
+        let (extra, marker) = section.split_once(':').unwrap_or((section, ""));
+        conditions.clear();
+        if !marker.is_empty() {
+            conditions.push(format!("({marker})"));
+        }
+        if !extra.is_empty() {
+            conditions.push(format!("extra == '{extra}'"));
+            headers += &format!("Provides-Extra: {extra}\n");
+        }
+    }
+    headers
 }
 
 fn read_or_empty(path: &Path) -> String {

@@ -89,6 +89,7 @@ impl Catalog {
         rules.partners = self.table("partners.toml")?;
         rules.signs = self.table("signs.toml")?;
         rules.sources = self.table("sources.toml")?;
+        rules.time = self.table("time.toml")?;
         rules.compiling = self.table("compiling.toml")?;
         rules.prebuilt = self.table("prebuilt.toml")?;
         self.table::<KernelTable>("kernels.toml")?

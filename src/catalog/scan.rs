@@ -86,6 +86,7 @@ fn scan_package(
             }
         }
         let survey = Survey {
+            every_release: scan.every_release,
             measurer: Measurer {
                 context,
                 registry,

@@ -58,6 +58,8 @@ struct Step {
     #[serde(default = "default_platforms")]
     platforms: Vec<Platform>,
     max_megabytes: Option<u64>,
+    #[serde(default)]
+    every_release: bool,
 }
 
 fn default_platforms() -> Vec<Platform> {
@@ -71,6 +73,8 @@ pub struct PackageScan {
     pub platforms: Vec<Platform>,
     /// The most that one run downloads of it, on all its platforms together.
     pub max_bytes: u64,
+    /// Whether none is to be declared like its neighbours.
+    pub every_release: bool,
 }
 
 impl ScanPlan {
@@ -89,6 +93,7 @@ impl ScanPlan {
                         releases: step.releases.clone(),
                         platforms: step.platforms.clone(),
                         max_bytes: megabytes.saturating_mul(MEGABYTE),
+                        every_release: step.every_release,
                     });
                 }
             }
@@ -103,6 +108,7 @@ impl ScanPlan {
                 releases: VersionSpecifiers::empty(),
                 platforms: default_platforms(),
                 max_bytes: u64::MAX,
+                every_release: false,
             });
         }
         scans

@@ -47,6 +47,7 @@ pub struct ScanSummary {
 pub struct Survey<'a> {
     pub measurer: Measurer<'a>,
     pub plan: &'a ScanPlan,
+    pub every_release: bool,
     pub mode: ScanMode,
     /// Where `records` are saved.
     pub path: &'a Path,
@@ -130,7 +131,9 @@ impl Survey<'_> {
             wanted.insert(1, 0);
         }
         for (index, release) in releases.iter().enumerate().rev() {
-            let is_worth_it = self.is_cheap(release) || self.recorded_facts(release).is_some();
+            let is_worth_it = self.every_release
+                || self.is_cheap(release)
+                || self.recorded_facts(release).is_some();
             if is_worth_it && !wanted.contains(&index) {
                 wanted.push(index);
             }

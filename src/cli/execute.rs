@@ -10,10 +10,11 @@ use super::output::Output;
 use super::print;
 use crate::commands::{
     add, cache, detect, detect_slurm, doctor, export, index, init, inspect, install, matrix,
-    mirror, python, remove, resolve, run, tree, why,
+    mirror, python, relax, remove, resolve, run, tree, why,
 };
 use crate::context::Context;
 use crate::error::Result;
+use crate::resolver::ResolveOptions;
 
 pub fn execute(command: Command, context: &mut Context, output: Output) -> Result<ExitCode> {
     match command {
@@ -22,9 +23,7 @@ pub fn execute(command: Command, context: &mut Context, output: Output) -> Resul
         Command::Remove(args) => execute_remove(args, context, output)?,
         Command::Detect(args) if args.slurm => return execute_detect_slurm(args, context, output),
         Command::Detect(args) => execute_detect(args, context, output)?,
-        Command::Resolve(args) => {
-            print::resolve::resolve(output, &resolve::resolve(context, &args.into())?);
-        }
+        Command::Resolve(args) => execute_resolve(&args.into(), context, output)?,
         Command::Install(args) => execute_install(args, context, output)?,
         Command::Run(args) => return execute_run(args, context, output),
         Command::Inspect(args) => {
@@ -52,6 +51,16 @@ pub fn execute(command: Command, context: &mut Context, output: Output) -> Resul
         Command::Completions { shell } => print::completions::completions(output, shell),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn execute_resolve(options: &ResolveOptions, context: &Context, output: Output) -> Result<()> {
+    let outcome = if options.relax {
+        relax::relax(context, options)?
+    } else {
+        resolve::resolve(context, options)?
+    };
+    print::resolve::resolve(output, &outcome);
+    Ok(())
 }
 
 fn execute_remove(args: RemoveArgs, context: &Context, output: Output) -> Result<()> {
@@ -112,6 +121,9 @@ fn execute_index(command: IndexCommand, context: &Context, output: Output) -> Re
         IndexCommand::Scan(args) => {
             let options = args.into();
             print::index::scan(output, &index::scan(context, &options)?, &options);
+        }
+        IndexCommand::Conda { output: folder } => {
+            print::index::conda(output, &index::conda(context, &folder)?);
         }
         IndexCommand::Update { source } => {
             print::index::update(output, &index::update(context, &source)?);

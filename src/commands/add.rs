@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, ExtraOrGroup, ToolSpec};
 use crate::project::Manifest;
+use crate::resolver::ResolveOptions;
 use crate::target::TargetFlags;
 
 pub struct AddOptions {
@@ -30,7 +31,12 @@ pub fn add(context: &Context, options: AddOptions) -> Result<ResolveOutcome> {
         }
         entries.push(entry);
     }
-    edit_and_resolve(context, &path, &options.flags, |editor| {
+    let resolve = ResolveOptions {
+        flags: options.flags.clone(),
+        required: options.extra_or_group.clone(),
+        ..ResolveOptions::default()
+    };
+    edit_and_resolve(context, &path, &resolve, |editor| {
         if !entries.is_empty() {
             editor.add(options.extra_or_group.as_ref(), &entries)?;
         }

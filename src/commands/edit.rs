@@ -6,7 +6,7 @@ use super::resolve::{ResolveOutcome, resolve_edit};
 use crate::context::Context;
 use crate::error::{ErrorCode, Result};
 use crate::project::{Manifest, ManifestEditor};
-use crate::target::TargetFlags;
+use crate::resolver::ResolveOptions;
 
 /// How often an edit is made again on a manifest that was saved by hand during the solve.
 const MAX_RETRIES: usize = 3;
@@ -15,14 +15,14 @@ const MAX_RETRIES: usize = 3;
 pub fn edit_and_resolve(
     context: &Context,
     path: &Path,
-    flags: &TargetFlags,
+    options: &ResolveOptions,
     edit: impl Fn(&mut ManifestEditor) -> Result<Manifest>,
 ) -> Result<ResolveOutcome> {
     let mut retries = MAX_RETRIES;
     loop {
         let mut editor = ManifestEditor::open(path, &*context.progress)?;
         let edited = edit(&mut editor)?;
-        match resolve_edit(context, &editor, &edited, flags.clone()) {
+        match resolve_edit(context, &editor, &edited, options) {
             Err(error)
                 if error.code == ErrorCode::Changed && editor.is_outdated() && retries > 0 =>
             {

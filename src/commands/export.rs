@@ -35,8 +35,10 @@ pub struct ExportOptions {
 pub fn export(context: &Context, options: &ExportOptions) -> Result<String> {
     let manifest = context.manifest()?;
     let lock = read_lock(&manifest)?;
-    let extras_and_groups = options.extras_and_groups.select(&manifest)?;
     let chosen = target::select_only_or_suitable(context, &lock, options.target.as_deref())?;
+    let extras_and_groups = options
+        .extras_and_groups
+        .select_in(&manifest, &lock, &[chosen])?;
     let target = lock.entry_with(&chosen.name, &extras_and_groups)?;
     check_target(context, &manifest, &lock, &target.name)?;
 

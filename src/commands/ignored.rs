@@ -24,7 +24,10 @@ pub(super) fn shown_for_target(
 }
 
 /// The manifest's own warnings and `others` about the whole project, as far as they are to be shown.
-pub(super) fn shown_for_project(manifest: &Manifest, others: Option<Warning>) -> Vec<Warning> {
+pub(super) fn shown_for_project(
+    manifest: &Manifest,
+    others: impl IntoIterator<Item = Warning>,
+) -> Vec<Warning> {
     let mut warnings = manifest.warnings.clone();
     warnings.extend(others);
     for ignored in &manifest.table.ignore_warnings {

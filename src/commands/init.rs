@@ -1,38 +1,35 @@
-//! `init`: writes a manifest, from requirements that are typed or imported.
+//! `init`: writes a manifest, from requirements that are typed, imported or found.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
-
+use super::init_date;
+use super::init_pins::PinMender;
 use super::typed_dependency::parse_typed;
-use crate::build::last_commit_day;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
+use crate::doctor::ErrorTable;
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::model::{Dependency, EditableMode, Location, Origin, PackageName, PythonRequest};
+use crate::project::code::{Sources, module_uses};
 use crate::project::{
-    DependencyEntry, ImportRules, Manifest, ManifestDraft, ManifestEditor, ManifestFile, PyProject,
+    CodeImports, CondaMap, DependencyEntry, DependencyFiles, ImportTables, Manifest, ManifestDraft,
+    ManifestEditor, PyProject, dependency_files,
 };
+use crate::registry::Scope;
 use crate::text;
 
 /// Imported pins may need an older Python than this machine's. Given a range, gpuenv finds one
 /// that has wheels.
 const PYTHON_FOR_IMPORTS: &str = ">=3.6";
+const MAX_NAMED_FILES: usize = 6;
 
 pub struct InitOptions {
     /// Requirements, paths or URLs.
     pub requirements: Vec<String>,
-    /// Requirements files and conda environment files.
+    /// The files to import. Without any, and without requirements, they are looked for.
     pub imports: Vec<PathBuf>,
     pub python: Option<PythonRequest>,
-}
-
-impl InitOptions {
-    fn is_empty(&self) -> bool {
-        self.requirements.is_empty() && self.imports.is_empty() && self.python.is_none()
-    }
 }
 
 pub struct InitOutcome {
@@ -41,54 +38,148 @@ pub struct InitOutcome {
 }
 
 pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
-    let ours = context.folder.join(Manifest::FILE);
+    let root = &context.folder;
+    let ours = root.join(Manifest::FILE);
     if ours.exists() {
         return Err(exists_already(&ours));
     }
-    let pyproject = context.folder.join(PyProject::FILE);
-    let has_pyproject = Manifest::locate(&context.folder).as_ref() == Some(&pyproject);
-    if has_pyproject && options.is_empty() {
-        // A pyproject.toml that gpuenv cannot use is reported now.
-        context.manifest()?;
-        let note = "gpuenv reads pyproject.toml in place, so nothing was written. Its own keys go \
-                    under [tool.gpuenv]";
-        return Ok(InitOutcome {
-            manifest: pyproject,
-            notes: vec![note.to_owned()],
-        });
-    }
-
-    let import_rules: ImportRules = context.catalog()?.table("import.toml")?;
-    let name_of = |origin: &Origin| imported_name(context, origin);
-    let mut draft = ManifestDraft::new(
-        &context.folder,
-        &import_rules,
-        context.rules()?,
-        context.settings.pytorch_urls(),
-        &name_of,
-    );
-    import(&mut draft, &options.imports)?;
-    let typed = parse_requirements(context, &options.requirements)?;
-    note_credentials(&mut draft, &typed);
-    note_poetry(&mut draft, &pyproject);
-    draft.python = options.python.clone().or(draft.python.take());
-
+    let pyproject = root.join(PyProject::FILE);
     // A gpuenv.toml would take the place of the pyproject.toml, and hide all that it says.
-    let manifest = if has_pyproject {
-        extend_pyproject(context, &pyproject, &mut draft, &typed, &options)?;
-        pyproject
-    } else {
-        write_new(context, &ours, &mut draft, typed, &options)?;
-        ours
+    let existing = match Manifest::locate(root) {
+        Some(path) if path == pyproject => Some(context.manifest()?),
+        _ => None,
     };
-    Ok(InitOutcome {
-        manifest,
-        notes: draft.notes.into_iter().collect(),
-    })
+    let mut notes = Vec::new();
+    let found = dependency_files(root);
+    let is_from_scratch = !options.requirements.is_empty() && options.imports.is_empty();
+    let files = if is_from_scratch || !options.imports.is_empty() {
+        options.imports.clone()
+    } else {
+        choose_files(root, &found, existing.as_ref(), &mut notes)
+    };
+    let code = if is_from_scratch || !found.is_repository {
+        CodeImports::default()
+    } else {
+        read_code(context, &mut notes)?
+    };
+
+    let tables = ImportTables {
+        rules: context.rules()?,
+        import_rules: &context.catalog()?.table("import.toml")?,
+        conda_map: &|| context.catalog()?.table(CondaMap::FILE),
+        code: &code,
+    };
+    let name_of = |origin: &Origin| imported_name(context, origin);
+    let mut draft = ManifestDraft::new(root, tables, context.settings.pytorch_urls(), &name_of);
+    import(&mut draft, &files)?;
+    notes.extend(mend_pins(context, &mut draft)?);
+    let mut typed = parse_requirements(context, &options.requirements)?;
+    draft.add_imported(declared_names(existing.as_ref(), &typed));
+    if !is_from_scratch {
+        draft.add_tools_to_import(existing.as_ref());
+    }
+    note_credentials(&mut draft, &typed);
+
+    let is_imported = !files.is_empty() || (existing.is_none() && !code.is_empty());
+    let settings = &mut draft.settings;
+    settings.python = options.python.or(settings.python.take());
+    if settings.python.is_none() {
+        settings.python = default_python(context, existing.as_ref(), is_imported);
+    }
+    let mut editor = match &existing {
+        Some(manifest) => extend_pyproject(context, manifest, &mut draft, &typed)?,
+        None => {
+            settings
+                .dependencies
+                .extend(typed.drain(..).map(|entry| entry.dependency));
+            let editor = ManifestEditor::create(&ours, settings.to_toml(), &*context.progress)?;
+            editor.ok_or_else(|| exists_already(&ours))?
+        }
+    };
+    notes.extend(draft.notes);
+    if !is_from_scratch && (is_imported || existing.is_some()) {
+        notes.extend(set_as_of(context, &mut editor, &files)?);
+        let granted = &tables.import_rules.taken_for_granted;
+        notes.extend(add_for_old_project(context, &mut editor, granted)?);
+    }
+    // Never write a manifest that could not be read back.
+    let manifest = editor.manifest()?.path;
+    if existing.is_some() {
+        let outcome = if editor.is_edited() {
+            "this was added to it"
+        } else {
+            "nothing was written. Its own keys go under [tool.gpuenv]"
+        };
+        notes.push(format!(
+            "gpuenv reads pyproject.toml in place, so {outcome}"
+        ));
+    }
+    editor.save()?;
+    Ok(InitOutcome { manifest, notes })
 }
 
 fn exists_already(path: &Path) -> Error {
     Error::usage(format!("{} exists already", path.display())).hint("`gpuenv add` adds to it")
+}
+
+/// None where a `pyproject.toml` lists the dependencies itself.
+fn choose_files(
+    root: &Path,
+    found: &DependencyFiles,
+    existing: Option<&Manifest>,
+    notes: &mut Vec<String>,
+) -> Vec<PathBuf> {
+    let relative = |path: &PathBuf| path.strip_prefix(root).unwrap_or(path).to_owned();
+    let mut files: Vec<_> = found
+        .taken
+        .iter()
+        .chain(&found.others)
+        .map(relative)
+        .collect();
+    let is_listed = existing
+        .is_some_and(|manifest| manifest.dependencies.iter().any(|(list, _)| list.is_none()));
+    if is_listed {
+        files.retain(|file| file.components().count() == 1);
+    }
+    let others = files.split_off(usize::from(!is_listed).min(files.len()));
+    match files.first() {
+        Some(file) => notes.push(format!("Took the dependencies from {}", file.display())),
+        None if is_listed => notes.push(format!("Took the dependencies from {}", PyProject::FILE)),
+        None => {
+            notes.push("Found no file that lists dependencies; `gpuenv add` adds them".to_owned())
+        }
+    }
+    if !others.is_empty() {
+        let mut named: Vec<_> = others
+            .iter()
+            .take(MAX_NAMED_FILES)
+            .map(|file| file.display().to_string())
+            .collect();
+        if others.len() > MAX_NAMED_FILES {
+            named.push(format!("{} more", others.len() - MAX_NAMED_FILES));
+        }
+        notes.push(format!(
+            "Did not read {}; `gpuenv init -r FILE` takes the files that you name",
+            text::list(named)
+        ));
+    }
+    files
+}
+
+fn read_code(context: &Context, notes: &mut Vec<String>) -> Result<CodeImports> {
+    let finder = context.python_finder()?;
+    let Some(python) = finder.on_path().or_else(|| finder.all().pop()) else {
+        notes.push(
+            "Did not read the code's imports, since this machine has no Python to parse them with"
+                .to_owned(),
+        );
+        return Ok(CodeImports::default());
+    };
+    let sources = Sources::read(&context.folder, &python.executable)?;
+    let table = ErrorTable::read(context.catalog()?)?;
+    Ok(CodeImports::new(module_uses(&sources), |module| {
+        table.provider(module)
+    }))
 }
 
 fn import(draft: &mut ManifestDraft, files: &[PathBuf]) -> Result<()> {
@@ -96,11 +187,28 @@ fn import(draft: &mut ManifestDraft, files: &[PathBuf]) -> Result<()> {
         draft.read(file)?;
     }
     draft.finish();
-    if draft.dependencies.is_empty() && !files.is_empty() {
+    if draft.settings.dependencies.is_empty() && !files.is_empty() {
         draft.notes.insert("Found no requirements to import".into());
     }
-    suggest_date(draft, files);
     Ok(())
+}
+
+/// An index that cannot be reached is no reason to write nothing. Returns what to tell the user then.
+fn mend_pins(context: &Context, draft: &mut ManifestDraft) -> Result<Option<String>> {
+    if draft.settings.dependencies.is_empty() {
+        return Ok(None);
+    }
+    let mender = PinMender {
+        registry: &context.registry(None)?,
+        rules: context.rules()?,
+    };
+    let error = mender.mend(draft).err();
+    Ok(error.map(|error| {
+        format!(
+            "Did not check the pins against the index: {}",
+            error.headline()
+        )
+    }))
 }
 
 fn parse_requirements(context: &Context, typed: &[String]) -> Result<Vec<DependencyEntry>> {
@@ -111,68 +219,37 @@ fn parse_requirements(context: &Context, typed: &[String]) -> Result<Vec<Depende
 
 fn note_credentials(draft: &mut ManifestDraft, typed: &[DependencyEntry]) {
     let typed = typed.iter().map(|entry| &entry.dependency);
-    let all = draft.dependencies.iter().chain(typed);
+    let all = draft.settings.dependencies.iter().chain(typed);
     draft
         .notes
         .extend(all.filter_map(Dependency::credentials_note));
 }
 
-/// Poetry's own table is not one that gpuenv reads, which its users may not expect.
-fn note_poetry(draft: &mut ManifestDraft, pyproject: &Path) {
-    let source = text::read(pyproject, text::LIMIT).unwrap_or_default();
-    if source.contains("[tool.poetry.dependencies]") {
-        let note = "gpuenv does not read [tool.poetry.dependencies] in pyproject.toml: list \
-                    what you need of them with `gpuenv add`";
-        draft.notes.insert(note.to_owned());
-    }
-}
-
-fn write_new(
-    context: &Context,
-    path: &Path,
-    draft: &mut ManifestDraft,
-    typed: Vec<DependencyEntry>,
-    options: &InitOptions,
-) -> Result<()> {
-    let typed = typed.into_iter().map(|entry| entry.dependency);
-    draft.dependencies.extend(typed);
-    if draft.python.is_none() {
-        draft.python = default_python(context, &options.imports);
-    }
-    let source = draft.to_toml();
-    Manifest::parse(path, source.clone())?;
-    let file = ManifestFile::open(path, &*context.progress)?;
-    if file.exists() {
-        return Err(exists_already(path));
-    }
-    file.save(&source)
+/// Those in an extra count, since the project's authors have made them a choice.
+fn declared_names(existing: Option<&Manifest>, typed: &[DependencyEntry]) -> BTreeSet<PackageName> {
+    let listed = existing
+        .into_iter()
+        .flat_map(|manifest| &manifest.dependencies)
+        .map(|(_, dependency)| dependency);
+    let all = listed.chain(typed.iter().map(|entry| &entry.dependency));
+    all.map(|dependency| dependency.name().clone()).collect()
 }
 
 /// What is typed goes where `add` would put it. What is imported goes under `[tool.gpuenv]`, since
 /// frozen pins do not belong in the metadata that the project publishes.
 fn extend_pyproject(
     context: &Context,
-    path: &Path,
+    manifest: &Manifest,
     draft: &mut ManifestDraft,
     typed: &[DependencyEntry],
-    options: &InitOptions,
-) -> Result<()> {
-    let mut editor = ManifestEditor::open(path, &*context.progress)?;
-    let manifest = editor.manifest()?;
-    if draft.python.is_none() && manifest.table.python.is_none() && !options.imports.is_empty() {
-        draft.python = default_python(context, &options.imports);
-    }
+) -> Result<ManifestEditor> {
+    let mut editor = ManifestEditor::open(&manifest.path, &*context.progress)?;
     if let Some(own) = manifest.own_package() {
         draft.drop_project(&own.name);
     }
-    editor.merge(&draft.to_toml())?;
+    editor.merge(&draft.settings.to_toml())?;
     editor.add(None, typed)?;
-    // Never write a manifest that could not be read back.
-    editor.manifest()?;
-    editor.save()?;
-    let note = "gpuenv reads pyproject.toml in place, so this was added to it";
-    draft.notes.insert(note.to_owned());
-    Ok(())
+    Ok(editor)
 }
 
 /// The name of the package at an imported path or URL. A git repository that cannot be read gives
@@ -195,45 +272,79 @@ fn imported_name(context: &Context, origin: &Origin) -> Result<PackageName> {
     repository.trim_end_matches(".git").parse().or(Err(error))
 }
 
-/// Old requirements are likelier to work with the releases of their day.
-fn suggest_date(draft: &mut ManifestDraft, imports: &[PathBuf]) {
-    let last_change = imports
-        .iter()
-        .filter_map(|file| last_commit_day(&std::path::absolute(file).ok()?))
-        .max();
-    if let Some(day) = last_change
-        && is_a_year_old(day, TimeZone::UTC.to_datetime(Timestamp::now()).date())
-    {
-        draft.written_on = Some(day.to_string());
-        draft.notes.insert(format!(
-            "These requirements were last changed on {day}. For the versions of that day, switch \
-             on `exclude-newer = \"{day}\"` in the manifest"
-        ));
+/// Old code is likelier to work with the releases of its day. Returns what to tell the user.
+fn set_as_of(
+    context: &Context,
+    editor: &mut ManifestEditor,
+    files: &[PathBuf],
+) -> Result<Option<String>> {
+    let manifest = editor.manifest()?;
+    if manifest.table.as_of.is_some() || manifest.table.exclude_newer.is_some() {
+        return Ok(None);
     }
+    let files = [files, std::slice::from_ref(&manifest.path)].concat();
+    let date = match init_date::from_history(&context.folder, &files) {
+        Some(date) => Some(date),
+        None => match init_date::from_pins(context, &manifest) {
+            Ok(date) => date,
+            Err(error) => {
+                return Ok(Some(format!(
+                    "Did not set `as-of`, since the dates of the pins could not be read: {}",
+                    error.headline()
+                )));
+            }
+        },
+    };
+    let Some(init_date::ProjectDate { day, event }) =
+        date.filter(init_date::ProjectDate::is_long_ago)
+    else {
+        return Ok(None);
+    };
+    let comment = format!(
+        "The day on which {event}.\nPackages stay at their releases of that day where they can. Remove this for today's."
+    );
+    editor.set_commented(None, "as-of", day.to_string(), &comment)?;
+    Ok(Some(format!(
+        "Set as-of = \"{day}\", the day on which {event}"
+    )))
 }
 
-fn is_a_year_old(day: Date, today: Date) -> bool {
-    day.checked_add(Span::new().years(1))
-        .is_ok_and(|anniversary| anniversary <= today)
-}
-
-fn default_python(context: &Context, imports: &[PathBuf]) -> Option<PythonRequest> {
-    if !imports.is_empty() {
-        return PYTHON_FOR_IMPORTS.parse().ok();
+/// Returns what to tell the user. An index that lacks one of `names` has no use for it.
+fn add_for_old_project(
+    context: &Context,
+    editor: &mut ManifestEditor,
+    names: &[PackageName],
+) -> Result<Vec<String>> {
+    let manifest = editor.manifest()?;
+    let mut notes = Vec::new();
+    if manifest.table.as_of.is_none() || !editor.is_edited() {
+        return Ok(notes);
     }
-    let on_path = context.python_finder().ok()?.on_path()?;
-    Some(PythonRequest::Version(on_path.version.without_patch()))
+    let declared = declared_names(Some(&manifest), &[]);
+    let registry = context.registry(Some(&manifest))?;
+    for name in names.iter().filter(|name| !declared.contains(name)) {
+        let builds = registry.builds(name, Scope::Ordinary);
+        if builds.is_ok_and(|builds| !builds.is_empty()) {
+            editor.merge(&format!("dependencies = [\"{name}\"]"))?;
+            notes.push(format!(
+                "Added {name}, which environments used to have unasked"
+            ));
+        }
+    }
+    Ok(notes)
 }
 
-#[cfg(test)]
-mod tests {
-    use jiff::civil::date;
-
-    use super::*;
-
-    #[test]
-    fn requirements_are_old_from_their_first_anniversary() {
-        assert!(!is_a_year_old(date(2020, 5, 17), date(2021, 5, 16)));
-        assert!(is_a_year_old(date(2020, 5, 17), date(2021, 5, 17)));
+fn default_python(
+    context: &Context,
+    existing: Option<&Manifest>,
+    is_imported: bool,
+) -> Option<PythonRequest> {
+    match existing {
+        Some(manifest) if manifest.table.python.is_some() || !is_imported => None,
+        _ if is_imported => PYTHON_FOR_IMPORTS.parse().ok(),
+        _ => {
+            let on_path = context.python_finder().ok()?.on_path()?;
+            Some(PythonRequest::Version(on_path.version.without_patch()))
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::slice;
 use super::build_tools::record_build_tools;
 use super::ignored::{shown_for_project, shown_for_target};
 use super::obstacles::obstacles;
+use super::relax::relax;
 use super::resolve::{ResolvedProject, solve, solve_to_save, target_warnings};
 use super::run_time_compilers::run_time_compiler_warning;
 use crate::context::Context;
@@ -16,7 +17,7 @@ use crate::install::{InstallOptions, InstalledTarget, choose_targets, install_ta
 use crate::lock_check::{CheckPurpose, SwapCheck};
 use crate::model::Warning;
 use crate::project::Manifest;
-use crate::resolver::ResolveOptions;
+use crate::resolver::{Relaxation, ResolveOptions};
 
 /// How often the lock is solved again after a wheel has turned out not to run, or not to fit.
 const MAX_RETRIES: usize = 2;
@@ -31,6 +32,7 @@ pub struct InstallCommandOptions {
 
 pub struct InstallOutcome {
     pub wrote_lock: bool,
+    pub relaxations: Vec<Relaxation>,
     pub targets: Vec<InstalledTarget>,
     /// The manifest's, the lock's, and then each target's.
     warnings: Vec<Warning>,
@@ -45,7 +47,7 @@ struct Installed {
 }
 
 pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result<InstallOutcome> {
-    let manifest = context.manifest()?;
+    let mut manifest = context.manifest()?;
     context.settings.compile_bytecode |= request.compile_bytecode;
     let mut temporary_cache = None;
     if request.no_cache {
@@ -56,6 +58,11 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
     }
 
     let options = &request.options;
+    let mut relaxations = Vec::new();
+    if options.resolve.relax {
+        relaxations = relax(context, &options.resolve)?.relaxations;
+        manifest = context.manifest()?;
+    }
     let Installed {
         project,
         mut targets,
@@ -80,6 +87,7 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
     }
     Ok(InstallOutcome {
         wrote_lock,
+        relaxations,
         targets,
         warnings,
         manifest,
@@ -188,8 +196,10 @@ fn install_lock(
     project: &ResolvedProject,
 ) -> Result<Vec<InstalledTarget>> {
     let ResolvedProject { manifest, resolved } = project;
-    let selected = options.extras_and_groups.select(manifest)?;
     let targets = choose_targets(context, &resolved.lock, options)?;
+    let selected = options
+        .extras_and_groups
+        .select_in(manifest, &resolved.lock, &targets)?;
     let dispatch = BuildDispatch::new(context, Some(manifest))?;
     let preparer = dispatch.preparer();
     let reports = install_targets(&preparer, manifest, options, resolved, &targets, &selected)?;

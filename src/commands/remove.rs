@@ -7,6 +7,7 @@ use crate::env::Retirer;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{ExtraOrGroup, PackageName, ToolSpec, Warning};
 use crate::project::{Lock, Manifest, ManifestEditor};
+use crate::resolver::ResolveOptions;
 use crate::target::TargetFlags;
 use crate::text;
 
@@ -21,7 +22,11 @@ pub struct RemoveOptions {
 pub fn remove(context: &Context, options: RemoveOptions) -> Result<ResolveOutcome> {
     let path = Manifest::require(&context.folder)?;
     let extra_or_group = options.extra_or_group.as_ref();
-    edit_and_resolve(context, &path, &options.flags, |editor| {
+    let resolve = ResolveOptions {
+        flags: options.flags.clone(),
+        ..ResolveOptions::default()
+    };
+    edit_and_resolve(context, &path, &resolve, |editor| {
         for tool in &options.tools {
             if !editor.remove_tool(&tool.name)? {
                 return Err(Error::usage(format!(
@@ -50,6 +55,11 @@ fn not_listed(manifest: &Manifest, searched: Option<&ExtraOrGroup>, name: &Packa
     };
     let mut dependencies = manifest.dependencies.iter();
     let hint = match dependencies.find(|(_, dependency)| dependency.name() == name) {
+        Some((list, _)) if list.as_ref() == searched => {
+            let message =
+                format!("{name} is in a table that gpuenv does not edit, such as Poetry's");
+            return Error::usage(message).hint("remove it there, and run `gpuenv resolve`");
+        }
         Some((Some(ExtraOrGroup::Group(group)), _)) => {
             format!("it is in group {group}: add --group {group}")
         }

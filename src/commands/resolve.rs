@@ -6,16 +6,19 @@ use super::ignored::{shown_for_project, shown_for_target};
 use super::lock_diff::LockDiff;
 use super::run_time_compilers::run_time_compiler_warning;
 use crate::context::Context;
+use crate::disk;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::lock_check::CheckPurpose;
-use crate::model::Warning;
-use crate::project::{Lock, LockedTarget, Manifest, ManifestEditor, ProjectLease};
-use crate::resolver::{LockPlan, ResolveOptions, Resolved};
-use crate::target::{TargetFlags, driver_warnings};
+use crate::model::{Warning, WarningCode};
+use crate::project::{self, Lock, LockedTarget, Manifest, ManifestEditor, ProjectLease};
+use crate::resolver::{LockPlan, Relaxation, ResolveOptions, Resolved};
+use crate::target::driver_warnings;
 
 pub struct ResolveOutcome {
     pub resolved: Resolved,
+    /// What `--relax` has written into the manifest.
+    pub relaxations: Vec<Relaxation>,
     /// The manifest's, the lock's, and then each target's.
     pub warnings: Vec<Warning>,
 }
@@ -41,7 +44,11 @@ impl ResolveOutcome {
                 }
             }
         }
-        Ok(Self { resolved, warnings })
+        Ok(Self {
+            resolved,
+            relaxations: Vec::new(),
+            warnings,
+        })
     }
 
     pub fn diff(&self) -> LockDiff<'_> {
@@ -96,8 +103,50 @@ fn carry_out(context: &Context, manifest: &Manifest, plan: LockPlan) -> Result<R
     match plan {
         LockPlan::NothingToSolve(resolved) => Ok(resolved),
         LockPlan::Solve(stale) => {
+            warn_of_silent_causes(context, manifest, stale.is_upgrade());
             let dispatch = BuildDispatch::new(context, Some(manifest))?;
             stale.solve(&dispatch.resolver())
+        }
+    }
+}
+
+/// What would make a lock other than its user expects, with nothing in it to show why.
+fn warn_of_silent_causes(context: &Context, manifest: &Manifest, is_upgrade: bool) {
+    let mut warnings = Vec::new();
+    if manifest.dependencies.is_empty()
+        && let Some(file) = project::dependency_files(manifest.root()).taken
+    {
+        let file = file
+            .strip_prefix(manifest.root())
+            .unwrap_or(&file)
+            .display();
+        let message = format!(
+            "{} has no dependencies, and {file} is not read; `gpuenv init -r {file}` imports it",
+            disk::file_name(&manifest.path)
+        );
+        warnings.push(Warning::new(WarningCode::Empty, message));
+    }
+    let of_targets = manifest
+        .table
+        .targets
+        .values()
+        .filter_map(|target| target.as_of);
+    if let Some(day) = manifest
+        .table
+        .as_of
+        .into_iter()
+        .chain(of_targets)
+        .next()
+        .filter(|_| is_upgrade)
+    {
+        let message = format!(
+            "`as-of` holds packages at the releases of {day}; change or remove it in the manifest for newer ones"
+        );
+        warnings.push(Warning::new(WarningCode::AsOf, message));
+    }
+    for warning in shown_for_project(manifest, warnings) {
+        if !manifest.warnings.contains(&warning) {
+            context.progress.warn(&warning);
         }
     }
 }
@@ -107,13 +156,9 @@ pub(super) fn resolve_edit(
     context: &Context,
     editor: &ManifestEditor,
     edited: &Manifest,
-    flags: TargetFlags,
+    options: &ResolveOptions,
 ) -> Result<ResolveOutcome> {
-    let options = ResolveOptions {
-        flags,
-        ..ResolveOptions::default()
-    };
-    let resolved = solve(context, edited, &options, CheckPurpose::Use)
+    let resolved = solve(context, edited, options, CheckPurpose::Use)
         .map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
     editor.save()?;
     resolved.save(edited)?;

@@ -152,11 +152,17 @@ impl Loader {
                     continue;
                 }
                 let found = self.find(name, searched_rpath, &runpath);
-                if let Some(found) = &found {
-                    pending.push_back((found.path.clone(), rpath.clone()));
-                }
                 let needed_by = library.clone();
-                lookups.insert(name.clone(), LibraryRequest { needed_by, found });
+                let request = LibraryRequest { needed_by, found };
+                if let Some(found) = &request.found {
+                    pending.push_back((found.path.clone(), rpath.clone()));
+                    // Old torch's `libcudart-80664282.so.10.2` also answers to `libcudart.so.10.2`.
+                    let soname = read_dynamic(&found.path).and_then(|dynamic| dynamic.soname);
+                    if let Some(soname) = soname.filter(|soname| !is_found(soname, lookups)) {
+                        lookups.insert(soname, request.clone());
+                    }
+                }
+                lookups.insert(name.clone(), request);
             }
         }
     }

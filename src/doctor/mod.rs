@@ -45,5 +45,6 @@ pub use import_trial::ImportTrial;
 pub use locate::find_environment;
 pub use newest::NewestRelease;
 pub use summary::PackageSummary;
+pub use symptoms::ErrorTable;
 pub use trial::Trial;
 pub use warnings::{cuda_startup_warnings, shadowed_library_warnings};

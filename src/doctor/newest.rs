@@ -10,7 +10,7 @@ use crate::catalog::Catalog;
 use crate::cuda::Toolkit;
 use crate::error::Result;
 use crate::model::{
-    BuildCheck, Facts, Gpu, Hardware, JitPolicy, PackageName, Role, Verdict, Version,
+    BuildCheck, Facts, Gpu, Hardware, JitPolicy, PackageName, Role, Rules, Verdict, Version,
 };
 use crate::text;
 
@@ -51,6 +51,7 @@ impl<'a> FrameworkBuilds<'a> {
             for record in &records.builds {
                 if record.platform == hardware.platform
                     && !record.version.any_prerelease()
+                    && !is_historic(context.rules, &package, &record.version)
                     && let Some(facts) = records.facts_of(record)
                     // Of a framework in several packages, the one with the deciding library speaks.
                     && facts.libraries.iter().any(|library| library.name.is_empty() || rules.decides(&library.name))
@@ -154,4 +155,11 @@ impl<'a> FrameworkBuilds<'a> {
         let verdict = check.verdict(hardware, JitPolicy::Deny);
         matches!(verdict, Verdict::Native | Verdict::Jit { .. })
     }
+}
+
+fn is_historic(rules: &Rules, package: &PackageName, version: &Version) -> bool {
+    let mut members = rules.families.values().flat_map(|family| &family.members);
+    members.any(|member| {
+        member.historic && member.package == *package && member.releases.contains(version)
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::model::{ExtraOrGroup, PackageSelection};
-use crate::project::Manifest;
+use crate::project::{Lock, LockedTarget, Manifest};
 use crate::resolver::ResolveOptions;
 use crate::text;
 
@@ -30,7 +30,7 @@ pub struct ExtraAndGroupFlags {
 }
 
 impl ExtraAndGroupFlags {
-    /// Those that are named, and the group `dev` unless it conflicts with one of them.
+    /// Those that are named, and the default groups unless they conflict with one of them.
     pub fn select(&self, manifest: &Manifest) -> Result<BTreeSet<ExtraOrGroup>> {
         let declared = &manifest.extras_and_groups;
         if let Some(unknown) = self.named.iter().find(|named| !declared.contains(named)) {
@@ -42,11 +42,30 @@ impl ExtraAndGroupFlags {
             return Err(Error::usage(format!("the project has no {unknown}")).hint(hint));
         }
         let mut selected: BTreeSet<_> = self.named.iter().cloned().collect();
-        if !self.no_dev
-            && let Some(dev) = declared.iter().find(|declared| is_dev(declared))
-            && !self.conflicts_with(dev, manifest)
-        {
-            selected.insert(dev.clone());
+        if !self.no_dev {
+            let defaults = manifest.default_groups().into_iter();
+            selected.extend(defaults.filter(|group| !self.conflicts_with(group, manifest)));
+        }
+        Ok(selected)
+    }
+
+    /// The same without the default groups that some of `targets` cannot have beside the named ones.
+    pub fn select_in(
+        &self,
+        manifest: &Manifest,
+        lock: &Lock,
+        targets: &[&LockedTarget],
+    ) -> Result<BTreeSet<ExtraOrGroup>> {
+        let mut selected: BTreeSet<_> = self.named.iter().cloned().collect();
+        for one in self.select(manifest)? {
+            let mut wider = selected.clone();
+            wider.insert(one);
+            if targets
+                .iter()
+                .all(|target| lock.entry_with(&target.name, &wider).is_ok())
+            {
+                selected = wider;
+            }
         }
         Ok(selected)
     }
@@ -55,10 +74,6 @@ impl ExtraAndGroupFlags {
         let mut sets = manifest.conflicts.iter().filter(|set| set.contains(other));
         sets.any(|set| self.named.iter().any(|named| set.contains(named)))
     }
-}
-
-fn is_dev(extra_or_group: &ExtraOrGroup) -> bool {
-    matches!(extra_or_group, ExtraOrGroup::Group(name) if name.as_str() == "dev")
 }
 
 #[cfg(test)]

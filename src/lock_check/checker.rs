@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::model::IndexName;
+use crate::model::WarningCode;
 use crate::project::{Lock, LockedPackage, LockedTarget, Manifest, TargetName};
 
 /// Past this many, only each target's first is kept. More would not be shown, and change nothing.
@@ -196,7 +197,28 @@ impl<'a> LockChecker<'a> {
 
     fn has_each_fork(&self, entries: &[LockedTarget]) -> bool {
         let forks = self.manifest.forks();
-        forks.len() == entries.len() && entries.iter().all(|entry| forks.contains(&entry.without))
+        if forks.len() == entries.len()
+            && entries.iter().all(|entry| forks.contains(&entry.without))
+        {
+            return true;
+        }
+        // Extras and groups that would harm the base have entries of their own, or a warning.
+        let optional = &self.manifest.extras_and_groups;
+        let is_within_a_fork = |entry: &LockedTarget| {
+            entry.without.iter().all(|one| optional.contains(one))
+                && forks
+                    .iter()
+                    .any(|fork| fork.iter().all(|one| entry.without.contains(one)))
+        };
+        let lost = optional
+            .iter()
+            .filter(|one| entries.iter().all(|entry| entry.without.contains(one)));
+        let warnings = entries.iter().flat_map(|entry| &entry.warnings);
+        entries.iter().all(is_within_a_fork)
+            && lost.count()
+                == warnings
+                    .filter(|warning| warning.code == WarningCode::ExtraLeftOut)
+                    .count()
     }
 
     fn entry_flaws(

@@ -1,18 +1,50 @@
-//! What the catalog knows of packages that compile CUDA code: `index/compiling.toml`.
+//! What the catalog knows of source builds, and of packages that compile CUDA code: `index/compiling.toml`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{PackageName, Version, VersionSpecifiers};
+use super::requirement_limits::deserialize_requirements;
+use super::{PackageName, Requirement, Version, VersionSpecifiers, specifiers};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
 pub struct Compiling {
     /// Packages that call nvcc when they are used.
     pub at_run_time: BTreeSet<PackageName>,
+    /// Build backends that only download a wheel.
+    pub placeholder_backends: BTreeSet<String>,
+    /// Releases that have CUDA sources, and compile them only if they are told to.
+    #[serde(deserialize_with = "deserialize_requirements")]
+    pub without_cuda: Vec<Requirement>,
+    /// By the name of the module.
+    pub undeclared_imports: BTreeMap<String, UndeclaredImport>,
     pub switches: BTreeMap<PackageName, CudaSwitch>,
+}
+
+impl Compiling {
+    /// A checkout does not say its version, and is taken to be recent.
+    pub fn is_built_without_cuda(&self, name: &PackageName, version: Option<&Version>) -> bool {
+        let mut listed = self
+            .without_cuda
+            .iter()
+            .filter(|listed| listed.name == *name);
+        listed.any(|listed| {
+            let releases = specifiers(listed);
+            version.map_or(releases.is_empty(), |version| releases.contains(version))
+        })
+    }
+}
+
+/// A package that a build gets if its `setup.py` imports it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct UndeclaredImport {
+    pub package: PackageName,
+    /// Whether an indented import counts too.
+    #[serde(default)]
+    pub in_blocks: bool,
 }
 
 /// How to make a package build for CUDA, where it builds for CPUs unless it is told.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::shared_library::library_stem;
-use super::{Dependency, Facts, PackageName, Requirement, Version, VersionSpecifiers};
+use super::{Dependency, Facts, PackageName, Requirement, ToolSpec, Version, VersionSpecifiers};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -55,6 +55,12 @@ pub struct LoadingRules {
     /// What it must find in its environment. `{site}` stands for `site-packages`.
     #[serde(default)]
     pub variables: BTreeMap<String, String>,
+    /// conda-forge's packages of the libraries that have no wheels.
+    #[serde(default)]
+    pub tools: Vec<ToolSpec>,
+    /// The sonames that it opens, of those that `tools` hold.
+    #[serde(default)]
+    pub opens_in_tools: Vec<String>,
 }
 
 /// What a build needs of CUDA's toolkit.

@@ -1,4 +1,4 @@
-//! The `exclude-newer` setting: a date or a moment after which uploads are ignored.
+//! A date or a moment to compare uploads with, for `exclude-newer` and `as-of`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,6 +29,8 @@ impl FromStr for ExcludeNewer {
             .map_err(|_| format!("`{text}` is not a date such as 2021-08-01"))
     }
 }
+
+crate::text::deserialize_as_text!(ExcludeNewer);
 
 #[cfg(test)]
 mod tests {

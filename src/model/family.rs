@@ -46,6 +46,9 @@ pub struct FamilyMember {
     /// Whether only upstream's own wheels can provide it.
     #[serde(default)]
     pub prebuilt: bool,
+    /// Whether only an old project would want it, so that doctor does not offer it.
+    #[serde(default)]
+    pub historic: bool,
 }
 
 impl FamilyMember {

@@ -17,6 +17,8 @@ pub struct Policy {
     pub allow_jit: bool,
     pub prerelease: bool,
     pub exclude_newer: Option<ExcludeNewer>,
+    /// The day whose releases are preferred.
+    pub as_of: Option<ExcludeNewer>,
     /// Bounds on packages, which hold only if something else requires those packages.
     pub constraints: Vec<Requirement>,
     /// Requirements that replace whatever others ask of the same packages.

@@ -28,6 +28,22 @@ impl PythonVersion {
         Self::minor(self.minor)
     }
 
+    /// The other minors, the nearest first, and of two the newer.
+    pub fn nearest_minors(self) -> Vec<Self> {
+        let mut minors: Vec<_> = (Self::OLDEST..=Self::NEWEST).collect();
+        minors.retain(|&minor| minor != self.minor);
+        minors.sort_by_key(|&minor| (minor.abs_diff(self.minor), minor < self.minor));
+        minors.into_iter().map(Self::minor).collect()
+    }
+
+    /// A patch release that no package finds too early, for comparing one minor with another.
+    pub fn latest_patch(self) -> Self {
+        Self {
+            patch: Some(30),
+            ..self
+        }
+    }
+
     /// All three numbers: `3.12.0` for `3.12`.
     pub fn full(self) -> Version {
         Version::new([3, self.minor.into(), self.patch.unwrap_or(0).into()])
@@ -105,5 +121,11 @@ mod tests {
             "3.5".parse::<PythonVersion>().unwrap_err(),
             "Python 3.5 is not supported: gpuenv serves CPython 3.6 and later"
         );
+    }
+
+    #[test]
+    fn of_two_pythons_that_are_equally_near_the_newer_is_tried_first() {
+        let nearest = PythonVersion::minor(8).nearest_minors();
+        assert_eq!(nearest[..4], [9, 7, 10, 6].map(PythonVersion::minor));
     }
 }

@@ -10,6 +10,7 @@ use uv_pep440::Version;
 
 use super::partner::PartnerRules;
 use super::shared_library::is_driver_library;
+use super::time::TimeRules;
 use super::{
     Advisory, Compiling, CudaLibraries, Dependency, Facts, Family, GpuSigns, Hardware,
     LibraryNeeds, PackageRules, PrebuiltSources, Requirement, Role, SourcePackages, is_pinned,
@@ -63,6 +64,9 @@ pub struct Rules {
     /// From `sources.toml`.
     #[serde(skip)]
     pub sources: SourcePackages,
+    /// From `time.toml`.
+    #[serde(skip)]
+    pub time: TimeRules,
     /// From `compiling.toml`.
     #[serde(skip)]
     pub compiling: Compiling,
@@ -113,6 +117,17 @@ impl Rules {
 
     pub fn is_primary_framework(&self, name: &PackageName) -> bool {
         self.primary_framework.as_ref() == Some(name)
+    }
+
+    /// Does the choice of its release or its build follow from the GPU?
+    pub fn is_about_gpus(&self, name: &PackageName) -> bool {
+        let own = self.for_package(name);
+        own.role.is_some() || own.pytorch_index || self.families.contains_key(name)
+    }
+
+    /// Whether `as-of` passes it by. NVIDIA's libraries keep their interface within a major version, and need one another's newest.
+    pub fn is_always_current(&self, name: &PackageName) -> bool {
+        self.time.always_current.contains(name) || self.for_package(name).is(Role::Library)
     }
 
     /// Is `requirement`, of `parent`, a framework's pin: the one release of a library with which

@@ -25,6 +25,8 @@ pub enum WarningCode {
     AddressSpaceLimit,
     /// The catalog knows of a fault in this build, or of something that it needs from the system.
     Advisory,
+    /// `as-of` holds packages back, or one has had to leave that day.
+    AsOf,
     /// A GPU's name fits several models.
     AmbiguousGpu,
     /// A package is locked beside a release of another that it does not work with.
@@ -41,6 +43,10 @@ pub enum WarningCode {
     DriverLibraryMismatch,
     /// The driver is too old or too new for the GPU itself.
     DriverUnsupported,
+    /// The manifest has no dependencies.
+    Empty,
+    /// An extra or a group has no solution, and is left out of the lock.
+    ExtraLeftOut,
     /// The project was moved or copied, and its environment still leads to the old place.
     EnvironmentMoved,
     /// Two packages own the same files, and one's were installed.

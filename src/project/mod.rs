@@ -1,16 +1,23 @@
 //! A project's files: the manifest that a person writes, the lock that gpuenv writes, and other
 //! tools' formats, which are imported into the one and exported from the other.
 
+pub mod code;
 mod export;
+mod foreign_lock;
 mod import;
 mod lease;
 mod lock;
 mod manifest;
 mod relative_path;
+mod table_entry;
 mod target_name;
 
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
-pub use import::{ImportRules, ManifestDraft, UnnamedRequirement};
+pub use foreign_lock::ForeignLock;
+pub use import::{
+    CodeImports, CondaMap, DependencyFiles, ImportTables, ManifestDraft, UnnamedRequirement,
+    dependency_files,
+};
 pub use lease::ProjectLease;
 #[cfg(test)]
 pub use lock::Asked;
@@ -19,7 +26,6 @@ pub use lock::{
     fingerprint, is_plain_name,
 };
 pub use manifest::{
-    BuildSettings, DeclaredHardware, DependencyEntry, Manifest, ManifestEditor, ManifestFile,
-    PyProject,
+    BuildSettings, DeclaredHardware, DependencyEntry, Manifest, ManifestEditor, PyProject,
 };
 pub use target_name::TargetName;

@@ -1,6 +1,7 @@
 //! Resolving what a source package needs in order to be built.
 
 use uv_pep440::VersionSpecifier;
+use version_ranges::Ranges;
 
 use super::candidates::Candidates;
 use super::entries::locked_packages;
@@ -10,7 +11,9 @@ use super::solve_loop::Resolver;
 use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
-use crate::model::{Dependency, Hardware, PackageName, Policy, Rules, Target, requirement_on};
+use crate::model::{
+    Dependency, Hardware, PackageName, Policy, Rules, Target, requirement_on, specifiers,
+};
 use crate::project::LockedPackage;
 use crate::solve::SolverTask;
 
@@ -34,7 +37,7 @@ pub fn resolve_build_requirements(
     let roots = requirements
         .iter()
         .map(|dependency| dependency.requirement.clone());
-    let policy = build_policy(request, resolver.rules);
+    let policy = build_policy(request, requirements, resolver.rules);
     let mut task = SolverTask::new(build_target(request.target), policy, roots);
     task.preferences = request.preferences.clone();
 
@@ -74,7 +77,7 @@ fn build_target(target: &Target) -> Target {
 
 /// The project's constraints, overrides and exclusions are about its own environment, and do not
 /// hold for a build's.
-fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
+fn build_policy(request: &BuildRequest, requirements: &[Dependency], rules: &Rules) -> Policy {
     let project = request.policy;
     let mut policy = Policy {
         nightly: project.nightly,
@@ -82,9 +85,23 @@ fn build_policy(request: &BuildRequest, rules: &Rules) -> Policy {
         allow_jit: project.allow_jit,
         assume_runs: project.assume_runs.clone(),
         exclude_newer: project.exclude_newer,
+        as_of: project.as_of,
         no_build: project.no_build.clone(),
         ..Policy::default()
     };
+    if policy.as_of.is_some() {
+        let range = |requirement| Ranges::from(specifiers(requirement));
+        for Dependency {
+            requirement: floor, ..
+        } in &rules.time.build_constraints
+        {
+            let mut own = requirements.iter().filter(|own| *own.name() == floor.name);
+            // A build that asks for less knows what it needs.
+            if own.all(|own| !range(&own.requirement).is_disjoint(&range(floor))) {
+                policy.constraints.push(floor.clone());
+            }
+        }
+    }
     // An extension works only with the framework that it was compiled against, whichever release
     // its own files ask for.
     if request.target.hardware.platform == machine::platform()
@@ -110,7 +127,7 @@ mod tests {
         let workspace = Workspace::new();
         let target = target();
         let request = BuildRequest::new(&target, project, preferences);
-        build_policy(&request, workspace.context.rules().unwrap())
+        build_policy(&request, &[], workspace.context.rules().unwrap())
     }
 
     #[test]

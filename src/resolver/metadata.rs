@@ -13,7 +13,7 @@ use crate::build::SourceFetcher;
 use crate::error::{ErrorCode, Result};
 use crate::model::{Build, BuildInfo, Dependency, File, IndexName, Metadata, PackageName, Rules};
 use crate::registry::{Probe, Registry};
-use crate::solve::{MetadataPurpose, MetadataResponse, SolverTask};
+use crate::solve::{MetadataPurpose, MetadataResponse, SolveMode, SolverTask};
 use crate::wheel;
 
 /// The metadata that took a download or a build to learn. The registry remembers the rest.
@@ -58,6 +58,9 @@ impl MetadataReader<'_> {
         }
         if purpose == MetadataPurpose::Prefetch {
             return Ok(MetadataResponse::Costly);
+        }
+        if task.mode == SolveMode::Survey {
+            return Ok(MetadataResponse::Metadata(Arc::default()));
         }
         // A package with an origin was asked when its build was listed.
         if build.index != IndexName::Direct {
@@ -147,6 +150,9 @@ impl MetadataReader<'_> {
         let records = self.scanner.catalog.builds(&build.name)?;
         if let Some(headers) = records.metadata(build, task.target.hardware.platform) {
             return self.parse_and_remember(task, build, file, headers.as_bytes());
+        }
+        if purpose == MetadataPurpose::Decide && task.mode == SolveMode::Survey {
+            return Ok(MetadataResponse::Metadata(Arc::default()));
         }
         if purpose != MetadataPurpose::Decide || task.is_speculative() {
             return Ok(MetadataResponse::Costly);

@@ -10,6 +10,7 @@
 //! 4. `entries.rs` turns the solution into the lock's packages. If there is none, `hints/` looks
 //!    for the smallest changes that would give one.
 
+mod as_of;
 mod budget;
 mod build_environment;
 mod candidates;
@@ -24,6 +25,8 @@ mod origins;
 mod plan;
 mod prebuilt;
 mod python;
+mod python_ranking;
+mod relax;
 mod scanner;
 mod solve_loop;
 mod sources;
@@ -38,6 +41,7 @@ pub use hints::find_hints;
 pub use options::ResolveOptions;
 pub use origins::Origins;
 pub use plan::{LockPlan, Resolved};
+pub use relax::Relaxation;
 pub use scanner::{ScanRecord, Scanner};
 pub use solve_loop::Resolver;
 pub use task::locked_preferences;

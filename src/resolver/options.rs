@@ -1,6 +1,6 @@
 //! What the user asks of a resolve, beside the manifest.
 
-use crate::model::PackageSelection;
+use crate::model::{ExtraOrGroup, PackageSelection};
 use crate::target::TargetFlags;
 
 #[derive(Debug, Clone, Default)]
@@ -13,6 +13,10 @@ pub struct ResolveOptions {
     /// Solve even a target that is up to date, and read every compiled wheel that is chosen, since
     /// one has turned out not to run.
     pub again: bool,
+    /// Move the pins that cannot run on a target.
+    pub relax: bool,
+    /// An extra or group that must have a solution, since the user is changing it.
+    pub required: Option<ExtraOrGroup>,
 }
 
 impl ResolveOptions {

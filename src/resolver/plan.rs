@@ -1,5 +1,6 @@
 //! Which targets of a lock must be solved.
 
+mod entries;
 mod resolved;
 mod stale;
 

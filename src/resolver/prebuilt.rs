@@ -1,6 +1,6 @@
 //! What to tell the user about upstream's own wheels.
 
-use crate::model::{IndexName, Requirement, Rules, Warning, WarningCode, is_pinned};
+use crate::model::{FamilyMember, IndexName, Requirement, Rules, Warning, WarningCode, is_pinned};
 use crate::solve::{Refusal, Rejection, Solution, SolverTask};
 
 /// The framework is older than it could be, and a prebuilt wheel needs that release.
@@ -33,8 +33,13 @@ pub fn prebuilt_hint(rules: &Rules, task: &SolverTask, refusal: &Refusal) -> Opt
             .get(*name)
             .into_iter()
             .flat_map(|family| &family.members);
-        members.any(|member| member.prebuilt)
-            && refusal.has_rejection(|rejection| matches!(rejection, Rejection::NoGpuBuild))
+        let is_refused = |member: &FamilyMember| {
+            refusal.passed_over.iter().any(|candidate| {
+                candidate.rejection == Some(Rejection::NoGpuBuild)
+                    && member.releases.contains(&candidate.release)
+            })
+        };
+        members.any(|member| member.prebuilt && is_refused(member))
     })?;
     Some(format!(
         "the makers of {name} keep the GPU builds of its old releases on a host of their own, \

@@ -1,10 +1,14 @@
 //! Which Pythons to solve a target for, and in what order.
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{PythonRequest, PythonVersion};
+use crate::model::{PythonRequest, PythonVersion, Rules};
 use crate::project::{LockedTarget, Manifest};
 use crate::python::PythonFinder;
 use crate::target::TargetSpec;
+use crate::text::{self, regex};
+
+/// An older Python cannot be fetched, so only its wheels can speak for one.
+const OLDEST_STANDALONE: u8 = 8;
 
 pub struct PythonChoice<'a> {
     pub manifest: &'a Manifest,
@@ -22,12 +26,26 @@ impl PythonChoice<'_> {
         self.spec.python.as_ref().or(in_manifest)
     }
 
-    /// The lock's Python or one that is at hand, then the others that are allowed, newest first.
-    pub fn in_order(&self, finder: &PythonFinder) -> Result<Vec<PythonVersion>> {
+    /// The lock's Python, the project's usual one or one that is at hand. Then the others that are allowed.
+    pub fn in_order(&self, finder: &PythonFinder, rules: &Rules) -> Result<Vec<PythonVersion>> {
         let mut pythons = self.request().map_or(Vec::new(), PythonRequest::choices);
+        let as_of = self.manifest.policy(self.spec.name.as_str()).as_of;
+        if let Some(day) = as_of {
+            if self.request().is_none() {
+                pythons.extend(
+                    (PythonVersion::OLDEST..=PythonVersion::NEWEST).map(PythonVersion::minor),
+                );
+            }
+            let usual = rules.time.usual_python(day).minor.max(OLDEST_STANDALONE);
+            pythons.sort_by_key(|python| (python.minor > usual, python.minor.abs_diff(usual)));
+        }
         let first = self.locked().or_else(|| {
             // Any patch release at hand stands for the first one that the request allows.
-            let found = self.at_hand(finder)?;
+            let found = match self.in_version_file() {
+                Some(found) => found,
+                None if as_of.is_some() => return None,
+                None => self.at_hand(finder)?,
+            };
             let allowed = pythons.iter().find(|python| python.minor == found.minor);
             Some(allowed.copied().unwrap_or(found.without_patch()))
         });
@@ -56,6 +74,27 @@ impl PythonChoice<'_> {
             }
         };
         may_stay.then_some(before.python)
+    }
+
+    /// Is the Python settled, so that no other is to be put before it?
+    pub fn is_locked(&self) -> bool {
+        self.locked().is_some()
+    }
+
+    /// The one that pyenv's and uv's `.python-version` names, if it is allowed.
+    fn in_version_file(&self) -> Option<PythonVersion> {
+        let source = text::read(&self.manifest.root().join(".python-version"), text::LIMIT).ok()?;
+        let line = source
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'))?;
+        let python: PythonVersion = regex!(r"^(?:cpython[-@]?|python)?(3\.\d+)").captures(line)?[1]
+            .parse()
+            .ok()?;
+        let choices = self.request().map(PythonRequest::choices);
+        choices
+            .is_none_or(|choices| choices.iter().any(|choice| choice.minor == python.minor))
+            .then_some(python)
     }
 
     /// Another target's Python, so that they can share wheels, else one on this machine.

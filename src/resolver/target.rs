@@ -7,6 +7,7 @@ pub use pins::earlier_entry;
 
 use self::pins::PinKeeper;
 use self::tools::ToolResolver;
+use super::as_of::as_of_warnings;
 use super::candidates::Candidates;
 use super::entries::locked_packages;
 use super::held_back::held_back_warnings;
@@ -15,15 +16,27 @@ use super::library_warnings::library_warnings;
 use super::options::ResolveOptions;
 use super::prebuilt::{held_for_prebuilt, prebuilt_hint};
 use super::python::PythonChoice;
+use super::python_ranking::{PythonRanker, Ranking};
+use super::relax::{Relaxation, Relaxer};
 use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{self, CheckPurpose};
 use crate::model::{ExtraOrGroup, PythonRequest, PythonVersion, Target, Warning, WarningCode};
-use crate::project::{LockedPackage, LockedTarget, Manifest};
+use crate::project::{ForeignLock, LockedPackage, LockedTarget, Manifest};
 use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
 use crate::target::{LocalTarget, TargetSpec, target_specs};
+use crate::text;
 use crate::tools::Toolbox;
+
+const MAX_NAMED_MOVES: usize = 3;
+
+/// Whether a refusal is worth the solves that find its hints.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hints {
+    Find,
+    Skip,
+}
 
 /// Why a target is solved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +61,8 @@ pub struct TargetResolver<'a> {
     pub before: Option<&'a LockedTarget>,
     /// The entries that the new lock has so far.
     pub others: &'a [LockedTarget],
+    /// The pins of another tool's lock, for a first lock to keep.
+    pub foreign: Option<&'a ForeignLock>,
 }
 
 /// A solve for one Python, with what it takes to go on from its outcome.
@@ -59,14 +74,80 @@ struct Attempt<'a, T> {
 
 impl<'a> TargetResolver<'a> {
     /// `fixed_python` is that of the target's earlier entry, since all its entries share one.
-    pub fn resolve(&self, fixed_python: Option<PythonVersion>) -> Result<LockedTarget> {
-        let context = self.resolver.context;
+    pub fn resolve(
+        &self,
+        fixed_python: Option<PythonVersion>,
+        hints: Hints,
+    ) -> Result<LockedTarget> {
+        match (self.solve(fixed_python), self.foreign) {
+            (Ok(Ok(entry)), _) => Ok(entry),
+            (Ok(Err(refused)), _) => Err(self.no_solution(&refused, hints)),
+            // Those pins are a preference, and must not stop a project that can do without them.
+            (Err(error), Some(foreign)) if error.code == ErrorCode::BuildFailed => {
+                self.resolver.context.progress.note(&format!(
+                    "Starting again without the pins of {}, since that build failed",
+                    foreign.file
+                ));
+                let resolver = TargetResolver {
+                    foreign: None,
+                    ..*self
+                };
+                resolver.resolve(fixed_python, hints)
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// `None` if the target needs none, or if no move would help.
+    pub fn relaxation(&self) -> Result<Option<Relaxation>> {
+        match self.solve(None)? {
+            Ok(_) => Ok(None),
+            Err(refused) => Relaxer {
+                confirms: true,
+                ..self.relaxer(&refused)
+            }
+            .find(),
+        }
+    }
+
+    /// A refusal is that on the best Python.
+    fn solve(
+        &self,
+        fixed_python: Option<PythonVersion>,
+    ) -> Result<Result<LockedTarget, Box<Attempt<'a, Refusal>>>> {
+        let choice = self.python_choice();
         let pythons = match fixed_python {
             Some(python) => vec![python],
-            None => self.python_choice().in_order(&context.python_finder()?)?,
+            None => {
+                choice.in_order(&self.resolver.context.python_finder()?, self.resolver.rules)?
+            }
         };
+        let Some(&usual) = pythons.first() else {
+            return Err(Error::usage("there is no Python to solve for"));
+        };
+        let (task, candidates) = self.prepare(usual, &self.kept())?;
+        let ranker = PythonRanker {
+            resolver: self.resolver,
+            task: &task,
+            candidates: &candidates,
+        };
+        let Ranking {
+            pythons,
+            mut reason,
+        } = if choice.is_locked() {
+            Ranking {
+                pythons,
+                reason: None,
+            }
+        } else {
+            ranker.rank(pythons)?
+        };
+
         let mut first_refused: Option<Attempt<Refusal>> = None;
         for python in pythons {
+            if first_refused.is_some() && !ranker.may_solve(python) {
+                continue;
+            }
             let Attempt {
                 task,
                 candidates,
@@ -75,27 +156,38 @@ impl<'a> TargetResolver<'a> {
                 Ok(attempt) => attempt,
                 Err(error) if first_refused.is_some() && is_costly_dead_end(&error) => continue,
                 Err(error) if error.code == ErrorCode::NoGpu => {
-                    return self.resolve_for_detected_gpu(error);
+                    return self.resolve_for_detected_gpu(error).map(Ok);
                 }
                 Err(error) => return Err(error),
             };
             match outcome {
                 Ok(solution) => {
-                    let warning = first_refused.map(|first| python_warning(python, &first.outcome));
-                    return self.entry(&task, &solution, &candidates, warning);
+                    let warning = reason.map(|reason| python_warning(python, &reason));
+                    return self.entry(&task, &solution, &candidates, warning).map(Ok);
                 }
-                Err(outcome) => {
-                    first_refused.get_or_insert(Attempt {
+                Err(outcome) if first_refused.is_none() => {
+                    reason = Some(outcome.headline.clone());
+                    first_refused = Some(Attempt {
                         task,
                         candidates,
                         outcome,
                     });
                 }
+                Err(_) => {}
             }
         }
-        match first_refused {
-            Some(refused) => Err(self.no_solution(&refused)),
-            None => Err(Error::usage("there is no Python to solve for")),
+        let refused =
+            first_refused.ok_or_else(|| Error::usage("there is no Python to solve for"))?;
+        Ok(Err(Box::new(refused)))
+    }
+
+    fn relaxer<'r>(&'r self, refused: &'r Attempt<'r, Refusal>) -> Relaxer<'r> {
+        Relaxer {
+            resolver: self.resolver,
+            task: &refused.task,
+            candidates: &refused.candidates,
+            may_change_python: self.spec.python.is_none(),
+            confirms: false,
         }
     }
 
@@ -108,27 +200,41 @@ impl<'a> TargetResolver<'a> {
         }
     }
 
-    fn attempt(&self, python: PythonVersion) -> Result<Attempt<'a, Outcome>> {
-        let context = self.resolver.context;
-        let kept = match self.before {
+    fn kept(&self) -> Vec<&'a LockedPackage> {
+        match self.before {
             Some(before) => kept_packages(self.resolver.rules, before, &self.options.upgrade),
             None => Vec::new(),
-        };
+        }
+    }
+
+    fn prepare(
+        &self,
+        python: PythonVersion,
+        kept: &[&LockedPackage],
+    ) -> Result<(SolverTask, Candidates<'a>)> {
+        let context = self.resolver.context;
         let target = Target {
             name: self.spec.name.to_string(),
             hardware: self.spec.hardware.clone(),
             python,
         };
-        let origins = manifest_origins(self.manifest, &target, self.without, &kept)?;
+        let origins = manifest_origins(self.manifest, &target, self.without, kept)?;
         let mut candidates = self.resolver.candidates(origins);
         self.guard_private_packages(&mut candidates);
         let indexes = &mut candidates.indexes;
         indexes.set_entry(self.without, self.before, &self.options.upgrade);
         let mut task = manifest_task(context, self.manifest, target, self.without);
-        task.preferences = self.preferences(&kept);
+        task.preferences = self.preferences(kept);
         if !self.spec.gpus_known {
             task.mode = SolveMode::GpuUnknown;
         }
+        Ok((task, candidates))
+    }
+
+    fn attempt(&self, python: PythonVersion) -> Result<Attempt<'a, Outcome>> {
+        let context = self.resolver.context;
+        let kept = self.kept();
+        let (mut task, candidates) = self.prepare(python, &kept)?;
         let mut outcome = self.resolver.solve(&mut task, &candidates)?;
         if self.reason == SolveReason::Mend
             && !self.has_new_gpus()
@@ -194,6 +300,9 @@ impl<'a> TargetResolver<'a> {
                 preferences.major = None;
             }
         }
+        if let Some(foreign) = self.foreign {
+            preferences.foreign = foreign.pins_apart_from_gpus(self.resolver.rules);
+        }
         for package in self.others.iter().flat_map(|other| &other.packages) {
             // One with GPU code may be held back for that target's GPUs.
             if package.source.is_none() && package.gpu.is_none() {
@@ -217,7 +326,7 @@ impl<'a> TargetResolver<'a> {
             .iter()
             .find(|spec| spec.name == self.spec.name && spec.gpus_known);
         match detected {
-            Some(spec) => TargetResolver { spec, ..*self }.resolve(None),
+            Some(spec) => TargetResolver { spec, ..*self }.resolve(None, Hints::Find),
             None => Err(error),
         }
     }
@@ -233,6 +342,12 @@ impl<'a> TargetResolver<'a> {
         warnings.extend(solution.warnings.iter().cloned());
         warnings.extend(library_warnings(self.resolver, task, solution)?);
         warnings.extend(held_for_prebuilt(self.resolver.rules, task, solution));
+        warnings.extend(as_of_warnings(
+            self.resolver.rules,
+            task,
+            solution,
+            candidates,
+        )?);
         warnings.extend(python_warning);
         warnings.extend(candidates.empty_index_warning());
         let hardware = &self.spec.hardware;
@@ -264,7 +379,7 @@ impl<'a> TargetResolver<'a> {
         Ok(entry)
     }
 
-    fn no_solution(&self, refused: &Attempt<Refusal>) -> Error {
+    fn no_solution(&self, refused: &Attempt<Refusal>, hints: Hints) -> Error {
         let refusal = &refused.outcome;
         let flags = match self.manifest.declared(self.spec.name.as_str()) {
             Some(_) => None,
@@ -272,6 +387,9 @@ impl<'a> TargetResolver<'a> {
         };
         let message = format!("{}\n\n{}", refusal.headline, refusal.body());
         let mut error = Error::refusal(ErrorCode::NoSolution, message);
+        if hints == Hints::Skip {
+            return error;
+        }
         for hint in find_hints(
             self.resolver,
             &refused.task,
@@ -280,6 +398,9 @@ impl<'a> TargetResolver<'a> {
             flags,
         ) {
             error = error.hint(hint.to_string());
+        }
+        if let Ok(Some(relaxation)) = self.relaxer(refused).find() {
+            error = error.hint(relax_hint(&relaxation));
         }
         error
             .hints
@@ -309,10 +430,21 @@ fn later_patch_would_help(outcome: &Outcome, python: PythonVersion) -> bool {
     }
 }
 
-fn python_warning(chosen: PythonVersion, first_refusal: &Refusal) -> Warning {
-    let message = format!(
-        "Python {chosen} was chosen, because {}",
-        first_refusal.headline
-    );
-    Warning::new(WarningCode::Python, message)
+fn python_warning(chosen: PythonVersion, reason: &str) -> Warning {
+    Warning::new(
+        WarningCode::Python,
+        format!("Python {chosen} was chosen, because {reason}"),
+    )
+}
+
+fn relax_hint(relaxation: &Relaxation) -> String {
+    let mut changes = relaxation.changes();
+    if changes.len() > MAX_NAMED_MOVES + 1 {
+        let more = changes.split_off(MAX_NAMED_MOVES).len();
+        changes.push(format!("{more} more pins"));
+    }
+    format!(
+        "the same command with --relax would move {}",
+        text::list(changes)
+    )
 }

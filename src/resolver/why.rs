@@ -5,14 +5,16 @@ use std::fmt;
 
 use uv_pep440::VersionSpecifier;
 
+use super::candidates::Candidates;
 use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
 use crate::error::Result;
 use crate::model::{
-    Build, Hardware, Origin, PackageName, PackageSelection, PythonVersion, requirement_on,
+    Build, ExcludeNewer, Hardware, Origin, PackageName, PackageSelection, PythonVersion,
+    Requirement, requirement_on,
 };
 use crate::project::{LockedPackage, LockedTarget, Manifest};
-use crate::solve::{ExplanationLine, Pin, Solution, SolveMode};
+use crate::solve::{ExplanationLine, Pin, Solution, SolveMode, SolverTask, Timing, candidate_list};
 use crate::text;
 
 pub struct Explanation {
@@ -29,6 +31,13 @@ pub enum WhyAnswer {
     FromOrigin(Origin),
     Newest,
     OnlyPrereleaseIsNewer(Vec<Build>),
+    /// It is the newest that fits, of the releases up to `as-of`.
+    OfTheDay(ExcludeNewer),
+    /// It is from after `as-of`, and these keep the earlier releases out.
+    AfterTheDay {
+        day: ExcludeNewer,
+        reasons: Vec<ExplanationLine>,
+    },
     /// An upgrade of `name` would take `newer`.
     KeptByLock {
         name: PackageName,
@@ -50,7 +59,7 @@ impl WhyAnswer {
     /// The lines that follow the answer.
     pub fn reasons(&self) -> &[ExplanationLine] {
         match self {
-            Self::NoneFits { reasons, .. } => reasons,
+            Self::NoneFits { reasons, .. } | Self::AfterTheDay { reasons, .. } => reasons,
             _ => &[],
         }
     }
@@ -61,6 +70,14 @@ impl fmt::Display for WhyAnswer {
         match self {
             Self::FromOrigin(origin) => write!(f, "It is what {origin} held when it was locked."),
             Self::Newest => f.write_str("It is the newest release."),
+            Self::OfTheDay(day) => write!(
+                f,
+                "`as-of` prefers the releases of {day}, and it is the newest of those that fits."
+            ),
+            Self::AfterTheDay { day, .. } => write!(
+                f,
+                "`as-of` prefers the releases of {day}, and it is the oldest later one that works:"
+            ),
             Self::OnlyPrereleaseIsNewer(newer) => write!(
                 f,
                 "It is the newest stable release that fits; only the pre-release {} is newer.",
@@ -125,6 +142,13 @@ fn solve_for_newer(
     let origins = manifest_origins(manifest, &task.target, &target.without, &kept)?;
     let candidates = resolver.candidates(origins);
 
+    task.preferences = locked_preferences(resolver.rules, kept);
+    task.mode = SolveMode::WhatIf;
+    task.in_question = Some(name.clone());
+    if let Some(answer) = held_by_date(resolver, &task, &candidates, package, asked_name)? {
+        return Ok(answer);
+    }
+
     let builds = candidates.wait_for_builds(&task, name)?;
     let has_newer = builds
         .iter()
@@ -136,9 +160,6 @@ fn solve_for_newer(
 
     let newer = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
     task.roots.push(newer.clone().into());
-    task.preferences = locked_preferences(resolver.rules, kept);
-    task.mode = SolveMode::WhatIf;
-    task.in_question = Some(name.clone());
     Ok(match resolver.solve(&mut task, &candidates)? {
         Ok(solution) => compare(&solution, target, package, asked_name),
         Err(refusal) => WhyAnswer::NoneFits {
@@ -147,6 +168,40 @@ fn solve_for_newer(
             reasons: refusal.lines_without(&newer),
         },
     })
+}
+
+/// The answer if it is `as-of` that has chosen the release, and not a pin or the lock.
+fn held_by_date(
+    resolver: &Resolver,
+    task: &SolverTask,
+    candidates: &Candidates,
+    package: &LockedPackage,
+    asked_name: &PackageName,
+) -> Result<Option<WhyAnswer>> {
+    let Some(day) = task.policy.as_of else {
+        return Ok(None);
+    };
+    let release = package.version.clone().without_local();
+    let solve_with = |bound: &Requirement| {
+        let mut task = task.clone();
+        task.roots.push(bound.clone().into());
+        resolver.solve(&mut task, candidates)
+    };
+    let list = candidate_list(task, resolver.rules, candidates, &package.name)?;
+    let mut listed = list.candidates.iter();
+    if listed.any(|candidate| candidate.release == release && candidate.timing == Timing::Later) {
+        let older = requirement_on(asked_name, VersionSpecifier::less_than_version(release));
+        let refusal = solve_with(&older)?.err();
+        return Ok(refusal.map(|refusal| WhyAnswer::AfterTheDay {
+            day,
+            reasons: refusal.lines_without(&older),
+        }));
+    }
+    let newer = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
+    let is_later =
+        |pin: &Pin| is_subject(pin, package, asked_name) && pin.candidate.timing == Timing::Later;
+    let is_held = solve_with(&newer)?.is_ok_and(|solution| solution.pins.iter().any(is_later));
+    Ok(is_held.then_some(WhyAnswer::OfTheDay(day)))
 }
 
 /// What a solution with a newer release of `package` would change.

@@ -67,6 +67,7 @@ mod libraries;
 mod list_cache;
 mod list_name;
 mod node;
+mod outlook;
 mod partners;
 mod prefetch;
 mod priority;
@@ -85,10 +86,11 @@ mod warnings;
 #[cfg(test)]
 mod tests;
 
-pub use candidates::{Candidate, Rejection};
+pub use candidates::{Candidate, Rejection, Timing};
 pub use effort::Effort;
 pub use explain::{ExplanationLine, Refusal};
 pub use filter::RequirementFilter;
+pub use outlook::{Outlook, outlooks};
 pub use partners::{Commitments, Disagreement};
 pub use solution::{Pin, Solution};
 pub use solver::{Outcome, candidate_list, solve};

@@ -117,8 +117,20 @@ impl<'a> Problem<'a> {
     ) -> Vec<Requirement> {
         let requirements = requirements.into_iter();
         let holding = requirements.filter(|other| self.filter.holds(other));
-        self.filter
-            .apply(parent, holding, |name| self.overrides_for(name))
+        let mut applicable = self
+            .filter
+            .apply(parent, holding, |name| self.overrides_for(name));
+        // A folder or a checkout often repeats the project's pins.
+        if !self.task.relaxed.is_empty()
+            && parent.is_none_or(|parent| self.source.is_direct(parent))
+        {
+            for requirement in &mut applicable {
+                if self.task.relaxed.contains_key(&requirement.name) {
+                    requirement.version_or_url = None;
+                }
+            }
+        }
+        applicable
     }
 
     /// The overrides on `name`, else those on its stand-in, else those on its family.

@@ -1,9 +1,10 @@
 //! What the solver is asked: a target, a project's requirements and policy, and what to prefer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Build, ExtraOrGroup, IndexName, PackageName, Policy, Requirement, Target, Version,
+    VersionSpecifiers,
 };
 
 #[derive(Debug, Clone)]
@@ -18,6 +19,8 @@ pub struct SolverTask {
     /// The package that a question is about. No bound of it or on it is waived, so that the answer
     /// names the bound.
     pub in_question: Option<PackageName>,
+    /// The project's pins that may move, as little as will do.
+    pub relaxed: BTreeMap<PackageName, VersionSpecifiers>,
 }
 
 /// One of the project's own requirements.
@@ -46,6 +49,8 @@ pub struct Preferences {
     pub major: Option<u8>,
     /// What other targets have. It counts only for packages that do not depend on the hardware.
     pub shared: BTreeMap<PackageName, Version>,
+    /// What another tool's lock holds. It may have a version for each of several Pythons.
+    pub foreign: BTreeMap<PackageName, BTreeSet<Version>>,
 }
 
 /// What tells one of a package's builds from the others.
@@ -74,6 +79,9 @@ pub enum SolveMode {
     GpuUnknown,
     /// A question for a hint. Nothing is downloaded or built for it.
     WhatIf,
+    /// A first look, before anything is downloaded or built. A package that only a build could ask is
+    /// taken to need nothing.
+    Survey,
     /// Like `WhatIf`, and as if every build ran. It shows what the hardware holds back.
     AnyHardware,
     /// Like `AnyHardware`, and without the bounds that gpuenv adds to the packages' requirements.
@@ -94,12 +102,13 @@ impl SolverTask {
             uses_pytorch_index: false,
             mode: SolveMode::Real,
             in_question: None,
+            relaxed: BTreeMap::new(),
         }
     }
 
     /// Is the answer only for a hint, and so not worth a download or a build?
     pub fn is_speculative(&self) -> bool {
-        self.mode == SolveMode::WhatIf || self.ignores_hardware()
+        matches!(self.mode, SolveMode::WhatIf | SolveMode::Survey) || self.ignores_hardware()
     }
 
     pub(super) fn ignores_hardware(&self) -> bool {

@@ -19,6 +19,15 @@ pub fn at_line(text: &str, number: usize, file: impl Display, message: &str) -> 
     redact_credentials(excerpt.trim_end())
 }
 
+/// The number of the line that holds the byte at `offset`. The first is 1.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
+        + 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

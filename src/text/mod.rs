@@ -19,7 +19,7 @@ pub use credentials::{
     variables_in,
 };
 pub use encoding::decode;
-pub use excerpt::at_line;
+pub use excerpt::{at_line, line_of};
 pub(crate) use pattern::regex;
 pub use read::{LIMIT, read, read_bytes, read_from};
 pub(crate) use serde_text::{FromStrVisitor, deserialize_as_text, serde_as_text};

@@ -7,6 +7,7 @@
 mod cache;
 mod channel;
 mod compiler;
+mod conda_map;
 mod folders;
 mod libstdcxx;
 mod link;

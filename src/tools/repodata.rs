@@ -68,6 +68,10 @@ impl<'a> Repodata<'a> {
         })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
     /// In order of file name. A record that is malformed, or has no hash to lock, is left out.
     pub fn records(&self, name: &str) -> Vec<RepoDataRecord> {
         let unparsed = self.by_name.get(name).into_iter().flatten();

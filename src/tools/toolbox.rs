@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::cache::ToolCache;
 use super::channel::{Channel, NOARCH, subdir_of};
+use super::conda_map::conda_map;
 use super::prefix::{Prefix, PrefixSpec};
 use super::repodata::Repodata;
 use super::solve::{Root, solve};
@@ -12,8 +13,10 @@ use crate::context::Context;
 use crate::cuda::Toolkit;
 use crate::disk::{self, TempPath};
 use crate::error::{Error, ErrorCode, Result};
+use crate::model::Platform;
 use crate::model::{ExcludeNewer, Hardware, NvccRequest, ToolSpec};
 use crate::net::{self, PageCache};
+use crate::project::CondaMap;
 use crate::project::{LockedTool, Manifest};
 use crate::store::{CacheLayout, DownloadRequest};
 
@@ -60,6 +63,13 @@ impl Toolbox<'_> {
             }
         }
         solve(&repodata, &roots, request.hardware, request.preferred)
+    }
+
+    /// What the channel's packages for the commonest platform are, outside conda.
+    pub fn conda_map(&self) -> Result<CondaMap> {
+        let channel = self.channel()?;
+        let listings = self.listings(&channel, subdir_of(Platform::LinuxX86_64))?;
+        conda_map(self.context, &Repodata::parse(&channel, &listings, None)?)
     }
 
     fn listings(&self, channel: &Channel, subdir: &'static str) -> Result<Vec<(&str, Vec<u8>)>> {

@@ -73,6 +73,7 @@ struct TableWithStrings {
 #[derive(Debug, Clone, Default)]
 pub struct Dynamic {
     pub needed: Vec<String>,
+    pub soname: Option<String>,
     pub rpath: Option<String>,
     pub runpath: Option<String>,
 }
@@ -163,6 +164,7 @@ impl<'a> Elf<'a> {
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
                 elf::DT_NEEDED => dynamic.needed.push(value(MAX_LIBRARY_NAME)?),
+                elf::DT_SONAME => dynamic.soname = value(MAX_LIBRARY_NAME).ok(),
                 elf::DT_RPATH => dynamic.rpath = Some(value(MAX_SEARCH_PATH)?),
                 elf::DT_RUNPATH => dynamic.runpath = Some(value(MAX_SEARCH_PATH)?),
                 _ => {}

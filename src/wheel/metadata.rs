@@ -3,14 +3,11 @@
 use std::io::{BufReader, Seek, SeekFrom};
 use std::path::Path;
 
-use uv_pypi_types::ResolutionMetadata;
-
 use super::directory::CentralDirectory;
 use super::errors::invalid_wheel;
 use super::unpack::read_member;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Metadata, PackageName, check_metadata};
-use crate::text;
+use crate::model::{Metadata, PackageName, parse_core_metadata};
 
 pub const METADATA_LIMIT: u64 = 16 << 20;
 
@@ -45,10 +42,8 @@ pub fn read_metadata(wheel: &Path) -> Result<Vec<u8>> {
 
 /// Parses metadata that must be that of the package `name`.
 pub fn parse_metadata(bytes: &[u8], name: &PackageName) -> Result<Metadata> {
-    check_metadata(bytes).map_err(|limit| invalid_metadata(&format!("cannot be read: {limit}")))?;
-    // uv's parser would fill in `${VAR}` from our environment.
-    let parsed = ResolutionMetadata::parse_metadata(&text::encode_variables(bytes))
-        .map_err(|error| invalid_metadata(&format!("cannot be read: {error}")))?;
+    let parsed = parse_core_metadata(bytes)
+        .map_err(|cause| invalid_metadata(&format!("cannot be read: {cause}")))?;
     if parsed.name != *name {
         return Err(invalid_metadata(&format!(
             "is for {}, not {name}",

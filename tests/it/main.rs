@@ -26,6 +26,7 @@ mod lock;
 mod manifest;
 mod random;
 mod real;
+mod repositories;
 mod resolve;
 mod scenarios;
 mod secrets;

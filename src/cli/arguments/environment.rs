@@ -59,7 +59,7 @@ pub struct InstallArgs {
     #[arg(long)]
     no_cache: bool,
     /// Show the bytes to fetch, and the bytes and files to write, and change nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "relax")]
     dry_run: bool,
     /// Compile .py files now, for read-only and network file systems
     #[arg(long, alias = "compile")]

@@ -56,6 +56,12 @@ impl From<MirrorArgs> for MirrorOptions {
 pub enum IndexCommand {
     /// Measure the releases that a catalog lacks
     Scan(ScanArgs),
+    /// Work out which of conda-forge's packages are wheels, and which are programs
+    Conda {
+        /// The catalog's folder
+        #[arg(long, short, default_value = "index", value_name = "DIR")]
+        output: PathBuf,
+    },
     /// Take a newer catalog: a folder, an archive of one, or one package's file
     Update {
         #[arg(value_name = "FILE|URL")]

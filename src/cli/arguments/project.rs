@@ -19,7 +19,7 @@ use crate::resolver::ResolveOptions;
 pub struct InitArgs {
     #[arg(value_name = "REQUIREMENT")]
     requirements: Vec<String>,
-    /// A requirements file or a conda environment.yml to import; may be repeated
+    /// A file to import, in place of the one that would be found; may be repeated
     #[arg(short = 'r', long = "requirements", value_name = "FILE")]
     imports: Vec<PathBuf>,
     /// A Python version or range
@@ -123,6 +123,9 @@ pub struct ResolveArgs {
     /// Never write the lock, and fail if it is out of date or wrong. The check needs no GPU
     #[arg(long)]
     locked: bool,
+    /// Move the pins, and the Python, that cannot run on a target. It writes them into the manifest
+    #[arg(long, conflicts_with = "locked")]
+    relax: bool,
     #[command(flatten)]
     flags: TargetArgs,
 }
@@ -138,6 +141,7 @@ impl From<ResolveArgs> for ResolveOptions {
             flags: args.flags.into(),
             upgrade,
             locked: args.locked,
+            relax: args.relax,
             ..Self::default()
         }
     }

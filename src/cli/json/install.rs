@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::lock::LockedTarget;
+use super::relax::Relaxed;
 use super::warning::{Warning, warnings};
 use crate::commands::install::InstallOutcome;
 use crate::install::{self, InstalledTarget, PackageChange};
@@ -14,6 +15,8 @@ use crate::settings::LinkMode;
 #[derive(Serialize)]
 pub struct Install<'a> {
     targets: Vec<Target<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    relaxed: Vec<Relaxed<'a>>,
     warnings: Vec<Warning<'a>>,
 }
 
@@ -21,6 +24,7 @@ impl<'a> Install<'a> {
     pub fn new(outcome: &'a InstallOutcome, reported: &'a [model::Warning]) -> Self {
         Self {
             targets: outcome.targets.iter().map(Target::new).collect(),
+            relaxed: outcome.relaxations.iter().map(Relaxed::new).collect(),
             warnings: warnings(reported),
         }
     }

@@ -57,6 +57,12 @@ impl IndexScan {
 }
 
 #[derive(Serialize)]
+pub struct IndexConda {
+    pub wheels: usize,
+    pub programs: usize,
+}
+
+#[derive(Serialize)]
 pub struct IndexUpdate<'a> {
     pub version: &'a semver::Version,
 }

@@ -16,6 +16,7 @@ mod lock;
 mod maintenance;
 mod matrix;
 mod project;
+mod relax;
 mod text;
 mod tool;
 mod tree;
@@ -27,7 +28,9 @@ pub use doctor::Doctor;
 pub use error::Failure;
 pub use inspect::Inspect;
 pub use install::{Install, link_mode_name};
-pub use maintenance::{CacheDir, CachePrune, CacheVerify, IndexScan, IndexUpdate, Mirror, Pythons};
+pub use maintenance::{
+    CacheDir, CachePrune, CacheVerify, IndexConda, IndexScan, IndexUpdate, Mirror, Pythons,
+};
 pub use matrix::Matrix;
 pub use project::{Init, RemovedTarget, Resolve};
 pub use text::Text;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::lock::LockedTarget;
+use super::relax::Relaxed;
 use super::warning::{Warning, warnings};
 use crate::commands::init::InitOutcome;
 use crate::commands::resolve::ResolveOutcome;
@@ -29,6 +30,8 @@ impl<'a> Init<'a> {
 #[derive(Serialize)]
 pub struct Resolve<'a> {
     targets: Vec<LockedTarget<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    relaxed: Vec<Relaxed<'a>>,
     warnings: Vec<Warning<'a>>,
 }
 
@@ -39,6 +42,7 @@ impl<'a> Resolve<'a> {
             targets: targets
                 .map(|target| LockedTarget::new(target, &target.packages))
                 .collect(),
+            relaxed: outcome.relaxations.iter().map(Relaxed::new).collect(),
             warnings: warnings(&outcome.warnings),
         }
     }

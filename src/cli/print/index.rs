@@ -3,6 +3,7 @@
 use crate::catalog::{ScanMode, ScanOptions, ScanSummary};
 use crate::cli::json;
 use crate::cli::output::Output;
+use crate::project::CondaMap;
 use crate::text;
 
 pub fn scan(output: Output, scanned: &ScanSummary, options: &ScanOptions) {
@@ -30,6 +31,19 @@ pub fn scan(output: Output, scanned: &ScanSummary, options: &ScanOptions) {
         ));
     }
     output.json(|| json::IndexScan::new(scanned));
+}
+
+pub fn conda(output: Output, map: &CondaMap) {
+    let counts = json::IndexConda {
+        wheels: map.same.len() + map.renamed.len(),
+        programs: map.programs.len(),
+    };
+    output.line(format!(
+        "Mapped {} and {}",
+        text::count(counts.wheels, "wheel"),
+        text::count(counts.programs, "program")
+    ));
+    output.json(|| counts);
 }
 
 pub fn update(output: Output, version: &semver::Version) {

@@ -1,5 +1,6 @@
 //! What `install` prints.
 
+use super::relax::relaxations;
 use super::target::{change, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
@@ -10,6 +11,7 @@ use crate::model::{Warning, WarningCode};
 use crate::text;
 
 pub fn targets(output: Output, outcome: &InstallOutcome) {
+    relaxations(output, &outcome.relaxations);
     if outcome.wrote_lock {
         output.status("Wrote gpuenv.lock");
     }

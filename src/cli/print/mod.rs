@@ -19,6 +19,7 @@ mod machine;
 pub mod matrix;
 pub mod mirror;
 pub mod python;
+mod relax;
 pub mod resolve;
 mod target;
 pub mod tree;

@@ -1,6 +1,7 @@
 //! What `resolve`, `add` and `remove` print: how the lock has changed.
 
 use super::install::not_kept;
+use super::relax::relaxations;
 use super::target::{change, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
@@ -12,6 +13,7 @@ use crate::project::LockedPackage;
 use crate::text;
 
 pub fn resolve(output: Output, outcome: &ResolveOutcome) {
+    relaxations(output, &outcome.relaxations);
     let diff = outcome.diff();
     for target in &diff.targets {
         print_target(output, target);

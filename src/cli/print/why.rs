@@ -41,6 +41,10 @@ fn print_tool(output: Output, explanation: &ToolExplanation) {
             "  `tools` has \"{spec}\". `gpuenv resolve --upgrade {}` takes the newest that fits.",
             tool.name
         ));
+    } else {
+        output.line(
+            "  It came with `as-of`, for an old framework whose CUDA libraries have no wheels.",
+        );
     }
 }
 

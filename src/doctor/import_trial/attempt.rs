@@ -1,6 +1,5 @@
 //! Trying import statements in the environment's Python, in a child process with a time limit.
 
-use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
@@ -10,48 +9,8 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::process::{self, Finished};
+use crate::project::code::Statement;
 use crate::text::regex;
-
-/// `import module`, or `from module import name`. The first sorts before the second.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-pub struct Statement {
-    pub module: String,
-    pub name: Option<String>,
-}
-
-impl Statement {
-    pub fn import(module: &str) -> Self {
-        Self {
-            module: module.to_owned(),
-            name: None,
-        }
-    }
-
-    /// The top-level module.
-    pub fn root(&self) -> &str {
-        root_of(&self.module)
-    }
-
-    fn argument(&self) -> String {
-        match &self.name {
-            Some(name) => format!("{}:{name}", self.module),
-            None => self.module.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Statement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => write!(f, "from {} import {name}", self.module),
-            None => write!(f, "import {}", self.module),
-        }
-    }
-}
-
-pub fn root_of(module: &str) -> &str {
-    module.split('.').next().unwrap_or(module)
-}
 
 pub fn is_identifier(name: &str) -> bool {
     regex!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name)

@@ -2,12 +2,13 @@
 
 use signal_hook::low_level::signal_name;
 
-use super::attempt::{Cause, Failure, root_of};
+use super::attempt::{Cause, Failure};
 use super::plan::{Importer, Need, Reason};
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
 use crate::doctor::symptoms::{ErrorTable, ErrorText, Recognition};
 use crate::process::last_lines;
+use crate::project::code::root_of;
 use crate::text::{self, shell_quote};
 
 /// How many of the imports that fail in one way are named.

@@ -8,6 +8,5 @@ mod dependencies;
 mod failures;
 mod plan;
 mod run;
-mod sources;
 
 pub use run::{ImportTrial, run_import_trials};

@@ -1,27 +1,10 @@
 //! Which import statements to try, and how much each matters.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::attempt::Statement;
-use super::sources::{OwnModule, Source, Sources};
 use crate::model::PackageName;
-
-/// The files and folders whose imports a project needs only for some side task.
-const SIDE_TASKS: [&str; 12] = [
-    "benchmarks",
-    "conftest.py",
-    "demo",
-    "doc",
-    "docs",
-    "examples",
-    "noxfile.py",
-    "setup.py",
-    "test",
-    "tests",
-    "third_party",
-    "vendor",
-];
+use crate::project::code::{OwnModule, Source, Sources, Statement, is_for_side_task};
 
 /// The weightiest sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,9 +69,4 @@ impl Plan {
             statements.insert(statement, reason);
         }
     }
-}
-
-fn is_for_side_task(path: &Path) -> bool {
-    let mut parts = path.iter().filter_map(|part| part.to_str());
-    parts.any(|part| SIDE_TASKS.contains(&part) || part.starts_with("test_"))
 }

@@ -7,7 +7,6 @@ use super::attempt::attempt;
 use super::dependencies::{DirectDependencies, modules_of};
 use super::failures::{self, FailedImport};
 use super::plan::Plan;
-use super::sources::{MAX_SOURCES, Sources};
 use crate::context::Context;
 use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity};
@@ -16,6 +15,7 @@ use crate::doctor::symptoms::ErrorTable;
 use crate::error::{Error, Result};
 use crate::model::PackageName;
 use crate::project::Manifest;
+use crate::project::code::{MAX_SOURCES, Sources};
 use crate::{disk, text};
 
 /// Beside a Python file, these show that a folder without a manifest is a project's.

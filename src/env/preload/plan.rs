@@ -8,7 +8,8 @@ use super::step::{Action, Step};
 use super::tools::{ToolUser, tool_steps};
 use crate::env::layout::{Destination, Layout, site_packages};
 use crate::model::{
-    PackageName, PythonVersion, Role, Rules, is_driver_library, library_stem, parse_wheel_name,
+    LoadingRules, PackageName, PythonVersion, Role, Rules, is_driver_library, library_stem,
+    parse_wheel_name,
 };
 use crate::store::WheelContents;
 use crate::tools::Prefix;
@@ -55,6 +56,9 @@ impl Planner<'_> {
                 package: wheel.name.clone(),
                 modules: self.modules(wheel),
                 binaries: self.binaries(wheel),
+                opens: self
+                    .loading_rules(wheel)
+                    .map_or(&[], |loading| &loading.opens_in_tools),
             };
             plan.steps = tool_steps(prefix, users.iter().copied().map(user).collect());
         }
@@ -70,10 +74,13 @@ impl Planner<'_> {
         self.rules.libraries.is_provider(name) || self.rules.for_package(name).is(Role::Library)
     }
 
+    fn loading_rules(&self, wheel: &InstalledWheel) -> Option<&LoadingRules> {
+        let version = parse_wheel_name(&wheel.contents.file)?.version;
+        self.rules.libraries.loading_rules(wheel.name, &version)
+    }
+
     fn add_steps(&self, wheel: &InstalledWheel, libraries: &Providers, plan: &mut Plan) {
-        let version = parse_wheel_name(&wheel.contents.file).map(|file| file.version);
-        let catalog = &self.rules.libraries;
-        let loading = version.and_then(|version| catalog.loading_rules(wheel.name, &version));
+        let loading = self.loading_rules(wheel);
         let listed = loading.and_then(|loading| loading.needs.as_deref());
 
         let mut order = LoadOrder::new(self, libraries);

@@ -12,16 +12,18 @@ use crate::wheel::Binary;
 
 const CXX_RUNTIME: &str = "libstdc++.so.6";
 
-pub struct ToolUser {
+pub struct ToolUser<'a> {
     pub package: PackageName,
     pub modules: Vec<String>,
     pub binaries: Vec<Binary>,
+    /// The libraries whose names it makes at run time.
+    pub opens: &'a [String],
 }
 
-impl ToolUser {
+impl ToolUser<'_> {
     /// Those that it links or names, and does not hold.
     fn libraries_in(&self, prefix: &Prefix) -> Vec<PathBuf> {
-        let mut names = BTreeSet::new();
+        let mut names: BTreeSet<_> = self.opens.iter().map(String::as_str).collect();
         for binary in &self.binaries {
             names.extend(
                 binary

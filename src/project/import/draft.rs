@@ -1,104 +1,166 @@
 //! The manifest that is being put together from imported files.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fmt::Display;
 use std::path::Path;
 
 use indexmap::IndexSet;
-use toml_edit::Value;
+use version_ranges::Ranges;
 
-use super::conda;
-use super::indexes::{ImportedIndex, IndexOptions};
-use super::note::Note;
+use super::code_imports::CodeImports;
+use super::conda::{CondaMap, CondaReader};
+use super::format::Format;
+use super::indexes::ImportedIndex;
+use super::note::{ChangeReason, Note};
 use super::portable::make_portable;
 use super::requirements::{NameFinder, RequirementsReader};
 use super::rules::ImportRules;
+use super::settings::{DraftSettings, extend};
 use super::statement::{IndexKind, RequirementKind, Statement};
+use super::{package, pipfile};
 use crate::error::Result;
 use crate::model::{
-    Dependency, EditableMode, Origin, PackageName, PackageSelection, PythonRequest, Role, Rules,
-    is_pinned,
+    Dependency, EditableMode, Origin, PackageName, Role, Rules, ToolSpec, is_pinned, specifiers,
 };
+use crate::project::manifest::Manifest;
 use crate::project::relative_path::relative_path;
 use crate::settings::PytorchUrls;
+
+/// What an import looks things up in.
+#[derive(Clone, Copy)]
+pub struct ImportTables<'a> {
+    pub rules: &'a Rules,
+    pub import_rules: &'a ImportRules,
+    /// It is large, and so is read only for a conda file.
+    pub conda_map: &'a dyn Fn() -> Result<CondaMap>,
+    pub code: &'a CodeImports,
+}
 
 pub struct ManifestDraft<'a> {
     /// The folder that will hold the manifest.
     root: &'a Path,
-    import_rules: &'a ImportRules,
-    rules: &'a Rules,
+    tables: ImportTables<'a>,
     pytorch: PytorchUrls,
+    find_name: NameFinder<'a>,
     requirements: RequirementsReader<'a>,
-    pub python: Option<PythonRequest>,
-    pub dependencies: Vec<Dependency>,
-    /// The day on which the imported files were last committed, if that is long ago.
-    pub written_on: Option<String>,
+    pub settings: DraftSettings,
     /// What was changed or left out, as sentences for the user.
     pub notes: IndexSet<String>,
-    constraints: Vec<Dependency>,
     /// Each dependency and constraint as it will be written.
     listed: HashSet<(RequirementKind, String)>,
-    indexes: IndexOptions,
-    nightly: bool,
-    prerelease: bool,
-    no_build: PackageSelection,
-    no_binary: PackageSelection,
+    of_conda: BTreeSet<PackageName>,
 }
 
 impl<'a> ManifestDraft<'a> {
     pub fn new(
         root: &'a Path,
-        import_rules: &'a ImportRules,
-        rules: &'a Rules,
+        tables: ImportTables<'a>,
         pytorch: PytorchUrls,
         find_name: NameFinder<'a>,
     ) -> Self {
         Self {
             root,
-            import_rules,
-            rules,
+            tables,
             pytorch,
+            find_name,
             requirements: RequirementsReader::new(find_name),
-            python: None,
-            dependencies: Vec::new(),
-            written_on: None,
+            settings: DraftSettings::default(),
             notes: IndexSet::new(),
-            constraints: Vec::new(),
             listed: HashSet::new(),
-            indexes: IndexOptions::default(),
-            nightly: false,
-            prerelease: false,
-            no_build: PackageSelection::default(),
-            no_binary: PackageSelection::default(),
+            of_conda: BTreeSet::new(),
         }
     }
 
-    /// Adds what a file says. Its extension decides the format.
+    /// Adds what a file says. Its name decides the format.
     pub fn read(&mut self, file: &Path) -> Result<()> {
-        let extension = file.extension().unwrap_or_default();
-        let statements = match extension.to_string_lossy().to_lowercase().as_str() {
-            "yml" | "yaml" => conda::read(file, self.import_rules, &mut self.requirements)?,
-            _ => self.requirements.read(file)?,
+        let format = Format::of(file);
+        let pip = &mut self.requirements;
+        let mut statements = match format {
+            Format::Requirements => pip.read(file)?,
+            Format::Conda => {
+                let ImportTables {
+                    rules,
+                    import_rules,
+                    conda_map,
+                    code,
+                } = self.tables;
+                CondaReader {
+                    import_rules,
+                    rules,
+                    map: &conda_map()?,
+                    code,
+                }
+                .read(file, pip)?
+            }
+            Format::Pipfile => pipfile::read(file)?,
+            Format::PyProject => package::read_pyproject(file)?,
+            Format::SetupCfg => package::read_setup_cfg(file, pip)?,
+            Format::SetupPy => package::read_setup_py(file, pip)?,
         };
+        if format.is_of_package() {
+            statements.push(self.package_itself(file)?);
+        }
         for statement in statements {
             self.apply(statement);
         }
         Ok(())
     }
 
+    fn package_itself(&self, file: &Path) -> Result<Statement> {
+        let folder = std::path::absolute(file)?.with_file_name("");
+        let origin = Origin::from_path(".", EditableMode::Editable)
+            .rebased(&relative_path(self.root, &folder));
+        Ok(match (self.find_name)(&origin) {
+            Ok(name) => Statement::dependency(Dependency {
+                origin: Some(origin),
+                ..Dependency::bare(&name)
+            }),
+            Err(_) => Statement::Skipped(Note::NamelessPackage(origin)),
+        })
+    }
+
+    /// Adds the framework and the companions that the code imports, unless they are here or in `declared`.
+    pub fn add_imported(&mut self, mut declared: BTreeSet<PackageName>) {
+        declared.extend(
+            self.settings
+                .dependencies
+                .iter()
+                .map(|dependency| dependency.name().clone()),
+        );
+        let omissions =
+            self.tables
+                .code
+                .omissions(&declared, self.tables.import_rules, self.tables.rules);
+        self.settings
+            .dependencies
+            .extend(omissions.added.iter().map(Dependency::bare));
+        for note in omissions.notes {
+            self.note(note);
+        }
+    }
+
     fn apply(&mut self, statement: Statement) {
         match statement {
             Statement::Requirement(dependency, kind) => self.add_requirement(*dependency, kind),
-            Statement::Python(request) => self.python = request,
+            Statement::CondaPackage(dependency) => {
+                self.of_conda.insert(dependency.name().clone());
+                self.add_requirement(*dependency, RequirementKind::Dependency);
+            }
+            Statement::Tool(tool) => {
+                self.note(Note::Tool(tool.name.clone()));
+                if !self.settings.tools.contains(&tool) {
+                    self.settings.tools.push(tool);
+                }
+            }
+            Statement::Python(request) => self.settings.python = request,
             Statement::Index {
                 kind,
                 location,
                 folder,
             } => self.add_index(kind, &location, &folder),
-            Statement::NoIndex => self.indexes.only_links = true,
-            Statement::Prerelease => self.prerelease = true,
-            Statement::NoBuild(packages) => extend(&mut self.no_build, packages),
-            Statement::NoBinary(packages) => extend(&mut self.no_binary, packages),
+            Statement::NoIndex => self.settings.indexes.only_links = true,
+            Statement::Prerelease => self.settings.prerelease = true,
+            Statement::NoBuild(packages) => extend(&mut self.settings.no_build, packages),
+            Statement::NoBinary(packages) => extend(&mut self.settings.no_binary, packages),
             Statement::Skipped(note) => self.note(note),
         }
     }
@@ -108,11 +170,11 @@ impl<'a> ManifestDraft<'a> {
     }
 
     fn add_requirement(&mut self, mut dependency: Dependency, kind: RequirementKind) {
-        if self.import_rules.is_on_no_index(dependency.name()) {
+        if self.tables.import_rules.is_on_no_index(dependency.name()) {
             self.note(Note::OnNoIndex(Box::new(dependency)));
             return;
         }
-        for note in make_portable(&mut dependency, self.rules, &self.pytorch) {
+        for note in make_portable(&mut dependency, self.tables.rules, &self.pytorch) {
             self.note(note);
         }
         // A manifest's constraints can have no URL or path.
@@ -122,8 +184,8 @@ impl<'a> ManifestDraft<'a> {
         };
         if self.listed.insert((kind, dependency.written())) {
             match kind {
-                RequirementKind::Dependency => self.dependencies.push(dependency),
-                RequirementKind::Constraint => self.constraints.push(dependency),
+                RequirementKind::Dependency => self.settings.dependencies.push(dependency),
+                RequirementKind::Constraint => self.settings.constraints.push(dependency),
             }
         }
     }
@@ -131,8 +193,8 @@ impl<'a> ManifestDraft<'a> {
     /// `written` is a URL, or a path in a file in `folder`.
     fn add_index(&mut self, kind: IndexKind, written: &str, folder: &Path) {
         if self.pytorch.contains(written) {
-            self.nightly |= written.contains("nightly");
-            self.indexes.links_to_pytorch |= kind == IndexKind::Links;
+            self.settings.nightly |= written.contains("nightly");
+            self.settings.indexes.links_to_pytorch |= kind == IndexKind::Links;
             self.note(Note::PytorchIndex {
                 url: written.to_owned(),
             });
@@ -148,41 +210,142 @@ impl<'a> ManifestDraft<'a> {
             let origin = Origin::from_path(written, EditableMode::NonEditable);
             origin.rebased(&relative_path(self.root, base)).to_string()
         };
-        self.indexes.add(ImportedIndex { kind, location });
+        self.settings.indexes.add(ImportedIndex { kind, location });
     }
 
     /// Takes the steps that need every file to have been read.
     pub fn finish(&mut self) {
         self.drop_framework_libraries();
-        for note in self.indexes.to_table().notes {
+        self.drop_overwritten();
+        for note in self.settings.indexes.to_table().notes {
             self.note(note);
+        }
+    }
+
+    pub fn is_of_conda(&self, name: &PackageName) -> bool {
+        self.of_conda.contains(name)
+    }
+
+    /// Does nothing if `old` has been replaced already.
+    pub fn replace(&mut self, old: &Dependency, new: Dependency, reason: String) {
+        let mut dependencies = self.settings.dependencies.iter_mut();
+        if let Some(dependency) = dependencies.find(|other| *other == old) {
+            *dependency = new.clone();
+            self.note(Note::changed(old, &new, ChangeReason::OnIndex(reason)));
+        }
+    }
+
+    /// For a conda package of which the default index has only later releases.
+    pub fn leave_out_as_too_old(&mut self, dependency: &Dependency) {
+        self.settings
+            .dependencies
+            .retain(|other| other != dependency);
+        self.note(Note::BeforeWheels(Box::new(dependency.clone())));
+    }
+
+    /// Adds what the catalog knows that a build of `name` from source needs.
+    pub fn add_tools_to_compile(&mut self, name: &PackageName) {
+        let Some(tools) = self.tables.import_rules.tools_to_compile.get(name) else {
+            return;
+        };
+        let is_replaced = |other: &ToolSpec| tools.iter().any(|tool| tool.name == other.name);
+        self.settings.tools.retain(|other| !is_replaced(other));
+        self.settings.tools.extend(tools.iter().cloned());
+        self.note(Note::ToolsToCompile {
+            name: name.clone(),
+            tools: tools.clone(),
+        });
+    }
+
+    /// Adds the tools that its dependencies load, or those of `existing`.
+    pub fn add_tools_to_import(&mut self, existing: Option<&Manifest>) {
+        let listed = existing.iter().flat_map(|manifest| &manifest.dependencies);
+        let main = listed
+            .filter(|(list, _)| list.is_none())
+            .map(|(_, dependency)| dependency);
+        let names: BTreeSet<_> = main
+            .chain(&self.settings.dependencies)
+            .map(Dependency::name)
+            .cloned()
+            .collect();
+        let declared = existing.map_or(&[][..], |manifest| &manifest.table.tools);
+        for (name, tools) in &self.tables.import_rules.tools_to_import {
+            for tool in tools.iter().filter(|_| names.contains(name)) {
+                if declared
+                    .iter()
+                    .chain(&self.settings.tools)
+                    .all(|other| other.name != tool.name)
+                {
+                    self.settings.tools.push(tool.clone());
+                    self.note(Note::ToolToImport {
+                        name: name.clone(),
+                        tool: tool.clone(),
+                    });
+                }
+            }
         }
     }
 
     /// Drops `-e .`, for a project that is installed without being asked for.
     pub fn drop_project(&mut self, name: &PackageName) {
-        self.dependencies.retain(|dependency| {
+        self.settings.dependencies.retain(|dependency| {
             dependency.name() != name || !dependency.requirement.extras.is_empty()
         });
+    }
+
+    /// pip installs two packages with the same files over each other, in any releases. gpuenv installs
+    /// one for both, and so the other's bounds cannot hold if they rule that one out.
+    fn drop_overwritten(&mut self) {
+        let range = |dependency: &Dependency| Ranges::from(specifiers(&dependency.requirement));
+        for names in &self.tables.rules.stand_ins {
+            let dependencies = &self.settings.dependencies;
+            let mut listed = names
+                .iter()
+                .filter_map(|name| dependencies.iter().find(|other| other.name() == name));
+            let Some(kept) = listed.next().cloned() else {
+                continue;
+            };
+            let conflicts = |other: &&Dependency| {
+                range(other).is_disjoint(&range(&kept))
+                    && !other
+                        .requirement
+                        .marker
+                        .is_disjoint(kept.requirement.marker)
+            };
+            let dropped: Vec<_> = listed.filter(conflicts).cloned().collect();
+            for dependency in dropped {
+                self.settings
+                    .dependencies
+                    .retain(|other| *other != dependency);
+                self.note(Note::SameFiles {
+                    dropped: Box::new(dependency),
+                    kept: Box::new(kept.clone()),
+                });
+            }
+        }
     }
 
     /// Drops the pinned CUDA libraries that `pip freeze` lists beside a framework. They suit the
     /// author's build of it, and the build that gpuenv chooses brings its own.
     fn drop_framework_libraries(&mut self) {
-        let has_framework = self.dependencies.iter().any(|dependency| {
+        let has_framework = self.settings.dependencies.iter().any(|dependency| {
             self.brings_libraries(dependency) && !self.is_pinned_library(dependency)
         });
         if !has_framework {
             return;
         }
-        let all = self.dependencies.iter().chain(&self.constraints);
+        let all = self
+            .settings
+            .dependencies
+            .iter()
+            .chain(&self.settings.constraints);
         let dropped: BTreeSet<_> = all
             .filter(|dependency| self.is_pinned_library(dependency))
             .map(|dependency| dependency.name().clone())
             .collect();
         let is_kept = |dependency: &Dependency| !dropped.contains(dependency.name());
-        self.dependencies.retain(is_kept);
-        self.constraints.retain(is_kept);
+        self.settings.dependencies.retain(is_kept);
+        self.settings.constraints.retain(is_kept);
         if !dropped.is_empty() {
             self.note(Note::FrameworkLibraries(dropped));
         }
@@ -190,79 +353,16 @@ impl<'a> ManifestDraft<'a> {
 
     fn brings_libraries(&self, dependency: &Dependency) -> bool {
         let name = dependency.name();
-        let role = self.rules.for_package(name).role;
-        self.rules.families.contains_key(name) || role.is_some_and(|role| role != Role::Library)
+        let role = self.tables.rules.for_package(name).role;
+        self.tables.rules.families.contains_key(name)
+            || role.is_some_and(|role| role != Role::Library)
     }
 
     fn is_pinned_library(&self, dependency: &Dependency) -> bool {
         let name = dependency.name();
         is_pinned(&dependency.requirement)
-            && (self.rules.for_package(name).is(Role::Library)
-                || self.import_rules.is_brought_by_framework(name))
-    }
-
-    /// The text of `gpuenv.toml`.
-    pub fn to_toml(&self) -> String {
-        let mut toml = String::new();
-        if let Some(python) = &self.python {
-            toml += &format!("python = \"{python}\"\n");
-        }
-        toml += &list(
-            "dependencies",
-            self.dependencies.iter().map(Dependency::written),
-        );
-        if !self.constraints.is_empty() {
-            toml += &list(
-                "constraints",
-                self.constraints.iter().map(Dependency::written),
-            );
-        }
-        if self.nightly {
-            toml += "channel = \"nightly\"\n";
-        } else if self.prerelease {
-            toml += "prerelease = true\n";
-        }
-        toml += &selection("no-build", &self.no_build);
-        toml += &selection("no-binary", &self.no_binary);
-        if let Some(day) = &self.written_on {
-            toml += "\n# For the versions that its authors had:\n";
-            toml += &format!("# exclude-newer = \"{day}\"\n");
-        }
-        let indexes = self.indexes.to_table().lines;
-        if !indexes.is_empty() {
-            toml += &format!("\n[indexes]\n{}\n", indexes.join("\n"));
-        }
-        toml
-    }
-}
-
-/// As for pip, names add up over several `--no-binary` options, and `:none:` starts again.
-fn extend(selection: &mut PackageSelection, more: PackageSelection) {
-    match (selection, more) {
-        (PackageSelection::Only(names), PackageSelection::Only(more)) => names.extend(more),
-        (PackageSelection::All, PackageSelection::Only(_)) => {}
-        (selection, more) => *selection = more,
-    }
-}
-
-/// A key whose value is a list, with one item to a line.
-fn list(key: &str, items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut lines = String::new();
-    for item in items {
-        lines += &format!("    {},\n", Value::from(item.to_string()));
-    }
-    if lines.is_empty() {
-        format!("{key} = []\n")
-    } else {
-        format!("{key} = [\n{lines}]\n")
-    }
-}
-
-fn selection(key: &str, packages: &PackageSelection) -> String {
-    match packages {
-        PackageSelection::None => String::new(),
-        PackageSelection::All => format!("{key} = true\n"),
-        PackageSelection::Only(names) => list(key, names),
+            && (self.tables.rules.for_package(name).is(Role::Library)
+                || self.tables.import_rules.is_brought_by_framework(name))
     }
 }
 
@@ -285,11 +385,17 @@ mod tests {
         let find_name = |origin: &Origin| panic!("{origin} has a name");
         let mut pytorch = PytorchUrls::default();
         pytorch.add_mirror("https://example.org/whl");
-        let mut draft = ManifestDraft::new(root.path(), &import_rules, &rules, pytorch, &find_name);
+        let tables = ImportTables {
+            rules: &rules,
+            import_rules: &import_rules,
+            conda_map: &|| Ok(CondaMap::default()),
+            code: &CodeImports::default(),
+        };
+        let mut draft = ManifestDraft::new(root.path(), tables, pytorch, &find_name);
         draft.read(&file).unwrap();
         draft.finish();
         Imported {
-            toml: draft.to_toml(),
+            toml: draft.settings.to_toml(),
             notes: draft.notes.into_iter().collect(),
         }
     }

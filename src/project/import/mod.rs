@@ -6,19 +6,27 @@
 //!
 //! To import another format, write its reader and call it from [`ManifestDraft::read`].
 
+mod code_imports;
 mod conda;
+mod discover;
 mod draft;
+mod format;
 mod indexes;
 mod line;
 mod note;
+mod package;
+mod pipfile;
 mod portable;
 mod requirements;
 mod requirements_syntax;
 mod rules;
+mod settings;
 mod statement;
 mod unnamed;
 mod yaml;
 
-pub use draft::ManifestDraft;
-pub use rules::ImportRules;
+pub use code_imports::CodeImports;
+pub use conda::CondaMap;
+pub use discover::{DependencyFiles, dependency_files};
+pub use draft::{ImportTables, ManifestDraft};
 pub use unnamed::UnnamedRequirement;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
 
-use crate::model::{Dependency, PackageName};
+use crate::model::{Dependency, Origin, PackageName, ToolSpec};
 use crate::settings::CredentialVariables;
 use crate::text;
 
@@ -44,11 +45,38 @@ pub enum Note {
     BuildOption(String),
     /// A conda entry that only chooses a CUDA version.
     CudaSelector(String),
-    /// The names of conda packages that are no Python packages.
+    /// The names of conda packages that wheels bring along, or do without.
     CondaOnly(Vec<String>),
+    /// The names of conda packages that are not known to be on the default index or on conda-forge.
+    NoCounterpart(Vec<String>),
+    ReplacedByPip(Box<Dependency>),
+    /// A conda package of which the default index has only later releases.
+    BeforeWheels(Box<Dependency>),
+    SameFiles {
+        dropped: Box<Dependency>,
+        kept: Box<Dependency>,
+    },
+    Tool(String),
+    ToolToImport {
+        name: PackageName,
+        tool: ToolSpec,
+    },
+    ToolsToCompile {
+        name: PackageName,
+        tools: Vec<ToolSpec>,
+    },
+    /// The names in a Pipfile's `[dev-packages]`.
+    ForDevelopment(Vec<String>),
+    NamelessPackage(Origin),
+    /// A package that the files leave out, and a file that imports it.
+    Imported {
+        name: PackageName,
+        by: PathBuf,
+    },
+    UnnamedImports(Vec<String>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ChangeReason {
     /// It named one variant, as `torch==1.9.0+cu111` does.
     Variant,
@@ -56,6 +84,8 @@ pub enum ChangeReason {
     FamilyMember,
     /// It named a path that does not exist here.
     AbsentPath,
+    /// What the default index shows against it.
+    OnIndex(String),
 }
 
 impl Note {
@@ -124,6 +154,53 @@ impl fmt::Display for Note {
                 "Left out what only conda has, or wheels bring along: {}",
                 text::join(names, ", ")
             ),
+            Self::NoCounterpart(names) => write!(
+                f,
+                "Left out what is not known as a wheel or as a program of conda-forge's, since a package \
+                 of the same name may be a stranger's: {}",
+                text::join(names, ", ")
+            ),
+            Self::ReplacedByPip(dependency) => {
+                write!(f, "Left out conda's {dependency}: the pip list replaces it")
+            }
+            Self::BeforeWheels(dependency) => write!(
+                f,
+                "Left out conda's {dependency}, which is older than its first wheel: `gpuenv add {}` takes a later release",
+                dependency.name()
+            ),
+            Self::SameFiles { dropped, kept } => {
+                write!(
+                    f,
+                    "Left out {dropped}: {kept} has the same files, in another release"
+                )
+            }
+            Self::ToolsToCompile { name, tools } => write!(
+                f,
+                "Put {} under `tools`, since that release of {name} has no wheel, and is compiled",
+                text::list(tools)
+            ),
+            Self::ToolToImport { name, tool } => {
+                write!(f, "Put {tool} under `tools`, since {name} loads it")
+            }
+            Self::Tool(name) => write!(f, "Put {name} under `tools`, in any version"),
+            Self::ForDevelopment(names) => write!(
+                f,
+                "Left out [dev-packages]: `gpuenv add --group dev {}` adds them",
+                text::join(names, " ")
+            ),
+            Self::NamelessPackage(origin) => write!(
+                f,
+                "Left out the package itself, whose name only its build knows: `gpuenv add 'NAME @ {origin}'` adds it, with all that it needs"
+            ),
+            Self::Imported { name, by } => {
+                write!(f, "Added {name}, which {} imports", by.display())
+            }
+            Self::UnnamedImports(modules) => write!(
+                f,
+                "The code also imports what no dependency is named for: {}. After the install, \
+                 `gpuenv doctor --imports` shows which are missing",
+                text::join(modules, ", ")
+            ),
         }
     }
 }
@@ -134,6 +211,7 @@ impl fmt::Display for ChangeReason {
             Self::Variant => "gpuenv chooses the variant for your GPU",
             Self::FamilyMember => "gpuenv chooses the build for your GPU",
             Self::AbsentPath => "that path is on its author's machine",
+            Self::OnIndex(reason) => reason,
         })
     }
 }

@@ -109,8 +109,13 @@ fn set_versions(dependency: &mut Dependency, specifiers: Vec<VersionSpecifier>) 
 
 /// `cupy-cuda11x` becomes `cupy`, and `jax[cuda12]` becomes `jax`.
 fn ask_for_family(dependency: &mut Dependency, name: &PackageName, family: &Family) {
-    let selects_cuda =
-        |extra: &ExtraName| extra.as_str().starts_with("cuda") && family.extras.contains(extra);
+    let selects_cuda = |extra: &ExtraName| {
+        extra.as_str().starts_with("cuda")
+            && family
+                .extras
+                .iter()
+                .any(|own| own.as_str().starts_with("cuda"))
+    };
     let requirement = &mut dependency.requirement;
     let kept = requirement
         .extras

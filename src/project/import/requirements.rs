@@ -29,6 +29,18 @@ const IGNORED_OPTIONS: &[&str] = &[
     "--index-strategy",
 ];
 
+/// pip takes any start of an option's name that fits no other.
+const ABBREVIATED_OPTIONS: &[&str] = &[
+    "--constraint",
+    "--editable",
+    "--extra-index-url",
+    "--find-links",
+    "--index-url",
+    "--requirement",
+    "--trusted-host",
+];
+const SHORTEST_ABBREVIATION: usize = "--ext".len();
+
 /// Finds the name of a package that is given only by its URL or path.
 pub type NameFinder<'a> = &'a dyn Fn(&Origin) -> Result<PackageName>;
 
@@ -106,7 +118,7 @@ impl<'a> RequirementsReader<'a> {
             location: value.to_owned(),
             folder: line.folder().to_owned(),
         };
-        let statement = match option.name.as_str() {
+        let statement = match spelled_out(&option.name) {
             "--pre" => Statement::Prerelease,
             "--no-index" => Statement::NoIndex,
             "--hash" => Statement::Skipped(Note::Hashes),
@@ -210,6 +222,15 @@ impl<'a> RequirementsReader<'a> {
                 .hint(format!("name it: NAME @ {origin}"))
         })
     }
+}
+
+fn spelled_out(name: &str) -> &str {
+    let mut options = ABBREVIATED_OPTIONS
+        .iter()
+        .filter(|_| name.len() >= SHORTEST_ABBREVIATION);
+    options
+        .find(|option| option.starts_with(name))
+        .map_or(name, |option| option)
 }
 
 /// The text as a manifest has it, where `-e` is part of the requirement.

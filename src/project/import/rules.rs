@@ -1,20 +1,34 @@
 //! The lists of package names in `index/import.toml`, which documents each key.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use serde::Deserialize;
 
-use crate::model::PackageName;
+use crate::model::{PackageName, ToolSpec};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct ImportRules {
+    #[serde(default)]
+    pub taken_for_granted: Vec<PackageName>,
     frozen_junk: Vec<String>,
     brought_by_framework: Vec<String>,
     conda_gpu: Vec<String>,
     conda_only: Vec<String>,
-    loose: Vec<String>,
-    conda_names: BTreeMap<String, String>,
+    #[serde(default)]
+    system_libraries: Vec<String>,
+    #[serde(default)]
+    export_signs: Vec<String>,
+    loose: Vec<PackageName>,
+    conda_names: BTreeMap<String, PackageName>,
+    /// For each framework, its companions.
+    #[serde(default)]
+    pub(super) added_for_imports: BTreeMap<PackageName, Vec<PackageName>>,
+    #[serde(default)]
+    pub(super) tools_to_compile: BTreeMap<PackageName, Vec<ToolSpec>>,
+    #[serde(default)]
+    pub(super) tools_to_import: BTreeMap<PackageName, Vec<ToolSpec>>,
 }
 
 impl ImportRules {
@@ -32,18 +46,31 @@ impl ImportRules {
         matches_any(&self.conda_gpu, conda_name)
     }
 
-    /// A conda package's name on the default index, unless it is no Python package.
-    pub(super) fn wheel_name<'a>(&'a self, conda_name: &'a str) -> Option<&'a str> {
-        match self.conda_names.get(conda_name) {
-            Some(renamed) => Some(renamed),
-            None if matches_any(&self.conda_only, conda_name) => None,
-            None => Some(conda_name),
-        }
+    /// A conda package's name on the default index, where conda-forge's data does not show it.
+    pub(super) fn wheel_name(&self, conda_name: &str) -> Option<&PackageName> {
+        let mut names = self.conda_names.iter();
+        names
+            .find(|(patterns, _)| matches_any(slice::from_ref(patterns), conda_name))
+            .map(|(_, name)| name)
+    }
+
+    /// Is this no use outside conda, even if the default index has it?
+    pub(super) fn is_conda_only(&self, conda_name: &str) -> bool {
+        matches_any(&self.conda_only, conda_name)
+    }
+
+    pub(super) fn is_system_library(&self, conda_name: &str) -> bool {
+        matches_any(&self.system_libraries, conda_name)
+    }
+
+    /// Would only `conda env export` list this?
+    pub(super) fn is_sign_of_export(&self, conda_name: &str) -> bool {
+        matches_any(&self.export_signs, conda_name)
     }
 
     /// Do the versions of this wheel have one number more than conda's?
-    pub(super) fn has_longer_versions(&self, wheel_name: &str) -> bool {
-        self.loose.iter().any(|name| name == wheel_name)
+    pub(super) fn has_longer_versions(&self, wheel_name: &PackageName) -> bool {
+        self.loose.contains(wheel_name)
     }
 
     #[cfg(test)]

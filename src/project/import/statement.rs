@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use super::note::Note;
-use crate::model::{Dependency, PackageSelection, PythonRequest};
+use crate::model::{Dependency, PackageSelection, PythonRequest, ToolSpec};
 
 #[derive(Debug, PartialEq)]
 pub enum Statement {
     Requirement(Box<Dependency>, RequirementKind),
+    /// A requirement in the terms of conda's releases.
+    CondaPackage(Box<Dependency>),
+    Tool(ToolSpec),
     /// `None` is any Python.
     Python(Option<PythonRequest>),
     Index {
@@ -23,6 +26,12 @@ pub enum Statement {
     NoBinary(PackageSelection),
     /// Something that a manifest has no use for.
     Skipped(Note),
+}
+
+impl Statement {
+    pub fn dependency(dependency: Dependency) -> Self {
+        Self::Requirement(Box::new(dependency), RequirementKind::Dependency)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -30,6 +30,7 @@ pub enum Input<'a> {
     Tool(&'a ToolSpec),
     Prerelease,
     ExcludeNewer(ExcludeNewer),
+    AsOf(ExcludeNewer),
     Constraint(&'a Requirement),
     Override(&'a Requirement),
     Exclude(&'a PackageName),

@@ -7,7 +7,7 @@ use super::damage::Damage;
 use super::target::LockedTarget;
 use super::{conflict, v1, v2};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, IndexName, Sha256};
+use crate::model::{ExtraOrGroup, IndexName, Sha256, WarningCode};
 use crate::project::target_name::TargetName;
 use crate::{disk, text};
 
@@ -179,15 +179,32 @@ impl Lock {
                 .iter()
                 .any(|left_out| wanted.contains(left_out))
         };
-        entries().find(has_all).ok_or_else(|| {
-            let conflicting = wanted
-                .iter()
-                .filter(|one| entries().any(|entry| entry.without.contains(one)));
-            Error::usage(format!(
-                "{} are declared to conflict, so only one can be installed at a time",
-                text::list(conflicting)
-            ))
-        })
+        if let Some(entry) = entries().find(has_all) {
+            return Ok(entry);
+        }
+        if let Some(absent) = wanted.iter().find(|one| !self.has(name, one)) {
+            let warnings = entries().flat_map(|entry| &entry.warnings);
+            let reasons = warnings.filter(|warning| warning.code == WarningCode::ExtraLeftOut);
+            let message = format!(
+                "{absent} has no solution for target {name}\n\n{}",
+                text::join(reasons.map(|warning| &warning.message), "\n")
+            );
+            return Err(Error::refusal(ErrorCode::NoSolution, message));
+        }
+        let conflicting = wanted
+            .iter()
+            .filter(|one| entries().any(|entry| entry.without.contains(one)));
+        Err(Error::usage(format!(
+            "{} conflict, so only one can be installed at a time",
+            text::list(conflicting)
+        )))
+    }
+
+    /// Does any of the target's entries have this extra or group?
+    pub fn has(&self, name: &TargetName, one: &ExtraOrGroup) -> bool {
+        self.entries_of(name)
+            .iter()
+            .any(|entry| !entry.without.contains(one))
     }
 }
 
@@ -435,7 +452,9 @@ source = "-e ./lib"
         let wanted = extras(&["cpu", "docs", "gpu"]);
         let error = lock.entry_with(&lock.targets[0].name, &wanted).unwrap_err();
         assert!(
-            error.message.starts_with("extra cpu and extra gpu are"),
+            error
+                .message
+                .starts_with("extra cpu and extra gpu conflict"),
             "{error}"
         );
     }

@@ -9,11 +9,12 @@ use crate::text;
 pub const GPUENV_TOML: &str = "gpuenv.toml";
 
 /// A `pyproject.toml` without any of these tables only configures tools, such as a linter.
-const PROJECT_TABLES: [&str; 4] = [
+const PROJECT_TABLES: [&str; 5] = [
     "[project",
     "[tool.gpuenv",
     "[dependency-groups",
     "[tool.uv.workspace",
+    "[tool.poetry",
 ];
 
 /// The manifest in `folder` or the nearest folder above.
@@ -57,18 +58,11 @@ fn has_project_key(source: &str) -> bool {
 
 /// The error for a folder that no manifest governs.
 pub fn no_project(folder: &Path) -> Error {
-    let importable = ["requirements.txt", "environment.yml"]
-        .into_iter()
-        .find(|name| folder.join(name).exists());
-    let command = match importable {
-        Some(name) => format!("gpuenv init -r {name}"),
-        None => "gpuenv init".to_owned(),
-    };
     let message = format!(
         "there is no {GPUENV_TOML} or pyproject.toml in {} or above it",
         folder.display()
     );
-    Error::input(ErrorCode::NoProject, message).hint(format!("start one: {command}"))
+    Error::input(ErrorCode::NoProject, message).hint("start one: gpuenv init")
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use super::layout::{Placement, TomlText};
 use super::merged::Manifest;
 use crate::cuda::Driver;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, Glibc, GroupName, PackageName, Platform, ToolSpec};
+use crate::model::{Dependency, ExtraOrGroup, Glibc, GroupName, PackageName, Platform, ToolSpec};
 use crate::progress::Progress;
 use crate::project::target_name::TargetName;
 use crate::text;
@@ -44,6 +44,22 @@ impl ManifestEditor {
             file,
             is_pyproject: manifest.is_pyproject(),
         })
+    }
+
+    /// For a new `gpuenv.toml` with this text. `None` if there is one already.
+    pub fn create(path: &Path, text: String, progress: &dyn Progress) -> Result<Option<Self>> {
+        Manifest::parse(path, text.clone())?;
+        let file = ManifestFile::open(path, progress)?;
+        let toml = TomlText::parse(text).map_err(|cause| invalid(path, &cause))?;
+        Ok((!file.exists()).then_some(Self {
+            file,
+            toml,
+            is_pyproject: false,
+        }))
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.file.text().is_ok_and(|text| text != self.toml.text())
     }
 
     /// The manifest as it would be if saved now.
@@ -107,6 +123,51 @@ impl ManifestEditor {
             toml.remove_entries(&keys, &same)?;
             Ok(!same.is_empty())
         })
+    }
+
+    /// Sets one of the project's options, or one of a target's, with a comment above it.
+    pub fn set_commented(
+        &mut self,
+        target: Option<&str>,
+        key: &str,
+        value: impl Into<toml_edit::Value>,
+        comment: &str,
+    ) -> Result<()> {
+        let keys = self.option_keys(target, key);
+        self.edit(|toml| {
+            toml.set(&keys, &value.into())?;
+            toml.comment_above(&keys, comment)
+        })
+    }
+
+    /// Each takes the place of any override on its package.
+    pub fn set_overrides(
+        &mut self,
+        target: Option<&str>,
+        overrides: &[(PackageName, String)],
+        comment: &str,
+    ) -> Result<()> {
+        let keys = self.option_keys(target, "overrides");
+        let is_replaced = |old: &Dependency| overrides.iter().any(|(name, _)| name == old.name());
+        self.edit(|toml| {
+            let mut replaced = toml.strings(&keys);
+            replaced.retain(|_, text| text.parse().is_ok_and(|old| is_replaced(&old)));
+            let replaced = replaced.into_keys().collect();
+            toml.remove_entries(&keys, &replaced)?;
+            toml.add_strings(
+                &keys,
+                overrides.iter().map(|(_, text)| text.clone()).collect(),
+                Placement::Last,
+            )?;
+            toml.comment_above(&keys, comment)
+        })
+    }
+
+    fn option_keys(&self, target: Option<&str>, key: &str) -> KeyPath {
+        match target {
+            Some(target) => self.own_keys(&["targets", target, key]),
+            None => self.own_keys(&[key]),
+        }
     }
 
     /// Adds a target, or updates its hardware and keeps its other keys.
@@ -202,7 +263,14 @@ impl ManifestEditor {
     fn has_standard_list(&self, key: &str) -> bool {
         let project = key_path(&["project"]);
         let dynamic = self.toml.strings(&child(&project, "dynamic"));
+        // A new standard list would hide Poetry's.
+        let is_poetrys = self
+            .toml
+            .get(&key_path(&["tool", "poetry", "dependencies"]))
+            .is_some()
+            && self.toml.get(&child(&project, key)).is_none();
         self.is_pyproject
+            && !is_poetrys
             && self.toml.get(&project).is_some()
             && !dynamic.values().any(|dynamic| *dynamic == key)
     }

@@ -59,6 +59,7 @@ pub fn policy_inputs<'a>(policy: &'a Policy, project: Option<&PackageName>) -> V
     if let Some(cutoff) = policy.exclude_newer {
         inputs.push(Input::ExcludeNewer(cutoff));
     }
+    inputs.extend(policy.as_of.map(Input::AsOf));
     inputs.extend(policy.constraints.iter().map(Input::Constraint));
     inputs.extend(policy.overrides.iter().map(Input::Override));
     inputs.extend(policy.assume_runs.iter().map(Input::AssumeRuns));

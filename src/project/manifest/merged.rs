@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::inputs::{origin_inputs, policy_inputs};
 use super::pyproject::{DependencyList, PyProject};
 use super::schema::{ProjectTable, TargetTable};
+use super::uv_table::DefaultGroups;
 use super::{discovery, forks, uv_sources};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
@@ -40,6 +41,8 @@ pub struct Manifest {
     pub extras_and_groups: BTreeSet<ExtraOrGroup>,
     /// Sets of extras and groups of which only one can be installed at a time.
     pub conflicts: Vec<Vec<ExtraOrGroup>>,
+    /// uv's `default-groups`. `None` means `dev` alone.
+    default_groups: Option<DefaultGroups>,
     /// What was read and is not followed.
     pub warnings: Vec<Warning>,
 }
@@ -124,6 +127,7 @@ impl Manifest {
         let uv = &pyproject.tool.uv;
         uv.add_to(&mut self.table);
         self.conflicts = uv.conflicts();
+        self.default_groups.clone_from(&uv.default_groups);
         let sizes = self.conflicts.iter().map(Vec::len);
         if sizes.fold(1, usize::saturating_mul) > MAX_FORKS {
             return Err(pyproject.error(format!(
@@ -277,6 +281,21 @@ impl Manifest {
             .filter(|dependency| dependency.origin.is_some())
     }
 
+    /// The groups that are installed unasked.
+    pub fn default_groups(&self) -> Vec<ExtraOrGroup> {
+        let is_default = |one: &&ExtraOrGroup| match (one, &self.default_groups) {
+            (ExtraOrGroup::Extra(_), _) => false,
+            (ExtraOrGroup::Group(name), None) => name.as_str() == "dev",
+            (ExtraOrGroup::Group(name), Some(DefaultGroups::Named(names))) => names.contains(name),
+            (ExtraOrGroup::Group(_), Some(DefaultGroups::Word(word))) => word == "all",
+        };
+        self.extras_and_groups
+            .iter()
+            .filter(is_default)
+            .cloned()
+            .collect()
+    }
+
     /// For each way to choose among conflicting extras and groups, those that it leaves out.
     pub fn forks(&self) -> Vec<Vec<ExtraOrGroup>> {
         forks::forks(&self.conflicts)
@@ -386,6 +405,7 @@ mod tests {
             "exclude = ['a']",
             "tools = ['ffmpeg']",
             "prebuilt = true",
+            "as-of = 2023-04-15",
             "no-build = true",
             "no-binary = ['a']",
             "indexes.corp = { url = './corp', packages = ['a'] }",

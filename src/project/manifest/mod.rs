@@ -1,7 +1,7 @@
 //! The manifest: what a project asks for, in `gpuenv.toml` or in `pyproject.toml`.
 //!
 //! Both become one [`Manifest`]. `gpuenv.toml` holds the keys of `schema.rs`. A `pyproject.toml`
-//! holds the same keys under `[tool.gpuenv]`, and its standard tables and `[tool.uv]` add to them.
+//! holds the same keys under `[tool.gpuenv]`, and its standard tables, uv's and Poetry's add to them.
 
 mod dependency_lists;
 mod discovery;
@@ -13,6 +13,7 @@ mod inclusion;
 mod inputs;
 mod layout;
 mod merged;
+mod poetry;
 mod pyproject;
 mod schema;
 mod uv_sources;
@@ -20,7 +21,6 @@ mod uv_table;
 
 pub use editor::{DeclaredHardware, ManifestEditor};
 pub use entry::DependencyEntry;
-pub use file::ManifestFile;
 pub use merged::Manifest;
 pub use pyproject::PyProject;
 pub use schema::BuildSettings;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use uv_pep508::MarkerTree;
 
 use super::inclusion::{Groups, InclusionBudget, OwnExtras};
+use super::poetry::PoetryTable;
 use super::schema::ProjectTable;
 use super::uv_table::UvTable;
 use crate::error::{Error, ErrorCode, Result};
@@ -54,6 +55,7 @@ pub struct BuildSystem {
 pub(super) struct Tool {
     pub gpuenv: ProjectTable,
     pub uv: UvTable,
+    poetry: Option<PoetryTable>,
 }
 
 /// The main dependencies, or those of one extra or group.
@@ -88,7 +90,7 @@ impl PyProject {
     pub const FILE: &str = "pyproject.toml";
 
     /// The file of one of the user's own folders. An absent one reads as empty.
-    pub(super) fn in_folder(folder: &Path) -> Result<Self> {
+    pub(in crate::project) fn in_folder(folder: &Path) -> Result<Self> {
         let path = folder.join(Self::FILE);
         Self::parse(&path, &read_or_empty(&path)?)
     }
@@ -119,7 +121,53 @@ impl PyProject {
     pub(super) fn parse(path: &Path, source: &str) -> Result<Self> {
         let mut pyproject: Self = text::parse_toml(source, path.display(), ErrorCode::BadManifest)?;
         pyproject.path = path.to_owned();
+        if let Some(poetry) = pyproject.tool.poetry.take() {
+            pyproject.add_poetry(&poetry, source)?;
+        }
         Ok(pyproject)
+    }
+
+    /// What the standard tables say stands, as it does for Poetry 2.
+    fn add_poetry(&mut self, poetry: &PoetryTable, source: &str) -> Result<()> {
+        let lists = poetry.lists().map_err(|error| {
+            let line = text::line_of(source, error.offset);
+            Error::input(
+                ErrorCode::BadManifest,
+                text::at_line(source, line, self.path.display(), &error.cause),
+            )
+        })?;
+        poetry
+            .add_to(&lists, &mut self.tool.uv)
+            .map_err(|cause| self.error(cause))?;
+        self.tool.uv.package = self
+            .tool
+            .uv
+            .package
+            .or(poetry.package_mode.filter(|mode| !mode));
+        let project = &mut self.project;
+        project.name = project
+            .name
+            .take()
+            .or_else(|| poetry.name.as_ref()?.parse().ok());
+        project.version = project.version.take().or_else(|| poetry.version.clone());
+        project.requires_python = project.requires_python.take().or(lists.python);
+        if project.dependencies.is_empty() && !lists.dependencies.is_empty() {
+            project.dependencies = lists.dependencies;
+            project.dynamic.retain(|key| !key.ends_with("dependencies"));
+        }
+        if project.optional_dependencies.is_empty() {
+            project.optional_dependencies = lists.extras;
+        }
+        for (name, dependencies) in lists.groups {
+            let written = dependencies
+                .iter()
+                .map(|dependency| dependency.written().into());
+            self.dependency_groups
+                .entry(name)
+                .or_default()
+                .extend(written);
+        }
+        Ok(())
     }
 
     /// An error that names this file.

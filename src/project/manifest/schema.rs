@@ -33,6 +33,8 @@ macro_rules! table_with_options {
             pub prerelease: Option<bool>,
             #[serde(deserialize_with = "deserialize_exclude_newer")]
             pub exclude_newer: Option<ExcludeNewer>,
+            #[serde(deserialize_with = "deserialize_exclude_newer")]
+            pub as_of: Option<ExcludeNewer>,
             pub constraints: Vec<Constraint>,
             pub overrides: Vec<Dependency>,
             pub exclude: Vec<PackageName>,
@@ -55,6 +57,7 @@ macro_rules! table_with_options {
                 policy.allow_jit = self.allow_jit.unwrap_or(policy.allow_jit);
                 policy.prerelease = self.prerelease.unwrap_or(policy.prerelease);
                 policy.exclude_newer = self.exclude_newer.or(policy.exclude_newer);
+                policy.as_of = self.as_of.or(policy.as_of);
                 for Constraint(requirement) in &self.constraints {
                     policy.constraints.push(requirement.clone());
                 }

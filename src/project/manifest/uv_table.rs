@@ -20,14 +20,25 @@ pub struct UvTable {
     pub workspace: Option<Workspace>,
     #[serde(flatten)]
     pub indexes: UvIndexKeys,
+    /// Whether `indexes` were taken from `[[tool.poetry.source]]`.
+    #[serde(skip)]
+    pub indexes_are_poetrys: bool,
     override_dependencies: Vec<Dependency>,
     constraint_dependencies: Vec<Constraint>,
     exclude_dependencies: Vec<PackageName>,
     dev_dependencies: Vec<Dependency>,
     conflicts: Vec<Vec<Selector>>,
+    pub default_groups: Option<DefaultGroups>,
     exclude_newer: Option<toml::Value>,
     #[serde(flatten)]
     others: BTreeMap<String, toml::Value>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "a list of groups, or \"all\"")]
+pub enum DefaultGroups {
+    Named(Vec<GroupName>),
+    Word(String),
 }
 
 /// Glob patterns for the folders of a workspace's members.

@@ -8,7 +8,6 @@ use super::hint::Hint;
 use super::what_if::RefusedTask;
 use crate::model::{PackageName, Version, requirement_on};
 use crate::solve::{Root, Solution, SolverTask, candidate_list};
-use crate::text;
 
 /// How many requirements are tried one at a time.
 const MAX_REQUIREMENTS: usize = 4;
@@ -24,8 +23,7 @@ pub fn other_releases(refused: &RefusedTask) -> Option<Hint> {
         let solution = nearest_solution(refused, names).unwrap_or(newest);
         let mut pins = Vec::new();
         for pin in &solution.pins {
-            if pin.asked_as.iter().any(|name| names.contains(name)) {
-                let name = text::join(&pin.asked_as, "");
+            for name in pin.asked_as.iter().filter(|name| names.contains(name)) {
                 pins.push(format!("{name}=={}", pin.candidate.release));
             }
         }

@@ -1,6 +1,5 @@
 //! Looking for the changes that would give a refused task a solution, the easiest first.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::hint::{Gpus, Hint, Setting, TargetEdit};
@@ -208,17 +207,8 @@ fn other_pythons(refused: &RefusedTask) -> Vec<PythonVersion> {
         })
         .filter(|python| *python > current)
         .find(is_asked_for);
-    let minors = nearest_minors(current.minor)
-        .into_iter()
-        .map(PythonVersion::minor);
+    let minors = current.nearest_minors();
     later_patch.into_iter().chain(minors).collect()
-}
-
-fn nearest_minors(current: u8) -> Vec<u8> {
-    let mut minors: Vec<_> = (PythonVersion::OLDEST..=PythonVersion::NEWEST).collect();
-    minors.retain(|&minor| minor != current);
-    minors.sort_by_key(|&minor| (minor.abs_diff(current), Reverse(minor)));
-    minors
 }
 
 /// The oldest driver that helps, among those that still drive the target's GPUs.
@@ -314,10 +304,5 @@ mod tests {
     #[test]
     fn no_hint_is_given_that_would_not_work() {
         assert!(hints("absent==1", Policy::default()).is_empty());
-    }
-
-    #[test]
-    fn of_two_pythons_that_are_equally_near_the_newer_is_tried_first() {
-        assert_eq!(nearest_minors(8)[..4], [9, 7, 10, 6]);
     }
 }

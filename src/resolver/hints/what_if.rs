@@ -23,8 +23,15 @@ impl RefusedTask<'_> {
         let mut task = self.task.clone();
         task.mode = SolveMode::WhatIf;
         change(&mut task);
-        let Ok(Ok(solution)) = self.resolver.solve(&mut task, self.candidates) else {
-            return None;
+        let solution = match self.resolver.solve(&mut task, self.candidates).ok()? {
+            Ok(solution) => solution,
+            // What is left in the way may be only a source package that nobody has asked yet.
+            Err(next) if self.is_another_matter(&next) => {
+                task.mode = SolveMode::Survey;
+                let solution = self.resolver.solve(&mut task, self.candidates).ok()?.ok()?;
+                Some(solution).filter(|solution| !solution.has_plain_family)?
+            }
+            Err(_) => return None,
         };
         let is_unknown = |pin: &Pin| {
             self.refusal.involved.contains(pin.name())
@@ -38,6 +45,11 @@ impl RefusedTask<'_> {
             return None;
         }
         Some(solution)
+    }
+
+    fn is_another_matter(&self, next: &Refusal) -> bool {
+        let mut involved = next.involved.iter();
+        involved.all(|name| !self.refusal.involved.contains(name))
     }
 
     /// The builds that were passed over because they do not run on the target.

@@ -1,11 +1,13 @@
 //! Solving the targets that are out of date or wrong, beside those that stay.
 
+use super::entries::EntryPlanner;
 use super::resolved::Resolved;
 use crate::error::Result;
 use crate::lock_check::{CheckPurpose, Findings, searched_indexes};
-use crate::model::{Warning, WarningCode};
-use crate::project::{Lock, LockedTarget, Manifest, TargetName};
+use crate::model::{ExtraOrGroup, Warning, WarningCode};
+use crate::project::{ForeignLock, Lock, LockedTarget, Manifest, TargetName};
 use crate::resolver::options::ResolveOptions;
+use crate::resolver::relax::Relaxation;
 use crate::resolver::scanner::Coverage;
 use crate::resolver::solve_loop::Resolver;
 use crate::resolver::target::{SolveReason, TargetResolver, earlier_entry};
@@ -25,9 +27,14 @@ pub struct StaleTargets<'a> {
 impl StaleTargets<'_> {
     pub fn solve(self, resolver: &Resolver) -> Result<Resolved> {
         let mut entries = self.unsolved.lock.targets.clone();
+        let foreign = self.foreign_lock(resolver);
+        if let Some(ForeignLock { file, .. }) = &foreign {
+            let note = format!("Keeping the pins of {file}, apart from the GPU's packages");
+            resolver.context.progress.note(&note);
+        }
         for spec in &self.stale {
             let first = entries.len();
-            match self.solve_target(resolver, spec, &mut entries) {
+            match self.solve_target(resolver, spec, foreign.as_ref(), &mut entries) {
                 Err(error) if self.has_several_targets => {
                     return Err(error.about(format!("target {}", spec.name)));
                 }
@@ -46,46 +53,120 @@ impl StaleTargets<'_> {
         Ok(resolved)
     }
 
-    /// Gives a target one entry for each way to choose among conflicting extras.
+    pub fn is_upgrade(&self) -> bool {
+        self.options.upgrades_any()
+    }
+
+    /// For each target that has no solution, the smallest move that gives it one.
+    pub fn relaxations(&self, resolver: &Resolver) -> Result<Vec<Relaxation>> {
+        let foreign = self.foreign_lock(resolver);
+        let optional = Vec::from_iter(self.manifest.extras_and_groups.iter().cloned());
+        let mut relaxations = Vec::new();
+        for spec in &self.stale {
+            self.start(resolver, spec)?;
+            let before = self.before(spec, &optional);
+            let target = TargetResolver {
+                without: &optional,
+                before: before.as_ref(),
+                foreign: foreign.as_ref(),
+                ..self.target_resolver(resolver, spec)
+            };
+            relaxations.extend(target.relaxation()?);
+        }
+        Ok(relaxations)
+    }
+
     fn solve_target(
         &self,
         resolver: &Resolver,
         spec: &TargetSpec,
+        foreign: Option<&ForeignLock>,
         entries: &mut Vec<LockedTarget>,
     ) -> Result<()> {
+        self.start(resolver, spec)?;
+        let solve = |without: &[ExtraOrGroup], earlier: &[LockedTarget], python, hints| {
+            let before = self.before(spec, without);
+            let target = TargetResolver {
+                without,
+                before: before.as_ref(),
+                others: &[&entries[..], earlier].concat(),
+                foreign,
+                ..self.target_resolver(resolver, spec)
+            };
+            target.resolve(python, hints)
+        };
+        let planner = EntryPlanner {
+            manifest: self.manifest,
+            rules: resolver.rules,
+            required: self.options.required.as_ref(),
+            solve: &solve,
+        };
+        let solved = planner.entries()?;
+        entries.extend(solved);
+        Ok(())
+    }
+
+    fn start(&self, resolver: &Resolver, spec: &TargetSpec) -> Result<()> {
         resolver.scanner.start_target(if self.options.again {
             Coverage::Every
         } else {
             Coverage::Likely
         });
-        let old = self.unsolved.old.as_ref();
-        check_driver(resolver.context, self.manifest, spec, old)?;
-        explain_device_order(resolver.context, self.manifest, spec, &self.options.flags)?;
-        let is_damaged = old.is_some_and(|old| old.damage().is_some());
+        check_driver(
+            resolver.context,
+            self.manifest,
+            spec,
+            self.unsolved.old.as_ref(),
+        )?;
+        explain_device_order(resolver.context, self.manifest, spec, &self.options.flags)
+    }
+
+    fn target_resolver<'r>(
+        &'r self,
+        resolver: &'r Resolver,
+        spec: &'r TargetSpec,
+    ) -> TargetResolver<'r> {
+        let is_damaged = self
+            .unsolved
+            .old
+            .as_ref()
+            .is_some_and(|old| old.damage().is_some());
         let reason = if is_damaged || self.findings.has_flaw_in(&spec.name) {
             SolveReason::Mend
         } else {
             SolveReason::Update
         };
-        let mut python = None;
-        for without in self.manifest.forks() {
-            let before = old.and_then(|old| earlier_entry(old, spec, &without));
-            let target = TargetResolver {
-                resolver,
-                manifest: self.manifest,
-                options: self.options,
-                purpose: self.purpose,
-                spec,
-                reason,
-                without: &without,
-                before: before.as_ref(),
-                others: entries,
-            };
-            let entry = target.resolve(python)?;
-            python = Some(entry.python);
-            entries.push(entry);
+        TargetResolver {
+            resolver,
+            manifest: self.manifest,
+            options: self.options,
+            purpose: self.purpose,
+            spec,
+            reason,
+            without: &[],
+            before: None,
+            others: &[],
+            foreign: None,
         }
-        Ok(())
+    }
+
+    fn before(&self, spec: &TargetSpec, without: &[ExtraOrGroup]) -> Option<LockedTarget> {
+        earlier_entry(self.unsolved.old.as_ref()?, spec, without)
+    }
+
+    /// Only a first lock looks at it. One that cannot be read costs only its pins.
+    fn foreign_lock(&self, resolver: &Resolver) -> Option<ForeignLock> {
+        if self.unsolved.old.is_some() || self.options.upgrades_any() {
+            return None;
+        }
+        ForeignLock::read(self.manifest.root()).unwrap_or_else(|error| {
+            let message = format!("its pins are not kept: {}", error.headline());
+            resolver
+                .context
+                .progress
+                .warn(&Warning::new(WarningCode::NotFollowed, message));
+            None
+        })
     }
 
     /// A change of indexes that moves no package must still change the lock, or a machine that

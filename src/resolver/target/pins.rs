@@ -16,7 +16,7 @@ use crate::target::TargetSpec;
 /// Each trial is a solve. A merge moves a few pins, so this bounds only a lock that is all wrong.
 const MAX_TRIALS: usize = 64;
 
-/// The target's entry that leaves out the same extras and groups, else its last.
+/// The target's entry that leaves out the same extras and groups, else the most alike.
 ///
 /// After a merge there may be several, and a package may be there twice. The result then has the
 /// packages of them all, with the newest version of each last, where it is preferred.
@@ -35,7 +35,11 @@ pub fn earlier_entry(
         .filter(|one| one.without == without)
         .collect();
     twins.sort_by_key(|entry| !has_same_gpus(entry));
-    let mut merged = twins.first().copied().or(entries.last())?.clone();
+    let mut merged = twins
+        .first()
+        .copied()
+        .or_else(|| most_alike(entries, without))?
+        .clone();
     for twin in twins.into_iter().skip(1) {
         let suits = has_same_gpus(twin);
         let packages = twin.packages.iter();
@@ -53,6 +57,20 @@ pub fn earlier_entry(
     let packages = &mut merged.packages;
     packages.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));
     Some(merged)
+}
+
+fn most_alike<'l>(
+    entries: &'l [LockedTarget],
+    without: &[ExtraOrGroup],
+) -> Option<&'l LockedTarget> {
+    entries.iter().rev().min_by_key(|entry| {
+        let shared = entry
+            .without
+            .iter()
+            .filter(|one| without.contains(one))
+            .count();
+        entry.without.len() + without.len() - 2 * shared
+    })
 }
 
 /// Looks for solutions that move fewer pins.

@@ -1,8 +1,9 @@
 //! A target's tools, which are solved after its packages, since nvcc must go with the framework.
 
 use crate::error::{ErrorCode, Result};
-use crate::model::{NVCC, PackageSelection, Policy, Rules, Warning, WarningCode};
+use crate::model::{NVCC, PackageSelection, Policy, Rules, ToolSpec, Warning, WarningCode};
 use crate::project::{LockedTarget, LockedTool};
+use crate::text;
 use crate::tools::{ToolRequest, Toolbox, nvcc_version, wanted_toolkit};
 
 pub struct ToolResolver<'a> {
@@ -23,12 +24,10 @@ impl ToolResolver<'_> {
                 && before.missing_tool().is_none()
         });
         entry.tools = match alike {
-            Some(before)
-                if before.asked.tools() == entry.asked.tools() && !self.upgrades(&before.tools) =>
-            {
+            Some(before) if self.wants_the_same(before, entry) && !self.upgrades(&before.tools) => {
                 before.tools.clone()
             }
-            _ => self.solve(entry)?,
+            _ => self.solve_with_libraries(entry)?,
         };
         let builds_from_source = entry.packages.iter().any(|package| !package.is_wheel());
         let has_own_package = self
@@ -46,8 +45,43 @@ impl ToolResolver<'_> {
         Ok(())
     }
 
-    fn solve(&self, entry: &LockedTarget) -> Result<Vec<LockedTool>> {
-        let mut specs = self.policy.tools.clone();
+    fn wants_the_same(&self, before: &LockedTarget, entry: &LockedTarget) -> bool {
+        let libraries = self.libraries_for(entry);
+        before.asked.tools() == entry.asked.tools()
+            && self.libraries_for(before) == libraries
+            && (libraries.is_empty() || before.asked == entry.asked)
+    }
+
+    /// conda-forge's packages of those CUDA libraries that the entry needs, and that have no wheels.
+    fn libraries_for(&self, entry: &LockedTarget) -> Vec<&ToolSpec> {
+        let catalog = &self.rules.libraries;
+        let packages = entry.packages.iter().filter(|_| !entry.is_cpu());
+        packages
+            .filter_map(|package| catalog.loading_rules(&package.name, &package.version))
+            .flat_map(|loading| &loading.tools)
+            .collect()
+    }
+
+    /// The CUDA of a project's day belongs to its releases. The system may have it, so it is no must.
+    fn solve_with_libraries(&self, entry: &LockedTarget) -> Result<Vec<LockedTool>> {
+        let asked = &self.policy.tools;
+        let mut libraries = self.libraries_for(entry);
+        libraries.retain(|library| asked.iter().all(|spec| spec.name != library.name));
+        if self.policy.as_of.is_some() && !libraries.is_empty() {
+            let specs = asked.iter().chain(libraries.iter().copied());
+            match self.solve(entry, specs.cloned().collect()) {
+                Ok(tools) => return Ok(tools),
+                Err(error) => self.toolbox.context.progress.note(&format!(
+                    "Going on without the tools {}: {}",
+                    text::list(libraries),
+                    error.headline()
+                )),
+            }
+        }
+        self.solve(entry, asked.clone())
+    }
+
+    fn solve(&self, entry: &LockedTarget, mut specs: Vec<ToolSpec>) -> Result<Vec<LockedTool>> {
         specs.retain(|spec| spec.applies_to(entry.platform));
         let mut preferred = Vec::new();
         // A sysroot for an older glibc still fits, and would be kept.

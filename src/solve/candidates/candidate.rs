@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::file_choice::FileChoice;
 use super::rank::Rank;
 use super::rejection::Rejection;
+use super::timing::Timing;
 use crate::cuda::GpuCode;
 use crate::model::{
     BuildCheck, BuildInfo, FamilyMember, File, IncompatibleBuild, IndexName, KernelWeight,
@@ -24,6 +25,9 @@ pub struct Candidate {
     pub rank: Rank,
     /// Why a verdict against its kernels does not reject it.
     pub waiver: Option<Waiver>,
+    pub timing: Timing,
+    /// It would be compiled, although it has wheels for other Pythons on the target's platform.
+    pub lacks_wheel: bool,
     /// Set only in a family's list.
     pub(in crate::solve) membership: Option<Membership>,
 }
@@ -51,7 +55,13 @@ impl Candidate {
             KernelWeight::Decides => None,
             KernelWeight::Warns(waiver) => Some(waiver),
         };
+        let platform = task.target.hardware.platform;
+        let has_other_wheel = |file: &Arc<File>| file.is_platform_wheel() && file.is_for(platform);
         Self {
+            timing: Timing::default(),
+            lacks_wheel: file.is_some_and(|file| file.wheel.is_none())
+                && info.build.files.iter().any(has_other_wheel)
+                && !task.policy.no_binary.contains(&info.build.name),
             info: info.clone(),
             release: info.build.release(),
             rank: Rank::of(info, file, &verdict, rules, &task.target.hardware),

@@ -54,7 +54,11 @@ impl<'a> FileChooser<'a> {
             // Where none of upstream's wheels fits, the package is built as it is without them.
             info.build.index != IndexName::Prebuilt
                 && info.facts.uses_cuda()
-                && info.build.files.iter().any(|file| file.is_for(platform))
+                && info
+                    .build
+                    .files
+                    .iter()
+                    .any(|file| file.is_for(platform) && !file.yanked)
         };
         Self {
             task,
@@ -223,6 +227,15 @@ impl<'a> FileChooser<'a> {
             return false;
         };
         self.date(build, file).is_some_and(|date| date > cutoff.0)
+    }
+
+    /// When its first file was published.
+    pub fn release_date(&self, build: &Build) -> Option<Timestamp> {
+        build
+            .files
+            .iter()
+            .filter_map(|file| self.date(build, file))
+            .min()
     }
 
     /// When a file was published. On the PyTorch index, a nightly has its date in its version,

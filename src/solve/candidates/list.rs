@@ -11,6 +11,7 @@ use super::file_choice::FileChooser;
 use super::order;
 use super::rejection::Rejection;
 use super::set::CandidateSet;
+use super::timing::Timing;
 use crate::model::{
     BuildInfo, Family, IncompatibleBuild, PackageName, Requirement, Version, specifiers,
 };
@@ -64,10 +65,22 @@ impl CandidateList {
         let Problem { task, rules, .. } = problem;
         let files = FileChooser::new(problem, tags, name, builds);
         let weight = problem.kernel_weight(name);
-        let candidates: Vec<_> = builds
+        let mut candidates: Vec<_> = builds
             .iter()
             .map(|info| Candidate::judge(task, rules, info, files.choose(&info.build), weight))
             .collect();
+        if let Some(day) = task.policy.as_of.filter(|_| !rules.is_always_current(name)) {
+            let dated = candidates.iter().map(|candidate| {
+                (
+                    &candidate.release,
+                    files.release_date(&candidate.info.build),
+                )
+            });
+            let timings = Timing::by_date(&dated.collect::<Vec<_>>(), day);
+            for (candidate, timing) in candidates.iter_mut().zip(timings) {
+                candidate.timing = timing;
+            }
+        }
         let order = order::of_package(task, rules, name, &candidates);
         Self::new(task, candidates, order)
     }
@@ -111,7 +124,7 @@ impl CandidateList {
             }
         }
         candidates.sort_by(|left, right| left.release.cmp(&right.release));
-        let order = order::of_family(problem, family, &candidates);
+        let order = order::of_family(problem, name, family, &candidates);
         Self::new(problem.task, candidates, order)
     }
 
@@ -179,6 +192,18 @@ impl CandidateList {
             .iter()
             .copied()
             .filter(move |index| allowed.contains(index) && self.is_usable(self.at(*index), fit))
+    }
+
+    /// The candidates in `set`, rejected or not, the most wanted first.
+    pub(in crate::solve) fn in_order(
+        &self,
+        set: &CandidateSet,
+    ) -> impl Iterator<Item = &Candidate> {
+        let indices = self
+            .order_around(set)
+            .iter()
+            .filter(|index| set.contains(index));
+        indices.map(|&index| self.at(index))
     }
 
     /// The part of the order from the most to the least wanted of `set`. It spares a package that

@@ -8,9 +8,11 @@ mod order;
 mod rank;
 mod rejection;
 mod set;
+mod timing;
 
 pub use candidate::Candidate;
 pub use list::CandidateList;
 pub(super) use list::GpuFit;
 pub use rejection::Rejection;
 pub(super) use set::CandidateSet;
+pub use timing::Timing;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::candidate::Candidate;
 use super::rank::Rank;
+use super::timing::{ReleaseOrder, Timing};
 use crate::model::{Family, PackageName, Rules, Version};
 use crate::solve::problem::Problem;
 use crate::solve::task::SolverTask;
@@ -20,7 +21,7 @@ struct PackageKey<'a> {
     is_stable: bool,
     /// On a CPU target, the primary framework's CPU builds come before newer builds for GPUs.
     is_wanted_cpu_build: bool,
-    release: &'a Version,
+    release: ReleaseKey<'a>,
     is_usable: bool,
     /// With `prebuilt`, the release of the framework that it is for.
     framework: Option<&'a Version>,
@@ -38,10 +39,38 @@ struct FamilyKey<'a> {
     /// How many of the members before its own the manifest bounds. `cupy-cuda12x<13` asks for an
     /// older release of that member, and not for the newest one for CUDA 11.
     bounded_before: Reverse<usize>,
-    release: &'a Version,
+    release: ReleaseKey<'a>,
     is_usable: bool,
     /// The catalog lists the preferred member first.
     member: Reverse<Option<usize>>,
+}
+
+/// How wanted a release is. Without `as-of` and relaxed pins, that is the newest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ReleaseKey<'a> {
+    /// A release of the right time is not worth compiling where another has a wheel.
+    has_wheel: bool,
+    /// It is within its pin, if that is relaxed.
+    is_as_asked: bool,
+    timing: Timing,
+    order: ReleaseOrder<'a>,
+}
+
+impl<'a> ReleaseKey<'a> {
+    fn of(task: &SolverTask, name: &PackageName, candidate: &'a Candidate) -> Self {
+        let release = &candidate.release;
+        let pin = task.relaxed.get(name);
+        let broken_pin = pin
+            .filter(|pin| !pin.contains(release) && !pin.contains(&candidate.info.build.version));
+        let timing = broken_pin.map_or(candidate.timing, |pin| Timing::outside(pin, release));
+        let avoids_compiling = pin.is_some() || task.policy.as_of.is_some();
+        Self {
+            has_wheel: !(avoids_compiling && candidate.lacks_wheel),
+            is_as_asked: broken_pin.is_none(),
+            timing,
+            order: timing.order(release),
+        }
+    }
 }
 
 /// How close a build is to the locked one. A target that moves to another GPU keeps its release,
@@ -56,7 +85,13 @@ impl LockMatch {
     fn of(task: &SolverTask, candidate: &Candidate) -> Self {
         let build = &candidate.info.build;
         let Some(locked) = task.preferences.locked.get(&build.name) else {
-            return Self::default();
+            let foreign = task.preferences.foreign.get(&build.name);
+            let is_pinned = foreign.is_some_and(|versions| versions.contains(&build.version));
+            return Self {
+                // That lock may have been used with another Python.
+                is_same_release: is_pinned && !candidate.lacks_wheel,
+                is_same_build: false,
+            };
         };
         Self {
             is_same_release: locked.version.clone().without_local() == candidate.release,
@@ -95,7 +130,7 @@ pub fn of_package(
             framework,
             is_stable: takes_prereleases || candidate.release.is_stable(),
             is_wanted_cpu_build: wants_cpu_build && candidate.info.build.is_labelled_cpu(),
-            release: &candidate.release,
+            release: ReleaseKey::of(task, name, candidate),
             is_usable: candidate.rejection.is_none(),
             rank: candidate.rank,
             version: &candidate.info.build.version,
@@ -104,7 +139,12 @@ pub fn of_package(
 }
 
 /// The indices of a family's candidates, the most wanted first.
-pub fn of_family(problem: &Problem, family: &Family, candidates: &[Candidate]) -> Vec<u32> {
+pub fn of_family(
+    problem: &Problem,
+    name: &PackageName,
+    family: &Family,
+    candidates: &[Candidate],
+) -> Vec<u32> {
     let task = problem.task;
     greatest_first(candidates, |candidate| {
         let member = candidate.membership.map(|membership| membership.member);
@@ -115,7 +155,7 @@ pub fn of_family(problem: &Problem, family: &Family, candidates: &[Candidate]) -
             keeps_cuda_major: lock.is_same_release && cuda_major == task.preferences.major,
             is_stable: task.policy.prerelease || candidate.release.is_stable(),
             bounded_before: Reverse(bounded_before(problem, family, &candidate.info.build.name)),
-            release: &candidate.release,
+            release: ReleaseKey::of(task, name, candidate),
             is_usable: candidate.rejection.is_none(),
             member: Reverse(member),
         }

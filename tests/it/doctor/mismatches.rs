@@ -97,3 +97,22 @@ fn a_broken_constraint_on_another_package_than_numpy_is_a_version_conflict() {
     project.set_path("GPUENV_CATALOG", "../catalog");
     assert_eq!(findings(&project), "version-conflict");
 }
+
+#[test]
+fn a_library_that_torch_has_loaded_answers_to_its_soname() {
+    let runtime = Library::new().flag("-Wl,-soname,libcudart.so.10.2");
+    let kernels = Library::kernels("80")
+        .needs("libcudart-80664282.so.10.2")
+        .flag("-Wl,-rpath,$ORIGIN");
+    let torch = torch("1.9.0", "10.2", "80")
+        .library("torch/lib/libtorch_cuda.so", &kernels)
+        .library("torch/lib/libcudart-80664282.so.10.2", &runtime);
+    let torchvision = companion("torchvision 0.10.0", "1.9.0", "10.2", "80").library(
+        "torchvision/_C.so",
+        &Library::kernels("80")
+            .needs("libtorch_cuda.so")
+            .needs("libcudart.so.10.2"),
+    );
+    let found = findings(&venv(A100, &[torch, torchvision]));
+    assert!(!found.contains("library-missing"), "{found}");
+}

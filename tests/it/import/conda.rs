@@ -17,7 +17,7 @@ dependencies:
     - einops==0.3.0
 ";
 
-const MANIFEST: &str = r#"python = "3.8"
+const MANIFEST: &str = r#"python = "~=3.8.5"
 dependencies = [
     "torch==1.7.0",
     "numpy==1.19.*",

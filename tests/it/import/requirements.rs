@@ -135,8 +135,13 @@ fn an_editable_path_may_have_a_marker() {
 
 #[test]
 fn old_pins_get_a_date_from_the_git_history() {
-    let (_server, _project, imported) = import_old_pin();
-    imported.says("exclude-newer = \"2021-08-01\"");
+    let (_server, project, imported) = import_old_pin();
+    imported.says("as-of = \"2021-08-01\"");
+    assert!(
+        project
+            .read("gpuenv.toml")
+            .contains("\nas-of = \"2021-08-01\"\n")
+    );
 }
 
 #[test]
@@ -144,5 +149,5 @@ fn old_pins_get_a_python_that_has_their_wheels() {
     let (_server, project, _) = import_old_pin();
     let ran = project.run("resolve --json --gpu 3090 --driver 470").ok();
     assert_eq!(ran.pins(0), "torch 1.9.0+cu111");
-    assert_eq!(ran.json()["targets"][0]["python"], "3.9");
+    assert_eq!(ran.json()["targets"][0]["python"], "3.8");
 }

@@ -51,12 +51,14 @@ fn a_project_whose_requirements_name_it_is_installed_once() {
 }
 
 #[test]
-fn poetrys_dependencies_are_named_as_unread() {
-    Project::new(&Server::new(), "")
+fn poetrys_dependencies_count_beside_those_that_are_typed() {
+    let server = alphabet();
+    let project = Project::new(&server, "");
+    project
         .write("pyproject.toml", "[tool.poetry.dependencies]\na = '^1'\n")
         .run("init b")
-        .ok()
-        .says("does not read [tool.poetry.dependencies]");
+        .ok();
+    assert_eq!(project.resolved(""), "a 1, b 1");
 }
 
 #[test]

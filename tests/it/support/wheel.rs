@@ -55,6 +55,12 @@ impl Wheel {
         self.header(&format!("Requires-Dist: {requirement}"))
     }
 
+    /// `day` is like `2022-03-01`.
+    pub fn dated(mut self, day: &str) -> Self {
+        self.uploaded = Some(format!("{day}T12:00:00Z"));
+        self
+    }
+
     pub fn tag(mut self, tag: &str) -> Self {
         self.tag = tag.to_owned();
         self

@@ -86,7 +86,8 @@ pub fn missing(
     }
     if package.facts.uses_cuda() && wheels.is_empty() {
         for prefix in &search.context.rules_for(package).opens {
-            if !exists_anywhere(search, prefix) {
+            let mut loaded = lookups.keys().filter(|name| is_found(name, lookups));
+            if !loaded.any(|name| name.starts_with(prefix)) && !exists_anywhere(search, prefix) {
                 names.insert(format!("{}.so", prefix.trim_end_matches('.')));
             }
         }

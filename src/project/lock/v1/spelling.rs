@@ -84,6 +84,7 @@ fn lines_of(input: &Input) -> Vec<String> {
         Input::Nightly => "channel: nightly".to_owned(),
         Input::Cuda(version) => format!("cuda: {}", toolkit(version)),
         Input::AllowJit => "allow-jit: true".to_owned(),
+        Input::AsOf(day) => format!("as-of: {}", moment(day)),
         Input::Prebuilt => "prebuilt: true".to_owned(),
         Input::Tool(spec) => format!("{TOOL_PREFIX}{spec}"),
         Input::Prerelease => "prerelease: true".to_owned(),

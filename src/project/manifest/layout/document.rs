@@ -66,6 +66,32 @@ impl TomlText {
         self.apply(vec![Splice::replace(span, written(value))])
     }
 
+    /// Puts comment lines above a key. One in an inline table can have none.
+    pub fn comment_above(&mut self, keys: &[String], comment: &str) -> Result<(), String> {
+        let Some(span) = self
+            .get(keys)
+            .and_then(Item::as_value)
+            .and_then(Value::span)
+        else {
+            return Ok(());
+        };
+        let text = self.text();
+        let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+        let before = &text[start..span.start];
+        if before.contains('{') {
+            return Ok(());
+        }
+        let indent = &before[..before.len() - before.trim_start().len()];
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let lines = comment
+            .lines()
+            .map(|line| format!("{indent}# {line}{newline}"));
+        self.apply(vec![Splice::replace(
+            start..start,
+            lines.collect::<String>(),
+        )])
+    }
+
     /// Adds an empty table, in order, unless it is there.
     pub fn ensure_table(&mut self, keys: &[String]) -> Result<(), String> {
         match self.get(keys) {

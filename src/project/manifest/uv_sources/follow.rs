@@ -116,6 +116,7 @@ impl<'a> Collector<'a> {
             owner: Owner::Project,
             indexes: config.keys.indexes(),
             no_index: config.keys.no_index,
+            is_poetrys: false,
             pins: Vec::new(),
         });
         Ok(())
@@ -148,6 +149,7 @@ impl<'a> Collector<'a> {
             owner,
             indexes,
             no_index: uv.indexes.no_index,
+            is_poetrys: uv.indexes_are_poetrys,
             pins,
         });
         Ok(())

@@ -15,6 +15,7 @@ pub struct IndexFile {
     pub owner: Owner,
     pub indexes: Vec<UvIndex>,
     pub no_index: bool,
+    pub is_poetrys: bool,
     /// Its sources that name an index.
     pub pins: Vec<NamedPin>,
 }
@@ -262,6 +263,8 @@ fn made_up_name(file: &IndexFile, index: &UvIndex, position: usize) -> String {
 fn table_of(file: &IndexFile) -> &'static str {
     if file.path.ends_with(UV_TOML) {
         UV_TOML
+    } else if file.is_poetrys {
+        "[tool.poetry]"
     } else {
         "[tool.uv]"
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use ignore::{DirEntry, WalkBuilder};
 use serde::Deserialize;
 
-use super::attempt::Statement;
+use super::statement::Statement;
 use crate::error::Result;
 use crate::{disk, process, python};
 
@@ -24,6 +24,22 @@ const NOT_SOURCES: [&str; 5] = [
     "node_modules",
     "build",
     "dist",
+];
+
+/// The files and folders whose imports a project needs only for some side task.
+const SIDE_TASKS: [&str; 12] = [
+    "benchmarks",
+    "conftest.py",
+    "demo",
+    "doc",
+    "docs",
+    "examples",
+    "noxfile.py",
+    "setup.py",
+    "test",
+    "tests",
+    "third_party",
+    "vendor",
 ];
 
 pub struct Source {
@@ -134,6 +150,11 @@ impl Sources {
     }
 }
 
+pub fn is_for_side_task(path: &Path) -> bool {
+    let mut parts = path.iter().filter_map(|part| part.to_str());
+    parts.any(|part| SIDE_TASKS.contains(&part) || part.starts_with("test_"))
+}
+
 /// Up to one more than the limit, short of what is hidden, ignored or installed.
 fn python_files(root: &Path) -> Vec<PathBuf> {
     let walk = WalkBuilder::new(root)
@@ -174,7 +195,6 @@ fn list_imports(root: &Path, python: &Path, files: &[PathBuf]) -> Result<Vec<Lis
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::testing::folder_with;
 
     fn own_module(files: &[&str], importer: &str) -> Option<OwnModule> {
         let mut sources = Sources::default();
@@ -203,13 +223,16 @@ mod tests {
 
     #[test]
     fn venvs_and_ignored_files_are_no_sources() {
-        let folder = folder_with(&[
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in [
             ("a.py", ""),
             ("env/pyvenv.cfg", ""),
             ("env/bin/b.py", ""),
             (".gitignore", "out"),
             ("out/c.py", ""),
-        ]);
+        ] {
+            disk::write(&folder.path().join(name), text.as_bytes()).unwrap();
+        }
         assert_eq!(python_files(folder.path()), [Path::new("a.py")]);
     }
 }

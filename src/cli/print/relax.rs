@@ -1,0 +1,19 @@
+//! What `--relax` prints.
+
+use crate::cli::output::Output;
+use crate::resolver::Relaxation;
+
+pub fn relaxations(output: Output, relaxations: &[Relaxation]) {
+    for relaxation in relaxations {
+        output.line(format!(
+            "Moved in the manifest, for target {}:",
+            relaxation.target
+        ));
+        for change in relaxation.changes() {
+            output.line(format!("  {change}"));
+        }
+        for known in &relaxation.breaks {
+            output.line(format!("Note that {known}"));
+        }
+    }
+}

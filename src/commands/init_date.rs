@@ -1,0 +1,109 @@
+//! The day on which a project was written, for the `as-of` of its new manifest.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+use super::init_pins::MAX_CHECKED_PINS;
+use crate::context::Context;
+use crate::error::Result;
+use crate::model::{is_pinned, specifiers};
+use crate::process;
+use crate::project::Manifest;
+use crate::registry::Scope;
+
+const GIT_TIMEOUT: Duration = Duration::from_secs(20);
+/// A project that is younger takes today's releases.
+const MIN_AGE_IN_MONTHS: i64 = 6;
+
+pub struct ProjectDate {
+    pub day: Date,
+    /// Finishes "the day on which".
+    pub event: String,
+}
+
+impl ProjectDate {
+    pub fn is_long_ago(&self) -> bool {
+        let due = self.day.checked_add(Span::new().months(MIN_AGE_IN_MONTHS));
+        due.is_ok_and(|due| due < day_of(Timestamp::now()))
+    }
+}
+
+/// The last commit to one of `files`, or to Python code in `folder`.
+pub fn from_history(folder: &Path, files: &[PathBuf]) -> Option<ProjectDate> {
+    let inside = files
+        .iter()
+        .filter_map(|file| std::path::absolute(file).ok())
+        .filter(|file| file.starts_with(folder));
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).args([
+        "log",
+        "-1",
+        "--no-show-signature",
+        "--format=%ad %cd",
+        "--date=short",
+        "--",
+        "*.py",
+    ]);
+    let output = process::run(command.args(inside), GIT_TIMEOUT).ok()?;
+    // A rebase changes only the second.
+    let day = output
+        .stdout
+        .split_whitespace()
+        .filter_map(|day| day.parse().ok())
+        .min()?;
+    let event = "its code or its dependencies were last changed".to_owned();
+    Some(ProjectDate { day, event })
+}
+
+/// When the newest of the pinned releases came out. The project cannot be older.
+pub fn from_pins(context: &Context, manifest: &Manifest) -> Result<Option<ProjectDate>> {
+    let main = manifest
+        .dependencies
+        .iter()
+        .filter(|(list, _)| list.is_none());
+    let pins = main
+        .map(|(_, dependency)| dependency)
+        .filter(|dependency| dependency.origin.is_none() && is_pinned(&dependency.requirement));
+    let pins: Vec<_> = pins.take(MAX_CHECKED_PINS).collect();
+    if pins.is_empty() {
+        return Ok(None);
+    }
+    let registry = context.registry(Some(manifest))?;
+    for pin in &pins {
+        // This starts the request, so that they all overlap.
+        let _ = registry.poll_builds(pin.name(), Scope::Ordinary);
+    }
+    let mut dated = Vec::new();
+    for pin in pins {
+        let bounds = specifiers(&pin.requirement);
+        let builds = registry.builds(pin.name(), Scope::Ordinary)?;
+        let files = builds
+            .iter()
+            .filter(|build| bounds.contains(&build.version))
+            .flat_map(|build| &build.files);
+        dated.extend(
+            files
+                .filter_map(|file| file.uploaded)
+                .min()
+                .map(|uploaded| (uploaded, pin)),
+        );
+    }
+    let newest = dated.into_iter().max_by_key(|(uploaded, _)| *uploaded);
+    Ok(newest.map(|(uploaded, pin)| ProjectDate {
+        day: day_of(uploaded),
+        event: format!(
+            "its newest pin, {}{}, came out",
+            pin.name(),
+            specifiers(&pin.requirement)
+        ),
+    }))
+}
+
+fn day_of(moment: Timestamp) -> Date {
+    TimeZone::UTC.to_datetime(moment).date()
+}

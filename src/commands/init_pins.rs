@@ -1,0 +1,240 @@
+//! Checks imported pins against the default index, and mends those that never held there.
+//!
+//! conda has releases and bounds of its own, and pip did not check pins against one another before
+//! 20.3. So a file that worked for its author can have no solution as it stands.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use uv_pep440::VersionSpecifier;
+use uv_pep508::{MarkerTree, VersionOrUrl};
+use version_ranges::Ranges;
+
+use crate::error::Result;
+use crate::model::{
+    Build, Dependency, File, Metadata, Platform, Requirement, Rules, Version, is_pinned, specifiers,
+};
+use crate::project::ManifestDraft;
+use crate::registry::{Probe, Registry, Scope};
+
+/// Each takes a request or two, and a longer list is not a person's work.
+pub const MAX_CHECKED_PINS: usize = 500;
+
+/// The day on which pip 20.3 came out.
+const PIP_RESOLVER: Timestamp = Timestamp::constant(1_606_694_400, 0);
+
+/// What holds on every target that has a GPU.
+const ANY_GPU_TARGET: &str =
+    "python_version >= '3.6' and sys_platform == 'linux' and platform_system == 'Linux'";
+
+pub struct PinMender<'a> {
+    pub registry: &'a Registry<'a>,
+    pub rules: &'a Rules,
+}
+
+/// A dependency with bounds, beside what the index has.
+struct Bounded {
+    dependency: Dependency,
+    releases: Arc<[Arc<Build>]>,
+    /// The newest that is within the bounds.
+    chosen: Option<Arc<Build>>,
+}
+
+impl Bounded {
+    fn pinned(&self) -> Option<&Build> {
+        let is_pinned = is_pinned(&self.dependency.requirement);
+        self.chosen.as_deref().filter(|_| is_pinned)
+    }
+
+    /// Such as `==1.16.*`, for the release in `allowed` that is nearest to the chosen one.
+    fn nearest_series(&self, allowed: &Ranges<Version>) -> Option<VersionSpecifier> {
+        let chosen = &self.chosen.as_ref()?.version;
+        let versions = self.releases.iter().map(|build| &build.version);
+        let fitting = versions.filter(|version| version.is_stable() && allowed.contains(version));
+        let next = fitting.clone().filter(|version| *version > chosen).min();
+        let nearest = next.or(fitting.max())?;
+        let series = Version::new(nearest.release().iter().take(2));
+        Some(VersionSpecifier::equals_star_version(series))
+    }
+}
+
+impl PinMender<'_> {
+    pub fn mend(&self, draft: &mut ManifestDraft) -> Result<()> {
+        if draft.settings.names_indexes() {
+            return Ok(());
+        }
+        let bounded = self.look_up(&draft.settings.dependencies)?;
+        for one in &bounded {
+            match &one.chosen {
+                None if draft.is_of_conda(one.dependency.name()) => replace_absent(draft, one),
+                None => {}
+                Some(build) if wheel_of(build).is_none() => draft.add_tools_to_compile(&build.name),
+                Some(build) => self.replace_withdrawn(draft, one, build)?,
+            }
+        }
+        self.move_contradicted(draft, &bounded)
+    }
+
+    fn look_up(&self, dependencies: &[Dependency]) -> Result<Vec<Bounded>> {
+        let has_bounds = |dependency: &&Dependency| {
+            dependency.origin.is_none() && !specifiers(&dependency.requirement).is_empty()
+        };
+        let with_bounds = dependencies.iter().filter(has_bounds);
+        let with_bounds: Vec<_> = with_bounds.take(MAX_CHECKED_PINS).collect();
+        for dependency in &with_bounds {
+            // This starts the request, so that they all overlap.
+            let _ = self
+                .registry
+                .poll_builds(dependency.name(), Scope::Ordinary);
+        }
+        let mut bounded = Vec::new();
+        for dependency in with_bounds {
+            let releases = self.registry.builds(dependency.name(), Scope::Ordinary)?;
+            let bounds = specifiers(&dependency.requirement);
+            let within = releases
+                .iter()
+                .filter(|build| bounds.contains(&build.version));
+            bounded.push(Bounded {
+                dependency: dependency.clone(),
+                chosen: within.max_by_key(|build| &build.version).cloned(),
+                releases,
+            });
+        }
+        Ok(bounded)
+    }
+
+    /// torchvision 0.15.0 was yanked because it asks for `torch==2.0.0+cu117`, and 0.15.1 took its place.
+    fn replace_withdrawn(
+        &self,
+        draft: &mut ManifestDraft,
+        one: &Bounded,
+        build: &Build,
+    ) -> Result<()> {
+        let is_yanked = |build: &Build| build.files.iter().all(|file| file.yanked);
+        if !is_yanked(build) || one.pinned().is_none() {
+            return Ok(());
+        }
+        let names_variant = |requirement: &&Requirement| {
+            let bounds = specifiers(requirement);
+            bounds.iter().any(|bound| bound.version().is_local())
+        };
+        let metadata = self.metadata(build)?;
+        let later = one
+            .releases
+            .iter()
+            .filter(|other| other.version > build.version && !is_yanked(other));
+        if let Some(needed) = metadata.requires.iter().find(names_variant)
+            && let Some(next) = later.map(|other| &other.version).min()
+        {
+            let pin = VersionSpecifier::equals_version(next.clone());
+            let reason =
+                format!("it was withdrawn, and needs {needed}, which the default index lacks");
+            draft.replace(
+                &one.dependency,
+                with_bound(&one.dependency, Some(pin)),
+                reason,
+            );
+        }
+        Ok(())
+    }
+
+    /// pip has replaced such a package of conda's, or an old pip has installed the two side by side.
+    fn move_contradicted(&self, draft: &mut ManifestDraft, bounded: &[Bounded]) -> Result<()> {
+        let pinned: Vec<_> = bounded.iter().filter_map(Bounded::pinned).collect();
+        let is_old = |build: &&Build| {
+            let mut dates = build.files.iter().filter_map(|file| file.uploaded);
+            dates.any(|date| date < PIP_RESOLVER)
+        };
+        let is_before_resolver = pinned.iter().all(is_old);
+        let may_give_way = |one: &&Bounded| {
+            let name = one.dependency.name();
+            (is_before_resolver || draft.is_of_conda(name)) && !self.rules.is_about_gpus(name)
+        };
+        let yielding: Vec<_> = bounded.iter().filter(may_give_way).collect();
+        if yielding.is_empty() {
+            return Ok(());
+        }
+        for build in &pinned {
+            if let Some(wheel) = wheel_of(build) {
+                let _ = self.registry.poll_wheel_metadata(build, wheel, Probe::Skip);
+            }
+        }
+        let mut needs = Vec::new();
+        for build in pinned {
+            let metadata = self.metadata(build)?;
+            let holding = metadata
+                .requires
+                .iter()
+                .filter(|needed| always_holds(needed));
+            needs.extend(holding.map(|needed| (build, needed.clone())));
+        }
+        for one in yielding {
+            let on_it = || {
+                needs
+                    .iter()
+                    .filter(|(_, needed)| needed.name == *one.dependency.name())
+            };
+            let own = range(&one.dependency.requirement);
+            if let Some((build, needed)) =
+                on_it().find(|(_, needed)| range(needed).is_disjoint(&own))
+            {
+                let allowed = on_it().fold(Ranges::full(), |all, (_, needed)| {
+                    all.intersection(&range(needed))
+                });
+                let reason = format!("{build} needs {}{}", needed.name, specifiers(needed));
+                let moved = with_bound(&one.dependency, one.nearest_series(&allowed));
+                draft.replace(&one.dependency, moved, reason);
+            }
+        }
+        Ok(())
+    }
+
+    /// Empty where only a download or a build would tell.
+    fn metadata(&self, build: &Build) -> Result<Arc<Metadata>> {
+        let Some(wheel) = wheel_of(build) else {
+            return Ok(Arc::default());
+        };
+        let fetched = self.registry.wheel_metadata(build, wheel, Probe::Skip)?;
+        Ok(fetched.map(|fetched| fetched.metadata).unwrap_or_default())
+    }
+}
+
+/// conda has a release that the default index lacks.
+fn replace_absent(draft: &mut ManifestDraft, one: &Bounded) {
+    let bounds = specifiers(&one.dependency.requirement);
+    let Some(wanted) = bounds.iter().map(VersionSpecifier::version).min() else {
+        return;
+    };
+    if one.releases.iter().any(|build| build.version < *wanted) {
+        let bound = VersionSpecifier::less_than_equal_version(wanted.clone());
+        let reason = "only conda has that release".to_owned();
+        draft.replace(
+            &one.dependency,
+            with_bound(&one.dependency, Some(bound)),
+            reason,
+        );
+    } else if !one.releases.is_empty() {
+        draft.leave_out_as_too_old(&one.dependency);
+    }
+}
+
+fn range(requirement: &Requirement) -> Ranges<Version> {
+    Ranges::from(specifiers(requirement))
+}
+
+fn always_holds(needed: &Requirement) -> bool {
+    let target = ANY_GPU_TARGET.parse::<MarkerTree>();
+    target.is_ok_and(|target| target.is_disjoint(needed.marker.negate()))
+}
+
+fn wheel_of(build: &Build) -> Option<&Arc<File>> {
+    let mut wheels = build.files.iter().filter(|file| file.wheel.is_some());
+    wheels.find(|file| !file.is_platform_wheel() || file.is_for(Platform::default()))
+}
+
+fn with_bound(dependency: &Dependency, bound: Option<VersionSpecifier>) -> Dependency {
+    let mut changed = dependency.clone();
+    changed.requirement.version_or_url =
+        bound.map(|bound| VersionOrUrl::VersionSpecifier(bound.into()));
+    changed
+}
