@@ -94,7 +94,7 @@ impl SourceTree {
 
     /// Its name, as far as its files spell it out.
     pub fn name(&self) -> Option<PackageName> {
-        let field = regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*$");
+        let field = regex!(r"(?im)^name\s*[=:]\s*([\w.-]+)\s*(?:[#;].*)?$");
         let setup_argument = regex!(r#"(?s)setup\(.*?\bname\s*=\s*["']([\w.-]+)["']"#);
         let variable = regex!(r#"(?im)^(?:package_)?name\s*=\s*["']([\w.-]+)["']"#);
         let declared = self.pyproject.project.name.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::init_date;
+use super::init_date::{add_for_old_project, set_as_of};
 use super::init_pins::PinMender;
 use super::typed_dependency::parse_typed;
 use crate::context::Context;
@@ -16,7 +16,6 @@ use crate::project::{
     CodeImports, CondaMap, DependencyEntry, DependencyFiles, ImportTables, Manifest, ManifestDraft,
     ManifestEditor, PyProject, dependency_files,
 };
-use crate::registry::Scope;
 use crate::text;
 
 /// Imported pins may need an older Python than this machine's. Given a range, gpuenv finds one
@@ -270,68 +269,6 @@ fn imported_name(context: &Context, origin: &Origin) -> Result<PackageName> {
     ));
     let repository = origin.file_name();
     repository.trim_end_matches(".git").parse().or(Err(error))
-}
-
-/// Old code is likelier to work with the releases of its day. Returns what to tell the user.
-fn set_as_of(
-    context: &Context,
-    editor: &mut ManifestEditor,
-    files: &[PathBuf],
-) -> Result<Option<String>> {
-    let manifest = editor.manifest()?;
-    if manifest.table.as_of.is_some() || manifest.table.exclude_newer.is_some() {
-        return Ok(None);
-    }
-    let files = [files, std::slice::from_ref(&manifest.path)].concat();
-    let date = match init_date::from_history(&context.folder, &files) {
-        Some(date) => Some(date),
-        None => match init_date::from_pins(context, &manifest) {
-            Ok(date) => date,
-            Err(error) => {
-                return Ok(Some(format!(
-                    "Did not set `as-of`, since the dates of the pins could not be read: {}",
-                    error.headline()
-                )));
-            }
-        },
-    };
-    let Some(init_date::ProjectDate { day, event }) =
-        date.filter(init_date::ProjectDate::is_long_ago)
-    else {
-        return Ok(None);
-    };
-    let comment = format!(
-        "The day on which {event}.\nPackages stay at their releases of that day where they can. Remove this for today's."
-    );
-    editor.set_commented(None, "as-of", day.to_string(), &comment)?;
-    Ok(Some(format!(
-        "Set as-of = \"{day}\", the day on which {event}"
-    )))
-}
-
-/// Returns what to tell the user. An index that lacks one of `names` has no use for it.
-fn add_for_old_project(
-    context: &Context,
-    editor: &mut ManifestEditor,
-    names: &[PackageName],
-) -> Result<Vec<String>> {
-    let manifest = editor.manifest()?;
-    let mut notes = Vec::new();
-    if manifest.table.as_of.is_none() || !editor.is_edited() {
-        return Ok(notes);
-    }
-    let declared = declared_names(Some(&manifest), &[]);
-    let registry = context.registry(Some(&manifest))?;
-    for name in names.iter().filter(|name| !declared.contains(name)) {
-        let builds = registry.builds(name, Scope::Ordinary);
-        if builds.is_ok_and(|builds| !builds.is_empty()) {
-            editor.merge(&format!("dependencies = [\"{name}\"]"))?;
-            notes.push(format!(
-                "Added {name}, which environments used to have unasked"
-            ));
-        }
-    }
-    Ok(notes)
 }
 
 fn default_python(

@@ -11,30 +11,95 @@ use jiff::{Span, Timestamp};
 use super::init_pins::MAX_CHECKED_PINS;
 use crate::context::Context;
 use crate::error::Result;
-use crate::model::{is_pinned, specifiers};
+use crate::model::{PackageName, is_pinned, specifiers};
 use crate::process;
-use crate::project::Manifest;
+use crate::project::{Manifest, ManifestEditor};
 use crate::registry::Scope;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A project that is younger takes today's releases.
 const MIN_AGE_IN_MONTHS: i64 = 6;
 
-pub struct ProjectDate {
-    pub day: Date,
+struct ProjectDate {
+    day: Date,
     /// Finishes "the day on which".
-    pub event: String,
+    event: String,
 }
 
 impl ProjectDate {
-    pub fn is_long_ago(&self) -> bool {
+    fn is_long_ago(&self) -> bool {
         let due = self.day.checked_add(Span::new().months(MIN_AGE_IN_MONTHS));
         due.is_ok_and(|due| due < day_of(Timestamp::now()))
     }
 }
 
+/// Old code is likelier to work with the releases of its day. Returns what to tell the user.
+pub fn set_as_of(
+    context: &Context,
+    editor: &mut ManifestEditor,
+    files: &[PathBuf],
+) -> Result<Option<String>> {
+    let manifest = editor.manifest()?;
+    if manifest.table.as_of.is_some() || manifest.table.exclude_newer.is_some() {
+        return Ok(None);
+    }
+    let files = [files, std::slice::from_ref(&manifest.path)].concat();
+    let date = match from_history(&context.folder, &files) {
+        Some(date) => Some(date),
+        None => match from_pins(context, &manifest) {
+            Ok(date) => date,
+            Err(error) => {
+                return Ok(Some(format!(
+                    "Did not set `as-of`, since the dates of the pins could not be read: {}",
+                    error.headline()
+                )));
+            }
+        },
+    };
+    let Some(ProjectDate { day, event }) = date.filter(ProjectDate::is_long_ago) else {
+        return Ok(None);
+    };
+    let comment = format!(
+        "The day on which {event}.\nPackages stay at their releases of that day where they can. Remove this for today's."
+    );
+    editor.set_commented(None, "as-of", day.to_string(), &comment)?;
+    Ok(Some(format!(
+        "Set as-of = \"{day}\", the day on which {event}"
+    )))
+}
+
+/// Returns what to tell the user. An index that lacks one of `names` has no use for it.
+pub fn add_for_old_project(
+    context: &Context,
+    editor: &mut ManifestEditor,
+    names: &[PackageName],
+) -> Result<Vec<String>> {
+    let manifest = editor.manifest()?;
+    let mut notes = Vec::new();
+    if manifest.table.as_of.is_none() || !editor.is_edited() {
+        return Ok(notes);
+    }
+    let is_declared = |name: &PackageName| {
+        manifest
+            .dependencies
+            .iter()
+            .any(|(_, other)| other.name() == name)
+    };
+    let registry = context.registry(Some(&manifest))?;
+    for name in names.iter().filter(|name| !is_declared(name)) {
+        let builds = registry.builds(name, Scope::Ordinary);
+        if builds.is_ok_and(|builds| !builds.is_empty()) {
+            editor.merge(&format!("dependencies = [\"{name}\"]"))?;
+            notes.push(format!(
+                "Added {name}, which environments used to have unasked"
+            ));
+        }
+    }
+    Ok(notes)
+}
+
 /// The last commit to one of `files`, or to Python code in `folder`.
-pub fn from_history(folder: &Path, files: &[PathBuf]) -> Option<ProjectDate> {
+fn from_history(folder: &Path, files: &[PathBuf]) -> Option<ProjectDate> {
     let inside = files
         .iter()
         .filter_map(|file| std::path::absolute(file).ok())
@@ -61,7 +126,7 @@ pub fn from_history(folder: &Path, files: &[PathBuf]) -> Option<ProjectDate> {
 }
 
 /// When the newest of the pinned releases came out. The project cannot be older.
-pub fn from_pins(context: &Context, manifest: &Manifest) -> Result<Option<ProjectDate>> {
+fn from_pins(context: &Context, manifest: &Manifest) -> Result<Option<ProjectDate>> {
     let main = manifest
         .dependencies
         .iter()

@@ -117,7 +117,7 @@ fn rank(root: &Path, path: &Path) -> Option<Rank> {
             has(regex!(r"(?m)^dependencies\s*:")) || regex!(r"^environment\.ya?ml$").is_match(&name)
         }
         Format::Pipfile => true,
-        Format::SetupCfg | Format::SetupPy => has(regex!(r"install[_-]requires")),
+        Format::SetupCfg | Format::SetupPy => has(regex!(r"(?i)install[_-]requires")),
         Format::PyProject => {
             !folder.is_empty()
                 && has(regex!(

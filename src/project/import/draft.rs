@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use indexmap::IndexSet;
-use version_ranges::Ranges;
 
 use super::code_imports::CodeImports;
 use super::conda::{CondaMap, CondaReader};
@@ -16,11 +15,10 @@ use super::requirements::{NameFinder, RequirementsReader};
 use super::rules::ImportRules;
 use super::settings::{DraftSettings, extend};
 use super::statement::{IndexKind, RequirementKind, Statement};
+use super::trim::Trimmer;
 use super::{package, pipfile};
 use crate::error::Result;
-use crate::model::{
-    Dependency, EditableMode, Origin, PackageName, Role, Rules, ToolSpec, is_pinned, specifiers,
-};
+use crate::model::{Dependency, EditableMode, Origin, PackageName, Rules, ToolSpec};
 use crate::project::manifest::Manifest;
 use crate::project::relative_path::relative_path;
 use crate::settings::PytorchUrls;
@@ -215,8 +213,17 @@ impl<'a> ManifestDraft<'a> {
 
     /// Takes the steps that need every file to have been read.
     pub fn finish(&mut self) {
-        self.drop_framework_libraries();
-        self.drop_overwritten();
+        let mut trimmer = Trimmer {
+            rules: self.tables.rules,
+            import_rules: self.tables.import_rules,
+            settings: &mut self.settings,
+            notes: Vec::new(),
+        };
+        trimmer.drop_framework_libraries();
+        trimmer.drop_overwritten();
+        for note in trimmer.notes {
+            self.note(note);
+        }
         for note in self.settings.indexes.to_table().notes {
             self.note(note);
         }
@@ -291,78 +298,6 @@ impl<'a> ManifestDraft<'a> {
         self.settings.dependencies.retain(|dependency| {
             dependency.name() != name || !dependency.requirement.extras.is_empty()
         });
-    }
-
-    /// pip installs two packages with the same files over each other, in any releases. gpuenv installs
-    /// one for both, and so the other's bounds cannot hold if they rule that one out.
-    fn drop_overwritten(&mut self) {
-        let range = |dependency: &Dependency| Ranges::from(specifiers(&dependency.requirement));
-        for names in &self.tables.rules.stand_ins {
-            let dependencies = &self.settings.dependencies;
-            let mut listed = names
-                .iter()
-                .filter_map(|name| dependencies.iter().find(|other| other.name() == name));
-            let Some(kept) = listed.next().cloned() else {
-                continue;
-            };
-            let conflicts = |other: &&Dependency| {
-                range(other).is_disjoint(&range(&kept))
-                    && !other
-                        .requirement
-                        .marker
-                        .is_disjoint(kept.requirement.marker)
-            };
-            let dropped: Vec<_> = listed.filter(conflicts).cloned().collect();
-            for dependency in dropped {
-                self.settings
-                    .dependencies
-                    .retain(|other| *other != dependency);
-                self.note(Note::SameFiles {
-                    dropped: Box::new(dependency),
-                    kept: Box::new(kept.clone()),
-                });
-            }
-        }
-    }
-
-    /// Drops the pinned CUDA libraries that `pip freeze` lists beside a framework. They suit the
-    /// author's build of it, and the build that gpuenv chooses brings its own.
-    fn drop_framework_libraries(&mut self) {
-        let has_framework = self.settings.dependencies.iter().any(|dependency| {
-            self.brings_libraries(dependency) && !self.is_pinned_library(dependency)
-        });
-        if !has_framework {
-            return;
-        }
-        let all = self
-            .settings
-            .dependencies
-            .iter()
-            .chain(&self.settings.constraints);
-        let dropped: BTreeSet<_> = all
-            .filter(|dependency| self.is_pinned_library(dependency))
-            .map(|dependency| dependency.name().clone())
-            .collect();
-        let is_kept = |dependency: &Dependency| !dropped.contains(dependency.name());
-        self.settings.dependencies.retain(is_kept);
-        self.settings.constraints.retain(is_kept);
-        if !dropped.is_empty() {
-            self.note(Note::FrameworkLibraries(dropped));
-        }
-    }
-
-    fn brings_libraries(&self, dependency: &Dependency) -> bool {
-        let name = dependency.name();
-        let role = self.tables.rules.for_package(name).role;
-        self.tables.rules.families.contains_key(name)
-            || role.is_some_and(|role| role != Role::Library)
-    }
-
-    fn is_pinned_library(&self, dependency: &Dependency) -> bool {
-        let name = dependency.name();
-        is_pinned(&dependency.requirement)
-            && (self.tables.rules.for_package(name).is(Role::Library)
-                || self.tables.import_rules.is_brought_by_framework(name))
     }
 }
 

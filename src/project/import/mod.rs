@@ -22,6 +22,7 @@ mod requirements_syntax;
 mod rules;
 mod settings;
 mod statement;
+mod trim;
 mod unnamed;
 mod yaml;
 

@@ -20,14 +20,14 @@ pub fn read_setup_cfg(file: &Path, pip: &mut RequirementsReader) -> Result<Vec<S
         number: text::line_of(&source, offset),
     };
     let mut statements = Vec::new();
-    if let Some(range) = regex!(r"(?m)^python[_-]requires[ \t]*[=:]([^#\n]+)")
+    if let Some(range) = regex!(r"(?im)^python[_-]requires[ \t]*[=:]([^#\n]+)")
         .captures(&source)
         .and_then(|found| found.get(1))
     {
         statements.push(python(range.as_str(), &at(range.start()))?);
     }
     let list =
-        regex!(r"(?m)^install[_-]requires[ \t]*[=:](.*(?:\n(?:[ \t#].*)?)*?)(?:\n[^\s#]|\z)")
+        regex!(r"(?im)^install[_-]requires[ \t]*[=:](.*(?:\n(?:[ \t#].*)?)*?)(?:\n[^\s#]|\z)")
             .captures(&source);
     if let Some(list) = list.and_then(|found| found.get(1)) {
         for item in regex!(r"(?m)^[ \t]*([^\s#;].*?)(?:\s+#.*)?$").captures_iter(list.as_str()) {
