@@ -6,6 +6,7 @@ use std::path::Path;
 use super::backend::BuildKind;
 use super::cache::{BuildCache, BuiltWheel, WheelSlot};
 use super::context::BuildContext;
+use super::egg_info;
 use super::fetcher::{SourceFetcher, UnpackedSource};
 use super::folder_key::revision_key;
 use super::isolated::{BuildOutput, IsolatedBuild};
@@ -107,16 +108,9 @@ impl SourceBuilder<'_> {
             settings: &settings,
         };
         let recorded = || {
-            let is_costly =
-                request.listed_version.is_some() && package.builds_against_framework(self.rules);
-            let mut metadata = source.tree.egg_info_metadata().filter(|_| is_costly)?;
-            // Its result is compiled against the framework, whether or not it says so.
-            if source.tree.compiles_cuda() {
-                metadata
-                    .dependencies
-                    .extend(self.rules.primary_framework.iter().map(Dependency::bare));
-            }
-            Some(metadata)
+            request
+                .listed_version
+                .and_then(|_| self.recorded_metadata(package))
         };
         let metadata = match static_metadata(&source, request, self.rules).or_else(recorded) {
             Some(metadata) => metadata,
@@ -144,6 +138,22 @@ impl SourceBuilder<'_> {
         };
         cache.insert_metadata(inputs.key(), &metadata);
         Ok(MetadataOutcome::Known(metadata))
+    }
+
+    /// For a release on an index, where its record will do.
+    fn recorded_metadata(&self, package: SourcePackage) -> Option<SourceMetadata> {
+        let mut metadata = egg_info::recorded_metadata(package.tree)?;
+        if !package.builds_against_framework(self.rules) {
+            return egg_info::holds_anywhere(package.tree, &metadata).then_some(metadata);
+        }
+        // Its result is compiled against the framework, whether or not it says so.
+        if package.tree.compiles_cuda() {
+            let framework = self.rules.primary_framework.iter();
+            metadata
+                .dependencies
+                .extend(framework.map(Dependency::bare));
+        }
+        Some(metadata)
     }
 
     /// A source package's wheel in the cache. It is built unless it is there.

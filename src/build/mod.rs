@@ -14,6 +14,7 @@ mod cache;
 mod checkout;
 mod context;
 mod cuda;
+mod egg_info;
 mod environment;
 mod failure;
 mod fetcher;

@@ -24,7 +24,7 @@ pub struct SourceTree {
     pub folder: PathBuf,
     pub pyproject: PyProject,
     /// Empty if it has none.
-    setup_py: String,
+    pub setup_py: String,
 }
 
 impl SourceTree {
@@ -52,27 +52,6 @@ impl SourceTree {
         let system = self.pyproject.build_system.as_ref()?;
         backends.get(system.build_backend.as_ref()?)?;
         SourceMetadata::parse(read_or_empty(&self.folder.join("PKG-INFO")).as_bytes()).ok()
-    }
-
-    /// What setuptools recorded when its author made the archive. No standard promises that a build
-    /// gives the same, so it serves only where asking would take the framework's download.
-    pub fn egg_info_metadata(&self) -> Option<SourceMetadata> {
-        let folders = [self.folder.clone(), self.folder.join("src")];
-        let mut children = folders.iter().flat_map(|folder| disk::children(folder));
-        let egg_info = children.find(|path| disk::file_name(path).ends_with(".egg-info"))?;
-        let requires = read_or_empty(&egg_info.join("requires.txt"));
-        let info = read_or_empty(&self.folder.join("PKG-INFO"));
-        let kept = regex!(r"(?m)^(Name|Version|Requires-Python): .*")
-            .find_iter(info.split("\n\n").next()?);
-        let kept = text::join(kept.map(|line| line.as_str()), "\n");
-        SourceMetadata::parse(
-            format!(
-                "Metadata-Version: 2.1\n{kept}\n{}",
-                requires_as_headers(&requires)
-            )
-            .as_bytes(),
-        )
-        .ok()
     }
 
     /// The metadata in `[project]`, if its dependencies are static. Where its version is dynamic,
@@ -205,40 +184,7 @@ pub fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// `requires.txt` has a section `[extra:marker]` for each condition.
-fn requires_as_headers(requires: &str) -> String {
-    let mut headers = String::new();
-    let mut conditions = Vec::new();
-    for line in requires
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-    {
-        let Some(section) = line
-            .strip_prefix('[')
-            .and_then(|line| line.strip_suffix(']'))
-        else {
-            let separator = if conditions.is_empty() { "" } else { " ; " };
-            headers += &format!(
-                "Requires-Dist: {line}{separator}{}\n",
-                conditions.join(" and ")
-            );
-            continue;
-        };
-        let (extra, marker) = section.split_once(':').unwrap_or((section, ""));
-        conditions.clear();
-        if !marker.is_empty() {
-            conditions.push(format!("({marker})"));
-        }
-        if !extra.is_empty() {
-            conditions.push(format!("extra == '{extra}'"));
-            headers += &format!("Provides-Extra: {extra}\n");
-        }
-    }
-    headers
-}
-
-fn read_or_empty(path: &Path) -> String {
+pub fn read_or_empty(path: &Path) -> String {
     text::read(path, text::LIMIT).unwrap_or_default()
 }
 

@@ -60,8 +60,9 @@ pub fn packages_with_kernels(
         packages.extend(catalogued.filter(|other| other.as_str().starts_with(&plugin_prefix)));
         packages.retain(|package| rules.for_package(package).role.is_some());
     }
-    if packages.is_empty() {
-        packages.insert(name.clone());
+    // tensorflow has kernels of its own, and its old name has a matrix of its own.
+    if packages.is_empty() || packages.contains(name) {
+        return BTreeSet::from([name.clone()]);
     }
     packages
 }

@@ -39,6 +39,7 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
         }
         // Whatever is compiled against the framework is imported after it.
         let follows_framework = context.rules.is_primary_framework(&package.name)
+            || context.rules_for(package).is(Role::Companion)
             || context.rules.links_framework(&package.facts);
         let mut lookups = if follows_framework {
             with_framework.clone()

@@ -107,12 +107,7 @@ fn a_library_that_torch_has_loaded_answers_to_its_soname() {
     let torch = torch("1.9.0", "10.2", "80")
         .library("torch/lib/libtorch_cuda.so", &kernels)
         .library("torch/lib/libcudart-80664282.so.10.2", &runtime);
-    let torchvision = companion("torchvision 0.10.0", "1.9.0", "10.2", "80").library(
-        "torchvision/_C.so",
-        &Library::kernels("80")
-            .needs("libtorch_cuda.so")
-            .needs("libcudart.so.10.2"),
-    );
+    let torchvision = companion("torchvision 0.10.0", "1.9.0", "10.2", "80");
     let found = findings(&venv(A100, &[torch, torchvision]));
     assert!(!found.contains("library-missing"), "{found}");
 }

@@ -101,3 +101,43 @@ fn cuda_sources_that_a_package_does_without_need_no_nvcc() {
         .ok()
         .says("+ basicsr 1");
 }
+
+/// An archive whose build cannot run, since the index has no setuptools.
+fn recorded(setup: &str) -> Ran {
+    let server = Server::with([Wheel::new("six 1"), Wheel::new("toml 1")]);
+    let members = [
+        ("s/setup.py", setup),
+        (
+            "s/PKG-INFO",
+            "Metadata-Version: 1.1\nName: old\nVersion: 1\n",
+        ),
+        (
+            "s/old.egg-info/requires.txt",
+            "six\n\n[:python_version < '3']\nfutures\n\n[more]\ntoml\n",
+        ),
+    ];
+    archive(&server, "old", &members);
+    Project::needing(&server, "old").run("resolve --json")
+}
+
+#[test]
+fn a_setup_py_that_does_not_look_at_the_machine_is_not_run_for_its_metadata() {
+    assert_eq!(
+        recorded("setup(install_requires=['six>=1,<2'])")
+            .ok()
+            .pins(0),
+        "old 1, six 1"
+    );
+}
+
+#[test]
+fn a_record_that_may_not_hold_here_is_not_believed() {
+    for setup in [
+        "NEEDS = ['six'] if sys.version_info < (3,) else []",
+        "setup(install_requires=['six', 'new'])",
+    ] {
+        recorded(setup)
+            .exits(1)
+            .says("the build requirements of old");
+    }
+}

@@ -120,3 +120,19 @@ fn compiling_at_first_start_is_the_last_resort() {
         .says("allow-jit to true");
     assert!(project.read("gpuenv.toml").contains("allow-jit = true"));
 }
+
+#[test]
+fn install_takes_it_too() {
+    let server = server();
+    server.add(&Wheel::new("pip 1"));
+    let project = Project::needing(&server, "torch==2.1.0");
+    let python = format!("--python 3.{}", python_minor());
+    project
+        .run(&format!("install --relax {python} {RTX_5090}"))
+        .ok()
+        .says("torch==2.1.0 to 2.7.0");
+    assert_eq!(
+        project.python("import torch; print(torch.__version__)"),
+        "2.7.0+cu128"
+    );
+}
