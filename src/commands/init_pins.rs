@@ -12,7 +12,8 @@ use version_ranges::Ranges;
 
 use crate::error::Result;
 use crate::model::{
-    Build, Dependency, File, Metadata, Platform, Requirement, Rules, Version, is_pinned, specifiers,
+    Build, Dependency, File, Metadata, Platform, Requirement, Rules, Version, are_disjoint,
+    is_pinned, specifiers, version_range,
 };
 use crate::project::ManifestDraft;
 use crate::registry::{Probe, Registry, Scope};
@@ -174,12 +175,10 @@ impl PinMender<'_> {
                     .iter()
                     .filter(|(_, needed)| needed.name == *one.dependency.name())
             };
-            let own = range(&one.dependency.requirement);
-            if let Some((build, needed)) =
-                on_it().find(|(_, needed)| range(needed).is_disjoint(&own))
-            {
+            let own = &one.dependency.requirement;
+            if let Some((build, needed)) = on_it().find(|(_, needed)| are_disjoint(needed, own)) {
                 let allowed = on_it().fold(Ranges::full(), |all, (_, needed)| {
-                    all.intersection(&range(needed))
+                    all.intersection(&version_range(needed))
                 });
                 let reason = format!("{build} needs {}{}", needed.name, specifiers(needed));
                 let moved = with_bound(&one.dependency, one.nearest_series(&allowed));
@@ -216,10 +215,6 @@ fn replace_absent(draft: &mut ManifestDraft, one: &Bounded) {
     } else if !one.releases.is_empty() {
         draft.leave_out_as_too_old(&one.dependency);
     }
-}
-
-fn range(requirement: &Requirement) -> Ranges<Version> {
-    Ranges::from(specifiers(requirement))
 }
 
 fn always_holds(needed: &Requirement) -> bool {

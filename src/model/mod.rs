@@ -112,7 +112,9 @@ pub use policy::{JitPolicy, Policy};
 pub use prebuilt::{FrameworkBuilds, PrebuiltSource, PrebuiltSources, Upstream};
 pub use python_request::PythonRequest;
 pub use python_version::PythonVersion;
-pub use requirement::{Requirement, is_pinned, requirement_on, specifiers};
+pub use requirement::{
+    Requirement, are_disjoint, is_pinned, requirement_on, specifiers, version_range,
+};
 pub use requirement_limits::{
     check_joined_marker, check_metadata, check_requirement, parse_marker,
 };

@@ -1,9 +1,10 @@
 //! PEP 508 requirements.
 
 use uv_normalize::PackageName;
-use uv_pep440::{Operator, VersionSpecifier, VersionSpecifiers};
+use uv_pep440::{Operator, Version, VersionSpecifier, VersionSpecifiers};
 use uv_pep508::VersionOrUrl;
 use uv_pypi_types::VerbatimParsedUrl;
+use version_ranges::Ranges;
 
 pub type Requirement = uv_pep508::Requirement<VerbatimParsedUrl>;
 
@@ -24,6 +25,16 @@ pub fn specifiers(requirement: &Requirement) -> VersionSpecifiers {
         Some(VersionOrUrl::VersionSpecifier(specifiers)) => specifiers.clone(),
         Some(VersionOrUrl::Url(_)) | None => VersionSpecifiers::empty(),
     }
+}
+
+/// The same as a set. uv's ranges get local versions right: `==1.9.0` holds `1.9.0+cu111`.
+pub fn version_range(requirement: &Requirement) -> Ranges<Version> {
+    Ranges::from(specifiers(requirement))
+}
+
+/// Is there no version that both accept? Names and markers are not compared.
+pub fn are_disjoint(first: &Requirement, second: &Requirement) -> bool {
+    version_range(first).is_disjoint(&version_range(second))
 }
 
 /// Does the requirement name one release, with `==`?

@@ -1,7 +1,6 @@
 //! Resolving what a source package needs in order to be built.
 
 use uv_pep440::VersionSpecifier;
-use version_ranges::Ranges;
 
 use super::candidates::Candidates;
 use super::entries::locked_packages;
@@ -12,7 +11,7 @@ use crate::build::BuildRequest;
 use crate::error::{Error, ErrorCode, Result};
 use crate::machine;
 use crate::model::{
-    Dependency, Hardware, PackageName, Policy, Rules, Target, requirement_on, specifiers,
+    Dependency, Hardware, PackageName, Policy, Rules, Target, are_disjoint, requirement_on,
 };
 use crate::project::LockedPackage;
 use crate::solve::SolverTask;
@@ -90,14 +89,13 @@ fn build_policy(request: &BuildRequest, requirements: &[Dependency], rules: &Rul
         ..Policy::default()
     };
     if policy.as_of.is_some() {
-        let range = |requirement| Ranges::from(specifiers(requirement));
         for Dependency {
             requirement: floor, ..
         } in &rules.time.build_constraints
         {
             let mut own = requirements.iter().filter(|own| *own.name() == floor.name);
             // A build that asks for less knows what it needs.
-            if own.all(|own| !range(&own.requirement).is_disjoint(&range(floor))) {
+            if own.all(|own| !are_disjoint(&own.requirement, floor)) {
                 policy.constraints.push(floor.clone());
             }
         }

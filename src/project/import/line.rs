@@ -13,7 +13,16 @@ pub struct SourceLine<'a> {
     pub number: usize,
 }
 
-impl SourceLine<'_> {
+impl<'a> SourceLine<'a> {
+    /// The line that holds this byte of `source`.
+    pub fn at_offset(file: &'a Path, source: &'a str, offset: usize) -> Self {
+        Self {
+            file,
+            source,
+            number: text::line_of(source, offset),
+        }
+    }
+
     pub fn error(&self, message: impl AsRef<str>) -> Error {
         let located = text::at_line(
             self.source,

@@ -14,11 +14,7 @@ use crate::text::{self, regex};
 
 pub fn read_setup_cfg(file: &Path, pip: &mut RequirementsReader) -> Result<Vec<Statement>> {
     let source = text::read(file, text::LIMIT)?;
-    let at = |offset| SourceLine {
-        file,
-        source: &source,
-        number: text::line_of(&source, offset),
-    };
+    let at = |offset| SourceLine::at_offset(file, &source, offset);
     let mut statements = Vec::new();
     if let Some(range) = regex!(r"(?im)^python[_-]requires[ \t]*[=:]([^#\n]+)")
         .captures(&source)
@@ -47,11 +43,7 @@ pub fn read_setup_cfg(file: &Path, pip: &mut RequirementsReader) -> Result<Vec<S
 
 pub fn read_setup_py(file: &Path, pip: &mut RequirementsReader) -> Result<Vec<Statement>> {
     let source = text::read(file, text::LIMIT)?;
-    let at = |offset| SourceLine {
-        file,
-        source: &source,
-        number: text::line_of(&source, offset),
-    };
+    let at = |offset| SourceLine::at_offset(file, &source, offset);
     let mut statements = Vec::new();
     if let Some(range) = regex!(r#"(?m)^[^#\n]*\bpython_requires\s*=\s*["']([^"']+)["']"#)
         .captures(&source)

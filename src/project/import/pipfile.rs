@@ -33,11 +33,7 @@ struct Source {
 pub fn read(file: &Path) -> Result<Vec<Statement>> {
     let source = text::read(file, text::LIMIT)?;
     let pipfile: Pipfile = text::parse_toml(&source, file.display(), ErrorCode::BadRequirements)?;
-    let at = |text: &Spanned<String>| SourceLine {
-        file,
-        source: &source,
-        number: text::line_of(&source, text.span().start),
-    };
+    let at = |text: &Spanned<String>| SourceLine::at_offset(file, &source, text.span().start);
     let mut statements = Vec::new();
     // Pipenv writes the public index into every file, under this name.
     for Source { url, .. } in pipfile

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use version_ranges::Ranges;
-
 use super::note::Note;
 use super::rules::ImportRules;
 use super::settings::DraftSettings;
-use crate::model::{Dependency, Role, Rules, is_pinned, specifiers};
+use crate::model::{Dependency, Role, Rules, are_disjoint, is_pinned};
 
 pub struct Trimmer<'a> {
     pub rules: &'a Rules,
@@ -20,7 +18,6 @@ impl Trimmer<'_> {
     /// pip installs two packages with the same files over each other, in any releases. gpuenv installs
     /// one for both, and so the other's bounds cannot hold if they rule that one out.
     pub fn drop_overwritten(&mut self) {
-        let range = |dependency: &Dependency| Ranges::from(specifiers(&dependency.requirement));
         for names in &self.rules.stand_ins {
             let dependencies = &self.settings.dependencies;
             let mut listed = names
@@ -30,7 +27,7 @@ impl Trimmer<'_> {
                 continue;
             };
             let conflicts = |other: &&Dependency| {
-                range(other).is_disjoint(&range(&kept))
+                are_disjoint(&other.requirement, &kept.requirement)
                     && !other
                         .requirement
                         .marker

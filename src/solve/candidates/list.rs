@@ -13,7 +13,7 @@ use super::rejection::Rejection;
 use super::set::CandidateSet;
 use super::timing::Timing;
 use crate::model::{
-    BuildInfo, Family, IncompatibleBuild, PackageName, Requirement, Version, specifiers,
+    BuildInfo, Family, IncompatibleBuild, PackageName, Requirement, Version, version_range,
 };
 use crate::solve::problem::Problem;
 use crate::solve::task::SolverTask;
@@ -140,8 +140,7 @@ impl CandidateList {
     /// The candidates whose versions meet a requirement, rejected or not. A source tree whose
     /// version is not yet known meets every requirement.
     pub(in crate::solve) fn matching(&self, requirement: &Requirement) -> CandidateSet {
-        // uv's ranges get local versions right: `==1.9.0` holds `1.9.0+cu111`.
-        self.in_range(&Ranges::from(specifiers(requirement)))
+        self.in_range(&version_range(requirement))
     }
 
     /// The builds of exactly this version, with its local part.

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use uv_pep508::VersionOrUrl;
-use version_ranges::Ranges;
 
 use super::map::CondaMap;
 use super::spec::{CondaSpec, ReleaseLength};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{Dependency, PackageName, Rules, specifiers};
+use crate::model::{Dependency, PackageName, Rules, are_disjoint};
 use crate::project::import::code_imports::CodeImports;
 use crate::project::import::line::SourceLine;
 use crate::project::import::note::Note;
@@ -187,11 +186,10 @@ fn give_way(of_conda: &mut Statement, of_pip: &[Statement]) {
     let Statement::CondaPackage(replaced) = of_conda else {
         return;
     };
-    let range = |dependency: &Dependency| Ranges::from(specifiers(&dependency.requirement));
     for statement in of_pip {
         if let Statement::Requirement(winner, _) = statement
             && winner.name() == replaced.name()
-            && (winner.origin.is_some() || range(winner).is_disjoint(&range(replaced)))
+            && (winner.origin.is_some() || are_disjoint(&winner.requirement, &replaced.requirement))
         {
             *of_conda = Statement::Skipped(Note::ReplacedByPip(replaced.clone()));
             return;
