@@ -19,7 +19,7 @@ use crate::context::Context;
 use crate::env::site_packages;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Dependency, Policy, Rules};
-use crate::project::{LockedPackage, LockedTool};
+use crate::project::LockedTool;
 use crate::tools::{Prefix, PrefixSpec, Toolbox, linker_flags, nvcc_version};
 use crate::{disk, python};
 
@@ -144,44 +144,63 @@ impl IsolatedBuild<'_> {
         });
         let python = python::provide(self.context, chooser.request.target.python, None)?;
         let environment = self.work_folder.join("environment");
-        let install = |packages: &[LockedPackage]| {
+        let install = |dynamic: &[Dependency]| {
+            let mut packages = chooser.packages.to_vec();
+            if !dynamic.is_empty() {
+                let requirements = [attempt.requirements, dynamic].concat();
+                packages = self
+                    .build_context
+                    .resolve(name, chooser.request, &requirements)?;
+            }
             disk::remove(&environment)?;
             self.build_context
-                .install(chooser.request, packages, &python, &environment)?;
+                .install(chooser.request, &packages, &python, &environment)?;
             let site = environment.join(site_packages(python.version));
             Ok::<_, Error>(self.variables(&attempt, &prefixes, &site))
         };
-        let mut backend = Backend {
+        let backend = Backend {
             package: self.package,
             environment: &environment,
-            variables: &install(chooser.packages)?,
+            variables: &BTreeMap::new(),
             prefixes: &prefixes,
             work_folder: self.work_folder,
             cache: self.context.cache()?,
             catalog: self.context.catalog()?,
             lease: None,
         };
-
-        let dynamic = self.requirements_of(&backend, kind)?;
-        let variables;
-        if !dynamic.is_empty() {
-            let requirements = [attempt.requirements, &dynamic].concat();
-            variables = install(&self.build_context.resolve(
-                name,
-                chooser.request,
-                &requirements,
-            )?)?;
-            backend.variables = &variables;
-        }
-        let path = match self.users_folder {
-            Some(folder) => self.build_in_place(folder, &backend, kind)?,
-            None => build_with(&backend, kind)?,
+        let build = |variables: &BTreeMap<String, String>| {
+            let backend = Backend {
+                variables,
+                ..backend
+            };
+            let path = match self.users_folder {
+                Some(folder) => self.build_in_place(folder, &backend, kind)?,
+                None => build_with(&backend, kind)?,
+            };
+            Ok::<_, Error>(BuildOutput {
+                path,
+                is_cuda: chooser.is_cuda,
+                fetched_tools: attempt.tools.fetched.clone(),
+            })
         };
-        Ok(BuildOutput {
-            path,
-            is_cuda: chooser.is_cuda,
-            fetched_tools: attempt.tools.fetched.clone(),
-        })
+
+        // Asking runs `setup.py` once more, which is half of what a resolve spends on the package.
+        if kind == BuildKind::Metadata
+            && self.users_folder.is_none()
+            && let Some(expected) = self.package.expected_dynamic_requirements(chooser.packages)
+            && let Ok(output) = install(&expected).and_then(|variables| build(&variables))
+        {
+            return Ok(output);
+        }
+        let variables = install(&[])?;
+        let asked = Backend {
+            variables: &variables,
+            ..backend
+        };
+        match self.requirements_of(&asked, kind)?.as_slice() {
+            [] => build(&variables),
+            dynamic => build(&install(dynamic)?),
+        }
     }
 
     /// The manifest's tools, and then the fetched compiler. The later one counts first.

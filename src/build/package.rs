@@ -1,8 +1,8 @@
 //! A source package as a build sees it, and what that build requires.
 
 use super::tree::SourceTree;
-use crate::model::{Dependency, PackageName, Rules};
-use crate::project::BuildSettings;
+use crate::model::{Dependency, PackageName, Rules, Version};
+use crate::project::{BuildSettings, LockedPackage};
 
 /// What the common backends ask for once they run.
 const COMMON_DYNAMIC_REQUIREMENTS: [&str; 2] = ["wheel", "editables"];
@@ -52,6 +52,23 @@ impl SourcePackage<'_> {
             requirements.extend(rules.framework_build_requires.iter().cloned());
         }
         requirements
+    }
+
+    /// What setuptools will ask for, where that is plain without asking it. `installed` has its release.
+    pub fn expected_dynamic_requirements(
+        &self,
+        installed: &[LockedPackage],
+    ) -> Option<Vec<Dependency>> {
+        if !self.tree.uses_setuptools() || self.tree.mentions_setup_requires() {
+            return None;
+        }
+        let mut packages = installed.iter();
+        let setuptools = packages.find(|package| package.name.as_str() == "setuptools")?;
+        // From 70.1 it makes wheels by itself.
+        if setuptools.version >= Version::new([70, 1]) {
+            return Some(Vec::new());
+        }
+        Some(vec!["wheel".parse().ok()?])
     }
 
     pub fn likely_dynamic_requirements(&self) -> Vec<Dependency> {

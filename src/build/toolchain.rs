@@ -138,11 +138,11 @@ impl<'a> ToolChooser<'a> {
         let locked_major = self.request.preferences.major;
         let of_lock = locked_major.map(|major| Toolkit { major, minor: None });
         self.toolbox.solve(&ToolRequest {
-            specs,
-            hardware: &hardware,
+            specs: specs.to_vec(),
+            hardware,
             toolkit: self.nvcc_request().framework_toolkit.or(of_lock),
             exclude_newer: self.request.policy.exclude_newer,
-            preferred: &[],
+            preferred: Vec::new(),
         })
     }
 

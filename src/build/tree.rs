@@ -104,6 +104,19 @@ impl SourceTree {
         requires
     }
 
+    /// It is the backend of a package that names none.
+    pub fn uses_setuptools(&self) -> bool {
+        let system = self.pyproject.build_system.as_ref();
+        let backend = system.and_then(|system| system.build_backend.as_deref());
+        backend.is_none_or(|name| name.starts_with("setuptools."))
+    }
+
+    pub fn mentions_setup_requires(&self) -> bool {
+        let word = regex!(r"(?i)setup[_-]requir|fetch_build_eggs");
+        word.is_match(&self.setup_py)
+            || word.is_match(&read_or_empty(&self.folder.join("setup.cfg")))
+    }
+
     /// What setuptools will ask for once it runs, as far as `setup_requires` spells that out.
     pub fn setup_requires(&self) -> Vec<Dependency> {
         let in_script =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::init_date::{add_for_old_project, set_as_of};
-use super::init_pins::PinMender;
+use super::init_pins::PinChecker;
 use super::typed_dependency::parse_typed;
 use crate::context::Context;
 use crate::dispatch::BuildDispatch;
@@ -49,18 +49,18 @@ pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
         _ => None,
     };
     let mut notes = Vec::new();
-    let found = dependency_files(root);
     let is_from_scratch = !options.requirements.is_empty() && options.imports.is_empty();
-    let files = if is_from_scratch || !options.imports.is_empty() {
-        options.imports.clone()
-    } else {
-        choose_files(root, &found, existing.as_ref(), &mut notes)
-    };
-    let code = if is_from_scratch || !found.is_repository {
-        CodeImports::default()
-    } else {
-        read_code(context, &mut notes)?
-    };
+    let mut files = options.imports.clone();
+    let mut code = CodeImports::default();
+    if !is_from_scratch {
+        let found = dependency_files(root);
+        if files.is_empty() {
+            files = choose_files(root, &found, existing.as_ref(), &mut notes);
+        }
+        if found.is_repository {
+            code = read_code(context, &mut notes)?;
+        }
+    }
 
     let tables = ImportTables {
         rules: context.rules()?,
@@ -197,11 +197,11 @@ fn mend_pins(context: &Context, draft: &mut ManifestDraft) -> Result<Option<Stri
     if draft.settings.dependencies.is_empty() {
         return Ok(None);
     }
-    let mender = PinMender {
+    let checker = PinChecker {
         registry: &context.registry(None)?,
         rules: context.rules()?,
     };
-    let error = mender.mend(draft).err();
+    let error = checker.mend(draft).err();
     Ok(error.map(|error| {
         format!(
             "Did not check the pins against the index: {}",

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use super::init_pins::MAX_CHECKED_PINS;
+use super::init_releases::look_up;
 use crate::context::Context;
 use crate::error::Result;
 use crate::model::{PackageName, is_pinned, specifiers};
@@ -133,30 +133,17 @@ fn from_pins(context: &Context, manifest: &Manifest) -> Result<Option<ProjectDat
         .filter(|(list, _)| list.is_none());
     let pins = main
         .map(|(_, dependency)| dependency)
-        .filter(|dependency| dependency.origin.is_none() && is_pinned(&dependency.requirement));
-    let pins: Vec<_> = pins.take(MAX_CHECKED_PINS).collect();
+        .filter(|dependency| is_pinned(&dependency.requirement));
+    let pins: Vec<_> = pins.collect();
     if pins.is_empty() {
         return Ok(None);
     }
-    let registry = context.registry(Some(manifest))?;
-    for pin in &pins {
-        // This starts the request, so that they all overlap.
-        let _ = registry.poll_builds(pin.name(), Scope::Ordinary);
-    }
     let mut dated = Vec::new();
-    for pin in pins {
-        let bounds = specifiers(&pin.requirement);
-        let builds = registry.builds(pin.name(), Scope::Ordinary)?;
-        let files = builds
-            .iter()
-            .filter(|build| bounds.contains(&build.version))
-            .flat_map(|build| &build.files);
-        dated.extend(
-            files
-                .filter_map(|file| file.uploaded)
-                .min()
-                .map(|uploaded| (uploaded, pin)),
-        );
+    for pin in look_up(&context.registry(Some(manifest))?, pins)? {
+        let files = pin.matching().flat_map(|build| &build.files);
+        if let Some(uploaded) = files.filter_map(|file| file.uploaded).min() {
+            dated.push((uploaded, pin.dependency));
+        }
     }
     let newest = dated.into_iter().max_by_key(|(uploaded, _)| *uploaded);
     Ok(newest.map(|(uploaded, pin)| ProjectDate {

@@ -10,16 +10,14 @@ use uv_pep440::VersionSpecifier;
 use uv_pep508::{MarkerTree, VersionOrUrl};
 use version_ranges::Ranges;
 
+use super::init_releases::{ListedDependency, look_up};
 use crate::error::Result;
 use crate::model::{
     Build, Dependency, File, Metadata, Platform, Requirement, Rules, Version, are_disjoint,
     is_pinned, specifiers, version_range,
 };
-use crate::project::ManifestDraft;
-use crate::registry::{Probe, Registry, Scope};
-
-/// Each takes a request or two, and a longer list is not a person's work.
-pub const MAX_CHECKED_PINS: usize = 500;
+use crate::project::{ChangeReason, ManifestDraft};
+use crate::registry::{Probe, Registry};
 
 /// The day on which pip 20.3 came out.
 const PIP_RESOLVER: Timestamp = Timestamp::constant(1_606_694_400, 0);
@@ -28,91 +26,37 @@ const PIP_RESOLVER: Timestamp = Timestamp::constant(1_606_694_400, 0);
 const ANY_GPU_TARGET: &str =
     "python_version >= '3.6' and sys_platform == 'linux' and platform_system == 'Linux'";
 
-pub struct PinMender<'a> {
+pub struct PinChecker<'a> {
     pub registry: &'a Registry<'a>,
     pub rules: &'a Rules,
 }
 
-/// A dependency with bounds, beside what the index has.
-struct Bounded {
-    dependency: Dependency,
-    releases: Arc<[Arc<Build>]>,
-    /// The newest that is within the bounds.
-    chosen: Option<Arc<Build>>,
-}
-
-impl Bounded {
-    fn pinned(&self) -> Option<&Build> {
-        let is_pinned = is_pinned(&self.dependency.requirement);
-        self.chosen.as_deref().filter(|_| is_pinned)
-    }
-
-    /// Such as `==1.16.*`, for the release in `allowed` that is nearest to the chosen one.
-    fn nearest_series(&self, allowed: &Ranges<Version>) -> Option<VersionSpecifier> {
-        let chosen = &self.chosen.as_ref()?.version;
-        let versions = self.releases.iter().map(|build| &build.version);
-        let fitting = versions.filter(|version| version.is_stable() && allowed.contains(version));
-        let next = fitting.clone().filter(|version| *version > chosen).min();
-        let nearest = next.or(fitting.max())?;
-        let series = Version::new(nearest.release().iter().take(2));
-        Some(VersionSpecifier::equals_star_version(series))
-    }
-}
-
-impl PinMender<'_> {
+impl PinChecker<'_> {
     pub fn mend(&self, draft: &mut ManifestDraft) -> Result<()> {
         if draft.settings.names_indexes() {
             return Ok(());
         }
-        let bounded = self.look_up(&draft.settings.dependencies)?;
-        for one in &bounded {
-            match &one.chosen {
+        let listed = look_up(self.registry, &draft.settings.dependencies)?;
+        for one in &listed {
+            match one.newest_match() {
                 None if draft.is_of_conda(one.dependency.name()) => replace_absent(draft, one),
                 None => {}
                 Some(build) if wheel_of(build).is_none() => draft.add_tools_to_compile(&build.name),
-                Some(build) => self.replace_withdrawn(draft, one, build)?,
+                Some(build) => self.replace_yanked(draft, one, build)?,
             }
         }
-        self.move_contradicted(draft, &bounded)
-    }
-
-    fn look_up(&self, dependencies: &[Dependency]) -> Result<Vec<Bounded>> {
-        let has_bounds = |dependency: &&Dependency| {
-            dependency.origin.is_none() && !specifiers(&dependency.requirement).is_empty()
-        };
-        let with_bounds = dependencies.iter().filter(has_bounds);
-        let with_bounds: Vec<_> = with_bounds.take(MAX_CHECKED_PINS).collect();
-        for dependency in &with_bounds {
-            // This starts the request, so that they all overlap.
-            let _ = self
-                .registry
-                .poll_builds(dependency.name(), Scope::Ordinary);
-        }
-        let mut bounded = Vec::new();
-        for dependency in with_bounds {
-            let releases = self.registry.builds(dependency.name(), Scope::Ordinary)?;
-            let bounds = specifiers(&dependency.requirement);
-            let within = releases
-                .iter()
-                .filter(|build| bounds.contains(&build.version));
-            bounded.push(Bounded {
-                dependency: dependency.clone(),
-                chosen: within.max_by_key(|build| &build.version).cloned(),
-                releases,
-            });
-        }
-        Ok(bounded)
+        self.move_contradicted(draft, &listed)
     }
 
     /// torchvision 0.15.0 was yanked because it asks for `torch==2.0.0+cu117`, and 0.15.1 took its place.
-    fn replace_withdrawn(
+    fn replace_yanked(
         &self,
         draft: &mut ManifestDraft,
-        one: &Bounded,
+        one: &ListedDependency,
         build: &Build,
     ) -> Result<()> {
         let is_yanked = |build: &Build| build.files.iter().all(|file| file.yanked);
-        if !is_yanked(build) || one.pinned().is_none() {
+        if !is_yanked(build) || pinned_build(one).is_none() {
             return Ok(());
         }
         let names_variant = |requirement: &&Requirement| {
@@ -128,8 +72,9 @@ impl PinMender<'_> {
             && let Some(next) = later.map(|other| &other.version).min()
         {
             let pin = VersionSpecifier::equals_version(next.clone());
-            let reason =
-                format!("it was withdrawn, and needs {needed}, which the default index lacks");
+            let reason = ChangeReason::Yanked {
+                needs: Box::new(needed.clone()),
+            };
             draft.replace(
                 &one.dependency,
                 with_bound(&one.dependency, Some(pin)),
@@ -140,18 +85,22 @@ impl PinMender<'_> {
     }
 
     /// pip has replaced such a package of conda's, or an old pip has installed the two side by side.
-    fn move_contradicted(&self, draft: &mut ManifestDraft, bounded: &[Bounded]) -> Result<()> {
-        let pinned: Vec<_> = bounded.iter().filter_map(Bounded::pinned).collect();
+    fn move_contradicted(
+        &self,
+        draft: &mut ManifestDraft,
+        listed: &[ListedDependency],
+    ) -> Result<()> {
+        let pinned: Vec<_> = listed.iter().filter_map(pinned_build).collect();
         let is_old = |build: &&Build| {
             let mut dates = build.files.iter().filter_map(|file| file.uploaded);
             dates.any(|date| date < PIP_RESOLVER)
         };
         let is_before_resolver = pinned.iter().all(is_old);
-        let may_give_way = |one: &&Bounded| {
+        let may_give_way = |one: &&ListedDependency| {
             let name = one.dependency.name();
             (is_before_resolver || draft.is_of_conda(name)) && !self.rules.is_about_gpus(name)
         };
-        let yielding: Vec<_> = bounded.iter().filter(may_give_way).collect();
+        let yielding: Vec<_> = listed.iter().filter(may_give_way).collect();
         if yielding.is_empty() {
             return Ok(());
         }
@@ -180,8 +129,11 @@ impl PinMender<'_> {
                 let allowed = on_it().fold(Ranges::full(), |all, (_, needed)| {
                     all.intersection(&version_range(needed))
                 });
-                let reason = format!("{build} needs {}{}", needed.name, specifiers(needed));
-                let moved = with_bound(&one.dependency, one.nearest_series(&allowed));
+                let reason = ChangeReason::Contradicted {
+                    by: build.to_string(),
+                    needs: Box::new(needed.clone()),
+                };
+                let moved = with_bound(&one.dependency, nearest_series(one, &allowed));
                 draft.replace(&one.dependency, moved, reason);
             }
         }
@@ -198,15 +150,31 @@ impl PinMender<'_> {
     }
 }
 
+fn pinned_build(one: &ListedDependency) -> Option<&Build> {
+    one.newest_match()
+        .filter(|_| is_pinned(&one.dependency.requirement))
+}
+
+/// Such as `==1.16.*`, for the release in `allowed` that is nearest to the one that matches now.
+fn nearest_series(one: &ListedDependency, allowed: &Ranges<Version>) -> Option<VersionSpecifier> {
+    let chosen = &one.newest_match()?.version;
+    let versions = one.releases.iter().map(|build| &build.version);
+    let fitting = versions.filter(|version| version.is_stable() && allowed.contains(version));
+    let next = fitting.clone().filter(|version| *version > chosen).min();
+    let nearest = next.or(fitting.max())?;
+    let series = Version::new(nearest.release().iter().take(2));
+    Some(VersionSpecifier::equals_star_version(series))
+}
+
 /// conda has a release that the default index lacks.
-fn replace_absent(draft: &mut ManifestDraft, one: &Bounded) {
+fn replace_absent(draft: &mut ManifestDraft, one: &ListedDependency) {
     let bounds = specifiers(&one.dependency.requirement);
     let Some(wanted) = bounds.iter().map(VersionSpecifier::version).min() else {
         return;
     };
     if one.releases.iter().any(|build| build.version < *wanted) {
         let bound = VersionSpecifier::less_than_equal_version(wanted.clone());
-        let reason = "only conda has that release".to_owned();
+        let reason = ChangeReason::OnlyOnConda;
         draft.replace(
             &one.dependency,
             with_bound(&one.dependency, Some(bound)),

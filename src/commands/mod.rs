@@ -18,6 +18,7 @@ pub mod index;
 pub mod init;
 mod init_date;
 mod init_pins;
+mod init_releases;
 pub mod inspect;
 pub mod install;
 pub mod lock_diff;

@@ -15,8 +15,8 @@ mod target_name;
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use foreign_lock::ForeignLock;
 pub use import::{
-    CodeImports, CondaMap, DependencyFiles, ImportTables, ManifestDraft, UnnamedRequirement,
-    dependency_files,
+    ChangeReason, CodeImports, CondaMap, DependencyFiles, ImportTables, ManifestDraft,
+    UnnamedRequirement, dependency_files,
 };
 pub use lease::ProjectLease;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::candidates::Candidates;
 use crate::error::Result;
 use crate::model::{Rules, Warning, WarningCode};
-use crate::solve::{Candidate, Rejection, Solution, SolverTask, Timing, outlooks};
+use crate::solve::{Candidate, Rejection, Solution, SolverTask, Timing, root_candidates};
 use crate::text::Number;
 
 pub fn as_of_warnings(
@@ -16,10 +16,10 @@ pub fn as_of_warnings(
     let Some(day) = task.policy.as_of else {
         return Ok(warnings);
     };
-    for outlook in outlooks(task, rules, candidates)? {
-        let name = &outlook.name;
+    for root in root_candidates(task, rules, candidates)? {
+        let name = &root.name;
         let pin = solution.pins.iter().find(|pin| pin.asked_as.contains(name));
-        let (Some(pin), Some(wanted)) = (pin, &outlook.wanted) else {
+        let (Some(pin), Some(wanted)) = (pin, &root.wanted) else {
             continue;
         };
         if pin.candidate.timing != Timing::Later || wanted.timing == Timing::Later {

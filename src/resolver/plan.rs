@@ -10,6 +10,7 @@ pub use resolved::Resolved;
 use stale::StaleTargets;
 
 use super::options::ResolveOptions;
+use super::target::SolvedTools;
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{self, CheckPurpose, CheckRecord, LockChecker, UPDATE_HINT};
@@ -85,6 +86,7 @@ impl<'a> LockPlan<'a> {
             stale,
             findings,
             has_several_targets: specs.len() > 1,
+            solved_tools: SolvedTools::default(),
         }))
     }
 

@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::solve_loop::Resolver;
 use crate::error::Result;
 use crate::model::{Build, PythonVersion, Target};
-use crate::solve::{self, Outcome, Outlook, SolveMode, SolverTask, Timing, outlooks};
+use crate::solve::{self, Outcome, RootCandidates, SolveMode, SolverTask, Timing, root_candidates};
 
 /// Each takes the metadata of another set of wheels.
 const MAX_SURVEYS: usize = 4;
@@ -101,12 +101,12 @@ impl PythonRanker<'_> {
             let pins = self.task.preferences.foreign.get(&build.name);
             pins.is_some_and(|pins| !pins.contains(&build.version))
         };
-        for Outlook {
+        for RootCandidates {
             wanted,
             usable,
             has_incompatible,
             ..
-        } in outlooks(&self.task_for(python), self.resolver.rules, self.candidates)?
+        } in root_candidates(&self.task_for(python), self.resolver.rules, self.candidates)?
         {
             let Some(wanted) = wanted else {
                 continue;

@@ -8,12 +8,12 @@ use std::fmt;
 
 use super::candidates::Candidates;
 use super::solve_loop::Resolver;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorCode, ErrorKind, Result};
 use crate::model::{
     Break, IncompatibleBuild, PackageName, PythonVersion, Requirement, Version, VersionSpecifiers,
     specifiers,
 };
-use crate::solve::{Outlook, Rejection, Solution, SolveMode, SolverTask, outlooks};
+use crate::solve::{Rejection, RootCandidates, Solution, SolveMode, SolverTask, root_candidates};
 use crate::text;
 
 /// How many Pythons that have a solution are compared for the one that compiles nothing.
@@ -148,20 +148,26 @@ impl Relaxer<'_> {
         let mut task = search.task.clone();
         task.target.python = python;
         task.mode = SolveMode::Survey;
-        let hopeless = outlooks(&task, self.resolver.rules, self.candidates)?
+        let hopeless = root_candidates(&task, self.resolver.rules, self.candidates)?
             .into_iter()
-            .filter(|outlook| {
-                outlook
-                    .usable
+            .filter(|root| {
+                root.usable
                     .as_ref()
                     .is_none_or(|usable| usable.lacks_wheel && self.is_new(python))
             });
-        self.let_go(&mut task, hopeless.map(|outlook| outlook.name).collect());
+        self.let_go(&mut task, hopeless.map(|root| root.name).collect());
         let mut solution = self.settle(search, &mut task)?;
         if solution.is_some() && self.confirms {
             task.mode = self.task.mode;
             self.candidates.forget_listings();
             solution = match self.settle(search, &mut task) {
+                // The caller tries again without another tool's pins.
+                Err(error)
+                    if error.code == ErrorCode::BuildFailed
+                        && !task.preferences.foreign.is_empty() =>
+                {
+                    return Err(error);
+                }
                 Err(error) if error.kind == ErrorKind::Refusal => None,
                 outcome => outcome?,
             };
@@ -293,9 +299,9 @@ impl Relaxer<'_> {
     /// Those between what the project asked for, or what that release needed, and `solution`.
     fn breaks(&self, solution: &Solution) -> Result<Vec<Break>> {
         let rules = self.resolver.rules;
-        let asked = outlooks(self.task, rules, self.candidates)?;
+        let asked = root_candidates(self.task, rules, self.candidates)?;
         let was_before = |known: &Break| {
-            asked.iter().any(|Outlook { name, wanted, .. }| {
+            asked.iter().any(|RootCandidates { name, wanted, .. }| {
                 let Some(wanted) = wanted else {
                     return false;
                 };

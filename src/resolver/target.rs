@@ -4,6 +4,7 @@ mod pins;
 mod tools;
 
 pub use pins::earlier_entry;
+pub use tools::SolvedTools;
 
 use self::pins::PinKeeper;
 use self::tools::ToolResolver;
@@ -63,6 +64,7 @@ pub struct TargetResolver<'a> {
     pub others: &'a [LockedTarget],
     /// The pins of another tool's lock, for a first lock to keep.
     pub foreign: Option<&'a ForeignLock>,
+    pub solved_tools: &'a SolvedTools,
 }
 
 /// A solve for one Python, with what it takes to go on from its outcome.
@@ -79,34 +81,38 @@ impl<'a> TargetResolver<'a> {
         fixed_python: Option<PythonVersion>,
         hints: Hints,
     ) -> Result<LockedTarget> {
-        match (self.solve(fixed_python), self.foreign) {
-            (Ok(Ok(entry)), _) => Ok(entry),
-            (Ok(Err(refused)), _) => Err(self.no_solution(&refused, hints)),
-            // Those pins are a preference, and must not stop a project that can do without them.
+        self.despite_foreign_pins(|resolver| {
+            let solved = resolver.solve(fixed_python)?;
+            solved.map_err(|refused| resolver.no_solution(&refused, hints))
+        })
+    }
+
+    /// `None` if the target needs none, or if no move would help.
+    pub fn relaxation(&self) -> Result<Option<Relaxation>> {
+        self.despite_foreign_pins(|resolver| match resolver.solve(None)? {
+            Ok(_) => Ok(None),
+            Err(refused) => Relaxer {
+                confirms: true,
+                ..resolver.relaxer(&refused)
+            }
+            .find(),
+        })
+    }
+
+    /// Another tool's pins are a preference, and must not stop a project that can do without them.
+    fn despite_foreign_pins<T>(&self, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        match (work(self), self.foreign) {
             (Err(error), Some(foreign)) if error.code == ErrorCode::BuildFailed => {
                 self.resolver.context.progress.note(&format!(
                     "Starting again without the pins of {}, since that build failed",
                     foreign.file
                 ));
-                let resolver = TargetResolver {
+                work(&TargetResolver {
                     foreign: None,
                     ..*self
-                };
-                resolver.resolve(fixed_python, hints)
+                })
             }
-            (Err(error), _) => Err(error),
-        }
-    }
-
-    /// `None` if the target needs none, or if no move would help.
-    pub fn relaxation(&self) -> Result<Option<Relaxation>> {
-        match self.solve(None)? {
-            Ok(_) => Ok(None),
-            Err(refused) => Relaxer {
-                confirms: true,
-                ..self.relaxer(&refused)
-            }
-            .find(),
+            (outcome, _) => outcome,
         }
     }
 
@@ -366,6 +372,7 @@ impl<'a> TargetResolver<'a> {
             build_tools: Vec::new(),
         };
         let tools = ToolResolver {
+            solved: self.solved_tools,
             toolbox: Toolbox {
                 context: self.resolver.context,
                 manifest: Some(self.manifest),

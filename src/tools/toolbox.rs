@@ -27,14 +27,15 @@ pub struct Toolbox<'a> {
     pub manifest: Option<&'a Manifest>,
 }
 
-pub struct ToolRequest<'a> {
-    pub specs: &'a [ToolSpec],
-    pub hardware: &'a Hardware,
+#[derive(PartialEq)]
+pub struct ToolRequest {
+    pub specs: Vec<ToolSpec>,
+    pub hardware: Hardware,
     /// The CUDA version that `nvcc` must go with.
     pub toolkit: Option<Toolkit>,
     pub exclude_newer: Option<ExcludeNewer>,
     /// They are kept where they still fit.
-    pub preferred: &'a [LockedTool],
+    pub preferred: Vec<LockedTool>,
 }
 
 impl Toolbox<'_> {
@@ -47,13 +48,13 @@ impl Toolbox<'_> {
         let listings = self.listings(&channel, subdir_of(request.hardware.platform))?;
         let repodata = Repodata::parse(&channel, &listings, request.exclude_newer)?;
         let mut roots = Vec::new();
-        for spec in request.specs {
+        for spec in &request.specs {
             if spec.is_nvcc() {
                 let compiler = NvccRequest {
-                    hardware: request.hardware,
+                    hardware: &request.hardware,
                     framework_toolkit: request.toolkit,
                 };
-                roots.extend(nvcc::members(&repodata, spec, request.specs, compiler)?);
+                roots.extend(nvcc::members(&repodata, spec, &request.specs, compiler)?);
             } else {
                 repodata.check_has(&spec.name)?;
                 roots.push(Root {
@@ -62,7 +63,7 @@ impl Toolbox<'_> {
                 });
             }
         }
-        solve(&repodata, &roots, request.hardware, request.preferred)
+        solve(&repodata, &roots, &request.hardware, &request.preferred)
     }
 
     /// What the channel's packages for the commonest platform are, outside conda.

@@ -6,14 +6,13 @@ use std::ops::Bound;
 use serde::Deserialize;
 use uv_normalize::PackageName;
 use uv_pep440::{Version, VersionSpecifiers};
-use version_ranges::Ranges;
 
 use super::bound::{BoundSource, PartnerBound};
 use super::extras::{ExtraWords, Markers};
 use super::libraries;
 use crate::cuda::Toolkit;
 use crate::model::facts::{Facts, Library};
-use crate::model::requirement::{Requirement, specifiers};
+use crate::model::requirement::{Requirement, specifiers, version_range};
 use crate::model::requirement_limits::deserialize_requirements;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -144,8 +143,7 @@ impl PartnerRules {
 }
 
 fn has_cap(requirement: &Requirement) -> bool {
-    let range = Ranges::from(specifiers(requirement));
-    range
+    version_range(requirement)
         .bounding_range()
         .is_none_or(|(_, upper)| upper != Bound::Unbounded)
 }

@@ -15,7 +15,7 @@ use super::requirements::{NameFinder, RequirementsReader};
 use super::rules::ImportRules;
 use super::settings::{DraftSettings, extend};
 use super::statement::{IndexKind, RequirementKind, Statement};
-use super::trim::Trimmer;
+use super::trim::DependencyFilter;
 use super::{package, pipfile};
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, Origin, PackageName, Rules, ToolSpec};
@@ -213,15 +213,15 @@ impl<'a> ManifestDraft<'a> {
 
     /// Takes the steps that need every file to have been read.
     pub fn finish(&mut self) {
-        let mut trimmer = Trimmer {
+        let mut filter = DependencyFilter {
             rules: self.tables.rules,
             import_rules: self.tables.import_rules,
             settings: &mut self.settings,
             notes: Vec::new(),
         };
-        trimmer.drop_framework_libraries();
-        trimmer.drop_overwritten();
-        for note in trimmer.notes {
+        filter.drop_framework_libraries();
+        filter.drop_overwritten();
+        for note in filter.notes {
             self.note(note);
         }
         for note in self.settings.indexes.to_table().notes {
@@ -234,11 +234,11 @@ impl<'a> ManifestDraft<'a> {
     }
 
     /// Does nothing if `old` has been replaced already.
-    pub fn replace(&mut self, old: &Dependency, new: Dependency, reason: String) {
+    pub fn replace(&mut self, old: &Dependency, new: Dependency, reason: ChangeReason) {
         let mut dependencies = self.settings.dependencies.iter_mut();
         if let Some(dependency) = dependencies.find(|other| *other == old) {
             *dependency = new.clone();
-            self.note(Note::changed(old, &new, ChangeReason::OnIndex(reason)));
+            self.note(Note::changed(old, &new, reason));
         }
     }
 

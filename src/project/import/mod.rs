@@ -30,4 +30,5 @@ pub use code_imports::CodeImports;
 pub use conda::CondaMap;
 pub use discover::{DependencyFiles, dependency_files};
 pub use draft::{ImportTables, ManifestDraft};
+pub use note::ChangeReason;
 pub use unnamed::UnnamedRequirement;

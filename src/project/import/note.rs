@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::model::{Dependency, Origin, PackageName, ToolSpec};
+use crate::model::{Dependency, Origin, PackageName, Requirement, ToolSpec, specifiers};
 use crate::settings::CredentialVariables;
 use crate::text;
 
@@ -84,8 +84,16 @@ pub enum ChangeReason {
     FamilyMember,
     /// It named a path that does not exist here.
     AbsentPath,
-    /// What the default index shows against it.
-    OnIndex(String),
+    /// The release is yanked, and needs a variant.
+    Yanked {
+        needs: Box<Requirement>,
+    },
+    /// Another pinned build rules it out.
+    Contradicted {
+        by: String,
+        needs: Box<Requirement>,
+    },
+    OnlyOnConda,
 }
 
 impl Note {
@@ -207,11 +215,18 @@ impl fmt::Display for Note {
 
 impl fmt::Display for ChangeReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Variant => "gpuenv chooses the variant for your GPU",
-            Self::FamilyMember => "gpuenv chooses the build for your GPU",
-            Self::AbsentPath => "that path is on its author's machine",
-            Self::OnIndex(reason) => reason,
-        })
+        match self {
+            Self::Variant => f.write_str("gpuenv chooses the variant for your GPU"),
+            Self::FamilyMember => f.write_str("gpuenv chooses the build for your GPU"),
+            Self::AbsentPath => f.write_str("that path is on its author's machine"),
+            Self::Yanked { needs } => write!(
+                f,
+                "it was yanked, and needs {needs}, which the default index lacks"
+            ),
+            Self::Contradicted { by, needs } => {
+                write!(f, "{by} needs {}{}", needs.name, specifiers(needs))
+            }
+            Self::OnlyOnConda => f.write_str("only conda has that release"),
+        }
     }
 }

@@ -7,14 +7,14 @@ use super::rules::ImportRules;
 use super::settings::DraftSettings;
 use crate::model::{Dependency, Role, Rules, are_disjoint, is_pinned};
 
-pub struct Trimmer<'a> {
+pub struct DependencyFilter<'a> {
     pub rules: &'a Rules,
     pub import_rules: &'a ImportRules,
     pub settings: &'a mut DraftSettings,
     pub notes: Vec<Note>,
 }
 
-impl Trimmer<'_> {
+impl DependencyFilter<'_> {
     /// pip installs two packages with the same files over each other, in any releases. gpuenv installs
     /// one for both, and so the other's bounds cannot hold if they rule that one out.
     pub fn drop_overwritten(&mut self) {

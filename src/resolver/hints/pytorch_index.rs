@@ -1,10 +1,14 @@
 //! The hint to switch the PyTorch index on. The catalog knows its builds without asking it.
 
+use uv_pep440::VersionSpecifier;
+
 use super::hint::Hint;
 use super::what_if::RefusedTask;
 use crate::catalog::BuildRecord;
 use crate::cuda::Driver;
-use crate::model::{BuildCheck, Hardware, JitPolicy, PackageName, Verdict, Version, specifiers};
+use crate::model::{
+    BuildCheck, Hardware, JitPolicy, PackageName, Verdict, Version, requirement_on, specifiers,
+};
 
 pub fn enable_pytorch_index(refused: &RefusedTask) -> Option<Hint> {
     let resolver = refused.resolver;
@@ -37,6 +41,9 @@ pub fn enable_pytorch_index(refused: &RefusedTask) -> Option<Hint> {
                 record.variant,
             )
         })?;
+    if !is_named(refused, framework, best) && is_ruled_out(refused, framework, &best.version) {
+        return None;
+    }
     Some(Hint::EnablePytorchIndex {
         framework: framework.clone(),
         version: best.version.clone(),
@@ -51,6 +58,20 @@ fn is_wanted(refused: &RefusedTask, framework: &PackageName, record: &BuildRecor
         candidate.info.build.name == *framework && candidate.release == record.version
     });
     was_incompatible || is_named(refused, framework, record)
+}
+
+/// Do the project's other packages refuse this release, whatever the hardware?
+fn is_ruled_out(refused: &RefusedTask, framework: &PackageName, release: &Version) -> bool {
+    let solve = |task| {
+        let resolver = refused.resolver;
+        resolver.solve_for_any_hardware(task, refused.candidates)
+    };
+    let mut pinned = refused.task.clone();
+    let pin = VersionSpecifier::equals_version(release.clone());
+    let constraints = &mut pinned.policy.constraints;
+    constraints.push(requirement_on(framework, pin));
+    // Such a solve builds nothing, so its failure counts only if the pin is the cause.
+    matches!(solve(&pinned), Ok(None)) && matches!(solve(refused.task), Ok(Some(_)))
 }
 
 fn is_named(refused: &RefusedTask, framework: &PackageName, record: &BuildRecord) -> bool {

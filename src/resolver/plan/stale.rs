@@ -10,7 +10,7 @@ use crate::resolver::options::ResolveOptions;
 use crate::resolver::relax::Relaxation;
 use crate::resolver::scanner::Coverage;
 use crate::resolver::solve_loop::Resolver;
-use crate::resolver::target::{SolveReason, TargetResolver, earlier_entry};
+use crate::resolver::target::{SolveReason, SolvedTools, TargetResolver, earlier_entry};
 use crate::target::{TargetSpec, check_driver, explain_device_order};
 
 pub struct StaleTargets<'a> {
@@ -22,6 +22,7 @@ pub struct StaleTargets<'a> {
     pub(super) stale: Vec<TargetSpec>,
     pub(super) findings: Findings,
     pub(super) has_several_targets: bool,
+    pub(super) solved_tools: SolvedTools,
 }
 
 impl StaleTargets<'_> {
@@ -147,6 +148,7 @@ impl StaleTargets<'_> {
             before: None,
             others: &[],
             foreign: None,
+            solved_tools: &self.solved_tools,
         }
     }
 

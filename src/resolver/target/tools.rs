@@ -1,12 +1,32 @@
 //! A target's tools, which are solved after its packages, since nvcc must go with the framework.
 
+use std::cell::RefCell;
+
 use crate::error::{ErrorCode, Result};
 use crate::model::{NVCC, PackageSelection, Policy, Rules, ToolSpec, Warning, WarningCode};
 use crate::project::{LockedTarget, LockedTool};
 use crate::text;
 use crate::tools::{ToolRequest, Toolbox, nvcc_version, wanted_toolkit};
 
+/// What has been solved so far. Most entries of a lock ask the same, and each solve reads the
+/// channel's whole list.
+#[derive(Default)]
+pub struct SolvedTools(RefCell<Vec<(ToolRequest, Vec<LockedTool>)>>);
+
+impl SolvedTools {
+    fn get_or_solve(&self, request: ToolRequest, toolbox: Toolbox) -> Result<Vec<LockedTool>> {
+        let mut solved = self.0.borrow_mut();
+        if let Some((_, tools)) = solved.iter().find(|(other, _)| *other == request) {
+            return Ok(tools.clone());
+        }
+        let tools = toolbox.solve(&request)?;
+        solved.push((request, tools.clone()));
+        Ok(tools)
+    }
+}
+
 pub struct ToolResolver<'a> {
+    pub solved: &'a SolvedTools,
     pub toolbox: Toolbox<'a>,
     pub rules: &'a Rules,
     pub policy: &'a Policy,
@@ -95,14 +115,14 @@ impl ToolResolver<'_> {
             );
         }
         let request = ToolRequest {
-            specs: &specs,
-            hardware: &entry.hardware(),
+            specs,
+            hardware: entry.hardware(),
             toolkit: wanted_toolkit(self.rules, &entry.packages),
             exclude_newer: self.policy.exclude_newer,
-            preferred: &preferred,
+            preferred,
         };
-        self.toolbox
-            .solve(&request)
+        self.solved
+            .get_or_solve(request, self.toolbox)
             .map_err(|error| match error.code {
                 ErrorCode::NoNvcc => error.hint(
                     "or leave nvcc out of `tools`, and set CUDA_HOME to a toolkit that suits, \

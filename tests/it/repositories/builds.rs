@@ -131,13 +131,65 @@ fn a_setup_py_that_does_not_look_at_the_machine_is_not_run_for_its_metadata() {
 }
 
 #[test]
+fn a_literal_list_holds_whatever_else_looks_at_the_machine() {
+    let ran = recorded("FAST = os.environ.get('FAST')\nsetup(install_requires=['six'])");
+    assert_eq!(ran.ok().pins(0), "old 1, six 1");
+}
+
+#[test]
+fn an_archive_of_distutils_that_mentions_no_requirements_has_none() {
+    let server = Server::with([Wheel::new("six 1")]);
+    let info = (
+        "s/PKG-INFO",
+        "Metadata-Version: 1.1\nName: old\nVersion: 1\n",
+    );
+    archive(
+        &server,
+        "old",
+        &[info, ("s/setup.py", "setup(name=os.name)")],
+    );
+    assert_eq!(Project::needing(&server, "old").resolved(""), "old 1");
+}
+
+#[test]
 fn a_record_that_may_not_hold_here_is_not_believed() {
     for setup in [
         "NEEDS = ['six'] if sys.version_info < (3,) else []",
         "setup(install_requires=['six', 'new'])",
+        "setup(install_requires=['six'] + ['toml'] * (os.name == 'nt'))",
+        "setup(install_requires=['six' if os.name == 'nt' else 'toml'])",
     ] {
         recorded(setup)
             .exits(1)
             .says("the build requirements of old");
     }
+}
+
+/// A stand-in for setuptools, whose `get_requires_for_build_wheel` has this body.
+fn setuptools_asking(body: &str) -> Wheel {
+    let code = include_str!("../../../fixtures/backend.py");
+    let legacy = format!(
+        "{code}\ndef get_requires_for_build_wheel(settings=None):\n    {body}\n\
+         import sys\n__legacy__ = sys.modules[__name__]\n"
+    );
+    Wheel::new("setuptools 80").file("setuptools/build_meta.py", legacy)
+}
+
+#[test]
+fn setuptools_is_not_asked_for_requirements_where_none_are_mentioned() {
+    let server = index([setuptools_asking("raise SystemExit('asked')")]);
+    let about = ("s/about.json", r#"{"name": "old", "version": "1"}"#);
+    archive(&server, "old", &[about, ("s/setup.py", "")]);
+    assert_eq!(Project::needing(&server, "old").resolved(""), "old 1");
+}
+
+#[test]
+fn setuptools_is_asked_after_all_where_the_build_fails_without() {
+    let server = index([
+        setuptools_asking("return ['helper']"),
+        Wheel::new("helper 1"),
+    ]);
+    let about = ("s/about.json", r#"{"name": "old", "version": "1"}"#);
+    archive(&server, "old", &[about, ("s/setup.py", "import helper")]);
+    assert_eq!(Project::needing(&server, "old").resolved(""), "old 1");
 }

@@ -68,3 +68,16 @@ fn a_damaged_lock_is_named_with_its_line_and_costs_only_its_pins() {
         .says("uv.lock:2:")
         .says("+ six 2");
 }
+
+#[test]
+fn a_pin_whose_build_fails_does_not_stop_relax() {
+    let server = server();
+    server.add(&backend());
+    server.add(&torch("2.8.0", "12.8", "70 120"));
+    server.add(&Wheel::new("a 2"));
+    publish(&server, "a", &[], "raise SystemExit(1)");
+    let project = Project::needing(&server, "a, torch==2.1.0");
+    project.write("poetry.lock", pins("package", &[("a", "1")]));
+    let pins = project.resolved("--relax --gpu 5090 --driver 570");
+    assert_eq!(pins, "a 2, torch 2.8.0");
+}

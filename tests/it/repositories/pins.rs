@@ -53,11 +53,11 @@ fn a_release_that_only_conda_has_becomes_the_one_before_or_is_left_out() {
 }
 
 #[test]
-fn a_withdrawn_release_that_needs_a_variant_becomes_the_next() {
-    let mut withdrawn = Wheel::new("torchvision 0.15.0").needs("torch==2.0.0+cu117");
-    withdrawn.yanked = true;
+fn a_yanked_release_that_needs_a_variant_becomes_the_next() {
+    let mut yanked = Wheel::new("torchvision 0.15.0").needs("torch==2.0.0+cu117");
+    yanked.yanked = true;
     let server = Server::with([
-        withdrawn,
+        yanked,
         Wheel::new("torchvision 0.15.1"),
         Wheel::new("torchvision 0.15.2"),
     ]);

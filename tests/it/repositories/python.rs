@@ -65,3 +65,13 @@ fn a_refusal_gives_the_obstacle_on_the_best_python() {
         .says("the PyTorch index is off")
         .never_says("no wheels for Python");
 }
+
+#[test]
+fn the_pytorch_index_is_not_offered_for_a_release_that_another_package_refuses() {
+    let server = torch_history("1.9.0");
+    server.add(&Wheel::new("old 1").needs("torch<1.7"));
+    let mut project = Project::new(&server, "python = '3.8'\ndependencies = ['torch', 'old']");
+    project.set("GPUENV_PYTORCH_URL", "off");
+    let ran = project.run("resolve --gpu A100 --driver 535").exits(1);
+    ran.never_says("the PyTorch index is off");
+}

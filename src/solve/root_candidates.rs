@@ -12,7 +12,7 @@ use super::task::SolverTask;
 use crate::error::Result;
 use crate::model::{PackageName, Rules};
 
-pub struct Outlook {
+pub struct RootCandidates {
     pub name: PackageName,
     /// The most wanted build, whether or not it can be had. `None` if no release is in range.
     pub wanted: Option<Candidate>,
@@ -23,11 +23,11 @@ pub struct Outlook {
 }
 
 /// Packages with a URL or a path are left out.
-pub fn outlooks(
+pub fn root_candidates(
     task: &SolverTask,
     rules: &Rules,
     source: &dyn CandidateSource,
-) -> Result<Vec<Outlook>> {
+) -> Result<Vec<RootCandidates>> {
     let problem = Problem::new(task, rules, source)?;
     let mut fetcher = Fetcher::new(&problem)?;
     let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -43,7 +43,7 @@ pub fn outlooks(
                 .push(requirement);
         }
     }
-    let mut outlooks = Vec::new();
+    let mut roots = Vec::new();
     for (name, requirements) in by_name {
         let list = fetcher.list(&problem.list_for(None, &name))?;
         let bounds = requirements.iter().chain(problem.constraints_for(&name));
@@ -52,7 +52,7 @@ pub fn outlooks(
             .reduce(|all, one| all.intersection(&one));
         let allowed = allowed.unwrap_or_else(CandidateSet::empty);
         let candidates = || list.in_order(&allowed);
-        outlooks.push(Outlook {
+        roots.push(RootCandidates {
             wanted: candidates().next().cloned(),
             usable: candidates()
                 .find(|candidate| candidate.rejection.is_none())
@@ -61,5 +61,5 @@ pub fn outlooks(
             name,
         });
     }
-    Ok(outlooks)
+    Ok(roots)
 }
