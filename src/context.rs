@@ -16,7 +16,7 @@ use crate::model::Rules;
 use crate::net::{Client, ClientOptions, Credentials};
 use crate::progress::Progress;
 use crate::project::Manifest;
-use crate::python::{PythonFinder, Standalones};
+use crate::python::{Interpreter, PythonFinder, Standalones};
 use crate::registry::Registry;
 use crate::settings::{Settings, variables};
 use crate::store::Store;
@@ -29,6 +29,8 @@ pub struct Context {
     pub folder: PathBuf,
     /// Forbids running any package's code.
     pub no_build: bool,
+    /// The Python that is installed into, which builds take before any other.
+    pub interpreter: Option<Interpreter>,
     pub written_origins: WrittenOrigins,
     store: OnceCell<Result<Store>>,
     catalog: OnceCell<Result<Catalog>>,
@@ -43,6 +45,7 @@ impl Context {
             progress,
             folder,
             no_build: false,
+            interpreter: None,
             written_origins: WrittenOrigins::default(),
             store: OnceCell::new(),
             catalog: OnceCell::new(),

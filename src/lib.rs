@@ -22,6 +22,7 @@ mod machine;
 mod mirror;
 mod model;
 mod net;
+mod pip;
 mod process;
 mod progress;
 mod project;

@@ -10,6 +10,11 @@ pub trait Progress: Send + Sync {
     /// A warning that must be seen even if the operation then fails.
     fn warn(&self, _warning: &Warning) {}
 
+    /// False if the user has asked not to see warnings.
+    fn shows_warnings(&self) -> bool {
+        true
+    }
+
     /// Something to show only with `--verbose`.
     fn detail(&self, _message: &str) {}
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clap::Parser;
 
-use super::arguments::{Cli, GlobalArgs};
+use super::arguments::{Cli, GlobalArgs, foreign_command};
 use super::execute::execute;
 use super::output::{self, Output};
 use super::print;
-use super::progress::{Reporter, Verbosity};
+use super::progress::Reporter;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, SettingsFlags};
@@ -20,11 +20,7 @@ pub fn main() -> ExitCode {
     let Err(error) = output::finish() else {
         return exit_code;
     };
-    let output = Output {
-        json: false,
-        quiet: false,
-    };
-    print::error::failure(output, &error)
+    print::error::failure(Output::default(), &error)
 }
 
 fn parse_and_execute() -> ExitCode {
@@ -33,12 +29,21 @@ fn parse_and_execute() -> ExitCode {
         Err(error) => {
             // There are no parsed flags to ask, and a script wants its JSON all the same.
             let json = std::env::args_os().any(|argument| argument == "--json");
-            return print::error::usage(Output { json, quiet: false }, &error);
+            let output = Output {
+                json,
+                ..Output::default()
+            };
+            return match foreign_command(&error, std::env::args_os()) {
+                Some(pointer) => print::error::failure(output, &pointer),
+                None => print::error::usage(output, &error),
+            };
         }
     };
     let output = Output {
         json: cli.global.json,
         quiet: cli.global.quiet,
+        verbose: cli.global.verbose,
+        is_aside: false,
     };
     make_context(cli.global, output)
         .and_then(|mut context| execute(cli.command, &mut context, output))
@@ -57,12 +62,7 @@ fn make_context(args: GlobalArgs, output: Output) -> Result<Context> {
         index_url: args.index_url,
         pytorch_url: args.pytorch_url,
     })?;
-    let verbosity = if args.verbose {
-        Verbosity::Verbose
-    } else {
-        Verbosity::Normal
-    };
-    let progress = Arc::new(Reporter::new(output, verbosity));
+    let progress = Arc::new(Reporter::new(output));
     let mut context = Context::new(settings, progress, std::env::current_dir()?);
     context.no_build = args.no_build;
     Ok(context)

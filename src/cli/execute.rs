@@ -3,39 +3,84 @@
 use std::process::ExitCode;
 
 use super::arguments::{
-    CacheCommand, Command, DetectArgs, DoctorArgs, IndexCommand, InstallArgs, PythonCommand,
-    RemoveArgs, RunArgs,
+    CacheCommand, Command, DetectArgs, DoctorArgs, IndexCommand, InstallArgs, PipCommand,
+    PythonCommand, RemoveArgs, RunArgs,
 };
 use super::output::Output;
 use super::print;
+use crate::commands::resolve::ResolveOutcome;
+use crate::commands::tree::TreeScope;
 use crate::commands::{
-    add, cache, detect, detect_slurm, doctor, export, index, init, inspect, install, matrix,
-    mirror, python, relax, remove, resolve, run, tree, why,
+    add, cache, check, detect, detect_slurm, doctor, export, index, init, inspect, install, kernel,
+    list, matrix, mirror, outdated, pip, python, relax, remove, resolve, run, run_environment,
+    tree, why,
 };
 use crate::context::Context;
 use crate::error::Result;
+use crate::install::InstallOptions;
+use crate::model::ExtraOrGroup;
 use crate::resolver::ResolveOptions;
+use crate::target::TargetFlags;
 
 pub fn execute(command: Command, context: &mut Context, output: Output) -> Result<ExitCode> {
     match command {
         Command::Init(args) => print::init::init(output, &init::init(context, args.into())?),
-        Command::Add(args) => print::resolve::edit(output, &add::add(context, args.into())?),
+        Command::Add(args) => {
+            let options = args.into();
+            let outcome = add::add(context, &options)?;
+            finish_edit(
+                &outcome,
+                options.flags,
+                options.extra_or_group,
+                context,
+                output,
+            )?;
+        }
         Command::Remove(args) => execute_remove(args, context, output)?,
         Command::Detect(args) if args.slurm => return execute_detect_slurm(args, context, output),
         Command::Detect(args) => execute_detect(args, context, output)?,
         Command::Resolve(args) => execute_resolve(&args.into(), context, output)?,
         Command::Install(args) => execute_install(args, context, output)?,
         Command::Run(args) => return execute_run(args, context, output),
+        Command::Pip(PipCommand::Install(args)) => {
+            let options = args.into();
+            print::pip::install(output, &pip::install(context, &options)?, &options);
+        }
+        Command::Kernel(args) => {
+            print::kernel::kernel(output, &kernel::kernel(context, &args.into())?)
+        }
+        Command::Check(args) => {
+            return Ok(print::check::check(
+                output,
+                &check::check(context, &args.into())?,
+            ));
+        }
+        Command::List(args) => {
+            print::list::list(output, &list::list(context, args.target.as_deref())?)
+        }
+        Command::Outdated(args) => {
+            print::outdated::outdated(
+                output,
+                &outdated::outdated(context, args.target.as_deref())?,
+            );
+        }
         Command::Inspect(args) => {
             let inspection = inspect::inspect(context, &args.into())?;
             return Ok(print::inspect::inspect(output, &inspection));
         }
         Command::Matrix(args) => {
-            print::matrix::matrix(output, &matrix::matrix(context, &args.into())?);
+            let mut options: matrix::MatrixOptions = args.into();
+            options.all |= output.json;
+            print::matrix::matrix(output, &matrix::matrix(context, &options)?);
         }
         Command::Why(args) => print::why::why(output, &why::why(context, &args.into())?),
         Command::Tree(args) => {
-            let targets = tree::tree(context, args.target.as_deref())?;
+            let scope = if args.all_targets || output.json {
+                TreeScope::AllTargets
+            } else {
+                TreeScope::OneTarget
+            };
+            let targets = tree::tree(context, args.shown.target.as_deref(), scope)?;
             print::tree::tree(output, &targets, args.depth);
         }
         Command::Doctor(args) => return execute_doctor(args, context, output),
@@ -59,7 +104,29 @@ fn execute_resolve(options: &ResolveOptions, context: &Context, output: Output) 
     } else {
         resolve::resolve(context, options)?
     };
-    print::resolve::resolve(output, &outcome);
+    print::resolve::resolve(output, &outcome, options);
+    Ok(())
+}
+
+/// Ends `add` and `remove`, with an install if the manifest asks for that.
+fn finish_edit(
+    outcome: &ResolveOutcome,
+    flags: TargetFlags,
+    edited: Option<ExtraOrGroup>,
+    context: &Context,
+    output: Output,
+) -> Result<()> {
+    print::resolve::changes(output, outcome);
+    let mut installed = None;
+    if outcome.auto_install {
+        let mut options = InstallOptions::default();
+        options.resolve.flags = flags;
+        let updated = install::update(context, options, edited);
+        installed = Some(
+            updated.map_err(|error| error.hint("the manifest and the lock have been changed"))?,
+        );
+    }
+    print::resolve::edit(output, outcome, installed.as_ref());
     Ok(())
 }
 
@@ -68,7 +135,9 @@ fn execute_remove(args: RemoveArgs, context: &Context, output: Output) -> Result
         let warnings = remove::remove_target(context, name)?;
         print::resolve::removed_target(output, name, &warnings);
     } else {
-        print::resolve::edit(output, &remove::remove(context, args.into())?);
+        let options = args.into();
+        let outcome = remove::remove(context, &options)?;
+        finish_edit(&outcome, options.flags, None, context, output)?;
     }
     Ok(())
 }
@@ -99,8 +168,19 @@ fn execute_install(args: InstallArgs, context: &mut Context, output: Output) -> 
     Ok(())
 }
 
-fn execute_run(args: RunArgs, context: &Context, output: Output) -> Result<ExitCode> {
-    let command = run::prepare(context, &args.into())?;
+fn execute_run(args: RunArgs, context: &mut Context, output: Output) -> Result<ExitCode> {
+    let options = args.into();
+    let environment = run_environment::provide(context, &options)?;
+    if let Some(installed) = &environment.installed {
+        print::install::in_passing(
+            Output {
+                is_aside: true,
+                ..output
+            },
+            installed,
+        );
+    }
+    let command = run::prepare(context, &environment, &options)?;
     output.warnings(&command.warnings);
     Err(command.exec())
 }
@@ -135,6 +215,9 @@ fn execute_index(command: IndexCommand, context: &Context, output: Output) -> Re
 fn execute_cache(command: CacheCommand, context: &Context, output: Output) -> Result<ExitCode> {
     match command {
         CacheCommand::Dir => print::cache::dir(output, cache::dir(context)?),
+        CacheCommand::Size => {
+            print::cache::size(output, cache::dir(context)?, &cache::size(context)?)
+        }
         CacheCommand::Prune(args) => {
             print::cache::prune(output, &cache::prune(context, args.into())?);
         }

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::raised;
 use super::styled::{Line, YELLOW};
+use crate::commands::warnings::Warnings;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Warning;
 use crate::text;
@@ -26,16 +27,21 @@ enum Stdout {
     Failed(io::Error),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Output {
     pub json: bool,
     pub quiet: bool,
+    pub verbose: bool,
+    /// Set for what comes before `run`'s command, which alone has standard output.
+    pub is_aside: bool,
 }
 
 impl Output {
     /// Prints a line of the result, unless `--json` was given.
     pub fn line(self, line: impl Into<Line>) {
-        if !self.json {
+        if self.is_aside {
+            self.status(line);
+        } else if !self.json {
             write_styled(&format!("{}\n", line.into().ansi()));
         }
     }
@@ -64,6 +70,14 @@ impl Output {
     pub fn stderr(self, line: impl Into<Line>) {
         let line = text::redact_credentials(line.into().ansi());
         let _ = writeln!(anstream::stderr(), "{line}");
+    }
+
+    pub fn notable_warnings(self, warnings: &Warnings) {
+        self.warnings(if self.verbose {
+            &warnings.all
+        } else {
+            &warnings.notable
+        });
     }
 
     pub fn warnings(self, warnings: &[Warning]) {

@@ -10,7 +10,7 @@ use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, P
 use super::output::Output;
 use super::raised;
 use super::styled::{DIM, Line, YELLOW};
-use crate::model::Warning;
+use crate::model::{Warning, WarningCode};
 use crate::progress::Progress;
 use crate::settings::variables;
 use crate::text;
@@ -27,22 +27,15 @@ const TOTAL_TEMPLATE: &str =
 const UNKNOWN_TOTAL_TEMPLATE: &str = "{binary_bytes}, {binary_bytes_per_sec}";
 const FILE_TEMPLATE: &str = "{bar:30.dim} {msg} {binary_bytes} of {binary_total_bytes}";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verbosity {
-    Normal,
-    Verbose,
-}
-
 pub struct Reporter {
     output: Output,
-    verbosity: Verbosity,
     /// `None` in a log.
     bars: Option<MultiProgress>,
     batch: Mutex<Option<Downloads>>,
 }
 
 impl Reporter {
-    pub fn new(output: Output, verbosity: Verbosity) -> Self {
+    pub fn new(output: Output) -> Self {
         let shows_bars =
             !output.quiet && io::stderr().is_terminal() && !variables::is_dumb_terminal();
         let bars = shows_bars.then(|| {
@@ -50,7 +43,6 @@ impl Reporter {
         });
         Self {
             output,
-            verbosity,
             bars,
             batch: Mutex::default(),
         }
@@ -72,12 +64,22 @@ impl Progress for Reporter {
     fn warn(&self, warning: &Warning) {
         if raised::record(warning) {
             let message = text::redact_credentials(&warning.message);
-            self.print(Line::labelled(0, YELLOW, "warning", &message));
+            let line = Line::labelled(0, YELLOW, "warning", &message);
+            // What is done to another tool's files is never done in silence.
+            if warning.code == WarningCode::CondaOwned && self.output.quiet {
+                self.output.stderr(line);
+            } else {
+                self.print(line);
+            }
         }
     }
 
+    fn shows_warnings(&self) -> bool {
+        !self.output.quiet
+    }
+
     fn detail(&self, message: &str) {
-        if self.verbosity == Verbosity::Verbose {
+        if self.output.verbose {
             self.print(Line::new(DIM, text::redact_credentials(message)));
         }
     }

@@ -33,6 +33,9 @@ impl Line {
 
     pub fn and(self, style: Style, text: impl Display) -> Self {
         let text = text::printable(&text.to_string());
+        if text.is_empty() {
+            return self;
+        }
         Self {
             ansi: format!("{}{style}{text}{style:#}", self.ansi),
             width: self.width + text.chars().count(),
@@ -63,11 +66,15 @@ impl<T: Display> From<T> for Line {
 /// Lines up the columns of `rows`. A row's last cell does not widen its column, so a row of one
 /// cell can serve as a heading.
 pub fn table(indent: usize, rows: &[Vec<Line>]) -> Vec<Line> {
+    table_with_gap(indent, COLUMN_GAP, rows)
+}
+
+pub fn table_with_gap(indent: usize, gap: usize, rows: &[Vec<Line>]) -> Vec<Line> {
     let column_count = rows.iter().map(Vec::len).max().unwrap_or(0);
     let mut widths = vec![0; column_count];
     for (_, cells) in rows.iter().filter_map(|row| row.split_last()) {
         for (width, cell) in widths.iter_mut().zip(cells) {
-            *width = cell.width.max(*width);
+            *width = (cell.width + gap).max(*width);
         }
     }
     rows.iter()
@@ -79,7 +86,7 @@ fn table_row(indent: usize, cells: &[Line], widths: &[usize]) -> Line {
     let mut row = String::new();
     for (cell, width) in cells.iter().zip(widths) {
         row += &cell.ansi;
-        row += &" ".repeat((width + COLUMN_GAP).saturating_sub(cell.width));
+        row += &" ".repeat(width.saturating_sub(cell.width));
     }
     Line {
         ansi: " ".repeat(indent) + row.trim_end(),

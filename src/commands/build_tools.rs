@@ -25,9 +25,12 @@ pub(super) fn record_build_tools(
         return Ok(());
     }
     if resolved.lease.is_none() {
-        resolved.lease = Some(ProjectLease::take(manifest.root(), &*context.progress)?);
+        resolved.lease = Some(ProjectLease::take(
+            manifest.lock_folder(),
+            &*context.progress,
+        )?);
     }
-    let on_disk = Lock::read(manifest.root()).ok().flatten();
+    let on_disk = Lock::read(manifest.lock_folder()).ok().flatten();
     if on_disk.is_none_or(|on_disk| on_disk.targets != resolved.lock.targets) {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
-use crate::model::{Warning, WarningCode};
+use crate::model::{Glibc, Warning, WarningCode};
 use crate::project::TargetName;
 use crate::target::{self, FlagOverlay, ReportPurpose, TargetFlags};
 
@@ -34,11 +34,15 @@ pub struct SavedTargets {
 }
 
 pub fn detect(context: &Context, options: &DetectOptions) -> Result<Detection> {
-    let found = match &options.report {
+    let overlay = FlagOverlay::new(context, &options.flags)?;
+    let mut found = match &options.report {
         Some(path) => target::read_report(context, path, ReportPurpose::Detect)?.machine,
         None => context.machine()?.clone(),
     };
-    let machine = FlagOverlay::new(context, &options.flags)?.for_detect(found);
+    if options.save.is_some() && options.report.is_none() && overlay.names_other_gpus(&found) {
+        found.glibc = None;
+    }
+    let machine = overlay.for_detect(found);
     let warnings = target::detection_warnings(context, &machine);
     Ok(Detection { machine, warnings })
 }
@@ -59,7 +63,15 @@ pub fn save(
         ));
     };
     let name = name.parse().map_err(Error::usage)?;
-    save_targets(context, &[(name, machine)]).map(Some)
+    let saved = save_targets(context, &[(name, machine)])?;
+    if machine.glibc.is_none() && !options.flags.gpus.is_empty() {
+        context.progress.note(&format!(
+            "That machine's glibc is not known, and a target without one takes {}. \
+             --glibc sets it, as `ldd --version` there shows it",
+            Glibc::DEFAULT
+        ));
+    }
+    Ok(Some(saved))
 }
 
 pub(super) fn save_targets(

@@ -4,7 +4,8 @@ use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{self, CheckPurpose, CheckRecord, Findings, LockChecker};
 use crate::project::{Lock, LockedTarget, Manifest, TargetName};
-use crate::target::{LocalTarget, TargetFlags, target_specs};
+use crate::target::{LocalTarget, TargetFlags, select_only_or_suitable, target_specs};
+use crate::text;
 
 pub fn read_lock(manifest: &Manifest) -> Result<Lock> {
     Lock::read(manifest.root())?.ok_or_else(|| {
@@ -88,4 +89,34 @@ pub fn named_or_all<'a>(
         return Ok(lock.targets.iter().collect());
     };
     Ok(lock.entries_of(&lock.named(name)?.name).iter().collect())
+}
+
+/// The target that is named, else the one that suits this machine, else the first that has a GPU.
+/// The user is told of the others.
+pub fn target_to_show<'a>(
+    context: &Context,
+    lock: &'a Lock,
+    name: Option<&str>,
+) -> Result<&'a LockedTarget> {
+    if let Some(name) = name.or(context.settings.target.as_deref()) {
+        return lock.named(name);
+    }
+    let shown = match select_only_or_suitable(context, lock, None) {
+        Ok(suitable) => suitable,
+        Err(error) => lock
+            .distinct_targets()
+            .min_by_key(|target| target.is_cpu())
+            .ok_or(error)?,
+    };
+    let mut others: Vec<_> = lock.distinct_targets().map(|target| &target.name).collect();
+    others.retain(|other| **other != shown.name);
+    if !others.is_empty() {
+        let note = format!(
+            "This is target {}; --target also takes {}",
+            shown.name,
+            text::list(others)
+        );
+        context.progress.note(&note);
+    }
+    Ok(shown)
 }

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::import_files::with_draft;
 use super::init_date::{add_for_old_project, set_as_of};
 use super::init_pins::PinChecker;
 use super::typed_dependency::parse_typed;
 use crate::context::Context;
-use crate::dispatch::BuildDispatch;
 use crate::doctor::ErrorTable;
-use crate::error::{Error, ErrorCode, ErrorKind, Result};
-use crate::model::{Dependency, EditableMode, Location, Origin, PackageName, PythonRequest};
+use crate::error::{Error, Result};
+use crate::model::{Dependency, EditableMode, PackageName, PythonRequest};
 use crate::project::code::{Sources, module_uses};
 use crate::project::{
-    CodeImports, CondaMap, DependencyEntry, DependencyFiles, ImportTables, Manifest, ManifestDraft,
+    CodeImports, DependencyEntry, DependencyFiles, ImportTables, Manifest, ManifestDraft,
     ManifestEditor, PyProject, dependency_files,
 };
 use crate::text;
@@ -62,14 +62,44 @@ pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
         }
     }
 
-    let tables = ImportTables {
-        rules: context.rules()?,
-        import_rules: &context.catalog()?.table("import.toml")?,
-        conda_map: &|| context.catalog()?.table(CondaMap::FILE),
-        code: &code,
+    let start = Start {
+        existing,
+        files,
+        has_code: !code.is_empty(),
+        is_from_scratch,
+        notes,
     };
-    let name_of = |origin: &Origin| imported_name(context, origin);
-    let mut draft = ManifestDraft::new(root, tables, context.settings.pytorch_urls(), &name_of);
+    with_draft(context, root, &code, |draft, tables| {
+        write_manifest(context, options, start, draft, tables)
+    })
+}
+
+/// What `init` has found in the folder.
+struct Start {
+    /// A `pyproject.toml`, which is added to.
+    existing: Option<Manifest>,
+    files: Vec<PathBuf>,
+    has_code: bool,
+    /// Whether the requirements were typed, and no file named.
+    is_from_scratch: bool,
+    notes: Vec<String>,
+}
+
+fn write_manifest(
+    context: &Context,
+    options: InitOptions,
+    start: Start,
+    mut draft: ManifestDraft,
+    tables: ImportTables,
+) -> Result<InitOutcome> {
+    let Start {
+        existing,
+        files,
+        has_code,
+        is_from_scratch,
+        mut notes,
+    } = start;
+    let ours = context.folder.join(Manifest::FILE);
     import(&mut draft, &files)?;
     notes.extend(mend_pins(context, &mut draft)?);
     let mut typed = parse_requirements(context, &options.requirements)?;
@@ -79,7 +109,7 @@ pub fn init(context: &Context, options: InitOptions) -> Result<InitOutcome> {
     }
     note_credentials(&mut draft, &typed);
 
-    let is_imported = !files.is_empty() || (existing.is_none() && !code.is_empty());
+    let is_imported = !files.is_empty() || (existing.is_none() && has_code);
     let settings = &mut draft.settings;
     settings.python = options.python.or(settings.python.take());
     if settings.python.is_none() {
@@ -249,26 +279,6 @@ fn extend_pyproject(
     editor.merge(&draft.settings.to_toml())?;
     editor.add(None, typed)?;
     Ok(editor)
-}
-
-/// The name of the package at an imported path or URL. A git repository that cannot be read gives
-/// its own name: `resolve` checks that later, and says what it should be.
-fn imported_name(context: &Context, origin: &Origin) -> Result<PackageName> {
-    let dispatch = BuildDispatch::new(context, None)?;
-    let error = match dispatch.fetcher().package_name(origin) {
-        Ok(name) => return Ok(name),
-        Err(error) => error,
-    };
-    let is_unreadable = error.kind == ErrorKind::System || error.code == ErrorCode::NoName;
-    if !is_unreadable || !matches!(origin.location, Location::Git { .. }) {
-        return Err(error);
-    }
-    context.progress.note(&format!(
-        "Named {origin} after its repository, since its own name could not be read: {}",
-        error.message
-    ));
-    let repository = origin.file_name();
-    repository.trim_end_matches(".git").parse().or(Err(error))
 }
 
 fn default_python(

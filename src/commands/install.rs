@@ -1,23 +1,22 @@
 //! `install`: resolves if need be, and makes the environment match the lock.
 
-use std::slice;
-
 use super::build_tools::record_build_tools;
-use super::ignored::{shown_for_project, shown_for_target};
+use super::ignored::shown_for_target;
 use super::obstacles::obstacles;
 use super::relax::relax;
-use super::resolve::{ResolvedProject, solve, solve_to_save, target_warnings};
+use super::resolve::{ResolvedProject, solve, solve_to_save};
 use super::run_time_compilers::run_time_compiler_warning;
+use super::warnings::{WarningCollector, Warnings};
 use crate::context::Context;
 use crate::disk::TempPath;
 use crate::dispatch::BuildDispatch;
-use crate::doctor;
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::{InstallOptions, InstalledTarget, choose_targets, install_targets};
 use crate::lock_check::{CheckPurpose, SwapCheck};
-use crate::model::Warning;
-use crate::project::Manifest;
+use crate::model::{ExtraOrGroup, Target};
+use crate::project::{Lock, Manifest};
 use crate::resolver::{Relaxation, ResolveOptions};
+use crate::{doctor, target};
 
 /// How often the lock is solved again after a wheel has turned out not to run, or not to fit.
 const MAX_RETRIES: usize = 2;
@@ -35,10 +34,18 @@ pub struct InstallOutcome {
     pub relaxations: Vec<Relaxation>,
     pub targets: Vec<InstalledTarget>,
     /// The manifest's, the lock's, and then each target's.
-    warnings: Vec<Warning>,
+    pub warnings: Warnings,
     manifest: Manifest,
     /// The context goes on using this cache, which is removed when it is dropped.
     _temporary_cache: Option<TempPath>,
+}
+
+impl InstallOutcome {
+    pub fn has_changed(&self) -> bool {
+        let mut reports = self.targets.iter().map(|installed| &installed.report);
+        self.wrote_lock
+            || reports.any(|report| !report.link_modes.is_empty() || !report.changes.is_empty())
+    }
 }
 
 struct Installed {
@@ -63,6 +70,51 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
         relaxations = relax(context, &options.resolve)?.relaxations;
         manifest = context.manifest()?;
     }
+    Ok(InstallOutcome {
+        relaxations,
+        _temporary_cache: temporary_cache,
+        ..install_manifest(context, manifest, options)?
+    })
+}
+
+/// For `run --sync` and `auto-install`: an install that keeps the extras and groups which the
+/// environment has. `also` joins them.
+pub fn update(
+    context: &Context,
+    mut options: InstallOptions,
+    also: Option<ExtraOrGroup>,
+) -> Result<InstallOutcome> {
+    let manifest = context.manifest()?;
+    let environments = context.environments(manifest.root());
+    let flags = &options.resolve.flags;
+    let name = options
+        .target
+        .as_deref()
+        .or(flags.any().then_some(Target::LOCAL));
+    let mut named = Vec::new();
+    if let Ok(Some(lock)) = Lock::read(manifest.root())
+        && let Ok(target) = target::select_installed(context, &lock, name, &environments)
+        && let Some(generation) = environments.current(target.name.as_str())
+    {
+        options.target = Some(target.name.to_string());
+        named = generation.state.extras_and_groups;
+    }
+    if let Some(also) = also {
+        let conflicts = manifest.conflicts.iter().filter(|set| set.contains(&also));
+        let rivals: Vec<_> = conflicts.flatten().collect();
+        named.retain(|one| !rivals.contains(&one));
+        named.push(also);
+    }
+    named.retain(|one| manifest.extras_and_groups.contains(one));
+    options.extras_and_groups.named = named;
+    install_manifest(context, manifest, &options)
+}
+
+pub(super) fn install_manifest(
+    context: &Context,
+    manifest: Manifest,
+    options: &InstallOptions,
+) -> Result<InstallOutcome> {
     let Installed {
         project,
         mut targets,
@@ -75,23 +127,29 @@ pub fn install(context: &mut Context, request: &InstallCommandOptions) -> Result
         record_build_tools(context, &manifest, &mut resolved, &mut targets)?;
     }
     let wrote_lock = resolved.has_changed() && !options.dry_run;
-    let mut warnings = shown_for_project(&manifest, resolved.mended.clone().filter(|_| wrote_lock));
-    for InstalledTarget { target, report } in &targets {
-        let locked = target_warnings(&manifest, &resolved.lock, slice::from_ref(target));
-        let mut found = report.warnings.clone();
-        found.extend(run_time_compiler_warning(context, &resolved, target)?);
-        let mut found = shown_for_target(&manifest, target, found);
-        found.retain(|warning| !target.warnings.contains(warning));
-        warnings.extend(locked);
-        warnings.extend(found);
+    if !wrote_lock {
+        resolved.mended = None;
     }
+    let mut collector = WarningCollector::new(context, &manifest, &resolved);
+    for InstalledTarget { target, report } in &targets {
+        collector.add_locked([target]);
+        collector.add_found(target, report.warnings.clone());
+        collector.add_found(
+            target,
+            run_time_compiler_warning(context, &resolved, target)?,
+        );
+    }
+    if resolved.has_changed() {
+        collector.add_different_versions()?;
+    }
+    let warnings = collector.finish();
     Ok(InstallOutcome {
-        wrote_lock,
-        relaxations,
+        wrote_lock: wrote_lock && manifest.cache_folder.is_none(),
+        relaxations: Vec::new(),
         targets,
         warnings,
         manifest,
-        _temporary_cache: temporary_cache,
+        _temporary_cache: None,
     })
 }
 
@@ -101,7 +159,7 @@ pub fn warnings(
     context: &Context,
     outcome: &InstallOutcome,
     options: &InstallOptions,
-) -> Result<Vec<Warning>> {
+) -> Result<Warnings> {
     let mut warnings = outcome.warnings.clone();
     // A dry run leaves nothing to check. With `--all-targets`, most are for other machines.
     if !options.dry_run && !options.all_targets {

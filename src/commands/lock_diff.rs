@@ -19,6 +19,8 @@ pub struct TargetDiff<'a> {
     /// In the order of their names.
     pub changes: Vec<PackageDiff<'a>>,
     pub has_other_tools: bool,
+    /// The old lock has no such entry.
+    pub is_new: bool,
 }
 
 /// A package that came or went, or whose version or file changed.
@@ -78,6 +80,7 @@ impl<'a> TargetDiff<'a> {
         Self {
             target: new,
             is_unchanged: old == Some(new),
+            is_new: old.is_none(),
             has_other_tools: old.map_or(&[][..], |old| &old.tools) != new.tools,
             changes: changes.collect(),
         }

@@ -19,7 +19,7 @@ pub struct RemoveOptions {
     pub flags: TargetFlags,
 }
 
-pub fn remove(context: &Context, options: RemoveOptions) -> Result<ResolveOutcome> {
+pub fn remove(context: &Context, options: &RemoveOptions) -> Result<ResolveOutcome> {
     let path = Manifest::require(&context.folder)?;
     let extra_or_group = options.extra_or_group.as_ref();
     let resolve = ResolveOptions {

@@ -1,26 +1,30 @@
 //! `resolve`: chooses builds for each target, and writes the lock.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use super::ignored::{shown_for_project, shown_for_target};
+use super::ignored::shown_for_project;
 use super::lock_diff::LockDiff;
 use super::run_time_compilers::run_time_compiler_warning;
+use super::warnings::{WarningCollector, Warnings};
 use crate::context::Context;
 use crate::disk;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::lock_check::CheckPurpose;
-use crate::model::{Warning, WarningCode};
-use crate::project::{self, Lock, LockedTarget, Manifest, ManifestEditor, ProjectLease};
+use crate::model::{PackageName, Role, Warning, WarningCode};
+use crate::project::{self, Manifest, ManifestEditor, ProjectLease};
 use crate::resolver::{LockPlan, Relaxation, ResolveOptions, Resolved};
-use crate::target::driver_warnings;
 
 pub struct ResolveOutcome {
     pub resolved: Resolved,
     /// What `--relax` has written into the manifest.
     pub relaxations: Vec<Relaxation>,
     /// The manifest's, the lock's, and then each target's.
-    pub warnings: Vec<Warning>,
+    pub warnings: Warnings,
+    /// The packages of the lock that are frameworks.
+    pub frameworks: BTreeSet<PackageName>,
+    /// Whether the manifest asks for the environment to follow each edit.
+    pub auto_install: bool,
 }
 
 /// A lock, and the manifest that it suits.
@@ -33,21 +37,37 @@ impl ResolveOutcome {
     fn new(context: &Context, manifest: Manifest, mut resolved: Resolved) -> Result<Self> {
         // The lock is saved, and others need not wait while this is printed.
         resolved.lease = None;
-        let mut warnings = shown_for_project(&manifest, resolved.mended.clone());
+        let mut collector = WarningCollector::new(context, &manifest, &resolved);
         for target in resolved.lock.distinct_targets() {
-            let entries = resolved.lock.entries_of(&target.name);
-            warnings.extend(target_warnings(&manifest, &resolved.lock, entries));
-            let compilers = run_time_compiler_warning(context, &resolved, target)?;
-            for warning in shown_for_target(&manifest, target, Vec::from_iter(compilers)) {
-                if !warnings.contains(&warning) {
-                    warnings.push(warning);
-                }
-            }
+            collector.add_locked(resolved.lock.entries_of(&target.name));
+            collector.add_found(
+                target,
+                run_time_compiler_warning(context, &resolved, target)?,
+            );
+        }
+        collector.add_different_versions()?;
+        let warnings = collector.finish();
+        let mut frameworks = BTreeSet::new();
+        if resolved.has_changed() {
+            let rules = context.rules()?;
+            let packages = resolved
+                .lock
+                .targets
+                .iter()
+                .flat_map(|entry| &entry.packages);
+            let names = packages.map(|package| &package.name);
+            frameworks.extend(
+                names
+                    .filter(|name| rules.for_package(name).is(Role::Framework))
+                    .cloned(),
+            );
         }
         Ok(Self {
+            frameworks,
             resolved,
             relaxations: Vec::new(),
             warnings,
+            auto_install: manifest.table.auto_install,
         })
     }
 
@@ -62,6 +82,11 @@ pub fn resolve(context: &Context, options: &ResolveOptions) -> Result<ResolveOut
     } else {
         CheckPurpose::Resolve
     };
+    if options.dry_run {
+        let manifest = context.manifest()?;
+        let resolved = solve(context, &manifest, options, purpose)?;
+        return ResolveOutcome::new(context, manifest, resolved);
+    }
     let ResolvedProject { manifest, resolved } =
         solve_to_save(context, context.manifest()?, options, purpose)?;
     resolved.save(&manifest)?;
@@ -76,7 +101,8 @@ pub(super) fn solve_to_save(
     purpose: CheckPurpose,
 ) -> Result<ResolvedProject> {
     let plan = LockPlan::new(context, &manifest, options, purpose)?;
-    if !plan.may_write() {
+    // Whoever makes a cached environment holds a lease of its own.
+    if !plan.may_write() || manifest.cache_folder.is_some() {
         let resolved = carry_out(context, &manifest, plan)?;
         return Ok(ResolvedProject { manifest, resolved });
     }
@@ -114,6 +140,7 @@ fn carry_out(context: &Context, manifest: &Manifest, plan: LockPlan) -> Result<R
 fn warn_of_silent_causes(context: &Context, manifest: &Manifest, is_upgrade: bool) {
     let mut warnings = Vec::new();
     if manifest.dependencies.is_empty()
+        && manifest.cache_folder.is_none()
         && let Some(file) = project::dependency_files(manifest.root()).taken
     {
         let file = file
@@ -160,56 +187,10 @@ pub(super) fn resolve_edit(
 ) -> Result<ResolveOutcome> {
     let resolved = solve(context, edited, options, CheckPurpose::Use)
         .map_err(|error| error.hint("the manifest and the lock are unchanged"))?;
+    if options.dry_run {
+        return ResolveOutcome::new(context, edited.clone(), resolved);
+    }
     editor.save()?;
     resolved.save(edited)?;
     ResolveOutcome::new(context, context.manifest()?, resolved)
-}
-
-/// The warnings that these entries of one target were locked with, each once. They name the target
-/// if the lock has several.
-pub(super) fn target_warnings(
-    manifest: &Manifest,
-    lock: &Lock,
-    entries: &[LockedTarget],
-) -> Vec<Warning> {
-    let is_one_of_several = lock.distinct_targets().nth(1).is_some();
-    let mut seen = HashSet::new();
-    let mut warnings = Vec::new();
-    for entry in entries {
-        let mut all = driver_warnings(&entry.hardware());
-        all.extend_from_slice(&entry.warnings);
-        let mut shown = shown_for_target(manifest, entry, all);
-        shown.retain(|one| seen.insert(one.message.clone()));
-        for mut warning in shown {
-            if is_one_of_several {
-                warning.message = format!("target {}: {}", entry.name, warning.message);
-            }
-            warnings.push(warning);
-        }
-    }
-    warnings
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::commands::testing::{lock, target};
-    use crate::model::WarningCode;
-
-    #[test]
-    fn a_warning_names_its_target_only_among_several() {
-        let mut laptop = target("laptop", []);
-        laptop.warnings = vec![Warning::new(WarningCode::Jit, "slow")];
-        let manifest = Manifest::default();
-        let alone = lock([laptop.clone()]);
-        let several = lock([laptop, target("server", [])]);
-        assert_eq!(
-            target_warnings(&manifest, &alone, &alone.targets)[0].message,
-            "slow"
-        );
-        assert_eq!(
-            target_warnings(&manifest, &several, &alone.targets)[0].message,
-            "target laptop: slow"
-        );
-    }
 }

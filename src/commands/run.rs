@@ -1,5 +1,4 @@
-//! `run`: a command in the environment that suits this machine. It never installs, and makes no
-//! request.
+//! `run`: a command in an environment that is installed. This part makes no request.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,6 +9,7 @@ use std::process::Command;
 
 use super::ignored::shown_for_target;
 use super::obstacles::obstacles;
+use super::run_environment::{RunEnvironment, RunOptions};
 use super::run_variables::RunVariables;
 use crate::context::Context;
 use crate::env::{Environments, Generation, Move};
@@ -18,12 +18,6 @@ use crate::install::lock_digest;
 use crate::model::{Warning, WarningCode};
 use crate::project::{Lock, LockedTarget, Manifest};
 use crate::{lock_check, python, target};
-
-pub struct RunOptions {
-    pub target: Option<String>,
-    /// The program and its arguments.
-    pub command: Vec<OsString>,
-}
 
 pub struct PreparedCommand {
     command: Command,
@@ -45,27 +39,28 @@ impl PreparedCommand {
     }
 }
 
-pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedCommand> {
-    // The lock is all that counts, so the manifest is parsed only for `env`, an error or a warning.
-    let manifest_path = match Manifest::locate(&context.folder) {
-        Some(path) => path,
-        None => context.manifest()?.path,
-    };
-    let root = manifest_path.parent().unwrap_or(&context.folder);
+pub fn prepare(
+    context: &Context,
+    environment: &RunEnvironment,
+    options: &RunOptions,
+) -> Result<PreparedCommand> {
+    // The lock is all that counts, so the manifest is parsed only for `env` or a warning.
+    let root = environment.folder.as_path();
+    let manifest = environment.manifest.as_deref();
     let Some(lock) = Lock::read(root)? else {
         let message = "the project has no lock and no environment yet";
         return Err(not_installed(message, "gpuenv install"));
     };
     let environments = context.environments(root);
     let target =
-        target::select_installed(context, &lock, options.target.as_deref(), &environments)?;
+        target::select_installed(context, &lock, environment.target.as_deref(), &environments)?;
     let generation = hold_environment(&environments, root, &lock, target)?;
 
     // The command may be a pip that compiles an extension.
     python::adapt_standalone(&generation.state.python);
     let mut warnings = drift_warnings(&lock, target, &generation);
     warnings.extend(sharing_warning(&generation, root));
-    let variables = RunVariables::new(&generation, &manifest_path, target.name.as_str())?;
+    let variables = RunVariables::new(&generation, manifest, target.name.as_str())?;
     if variables.lacks_tools {
         let message = format!("the tools of target {} have been purged", target.name);
         return Err(not_installed(&message, &install_command(&lock, target)));
@@ -73,13 +68,18 @@ pub fn prepare(context: &Context, options: &RunOptions) -> Result<PreparedComman
     warnings.extend(variables.warnings);
     let mut obstacles = obstacles(context, target)?;
     if !(warnings.is_empty() && obstacles.is_empty())
+        && manifest.is_some()
         && let Ok(manifest) = Manifest::find(root)
     {
         warnings = shown_for_target(&manifest, target, warnings);
         obstacles = shown_for_target(&manifest, target, obstacles);
     }
     warnings.extend(obstacles.into_iter().take(1));
-    let mut command = command_in(&generation.path, &options.command)?;
+    let mut command = if options.is_script {
+        python_in(&generation.path, &options.command)
+    } else {
+        command_in(&generation.path, &options.command)?
+    };
     command.envs(variables.set).env_remove("PYTHONHOME");
     Ok(PreparedCommand { command, warnings })
 }
@@ -174,17 +174,18 @@ fn command_in(environment: &Path, words: &[OsString]) -> Result<Command> {
     let Some((program, arguments)) = words.split_first() else {
         return Err(Error::usage("there is no command to run"));
     };
-    let bin = environment.join("bin");
-    let is_script = program.as_encoded_bytes().ends_with(b".py") && Path::new(program).is_file();
-    let mut command;
-    if is_script {
-        command = Command::new(bin.join("python"));
-        command.args(words);
-    } else {
-        command = Command::new(program);
-        command.args(arguments);
+    if program.as_encoded_bytes().ends_with(b".py") && Path::new(program).is_file() {
+        return Ok(python_in(environment, words));
     }
+    let mut command = Command::new(program);
+    command.args(arguments);
     Ok(command)
+}
+
+fn python_in(environment: &Path, arguments: &[OsString]) -> Command {
+    let mut command = Command::new(environment.join("bin/python"));
+    command.args(arguments);
+    command
 }
 
 #[cfg(test)]

@@ -21,12 +21,15 @@ pub(super) struct RunVariables {
 
 impl RunVariables {
     /// `env` is taken from the manifest at `manifest`, so that a change of it needs no install.
-    pub fn new(generation: &Generation, manifest: &Path, target: &str) -> Result<Self> {
+    /// A cached environment has none, and keeps what it was made with.
+    pub fn new(generation: &Generation, manifest: Option<&Path>, target: &str) -> Result<Self> {
         let mut setup = Setup::read(&generation.path)?;
-        if !may_have_env(manifest) {
-            setup.env.clear();
-        } else if let Ok(manifest) = Manifest::find(&manifest.with_file_name("")) {
-            setup.env = manifest.env(target);
+        if let Some(manifest) = manifest {
+            if !may_have_env(manifest) {
+                setup.env.clear();
+            } else if let Ok(manifest) = Manifest::find(&manifest.with_file_name("")) {
+                setup.env = manifest.env(target);
+            }
         }
         let prefix = setup.prefix();
         let mut variables = Self {

@@ -60,8 +60,11 @@ fn is_found_from(folder: &Path, dependency: &Dependency) -> bool {
 fn name_of(context: &Context, origin: &Origin) -> Result<PackageName> {
     let dispatch = BuildDispatch::new(context, None)?;
     dispatch.fetcher().package_name(origin).map_err(|error| {
-        error
-            .about(origin)
-            .hint(format!("or name it: \"NAME @ {origin}\""))
+        let written = origin.to_string();
+        let named = match written.strip_prefix("-e ") {
+            Some(location) => format!("-e \"NAME @ {location}\""),
+            None => format!("\"NAME @ {written}\""),
+        };
+        error.about(origin).hint(format!("or name it: {named}"))
     })
 }

@@ -22,5 +22,5 @@ pub use capability::Capability;
 pub use code::{GpuCode, IncompatibleCode, Runs};
 pub use driver::Driver;
 pub use ptx::PtxVersion;
-pub use support::UnsupportedDriver;
+pub use support::{UnsupportedDriver, first_driver};
 pub use toolkit::Toolkit;

@@ -41,9 +41,11 @@ impl UnsupportedDriver {
     }
 }
 
-fn first_driver(gpu: Capability) -> Option<Driver> {
+/// The oldest driver that runs the GPU. `None` where any that is still in use does, and for a Jetson.
+pub fn first_driver(gpu: Capability) -> Option<Driver> {
     match gpu.major {
         ..=5 => None,
+        _ if gpu.is_tegra() => None,
         6 => Some(FIRST_FOR_PASCAL),
         _ => Toolkit::first_for(gpu).map(Driver::for_level),
     }

@@ -63,6 +63,18 @@ fn overwrite(mut file: File, bytes: &[u8]) -> io::Result<()> {
     })
 }
 
+/// Copies a file with its mode and its time, or a link, so that `to` never holds a part of it.
+pub fn copy_whole(from: &Path, to: &Path) -> io::Result<()> {
+    if let Ok(target) = from.read_link() {
+        return swap_link(to, &target);
+    }
+    let temp = TempPath::reserve(folder_of(to));
+    fs_err::copy(from, temp.path())?;
+    let modified = fs_err::metadata(from)?.modified()?;
+    File::open(temp.path())?.set_modified(modified)?;
+    fs_err::rename(temp.path(), to)
+}
+
 /// Points `link` at `target`, whether or not the link exists.
 pub fn swap_link(link: &Path, target: &Path) -> io::Result<()> {
     let temp = TempPath::reserve(folder_of(link));

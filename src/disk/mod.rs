@@ -17,7 +17,7 @@ mod space;
 mod temp;
 mod threads;
 
-pub use atomic::{discard, save, swap_link, write};
+pub use atomic::{copy_whole, discard, save, swap_link, write};
 pub use lease::Lease;
 pub use modified::{age, touch};
 pub use paths::{children, file_name, files_below, is_executable, list, open_folder, remove};

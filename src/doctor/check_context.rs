@@ -73,22 +73,6 @@ impl<'a> CheckContext<'a> {
         self.environment.map(Environment::kind) == Some(EnvironmentKind::Gpuenv)
     }
 
-    /// The name by which to ask for the right build: `cupy` for `cupy-cuda12x`, `jax` for
-    /// `jax-cuda12-plugin`, and for most packages their own.
-    pub fn family_name<'n>(&self, package: &'n PackageName) -> &'n PackageName
-    where
-        'a: 'n,
-    {
-        for (name, family) in &self.rules.families {
-            let mut members = family.members.iter();
-            let is_member = members.any(|member| member.package == *package);
-            if is_member || package.as_str().starts_with(&format!("{name}-cuda")) {
-                return name;
-            }
-        }
-        package
-    }
-
     /// Would anything use a GPU? Without an environment to look at, the caller knows that it would.
     pub fn uses_cuda(&self) -> bool {
         let needs_gpu = |package: &InstalledPackage| {

@@ -16,6 +16,8 @@ pub struct Finding {
     pub fix: String,
     /// The package that another build would put right. The resolver is asked for one.
     pub(super) replace: Option<PackageName>,
+    /// The requirement with which `gpuenv pip install` would put it right, in the builds that are there.
+    pub(super) mended_by: Option<String>,
     pub(super) evidence: Evidence,
 }
 
@@ -36,6 +38,7 @@ impl Finding {
             message: message.into(),
             fix: String::new(),
             replace: None,
+            mended_by: None,
             evidence: Evidence::Check,
         }
     }
@@ -56,6 +59,11 @@ impl Finding {
     /// Says that another build of `package` would fix this.
     pub(super) fn replacing(mut self, package: &PackageName) -> Self {
         self.replace = Some(package.clone());
+        self
+    }
+
+    pub(super) fn mended_by_installing(mut self, requirement: impl fmt::Display) -> Self {
+        self.mended_by = Some(requirement.to_string());
         self
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::check_context::CheckContext;
+use super::environment::EnvironmentKind;
 use super::finding::{Evidence, Finding, FindingCode, Severity};
 use super::origin::InstalledFrom;
 use super::package::InstalledPackage;
@@ -69,12 +70,10 @@ fn packages_to_resolve(context: &CheckContext, findings: &[Finding]) -> Wanted {
     let mut wanted = Wanted::default();
     for package in context.packages {
         let role = context.rules_for(package).role;
-        if matches!(role, Some(Role::Framework | Role::Companion))
-            && !is_own_build(context, package)
-        {
+        if matches!(role, Some(Role::Framework | Role::Companion)) && !package.is_users_own(rules) {
             wanted
                 .roots
-                .insert(context.family_name(&package.name).clone());
+                .insert(context.rules.family_name(&package.name).clone());
         }
     }
     for finding in findings {
@@ -83,11 +82,11 @@ fn packages_to_resolve(context: &CheckContext, findings: &[Finding]) -> Wanted {
         };
         if context
             .package(blamed)
-            .is_some_and(|package| is_own_build(context, package))
+            .is_some_and(|package| package.is_users_own(rules))
         {
             continue;
         }
-        let name = context.family_name(blamed);
+        let name = context.rules.family_name(blamed);
         let has_failed = finding.evidence == Evidence::Failure;
         let lacks_kernels = has_failed && finding.code == FindingCode::NoKernelImage;
         if rules.for_package(blamed).role.is_some()
@@ -107,16 +106,6 @@ fn packages_to_resolve(context: &CheckContext, findings: &[Finding]) -> Wanted {
         }
     }
     wanted
-}
-
-/// Is it the user's own code, for which no index has a replacement? A wheel of a package that the
-/// catalog knows is that package, wherever it was downloaded.
-fn is_own_build(context: &CheckContext, package: &InstalledPackage) -> bool {
-    match package.origin {
-        None => false,
-        Some(InstalledFrom::Wheel(_)) => context.rules_for(package).role.is_none(),
-        Some(_) => true,
-    }
 }
 
 /// `None` for an answer that would not help.
@@ -144,7 +133,11 @@ fn describe(
                     text::list(builds)
                 ))
             } else {
-                Some(pip_command)
+                let pins = builds
+                    .iter()
+                    .map(|build| format!("{}=={}", build.name, build.version));
+                let own = pip_install_command(context, pins, flags);
+                Some(format!("{own}\nor: {pip_command}"))
             }
         }
         // That there is no later release says nothing of the GPU.
@@ -163,6 +156,32 @@ fn install_command(flags: &TargetFlags) -> String {
     words.join(" ")
 }
 
+/// Without an environment, as for a pasted report, it is for the active one on that machine.
+fn pip_install_command(
+    context: &CheckContext,
+    requirements: impl IntoIterator<Item = String>,
+    flags: &TargetFlags,
+) -> String {
+    let mut words = vec!["gpuenv pip install".to_owned()];
+    words.extend(requirements.into_iter().map(|one| text::shell_quote(&one)));
+    if let Some(environment) = context.environment {
+        let location = match (&environment.program, environment.kind()) {
+            (Some(program), EnvironmentKind::System) => program,
+            _ => &environment.prefix,
+        };
+        words.push(format!(
+            "--env {}",
+            text::shell_quote(&location.to_string_lossy())
+        ));
+    }
+    let machine = TargetFlags {
+        python: None,
+        ..flags.clone()
+    };
+    words.extend(machine.words());
+    words.join(" ")
+}
+
 struct BuildFixes<'a> {
     context: &'a CheckContext<'a>,
     flags: &'a TargetFlags,
@@ -177,9 +196,17 @@ impl BuildFixes<'_> {
         if finding.severity == Severity::Note {
             return;
         }
+        if let Some(requirement) = finding.mended_by.clone()
+            && !self.context.is_gpuenvs()
+        {
+            put_first(
+                &pip_install_command(self.context, [requirement], self.flags),
+                finding,
+            );
+        }
         let blamed = finding.replace.as_ref();
         if let Some(package) = blamed.and_then(|name| self.context.package(name))
-            && is_own_build(self.context, package)
+            && package.is_users_own(self.context.rules)
         {
             // Any other fix of a mismatch would fetch the package by its name.
             if matches!(
@@ -200,7 +227,7 @@ impl BuildFixes<'_> {
 
     fn blames_root(&self, finding: &Finding) -> bool {
         let blamed = finding.replace.as_ref();
-        blamed.is_some_and(|name| self.roots.contains(self.context.family_name(name)))
+        blamed.is_some_and(|name| self.roots.contains(self.context.rules.family_name(name)))
     }
 
     /// Without the GPU or the release that failed, a solve in a new project may yet find a build.
@@ -211,7 +238,7 @@ impl BuildFixes<'_> {
     }
 
     fn start_afresh(&self, blamed: Option<&PackageName>) -> String {
-        let blamed = blamed.map(|name| self.context.family_name(name));
+        let blamed = blamed.map(|name| self.context.rules.family_name(name));
         let packages = self
             .roots
             .iter()
@@ -309,7 +336,7 @@ mod tests {
     #[test]
     fn a_family_is_asked_for_by_its_own_name() {
         let case = Case::default();
-        let family = |package| case.context().family_name(&name(package)).to_string();
+        let family = |package| case.context().rules.family_name(&name(package)).to_string();
         assert_eq!(family("onnxruntime-gpu"), "onnxruntime");
         assert_eq!(family("jax-cuda12-plugin"), "jax");
     }

@@ -1,6 +1,6 @@
 //! Reading an environment's packages from the records that pip, setuptools and conda leave.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use uv_pypi_types::LenientRequirement;
 
 use super::origin::InstalledFrom;
 use super::package::InstalledPackage;
-use crate::env::record_paths;
+use crate::env::{is_package_hook, record_paths};
 use crate::error::Result;
 use crate::model::{
     Build, IndexName, PackageName, Requirement, Rules, Version, check_requirement,
@@ -43,6 +43,17 @@ pub fn read_packages(prefix: &Path, sites: &[PathBuf], rules: &Rules) -> Vec<Ins
     packages
 }
 
+/// For each file that conda has installed in `prefix`, the name of its package.
+pub fn conda_owners(prefix: &Path) -> HashMap<PathBuf, String> {
+    let mut owners = HashMap::new();
+    for record in CondaRecords::read(prefix).records {
+        for file in &record.files {
+            owners.insert(prefix.join(file), record.name.clone());
+        }
+    }
+    owners
+}
+
 /// The package that `folder` describes, if that is a `.dist-info` or an `.egg-info`.
 fn read_package(folder: &Path, conda: &CondaRecords) -> Option<InstalledPackage> {
     let site = folder.parent()?;
@@ -63,17 +74,22 @@ fn read_package(folder: &Path, conda: &CondaRecords) -> Option<InstalledPackage>
         .or_else(|| stem_parts.next()?.parse().ok())
         .unwrap_or_else(unknown_version);
 
-    let conda_record = conda.owner_of(folder);
+    // conda goes on listing a package that `gpuenv pip install` has replaced.
+    let written_installer = read_installer(folder);
+    let conda_record = conda
+        .owner_of(folder)
+        .filter(|_| written_installer.as_deref() != Some("gpuenv"));
     let mut files = match conda_record {
         Some(record) => conda.files_of(record, &name),
         None => record_paths(folder).unwrap_or_default(),
     };
+    files.retain(|file| !file.strip_prefix(site).is_ok_and(is_package_hook));
     if files.iter().all(|file| file.starts_with(folder)) {
         files = files_of_top_level_modules(site, folder, &name);
     }
     let installer = match conda_record {
         Some(_) => Some("conda".to_owned()),
-        None => read_installer(folder),
+        None => written_installer,
     };
 
     let build = Build {

@@ -77,7 +77,7 @@ impl<'a> FrameworkBuilds<'a> {
         hardware.gpus.retain(|gpu| self.serves(gpu, self.hardware));
         let mut by_framework: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for build in &self.builds {
-            let framework = self.context.family_name(&build.package);
+            let framework = self.context.rules.family_name(&build.package);
             let serving = by_framework.entry(framework).or_default();
             if !hardware.gpus.is_empty() && self.runs(build, &hardware) {
                 serving.push(build);

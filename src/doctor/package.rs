@@ -58,6 +58,24 @@ impl InstalledPackage {
         }
     }
 
+    pub fn is_condas(&self) -> bool {
+        self.installer.as_deref() == Some("conda")
+    }
+
+    pub fn links_framework(&self, rules: &Rules) -> bool {
+        !rules.is_primary_framework(&self.name) && rules.links_framework(&self.facts)
+    }
+
+    /// Is it the user's own code, for which no index has a replacement? A wheel of a package that the
+    /// catalog knows is that package, wherever it was downloaded.
+    pub fn is_users_own(&self, rules: &Rules) -> bool {
+        match self.origin {
+            None => false,
+            Some(InstalledFrom::Wheel(_)) => rules.for_package(&self.name).role.is_none(),
+            Some(_) => true,
+        }
+    }
+
     /// A pasted report may show a package, and not its version.
     pub(super) fn has_version(&self) -> bool {
         self.version != unknown_version()
@@ -79,7 +97,7 @@ impl InstalledPackage {
     }
 
     /// Its version without a local label: 2.4.0 for 2.4.0+cu121.
-    pub(super) fn release(&self) -> Version {
+    pub fn release(&self) -> Version {
         self.version.clone().without_local()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use super::layout::Layout;
+use super::layout::{Layout, site_packages};
 use super::package::PreparedPackage;
 use super::preload::{InstalledWheel, write_hook};
 use super::scripts::{self, Preamble, Script};
@@ -12,7 +12,7 @@ use super::venv::{self, VenvSpec};
 use super::{clash, finish, populate};
 use crate::disk;
 use crate::error::Result;
-use crate::model::{Rules, Warning};
+use crate::model::{PythonVersion, Rules, Warning};
 use crate::settings::LinkMode;
 
 pub struct Assembled {
@@ -30,20 +30,16 @@ pub fn assemble_venv(
     mode: LinkMode,
 ) -> Result<Assembled> {
     let python = venv.python.version;
-    let layouts = packages
-        .iter()
-        .map(|package| Layout::new(&package.identity.name, &package.contents, python))
-        .collect::<Result<Vec<_>>>()?;
-    let mut clashes = clash::find(packages, &layouts, rules)?;
-    ensure_room_for_copies(venv.folder, packages, mode)?;
-
-    venv::create(venv)?;
-    let modes = populate::link_packages(venv, packages, &layouts, &clashes.skipped, mode)?;
-    let scripts = collect_scripts(venv, packages, &layouts)?;
-    let generated = for_each_package(packages, |index, package| {
-        let files = finish::finish_package(venv.folder, package, &layouts[index], &scripts[index])?;
-        Ok(files)
-    })?;
+    let create = || venv::create(venv);
+    let assembled = lay_out(
+        venv.folder,
+        python,
+        &Preamble::new(venv),
+        packages,
+        rules,
+        mode,
+        create,
+    )?;
 
     let wheels: Vec<_> = packages.iter().map(installed_wheel).collect();
     write_hook(
@@ -58,6 +54,66 @@ pub fn assemble_venv(
         // Only now can the scripts name the folders of NVIDIA's wheels.
         venv::write_activation(venv)?;
     }
+    Ok(assembled)
+}
+
+/// A folder from which packages are moved into an environment that gpuenv did not make.
+pub struct StagingSpec<'a> {
+    pub folder: &'a Path,
+    pub python: PythonVersion,
+    /// That environment's Python.
+    pub program: &'a Path,
+}
+
+/// Lays `packages` out as in a venv. Each one's `RECORD` then lists what is to be moved.
+pub fn stage_packages(
+    spec: &StagingSpec,
+    packages: &[PreparedPackage],
+    rules: &Rules,
+    mode: LinkMode,
+) -> Result<Vec<Warning>> {
+    let create = || {
+        Ok(fs_err::create_dir_all(
+            spec.folder.join(site_packages(spec.python)),
+        )?)
+    };
+    let preamble = Preamble::plain(spec.program);
+    Ok(lay_out(
+        spec.folder,
+        spec.python,
+        &preamble,
+        packages,
+        rules,
+        mode,
+        create,
+    )?
+    .warnings)
+}
+
+/// `create` makes the folders, once the packages are known to fit.
+fn lay_out(
+    root: &Path,
+    python: PythonVersion,
+    preamble: &Preamble,
+    packages: &[PreparedPackage],
+    rules: &Rules,
+    mode: LinkMode,
+    create: impl FnOnce() -> Result<()>,
+) -> Result<Assembled> {
+    let layouts = packages
+        .iter()
+        .map(|package| Layout::new(&package.identity.name, &package.contents, python))
+        .collect::<Result<Vec<_>>>()?;
+    let mut clashes = clash::find(packages, &layouts, rules)?;
+    ensure_room_for_copies(root, packages, mode)?;
+
+    create()?;
+    let modes = populate::link_packages(root, python, packages, &layouts, &clashes.skipped, mode)?;
+    let scripts = collect_scripts(root, preamble, packages, &layouts)?;
+    let generated = for_each_package(packages, |index, package| {
+        let files = finish::finish_package(root, package, &layouts[index], &scripts[index])?;
+        Ok(files)
+    })?;
 
     let mut records = Vec::with_capacity(packages.len());
     for (index, written) in generated.into_iter().enumerate() {
@@ -101,13 +157,13 @@ fn ensure_room_for_copies(
 
 /// The scripts to install for each package. Of two with one name, only the first is kept.
 fn collect_scripts(
-    venv: &VenvSpec,
+    root: &Path,
+    preamble: &Preamble,
     packages: &[PreparedPackage],
     layouts: &[Layout],
 ) -> Result<Vec<Vec<Script>>> {
-    let preamble = Preamble::new(venv);
     let mut by_package = for_each_package(packages, |index, package| {
-        scripts::of_package(venv.folder, &package.contents, &layouts[index], &preamble)
+        scripts::of_package(root, &package.contents, &layouts[index], preamble)
             .map_err(|error| error.about(&package.contents.file))
     })?;
     let mut names = HashSet::new();

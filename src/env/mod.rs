@@ -31,6 +31,7 @@
 mod activation;
 mod assemble;
 mod batch;
+mod cached;
 mod carry;
 mod check;
 mod clash;
@@ -75,7 +76,8 @@ mod venv_link;
 mod walk;
 
 pub use activation::Activation;
-pub use assemble::assemble_venv;
+pub use assemble::{StagingSpec, assemble_venv, stage_packages};
+pub use cached::{lease_cached, prune_cached};
 pub use carry::{UserFiles, carry_nothing, carry_over};
 pub use check::check_packages;
 pub use config::names_gpuenv;
@@ -88,8 +90,11 @@ pub use moved::Move;
 pub use old::OldGeneration;
 pub use package::{PackageFiles, PreparedPackage};
 pub use prefixes::prefix_path;
-pub use preload::{InstalledWheel, has_hook, preloaded_libraries, write_hook};
-pub use record::record_paths;
+pub use preload::{
+    HookFile, InstalledWheel, has_hook, is_package_hook, package_hook, preloaded_libraries,
+    write_hook,
+};
+pub use record::{egg_info_paths, record_paths};
 pub use retire::Retirer;
 pub use setup::Setup;
 pub use state::{GenerationState, PackageIdentity};

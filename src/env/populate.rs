@@ -14,7 +14,6 @@ use super::clash::MemberId;
 use super::layout::{Destination, Layout, OpenFolders, is_bytecode};
 use super::link::{self, FileAt};
 use super::package::{PackageFiles, PreparedPackage};
-use super::venv::VenvSpec;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::model::PythonVersion;
@@ -23,15 +22,16 @@ use crate::store::StoreEntry;
 
 /// Links every member that is not `skipped`, and returns the modes that it took.
 pub fn link_packages(
-    venv: &VenvSpec,
+    root: &Path,
+    python: PythonVersion,
     packages: &[PreparedPackage],
     layouts: &[Layout],
     skipped: &HashSet<MemberId>,
     preferred_mode: LinkMode,
 ) -> Result<BTreeSet<LinkMode>> {
     let linker = Linker {
-        venv,
-        folders: OpenFolders::open(venv.folder, venv.python.version)?,
+        root,
+        folders: OpenFolders::open(root, python)?,
         skipped,
     };
     let working_modes = WorkingModes::default();
@@ -39,7 +39,7 @@ pub fn link_packages(
     let modes = disk::in_parallel(&batches, |batch| {
         let package = &packages[batch.package];
         let layout = &layouts[batch.package];
-        let source = LinkSource::open(&package.files, venv.python.version)?;
+        let source = LinkSource::open(&package.files, python)?;
         if linker.is_too_private(&source, layout) {
             // This says nothing of the file system, so other packages may still be linked.
             linker.link_batch(batch, &source, package, layout, &mut LinkMode::Copy)?;
@@ -100,7 +100,7 @@ impl LinkSource {
 }
 
 struct Linker<'a> {
-    venv: &'a VenvSpec<'a>,
+    root: &'a Path,
     folders: OpenFolders,
     skipped: &'a HashSet<MemberId>,
 }
@@ -110,7 +110,7 @@ impl Linker<'_> {
     fn is_too_private(&self, source: &LinkSource, layout: &Layout) -> bool {
         let member = format!("{}/METADATA", layout.dist_info);
         let destination = layout.destination(&member);
-        link::is_too_private(source.locate(&member, &destination), self.venv.folder)
+        link::is_too_private(source.locate(&member, &destination), self.root)
     }
 
     fn link_batch(
@@ -158,7 +158,7 @@ impl Linker<'_> {
         Error::from(cause).about(format!(
             "cannot install {member} of {} in {}",
             package.contents.file,
-            self.venv.folder.display()
+            self.root.display()
         ))
     }
 }

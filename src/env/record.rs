@@ -122,6 +122,13 @@ pub fn record_paths(dist_info: &Path) -> Option<Vec<PathBuf>> {
     Some(files.into_iter().map(|file| file.path).collect())
 }
 
+/// The files that pip listed when it ran `setup.py install`.
+pub fn egg_info_paths(egg_info: &Path) -> Option<Vec<PathBuf>> {
+    let listing = std::fs::read_to_string(egg_info.join("installed-files.txt")).ok()?;
+    let paths = listing.lines().map(|line| normalize(&egg_info.join(line)));
+    Some(paths.collect())
+}
+
 fn parse_hash(field: &str) -> Option<Sha256> {
     let bytes = URL_SAFE_NO_PAD
         .decode(field.strip_prefix("sha256=")?)

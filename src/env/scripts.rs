@@ -40,6 +40,14 @@ impl Preamble {
             move_guard: move_guard(venv),
         }
     }
+
+    /// For an environment that gpuenv did not make, and whose Python is `program`.
+    pub fn plain(program: &Path) -> Self {
+        Self {
+            shebang: Shebang::new(program),
+            move_guard: String::new(),
+        }
+    }
 }
 
 /// The scripts of a package whose members are already in `generation`.

@@ -36,6 +36,8 @@ pub enum ErrorCode {
     DriverUnsupported,
     /// The project was moved or copied, and its environment still leads to the old place.
     EnvironmentMoved,
+    /// The Python is marked as its distributor's, and takes no packages from elsewhere.
+    ExternallyManaged,
     /// A server answered 403.
     Forbidden,
     /// The `git` program failed.
@@ -83,6 +85,8 @@ pub enum ErrorCode {
     NotInMirror,
     /// The project's environment must be installed before this can be done.
     NotInstalled,
+    /// An installed package has no list of its files.
+    NotRemovable,
     /// Two of NVIDIA's wheels own the same library.
     NvidiaWheelClash,
     /// Something is not in the cache, and the network may not be used.
@@ -133,6 +137,7 @@ impl ErrorCode {
             Self::DownloadLimit => "download-limit",
             Self::DriverUnsupported => "driver-unsupported",
             Self::EnvironmentMoved => "environment-moved",
+            Self::ExternallyManaged => "externally-managed",
             Self::Forbidden => "forbidden",
             Self::Git => "git",
             Self::HashMismatch => "hash-mismatch",
@@ -160,6 +165,7 @@ impl ErrorCode {
             Self::NotFound => "not-found",
             Self::NotInMirror => "not-in-mirror",
             Self::NotInstalled => "not-installed",
+            Self::NotRemovable => "not-removable",
             Self::NvidiaWheelClash => "nvidia-wheel-clash",
             Self::Offline => "offline",
             Self::ProbeFailed => "probe-failed",

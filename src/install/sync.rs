@@ -46,7 +46,7 @@ pub fn sync_target(
     let sync = TargetSync {
         context: preparer.context,
         preparer,
-        environments: preparer.context.environments(manifest.root()),
+        environments: preparer.context.environments(manifest.lock_folder()),
         cache: preparer.context.cache()?,
         resolved,
         lock_check: SwapCheck {

@@ -73,7 +73,7 @@ pub fn install_targets(
     // The lock is written last, so that an install that fails leaves it as it was.
     resolved.save(manifest)?;
     let context = preparer.context;
-    let environments = context.environments(manifest.root());
+    let environments = context.environments(manifest.lock_folder());
     if let Some(report) = target_for_venv(context, &resolved.lock, options, &mut reports) {
         let retirer = Retirer::new(&environments, Some(context.cache()?));
         let warning = env::link_venv(&environments, &report.target);

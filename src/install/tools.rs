@@ -24,7 +24,7 @@ impl WantedTools {
             },
         };
         if !target.tools.is_empty() {
-            let environments = toolbox.context.environments(manifest.root());
+            let environments = toolbox.context.environments(manifest.lock_folder());
             wanted.setup.tools = Some(prefix_path(&environments, &wanted.spec()));
         }
         let nvcc = nvcc_version(&target.tools);

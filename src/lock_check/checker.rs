@@ -189,7 +189,7 @@ impl<'a> LockChecker<'a> {
         match self.purpose {
             CheckPurpose::Verify => true,
             CheckPurpose::Resolve | CheckPurpose::Use => {
-                has_failed || record.has_lock_changed() || is_under_git(self.manifest.root())
+                has_failed || record.has_lock_changed() || is_under_git(self.manifest.lock_folder())
             }
             CheckPurpose::Install | CheckPurpose::InstallLocked | CheckPurpose::Show => false,
         }

@@ -20,7 +20,7 @@ pub fn is_manifest_older_than_lock(manifest: &Manifest) -> bool {
     let root = manifest.root();
     let mut files = vec![manifest.path.clone(), root.join(UV_TOML)];
     files.retain(|file| file.exists());
-    let lock = Lock::path(root);
+    let lock = Lock::path(manifest.lock_folder());
     let modified = |file: &Path| file.metadata().and_then(|stat| stat.modified()).ok();
     files.iter().all(|file| modified(file) < modified(&lock))
         || is_unchanged_since_commit_of(root, &lock, &files)

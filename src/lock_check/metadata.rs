@@ -38,7 +38,7 @@ impl<'a> MetadataFinder<'a> {
             context,
             manifest,
             dispatch,
-            installed_files: installed_files(&context.environments(manifest.root())),
+            installed_files: installed_files(&context.environments(manifest.lock_folder())),
             wheels: HashMap::new(),
         }
     }

@@ -38,7 +38,7 @@ pub fn package_folder(index: &IndexName, package: &PackageName, sha256: Option<S
         IndexName::Default => format!("{DEFAULT_INDEX}/{package}").into(),
         IndexName::Named(name) => format!("{NAMED_INDEXES}/{name}/{package}").into(),
         IndexName::Prebuilt => format!("{NAMED_INDEXES}/{PREBUILT_INDEX}/{package}").into(),
-        IndexName::Direct => match sha256 {
+        IndexName::Direct | IndexName::Installed => match sha256 {
             Some(sha256) => format!("{FILES}/{sha256}").into(),
             None => PathBuf::from(FILES),
         },

@@ -17,8 +17,6 @@ pub struct IgnoredWarning {
 }
 
 impl IgnoredWarning {
-    /// A lock holds only a warning's code and its message. So the package that it is about is the
-    /// first that it names, of those for which `is_package` holds.
     pub fn covers(&self, warning: &Warning, is_package: impl Fn(&PackageName) -> bool) -> bool {
         if warning.code != self.code {
             return false;
@@ -26,10 +24,7 @@ impl IgnoredWarning {
         let Some(package) = &self.package else {
             return true;
         };
-        let words = warning.message.split_whitespace();
-        let mut names =
-            words.filter_map(|word| word.trim_end_matches([',', ':', ';']).parse().ok());
-        let subject = names.find(|name| name == package || is_package(name));
+        let subject = warning.subject(|name| name == package || is_package(name));
         subject.as_ref() == Some(package)
     }
 }

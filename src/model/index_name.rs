@@ -22,13 +22,17 @@ pub enum IndexName {
     },
     /// Wherever the package's makers keep their own wheels, by `index/prebuilt.toml`.
     Prebuilt,
+    /// No index: the environment has it already. A lock never holds this.
+    Installed,
 }
 
 impl IndexName {
     pub fn variant(&self) -> Option<Variant> {
         match self {
             Self::Pytorch { variant, .. } => *variant,
-            Self::Named(_) | Self::Default | Self::Direct | Self::Prebuilt => None,
+            Self::Named(_) | Self::Default | Self::Direct | Self::Prebuilt | Self::Installed => {
+                None
+            }
         }
     }
 
@@ -43,6 +47,7 @@ impl fmt::Display for IndexName {
             Self::Named(name) => f.write_str(name),
             Self::Default => f.write_str("default"),
             Self::Direct => f.write_str("direct"),
+            Self::Installed => f.write_str("installed"),
             Self::Prebuilt => f.write_str("upstream/prebuilt"),
             Self::Pytorch { nightly, variant } => {
                 f.write_str("pytorch")?;

@@ -119,6 +119,27 @@ impl Rules {
         self.primary_framework.as_ref() == Some(name)
     }
 
+    /// The name by which to ask for the right build: `cupy` for `cupy-cuda12x`, `jax` for
+    /// `jax-cuda12-plugin`, and for most packages their own.
+    pub fn family_name<'n>(&'n self, package: &'n PackageName) -> &'n PackageName {
+        let is_plugin_of =
+            |name: &&PackageName| package.as_str().starts_with(&format!("{name}-cuda"));
+        self.family_with_member(package)
+            .or_else(|| self.families.keys().find(is_plugin_of))
+            .unwrap_or(package)
+    }
+
+    pub fn family_with_member(&self, package: &PackageName) -> Option<&PackageName> {
+        let mut families = self.families.iter();
+        let (name, _) = families.find(|(_, family)| {
+            family
+                .members
+                .iter()
+                .any(|member| member.package == *package)
+        })?;
+        Some(name)
+    }
+
     /// Does the choice of its release or its build follow from the GPU?
     pub fn is_about_gpus(&self, name: &PackageName) -> bool {
         let own = self.for_package(name);

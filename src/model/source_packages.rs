@@ -69,6 +69,12 @@ impl SourcePackages {
         })
     }
 
+    pub fn is_known_to_compile_kernels(&self, name: &PackageName) -> bool {
+        self.0
+            .get(name)
+            .is_some_and(|package| !package.kernels.is_empty())
+    }
+
     /// Why the build's source archive would give nothing that runs on `hardware`.
     pub fn incompatibility(&self, build: &Build, hardware: &Hardware) -> Option<IncompatibleBuild> {
         let mut listed = self.package_of(build)?.kernels.iter();

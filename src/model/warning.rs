@@ -1,6 +1,7 @@
 //! Something that the user should know, and that stops nothing.
 
 use serde::{Deserialize, Serialize};
+use uv_normalize::PackageName;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warning {
@@ -14,6 +15,23 @@ impl Warning {
             code,
             message: message.into(),
         }
+    }
+
+    /// A lock holds only a warning's code and its message. So the package that it is about is the
+    /// first that it names, of those for which `is_package` holds.
+    pub fn subject(&self, is_package: impl Fn(&PackageName) -> bool) -> Option<PackageName> {
+        let words = self.message.split_whitespace();
+        let mut names =
+            words.filter_map(|word| word.trim_end_matches([',', ':', ';']).parse().ok());
+        names.find(is_package)
+    }
+
+    /// Is it about the kernels of a library that the framework pins? The user has no other choice.
+    pub fn is_about_framework_pin(&self, is_framework_pin: impl Fn(&PackageName) -> bool) -> bool {
+        matches!(self.code, WarningCode::Partial | WarningCode::Jit)
+            && self
+                .subject(|_| true)
+                .is_some_and(|name| is_framework_pin(&name))
     }
 }
 
@@ -31,12 +49,16 @@ pub enum WarningCode {
     AmbiguousGpu,
     /// A package is locked beside a release of another that it does not work with.
     CompanionMismatch,
+    /// Files that conda installed are replaced.
+    CondaOwned,
     /// A password or a token is written out in a file that is meant to be shared.
     Credentials,
     /// `CUDA_VISIBLE_DEVICES` has an entry that CUDA would reject.
     DeviceHidden,
     /// The GPUs differ, so CUDA may number them differently from gpuenv.
     DeviceOrder,
+    /// Targets get different releases of a direct dependency.
+    DifferentVersions,
     /// The target that was asked for does not run on this machine.
     DoesNotRun,
     /// The driver's library and its kernel module are of different versions.
@@ -77,6 +99,8 @@ pub enum WarningCode {
     NotKept,
     /// A package calls nvcc and the environment has none, or has one of another minor.
     Nvcc,
+    /// A copy elsewhere on Python's path hides the package that was installed.
+    PackageShadowed,
     /// Some of a build's libraries do not run on the target.
     Partial,
     /// The job may start too few processes and threads.
@@ -102,6 +126,8 @@ pub enum WarningCode {
     UnsetVariable,
     /// `.venv` does not lead to the environment.
     Venv,
+    /// An installed package may not work beside the new ones.
+    VersionConflict,
     Yanked,
     /// One that a later release wrote into a lock.
     #[serde(untagged)]

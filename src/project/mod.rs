@@ -15,17 +15,18 @@ mod target_name;
 pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use foreign_lock::ForeignLock;
 pub use import::{
-    ChangeReason, CodeImports, CondaMap, DependencyFiles, ImportTables, ManifestDraft,
-    UnnamedRequirement, dependency_files,
+    ChangeReason, CodeImports, CondaMap, DependencyFiles, DraftSettings, ImportTables,
+    ManifestDraft, UnnamedRequirement, dependency_files,
 };
 pub use lease::ProjectLease;
 #[cfg(test)]
 pub use lock::Asked;
 pub use lock::{
-    AskedEntry, Lock, LockedGpu, LockedPackage, LockedTarget, LockedTool, MissingDependency,
-    fingerprint, is_plain_name,
+    AskedEntry, IncompatibleTarget, Lock, LockedGpu, LockedPackage, LockedTarget, LockedTool,
+    MissingDependency, fingerprint, is_plain_name,
 };
 pub use manifest::{
     BuildSettings, DeclaredHardware, DependencyEntry, Manifest, ManifestEditor, PyProject,
+    script_block,
 };
 pub use target_name::TargetName;

@@ -32,6 +32,13 @@ pub fn provide(
     request: Option<&PythonRequest>,
 ) -> Result<Interpreter> {
     let accepts = |found| serves(found, locked, request);
+    if let Some(own) = context
+        .interpreter
+        .as_ref()
+        .filter(|own| accepts(own.version))
+    {
+        return Ok(own.clone());
+    }
     if let Some(found) = context.python_finder()?.find(locked.minor, accepts) {
         adapt_standalone(&found);
         return Ok(found);

@@ -83,7 +83,7 @@ impl Lister {
         freshness: Freshness,
     ) -> Result<Builds> {
         let mut listed = match index {
-            IndexName::Direct => Vec::new(),
+            IndexName::Direct | IndexName::Installed => Vec::new(),
             IndexName::Prebuilt => self.prebuilt(name, &framework_of(file), freshness).await?,
             IndexName::Default | IndexName::Named(_) => {
                 let index = self.index(index, name)?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use super::index_builds::IndexBuilds;
+use super::installed::InstalledBuild;
 use super::metadata::{CostlyMetadata, MetadataReader};
 use super::origins::Origins;
 use super::scanner::Scanner;
@@ -23,6 +24,7 @@ pub struct Candidates<'a> {
     pub indexes: IndexBuilds<'a>,
     /// The packages that are not to be looked for, each with the unknown index that it was locked from.
     pub undeclared: HashMap<PackageName, IndexName>,
+    pub installed: HashMap<PackageName, InstalledBuild>,
     fetcher: SourceFetcher<'a>,
     registry: &'a Registry<'a>,
     rules: &'a Rules,
@@ -52,6 +54,7 @@ impl<'a> Candidates<'a> {
             sources: SourceState::new(builder, origins, stack),
             indexes: IndexBuilds::new(scanner.registry, builder.rules),
             undeclared: HashMap::new(),
+            installed: HashMap::new(),
             fetcher: builder.fetcher,
             registry: scanner.registry,
             rules: builder.rules,
@@ -133,15 +136,22 @@ impl CandidateSource for Candidates<'_> {
         if let Some(infos) = self.listings.borrow().get(&key) {
             return Poll::Ready(Ok(infos.clone()));
         }
-        let builds = match self.sources.origin(name) {
+        let origin = self.sources.origin(name);
+        let installed = self.installed.get(name).filter(|_| origin.is_none());
+        let builds = match origin {
             Some(origin) => vec![self.direct_build(task, name, &origin)?],
+            None if installed.is_some_and(|build| build.is_only_choice) => Vec::new(),
             None => {
                 self.check_is_declared(name)?;
                 ready!(self.indexes.poll(task, name, &key.scope))?
             }
         };
         let platform = task.target.hardware.platform;
-        let infos: Arc<[_]> = self.scanner.build_infos(name, &builds, platform)?.into();
+        let mut infos = self.scanner.build_infos(name, &builds, platform)?;
+        if let Some(installed) = installed {
+            installed.insert_into(&mut infos);
+        }
+        let infos: Arc<[_]> = infos.into();
         self.listings.borrow_mut().insert(key, infos.clone());
         Poll::Ready(Ok(infos))
     }
@@ -153,6 +163,11 @@ impl CandidateSource for Candidates<'_> {
         file: &Arc<File>,
         purpose: MetadataPurpose,
     ) -> Poll<Result<MetadataResponse>> {
+        if info.build.index == IndexName::Installed
+            && let Some(installed) = self.installed.get(&info.build.name)
+        {
+            return Poll::Ready(Ok(MetadataResponse::Metadata(installed.metadata.clone())));
+        }
         let response = ready!(self.metadata_reader().poll(task, info, file, purpose))?;
         if let MetadataResponse::Revised = response {
             self.listings

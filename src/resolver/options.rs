@@ -15,6 +15,8 @@ pub struct ResolveOptions {
     pub again: bool,
     /// Move the pins that cannot run on a target.
     pub relax: bool,
+    /// Write nothing. An install has a switch of its own.
+    pub dry_run: bool,
     /// An extra or group that must have a solution, since the user is changing it.
     pub required: Option<ExtraOrGroup>,
 }

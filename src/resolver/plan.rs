@@ -2,6 +2,7 @@
 
 mod entries;
 mod resolved;
+mod same_versions;
 mod stale;
 
 use std::cmp::Reverse;
@@ -34,7 +35,7 @@ impl<'a> LockPlan<'a> {
         let old = read_lock(manifest, options, purpose)?;
         let specs = specs_for(context, manifest, options, old.as_ref())?;
         let digest = old.as_ref().and_then(Lock::digest);
-        let mut record = CheckRecord::open(context, manifest.root(), digest);
+        let mut record = CheckRecord::open(context, manifest.lock_folder(), digest);
         let no_lock = Lock::new(Vec::new());
         let lock = old.as_ref().unwrap_or(&no_lock);
         if options.locked {
@@ -85,7 +86,7 @@ impl<'a> LockPlan<'a> {
             unsolved,
             stale,
             findings,
-            has_several_targets: specs.len() > 1,
+            specs,
             solved_tools: SolvedTools::default(),
         }))
     }
@@ -105,7 +106,7 @@ fn read_lock(
     options: &ResolveOptions,
     purpose: CheckPurpose,
 ) -> Result<Option<Lock>> {
-    let Some(lock) = Lock::salvage(manifest.root())? else {
+    let Some(lock) = Lock::salvage(manifest.lock_folder())? else {
         if options.locked {
             let error = Error::refusal(ErrorCode::StaleLock, "there is no gpuenv.lock");
             return Err(error.hint(UPDATE_HINT));
@@ -116,7 +117,7 @@ fn read_lock(
         Some(damage)
             if options.locked || (damage.is_conflict() && purpose != CheckPurpose::Resolve) =>
         {
-            Err(damage.error(&Lock::path(manifest.root())))
+            Err(damage.error(&Lock::path(manifest.lock_folder())))
         }
         _ => Ok(Some(lock)),
     }

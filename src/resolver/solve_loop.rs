@@ -173,7 +173,10 @@ impl<'a> Resolver<'a> {
             .iter()
             .filter(|pin| self.has_variants(pin) && !stays_locked(pin, task))
             .collect();
-        if replaceable.iter().any(|pin| !pin.candidate.rank.is_ideal()) {
+        if replaceable
+            .iter()
+            .any(|pin| !pin.candidate.rank.is_ideal() || leaves_installed_release(pin, task))
+        {
             return Ok(true);
         }
         if !replaceable.iter().any(|pin| pin.has_newer) {
@@ -203,6 +206,17 @@ fn needs_variants(task: &SolverTask) -> bool {
         hardware.is_cpu() && hardware.platform.is_linux() && task.mode != SolveMode::GpuUnknown;
     let mut locked = task.preferences.locked.values();
     wants_cpu_builds || task.policy.cuda.is_some() || locked.any(|build| build.index.is_pytorch())
+}
+
+/// Another variant of the installed release would change less.
+fn leaves_installed_release(pin: &Pin, task: &SolverTask) -> bool {
+    task.preferences
+        .locked
+        .get(pin.name())
+        .is_some_and(|preferred| {
+            preferred.index == IndexName::Installed
+                && preferred.version.clone().without_local() != pin.candidate.release
+        })
 }
 
 /// Does the lock hold this version already, with nothing wrong with it?

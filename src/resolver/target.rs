@@ -23,7 +23,9 @@ use super::solve_loop::Resolver;
 use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_task};
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check::{self, CheckPurpose};
-use crate::model::{ExtraOrGroup, PythonRequest, PythonVersion, Target, Warning, WarningCode};
+use crate::model::{
+    ExtraOrGroup, PythonRequest, PythonVersion, Requirement, Target, Warning, WarningCode,
+};
 use crate::project::{ForeignLock, LockedPackage, LockedTarget, Manifest};
 use crate::solve::{Outcome, Preferences, Refusal, Solution, SolveMode, SolverTask};
 use crate::target::{LocalTarget, TargetSpec, target_specs};
@@ -64,6 +66,8 @@ pub struct TargetResolver<'a> {
     pub others: &'a [LockedTarget],
     /// The pins of another tool's lock, for a first lock to keep.
     pub foreign: Option<&'a ForeignLock>,
+    /// Constraints beyond the manifest's, by which targets come to agree.
+    pub bounds: &'a [Requirement],
     pub solved_tools: &'a SolvedTools,
 }
 
@@ -231,6 +235,7 @@ impl<'a> TargetResolver<'a> {
         indexes.set_entry(self.without, self.before, &self.options.upgrade);
         let mut task = manifest_task(context, self.manifest, target, self.without);
         task.preferences = self.preferences(kept);
+        task.policy.constraints.extend_from_slice(self.bounds);
         if !self.spec.gpus_known {
             task.mode = SolveMode::GpuUnknown;
         }
@@ -406,7 +411,9 @@ impl<'a> TargetResolver<'a> {
         ) {
             error = error.hint(hint.to_string());
         }
-        if let Ok(Some(relaxation)) = self.relaxer(refused).find() {
+        if self.manifest.cache_folder.is_none()
+            && let Ok(Some(relaxation)) = self.relaxer(refused).find()
+        {
             error = error.hint(relax_hint(&relaxation));
         }
         error

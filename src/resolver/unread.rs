@@ -56,6 +56,7 @@ impl UnreadWheels<'_> {
     fn may_have_kernels(&self, pin: &Pin) -> bool {
         let package_rules = self.rules.for_package(pin.name());
         self.task.target.hardware.platform.is_linux()
+            && pin.build().index != IndexName::Installed
             && pin.file.wheel.is_some()
             && (pin.file.is_platform_wheel() || package_rules.gpu_code.is_some())
             && !package_rules.toolkit_is_version

@@ -11,7 +11,7 @@ use super::task::{kept_packages, locked_preferences, manifest_origins, manifest_
 use crate::error::Result;
 use crate::model::{
     Build, ExcludeNewer, Hardware, Origin, PackageName, PackageSelection, PythonVersion,
-    Requirement, requirement_on,
+    Requirement, Warning, WarningCode, requirement_on,
 };
 use crate::project::{LockedPackage, LockedTarget, Manifest};
 use crate::solve::{ExplanationLine, Pin, Solution, SolveMode, SolverTask, Timing, candidate_list};
@@ -24,6 +24,8 @@ pub struct Explanation {
     /// An empty chain is the manifest itself.
     pub needed_by: Vec<Vec<PackageName>>,
     pub answer: WhyAnswer,
+    /// What the lock says of it, beyond the answer.
+    pub warnings: Vec<Warning>,
 }
 
 /// Why the lock has no newer release.
@@ -43,6 +45,8 @@ pub enum WhyAnswer {
         name: PackageName,
         newer: Vec<Build>,
     },
+    /// `newer` would do for this target, and `same-versions` ties it to the others.
+    SameVersions(Vec<Build>),
     /// `newer` would cost these older builds of GPU packages.
     WouldDowngrade {
         newer: Vec<Build>,
@@ -88,6 +92,11 @@ impl fmt::Display for WhyAnswer {
                 "The lock keeps it. {} would do too: gpuenv resolve --upgrade {name}",
                 text::list(newer)
             ),
+            Self::SameVersions(newer) => write!(
+                f,
+                "{} would do for this target, but `same-versions` takes only a release that suits all.",
+                text::list(newer)
+            ),
             Self::WouldDowngrade { newer, older } => write!(
                 f,
                 "{} would do only with {}, and that is chosen first.",
@@ -115,7 +124,25 @@ pub fn explain(
         Some(origin) => WhyAnswer::FromOrigin(origin.clone()),
         None => solve_for_newer(resolver, manifest, target, package, asked_name)?,
     };
+    let answer = match answer {
+        WhyAnswer::KeptByLock { newer, .. }
+            if manifest.table.same_versions && manifest.table.targets.len() > 1 =>
+        {
+            WhyAnswer::SameVersions(newer)
+        }
+        answer => answer,
+    };
+    let is_about_it = |warning: &&Warning| {
+        warning.code != WarningCode::HeldBack
+            && warning.subject(|name| target.get(name).is_some()).as_ref() == Some(&package.name)
+    };
     Ok(Explanation {
+        warnings: target
+            .warnings
+            .iter()
+            .filter(is_about_it)
+            .cloned()
+            .collect(),
         target: target.name.to_string(),
         package: package.clone(),
         needed_by: chains_to(target, package),

@@ -58,7 +58,7 @@ impl<'a> ProjectIndexes<'a> {
     /// that is unknown here is ruled out only by a pin.
     pub fn allows(self, package: &PackageName, index: &IndexName, context: &PinContext) -> bool {
         let name = match index {
-            IndexName::Direct | IndexName::Prebuilt => return true,
+            IndexName::Direct | IndexName::Prebuilt | IndexName::Installed => return true,
             IndexName::Default if self.is_default_off() => return false,
             IndexName::Pytorch { .. } if self.rules_out_pytorch() => return false,
             IndexName::Default => DEFAULT,

@@ -124,6 +124,23 @@ pub fn conda_prefix() -> Option<PathBuf> {
     path("CONDA_PREFIX")
 }
 
+/// Has the user told pip to disregard `EXTERNALLY-MANAGED`, as container images do?
+pub fn pip_breaks_system_packages() -> bool {
+    let value = variable("PIP_BREAK_SYSTEM_PACKAGES").map(|value| value.to_lowercase());
+    matches!(value.as_deref(), Some("1" | "true" | "yes" | "on"))
+}
+
+/// Where Jupyter looks for the user's kernels.
+pub fn jupyter_data_folder() -> Option<PathBuf> {
+    let usual = || match cfg!(target_os = "macos") {
+        true => Some(home()?.join("Library/Jupyter")),
+        false => Some(data_home()?.join("jupyter")),
+    };
+    variable("JUPYTER_DATA_DIR")
+        .map(PathBuf::from)
+        .or_else(usual)
+}
+
 pub fn conda_executable() -> Option<PathBuf> {
     path("CONDA_EXE")
 }

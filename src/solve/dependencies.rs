@@ -177,7 +177,7 @@ impl DependencyFinder<'_, '_> {
             return Ok(());
         }
         let message =
-            format!("the project needs {name}, and this machine has no GPU to choose a build for");
+            format!("{name} is needed, and this machine has no GPU to choose a build for");
         Err(Error::input(ErrorCode::NoGpu, message)
             .hint(
                 "name the GPU that it will run on: gpuenv resolve --gpu \"RTX 3090\" --driver 570",

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ownership::EntryKind;
 use crate::disk;
 use crate::model::{PackageName, Sha256};
 
@@ -18,6 +19,7 @@ const GIT: &str = "git-v1";
 const LOGS: &str = "logs-v1";
 const TOOLS: &str = "tools-v1";
 const TRASH: &str = "trash-v1";
+const ENVIRONMENTS: &str = "environments-v1";
 
 #[derive(Clone)]
 pub struct CacheLayout {
@@ -78,6 +80,29 @@ impl CacheLayout {
     /// Unpacked conda packages, by hash.
     pub fn tools(&self) -> PathBuf {
         self.root.join(TOOLS)
+    }
+
+    /// The locks and environments of scripts and of `run --with`.
+    pub fn environments(&self) -> PathBuf {
+        self.root.join(ENVIRONMENTS)
+    }
+
+    /// Those that gpuenv has made there.
+    pub fn each_environment(&self) -> std::io::Result<Vec<PathBuf>> {
+        EntryKind::HashedFolder.list(&self.environments())
+    }
+
+    /// Each kind of content by name, with its folders.
+    pub(super) fn parts(&self) -> [(&'static str, Vec<PathBuf>); 6] {
+        let folders = |names: &[&str]| names.iter().map(|name| self.root.join(name)).collect();
+        [
+            ("wheels", folders(&[WHEELS])),
+            ("tools", folders(&[TOOLS])),
+            ("environments", folders(&[ENVIRONMENTS])),
+            ("sources", folders(&[ARCHIVES, GIT, BUILDS, LOGS])),
+            ("metadata", folders(&[PAGES, METADATA, FACTS, INTERPRETERS])),
+            ("unfinished", folders(&[PARTIAL, TRASH])),
+        ]
     }
 
     pub(super) fn logs(&self) -> PathBuf {

@@ -19,6 +19,7 @@ mod ownership;
 mod pending;
 mod prune;
 mod request;
+mod size;
 #[cfg(test)]
 mod tests;
 mod unpack;
@@ -35,5 +36,6 @@ pub use layout::CacheLayout;
 pub use pending::Hashed;
 pub use prune::{PruneScope, Pruned};
 pub use request::DownloadRequest;
+pub use size::CacheSize;
 pub use verify::Verified;
 pub use wheels::StoreLookup;

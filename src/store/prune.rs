@@ -25,6 +25,8 @@ pub enum PruneScope {
 #[derive(Default)]
 pub struct Pruned {
     pub wheels: usize,
+    /// Those of scripts and of `run --with`.
+    pub environments: usize,
     pub kept: usize,
     /// Files that an environment also links to free nothing, and are not counted.
     pub bytes: u64,

@@ -18,6 +18,15 @@ pub struct TargetFlags {
     pub glibc: Option<Glibc>,
     pub platform: Option<Platform>,
     pub cpu: bool,
+    pub command: FlagsOf,
+}
+
+/// The command with which a hint repeats the flags.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum FlagsOf {
+    #[default]
+    Resolve,
+    Run,
 }
 
 impl TargetFlags {
@@ -48,6 +57,15 @@ impl TargetFlags {
             words.push(spell("platform", platform));
         }
         words
+    }
+
+    /// The whole command, with the flags.
+    pub fn command_line(&self) -> String {
+        let flags = self.words().join(" ");
+        match self.command {
+            FlagsOf::Resolve => format!("gpuenv resolve {flags}"),
+            FlagsOf::Run => format!("gpuenv run {flags} …"),
+        }
     }
 
     /// The platform that was named, else this machine's.

@@ -8,6 +8,7 @@
 
 mod built;
 mod change;
+mod check;
 mod cluster;
 mod driver;
 mod flags;
@@ -21,9 +22,10 @@ mod testing;
 mod warnings;
 
 pub use built::{BuiltCode, this_machine};
+pub use check::{TargetCheck, check_target};
 pub use cluster::{ClusterNode, cluster_nodes};
 pub use driver::{check_driver, driver_warnings};
-pub use flags::TargetFlags;
+pub use flags::{FlagsOf, TargetFlags};
 pub use overlay::{FlagOverlay, MachineSource};
 pub use report::{ReportPurpose, read_report};
 pub use save::save_targets;

@@ -44,6 +44,16 @@ impl<'a> FlagOverlay<'a> {
         self.gpus.is_some()
     }
 
+    /// Do they name a GPU that `this_machine` is known not to have?
+    pub fn names_other_gpus(&self, this_machine: &Machine) -> bool {
+        // Its own GPU has to be named where it is not recognised.
+        let Ok(own) = this_machine.known_gpus() else {
+            return false;
+        };
+        let mut named = self.gpus.iter().flatten();
+        named.any(|gpu| own.iter().all(|other| other.capability != gpu.capability))
+    }
+
     fn apply(&self, mut machine: Machine) -> Machine {
         if let Some(gpus) = &self.gpus {
             machine = with_devices(machine, gpus);
@@ -112,6 +122,28 @@ impl<'a> FlagOverlay<'a> {
         let machine = self.apply_for_builds(this_machine);
         let hardware = hardware_of(&machine);
         (self.names_gpus() || !hardware.is_cpu()).then_some(hardware)
+    }
+
+    /// What `check` judges a locked target for. Where no GPU is named or found, the question is
+    /// about the target's own machine, as the flags change it.
+    pub fn for_check(&self, this_machine: &Machine, own: &Hardware) -> Result<Hardware> {
+        if !self.names_gpus() && !this_machine.has_visible_device() {
+            return Ok(Hardware {
+                gpus: own.gpus.clone(),
+                driver: self.flags.driver.or(own.driver),
+                platform: self.flags.platform.unwrap_or(own.platform),
+                glibc: self.flags.glibc.unwrap_or(own.glibc),
+            });
+        }
+        let machine = self.apply_for_builds(this_machine);
+        machine.known_gpus()?;
+        let mut hardware = hardware_of(&machine);
+        // A GPU that is yet to be bought will come with a driver that runs it.
+        let is_anothers = self.names_other_gpus(this_machine) && self.flags.driver.is_none();
+        if hardware.is_cpu() || (is_anothers && !hardware.unsupported_gpus().is_empty()) {
+            hardware.driver = None;
+        }
+        Ok(hardware)
     }
 
     /// What a site's mirror is solved for. It serves other machines, so nothing is detected.

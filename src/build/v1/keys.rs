@@ -153,6 +153,7 @@ fn index_text(index: &IndexName) -> String {
         IndexName::Default => "Default".to_owned(),
         IndexName::Direct => "Direct".to_owned(),
         IndexName::Prebuilt => "Prebuilt".to_owned(),
+        IndexName::Installed => "Installed".to_owned(),
         IndexName::Named(name) => format!("Named({})", quoted(name)),
         IndexName::Pytorch { nightly, variant } => {
             let variant = optional(variant.map(variant_text));

@@ -1,15 +1,20 @@
-//! The arguments of the subcommands that put a locked target to use: `install`, `run` and `export`.
+//! The arguments of the subcommands that put a locked target to use: `install`, `run`, `kernel`
+//! and `export`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
 use super::project::ResolveArgs;
+use super::target::TargetArgs;
 use crate::commands::export::{ExportFormat, ExportOptions};
 use crate::commands::install::InstallCommandOptions;
-use crate::commands::run::RunOptions;
+use crate::commands::kernel::KernelOptions;
+use crate::commands::run_environment::{RunOptions, SyncMode};
 use crate::install::{ExtraAndGroupFlags, InstallOptions};
 use crate::model::{ExtraName, ExtraOrGroup, GroupName, PackageName, PackageSelection};
+use crate::target::{FlagsOf, TargetFlags};
 
 #[derive(Args)]
 struct ExtrasAndGroupsArgs {
@@ -103,15 +108,69 @@ pub struct RunArgs {
     /// This target, and not the one that suits this machine
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
+    /// The command is a Python script, and runs with what its PEP 723 block asks for
+    #[arg(long = "script", short = 's')]
+    is_script: bool,
+    /// Also this requirement, in a cached environment; may be repeated
+    #[arg(long, short, value_name = "REQUIREMENT")]
+    with: Vec<String>,
+    /// First bring the environment up to date, as `auto-install` does
+    #[arg(long)]
+    sync: bool,
+    /// Do not, although the manifest has `auto-install`
+    #[arg(long, conflicts_with = "sync")]
+    no_sync: bool,
+    /// Take the project in this folder, and run the command where you are
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// The command and its arguments. gpuenv's own flags go before it
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    flags: TargetArgs,
 }
 
 impl From<RunArgs> for RunOptions {
     fn from(args: RunArgs) -> Self {
+        let sync = match (args.sync, args.no_sync) {
+            (true, _) => SyncMode::Always,
+            (_, true) => SyncMode::Never,
+            _ => SyncMode::AsConfigured,
+        };
         Self {
             target: args.target,
             command: args.command,
+            is_script: args.is_script,
+            with: args.with,
+            sync,
+            project: args.project,
+            flags: TargetFlags {
+                command: FlagsOf::Run,
+                ..args.flags.into()
+            },
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct KernelArgs {
+    /// Its name, in place of the folder's
+    #[arg(long)]
+    name: Option<String>,
+    /// What Jupyter's menu shows
+    #[arg(long, value_name = "TEXT")]
+    display_name: Option<String>,
+    /// This target, and not the one that suits the machine where it starts
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+}
+
+impl From<KernelArgs> for KernelOptions {
+    fn from(args: KernelArgs) -> Self {
+        Self {
+            name: args.name,
+            display_name: args.display_name,
+            target: args.target,
         }
     }
 }

@@ -103,7 +103,9 @@ impl From<ScanArgs> for ScanOptions {
 pub enum CacheCommand {
     /// Print its folder
     Dir,
-    /// Remove the wheels and tools that no environment links to. No environment or running job is harmed
+    /// Count its bytes and files
+    Size,
+    /// Remove scripts' environments, and the wheels and tools that no environment links to. No project or running job is harmed
     Prune(PruneArgs),
     /// Read every stored file, and throw out the wheels and tools that have changed
     Verify,

@@ -45,11 +45,17 @@ struct ExtraOrGroupArgs {
     /// In this extra of pyproject.toml
     #[arg(long)]
     extra: Option<ExtraName>,
+    /// In the group `dev`
+    #[arg(long, conflicts_with_all = ["group", "extra"])]
+    dev: bool,
 }
 
 impl From<ExtraOrGroupArgs> for Option<ExtraOrGroup> {
     fn from(args: ExtraOrGroupArgs) -> Self {
-        let group = args.group.map(ExtraOrGroup::Group);
+        let dev = args
+            .dev
+            .then(|| "dev".parse().expect("`dev` is a valid name"));
+        let group = args.group.or(dev).map(ExtraOrGroup::Group);
         group.or(args.extra.map(ExtraOrGroup::Extra))
     }
 }
@@ -57,10 +63,13 @@ impl From<ExtraOrGroupArgs> for Option<ExtraOrGroup> {
 #[derive(Args)]
 pub struct AddArgs {
     /// A requirement, a path or a URL
-    #[arg(required_unless_present = "tools", value_name = "REQUIREMENT")]
+    #[arg(required_unless_present_any = ["tools", "files"], value_name = "REQUIREMENT")]
     requirements: Vec<String>,
+    /// All that this file of requirements has; may be repeated
+    #[arg(short = 'r', long = "requirements", value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// A package of conda-forge, such as nvcc or 'ffmpeg<8'; may be repeated
-    #[arg(long = "tool", value_name = "SPEC", conflicts_with_all = ["group", "extra"])]
+    #[arg(long = "tool", value_name = "SPEC", conflicts_with_all = ["group", "extra", "dev"])]
     tools: Vec<ToolSpec>,
     /// Install a folder so that edits to it take effect
     #[arg(short, long)]
@@ -80,6 +89,7 @@ impl From<AddArgs> for AddOptions {
         };
         Self {
             requirements: args.requirements,
+            files: args.files,
             tools: args.tools,
             mode,
             extra_or_group: args.extra_or_group.into(),
@@ -143,6 +153,24 @@ impl From<ResolveArgs> for ResolveOptions {
             locked: args.locked,
             relax: args.relax,
             ..Self::default()
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ResolveCommandArgs {
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    resolve: ResolveArgs,
+}
+
+impl From<ResolveCommandArgs> for ResolveOptions {
+    fn from(args: ResolveCommandArgs) -> Self {
+        Self {
+            dry_run: args.dry_run,
+            ..args.resolve.into()
         }
     }
 }

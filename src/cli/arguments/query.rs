@@ -1,11 +1,12 @@
 //! The arguments of the subcommands that answer questions about packages: `inspect`, `matrix`,
-//! `why` and `tree`.
+//! `why`, `tree`, `list`, `outdated` and `check`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::target::TargetArgs;
+use super::target::{MachineArgs, TargetArgs};
+use crate::commands::check::CheckOptions;
 use crate::commands::inspect::InspectOptions;
 use crate::commands::matrix::MatrixOptions;
 use crate::commands::why::WhyOptions;
@@ -39,6 +40,9 @@ impl From<InspectArgs> for InspectOptions {
 #[derive(Args)]
 pub struct MatrixArgs {
     name: PackageName,
+    /// Old releases too
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -47,6 +51,7 @@ impl From<MatrixArgs> for MatrixOptions {
     fn from(args: MatrixArgs) -> Self {
         Self {
             package: args.name,
+            all: args.all,
             flags: args.target.into(),
         }
     }
@@ -71,10 +76,37 @@ impl From<WhyArgs> for WhyOptions {
 
 #[derive(Args)]
 pub struct TreeArgs {
-    /// Only this target
-    #[arg(long, value_name = "NAME")]
-    pub target: Option<String>,
+    #[command(flatten)]
+    pub shown: ShownTargetArgs,
+    /// Every target
+    #[arg(long, conflicts_with = "target")]
+    pub all_targets: bool,
     /// How many levels to show below the manifest's own
     #[arg(long, default_value_t = 100)]
     pub depth: u8,
+}
+
+#[derive(Args)]
+pub struct ShownTargetArgs {
+    /// This target, and not the one that suits this machine
+    #[arg(long, value_name = "NAME")]
+    pub target: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// A lock, or a folder that has one. The default is the project's
+    #[arg(value_name = "LOCK")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+impl From<CheckArgs> for CheckOptions {
+    fn from(args: CheckArgs) -> Self {
+        Self {
+            paths: args.paths,
+            flags: args.machine.into(),
+        }
+    }
 }

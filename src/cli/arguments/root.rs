@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::environment::{ExportArgs, InstallArgs, RunArgs};
+use super::environment::{ExportArgs, InstallArgs, KernelArgs, RunArgs};
 use super::machine::{DetectArgs, DoctorArgs};
 use super::maintenance::{CacheCommand, IndexCommand, MirrorArgs, PythonCommand};
-use super::project::{AddArgs, InitArgs, RemoveArgs, ResolveArgs};
-use super::query::{InspectArgs, MatrixArgs, TreeArgs, WhyArgs};
+use super::pip::PipCommand;
+use super::project::{AddArgs, InitArgs, RemoveArgs, ResolveCommandArgs};
+use super::query::{CheckArgs, InspectArgs, MatrixArgs, ShownTargetArgs, TreeArgs, WhyArgs};
 
 /// Resolves and installs GPU Python environments. What it locks runs on your GPU.
 #[derive(Parser)]
@@ -16,6 +17,7 @@ use super::query::{InspectArgs, MatrixArgs, TreeArgs, WhyArgs};
 #[command(after_help = "Examples:
   gpuenv init torch torchvision && gpuenv install
   gpuenv run python train.py
+  gpuenv pip install torch
   gpuenv doctor --env ~/miniconda3/envs/paper
 
 Exit codes: 0 done, 1 the answer is no, 2 bad input, 3 the network, the disk or the system failed.\
@@ -49,7 +51,7 @@ pub struct GlobalArgs {
     /// Print only results and errors
     #[arg(short, long, global = true, display_order = 100)]
     pub quiet: bool,
-    /// Also say what is solved, fetched and linked
+    /// Show every package and warning, and what is solved, fetched and linked
     #[arg(
         short,
         long,
@@ -83,7 +85,8 @@ pub enum Command {
     /// Add dependencies, and update the lock
     #[command(after_help = "Examples:
   gpuenv add 'transformers>=4.40' jax
-  gpuenv add --group dev pytest
+  gpuenv add --dev pytest
+  gpuenv add -r requirements.txt
   gpuenv add -e ./kernels")]
     Add(AddArgs),
 
@@ -103,9 +106,10 @@ pub enum Command {
     /// Choose builds that run on each target, and write gpuenv.lock
     #[command(after_help = "Examples:
   gpuenv resolve --gpu 'GTX 1070' --driver 580
-  gpuenv resolve --upgrade torch
+  gpuenv resolve --upgrade torch --dry-run
   gpuenv resolve --locked")]
-    Resolve(ResolveArgs),
+    #[command(visible_alias = "lock")]
+    Resolve(ResolveCommandArgs),
 
     /// Make the environment match the lock, resolving first if need be
     #[command(visible_alias = "sync")]
@@ -118,8 +122,31 @@ pub enum Command {
     /// Run a command in the environment that suits this machine
     #[command(after_help = "Examples:
   gpuenv run python train.py --epochs 3
-  srun --gres=gpu:1 gpuenv run python train.py")]
+  srun --gres=gpu:1 gpuenv run python train.py
+  gpuenv run --with matplotlib python plot.py
+  gpuenv run --script bench.py")]
     Run(RunArgs),
+
+    /// Install into a venv, a conda environment or a container's Python, with no project
+    #[command(subcommand)]
+    Pip(PipCommand),
+
+    /// Register the project as a Jupyter kernel
+    #[command(after_help = "Example:
+  gpuenv add --dev ipykernel && gpuenv install && gpuenv kernel --name paper")]
+    Kernel(KernelArgs),
+
+    /// Say whether locks would run on a machine, and the oldest driver that each needs
+    #[command(after_help = "Examples:
+  gpuenv check */gpuenv.lock --gpu B200 --driver 580
+  gpuenv check */gpuenv.lock --driver 590")]
+    Check(CheckArgs),
+
+    /// List the locked packages, with their sizes
+    List(ShownTargetArgs),
+
+    /// List the newer releases, and whether each would run
+    Outdated(ShownTargetArgs),
 
     /// Show what a build contains, and where it runs
     #[command(after_help = "Examples:
@@ -139,7 +166,7 @@ pub enum Command {
   gpuenv why torch")]
     Why(WhyArgs),
 
-    /// Show the locked packages as a tree
+    /// Show the locked packages as a tree, with their sizes
     #[command(after_help = "Example:
   gpuenv tree --target cluster --depth 1")]
     Tree(TreeArgs),

@@ -31,10 +31,10 @@ impl From<MachineArgs> for TargetFlags {
         Self {
             gpus: args.gpus,
             driver: args.driver,
-            python: None,
             glibc: args.glibc,
             platform: args.platform,
             cpu: args.cpu,
+            ..Self::default()
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Cli, Command};
 use crate::commands::detect_slurm::SlurmOptions;
 use crate::commands::install::InstallCommandOptions;
 use crate::commands::mirror::MirrorOptions;
-use crate::commands::run::RunOptions;
+use crate::commands::run_environment::RunOptions;
 use crate::model::PackageSelection;
 use crate::resolver::ResolveOptions;
 use crate::text;

@@ -46,19 +46,21 @@ struct Target<'a> {
 
 /// An array of a package's name, what it was and what it is.
 #[derive(Serialize)]
-struct Change<'a>(&'a PackageName, Option<&'a str>, Option<&'a str>);
+pub struct Change<'a>(&'a PackageName, Option<&'a str>, Option<&'a str>);
+
+impl<'a> Change<'a> {
+    pub fn new(change: &'a PackageChange) -> Self {
+        Self(&change.name, change.old.as_deref(), change.new.as_deref())
+    }
+}
 
 impl<'a> Target<'a> {
     fn new(installed: &'a InstalledTarget) -> Self {
         let report = &installed.report;
-        let changes = report
-            .changes
-            .iter()
-            .map(|PackageChange { name, old, new }| Change(name, old.as_deref(), new.as_deref()));
         Self {
             locked: LockedTarget::new(&installed.target, &report.packages),
             environment: report.environment.to_string_lossy(),
-            changes: changes.collect(),
+            changes: report.changes.iter().map(Change::new).collect(),
             kept: report.kept.iter().map(ToString::to_string).collect(),
             shares: report.shares.as_deref(),
             seconds: report.duration.as_secs_f32(),

@@ -1,6 +1,7 @@
-//! The objects of `mirror`, `index`, `cache` and `python`.
+//! The objects of `mirror`, `index`, `cache`, `kernel` and `python`.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -9,7 +10,7 @@ use crate::catalog::ScanSummary;
 use crate::commands::mirror::MirrorOutcome;
 use crate::commands::python;
 use crate::model::PythonVersion;
-use crate::store::{Pruned, Verified};
+use crate::store::{self, Pruned, Verified};
 
 #[derive(Serialize)]
 pub struct Mirror<'a> {
@@ -73,8 +74,48 @@ pub struct CacheDir<'a> {
 }
 
 #[derive(Serialize)]
+pub struct CacheSize<'a> {
+    path: Cow<'a, str>,
+    bytes: u64,
+    files: u64,
+    parts: Vec<CachePart>,
+}
+
+#[derive(Serialize)]
+struct CachePart {
+    name: &'static str,
+    bytes: u64,
+    files: u64,
+}
+
+impl<'a> CacheSize<'a> {
+    pub fn new(folder: &'a Path, size: &store::CacheSize) -> Self {
+        let parts = size.parts.iter().map(|part| CachePart {
+            name: part.name,
+            bytes: part.bytes,
+            files: part.files,
+        });
+        Self {
+            path: folder.to_string_lossy(),
+            bytes: size.bytes(),
+            files: size.files(),
+            parts: parts.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Kernel<'a> {
+    pub name: &'a str,
+    pub display_name: &'a str,
+    pub path: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
 pub struct CachePrune {
     wheels: usize,
+    environments: usize,
     kept: usize,
     bytes: u64,
 }
@@ -83,6 +124,7 @@ impl CachePrune {
     pub fn new(pruned: &Pruned) -> Self {
         Self {
             wheels: pruned.wheels,
+            environments: pruned.environments,
             kept: pruned.kept,
             bytes: pruned.bytes,
         }

@@ -7,14 +7,17 @@
 //! Keys are printed in alphabetical order, whatever the order of the fields. An `Option` is printed
 //! as `null`, unless its field says to skip it.
 
+mod check;
 mod detect;
 mod doctor;
 mod error;
 mod inspect;
 mod install;
+mod list;
 mod lock;
 mod maintenance;
 mod matrix;
+mod pip;
 mod project;
 mod relax;
 mod text;
@@ -23,15 +26,19 @@ mod tree;
 mod warning;
 mod why;
 
+pub use check::Check;
 pub use detect::{Cluster, Detect};
 pub use doctor::Doctor;
 pub use error::Failure;
 pub use inspect::Inspect;
 pub use install::{Install, link_mode_name};
+pub use list::{List, Outdated};
 pub use maintenance::{
-    CacheDir, CachePrune, CacheVerify, IndexConda, IndexScan, IndexUpdate, Mirror, Pythons,
+    CacheDir, CachePrune, CacheSize, CacheVerify, IndexConda, IndexScan, IndexUpdate, Kernel,
+    Mirror, Pythons,
 };
 pub use matrix::Matrix;
+pub use pip::PipInstall;
 pub use project::{Init, RemovedTarget, Resolve};
 pub use text::Text;
 pub use tree::Tree;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::lock::LockedPackage;
 use super::tool::LockedTool;
+use super::warning::{Warning, warnings};
 use crate::commands::why::WhyOutcome;
 use crate::model::PackageName;
 use crate::resolver::Explanation;
@@ -46,6 +47,7 @@ struct Target<'a> {
     answer: String,
     /// Pairs of a subject and its predicate.
     reasons: Vec<[&'a str; 2]>,
+    warnings: Vec<Warning<'a>>,
 }
 
 impl<'a> Target<'a> {
@@ -55,6 +57,7 @@ impl<'a> Target<'a> {
             target: &explanation.target,
             package: LockedPackage::new(&explanation.package),
             needed_by: &explanation.needed_by,
+            warnings: warnings(&explanation.warnings),
             answer: explanation.answer.to_string(),
             reasons: reasons
                 .map(|reason| [reason.subject.as_str(), reason.predicate.as_str()])

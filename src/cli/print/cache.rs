@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use super::error::REFUSED;
 use crate::cli::json;
 use crate::cli::output::Output;
-use crate::store::{Pruned, Verified};
+use crate::cli::styled::{Line, table};
+use crate::store::{CacheSize, Pruned, Verified};
 use crate::text;
 
 pub fn dir(output: Output, folder: &Path) {
@@ -16,9 +17,26 @@ pub fn dir(output: Output, folder: &Path) {
     });
 }
 
+pub fn size(output: Output, folder: &Path, size: &CacheSize) {
+    let describe = |bytes, files: u64| [text::size(bytes), text::count(files as usize, "file")];
+    let [bytes, files] = describe(size.bytes(), size.files());
+    output.line(format!("{bytes} in {files}, in {}", folder.display()));
+    let mut rows = Vec::new();
+    for part in &size.parts {
+        let [bytes, files] = describe(part.bytes, part.files);
+        rows.push(vec![Line::from(part.name), bytes.into(), files.into()]);
+    }
+    output.lines(table(2, &rows));
+    output.json(|| json::CacheSize::new(folder, size));
+}
+
 pub fn prune(output: Output, pruned: &Pruned) {
+    let environments = match pruned.environments {
+        0 => String::new(),
+        count => format!("{} and ", text::count(count, "cached environment")),
+    };
     output.line(format!(
-        "Removed {} and freed {}; kept {} in use",
+        "Removed {environments}{} and freed {}; kept {} in use",
         text::count(pruned.wheels, "wheel"),
         text::size(pruned.bytes),
         pruned.kept

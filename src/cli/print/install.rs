@@ -1,30 +1,44 @@
 //! What `install` prints.
 
+use super::changes::{TargetChanges, print_changes};
 use super::relax::relaxations;
 use super::target::{change, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
-use crate::cli::styled::PLAIN;
+use crate::cli::styled::{Line, PLAIN};
 use crate::commands::install::InstallOutcome;
+use crate::commands::warnings::Warnings;
 use crate::install::{Cost, InstallReport, InstalledTarget, PackageChange};
 use crate::model::{Warning, WarningCode};
 use crate::text;
 
 pub fn targets(output: Output, outcome: &InstallOutcome) {
-    relaxations(output, &outcome.relaxations);
+    relaxations(output, "Moved", &outcome.relaxations);
     if outcome.wrote_lock {
         output.status("Wrote gpuenv.lock");
     }
-    for installed in &outcome.targets {
-        print_target(output, installed);
+    print_changes(output, outcome.targets.iter().map(changes_of).collect());
+}
+
+/// For an install that another command has made: a line if anything changed, and nothing else.
+pub fn in_passing(output: Output, outcome: &InstallOutcome) {
+    if output.verbose {
+        targets(output, outcome);
+    } else if outcome.has_changed() {
+        if outcome.wrote_lock {
+            output.status("Wrote gpuenv.lock");
+        }
+        output.lines(outcome.targets.iter().map(summary_line));
     }
+    output.notable_warnings(&outcome.warnings);
+    not_kept(output, &outcome.warnings.all);
 }
 
 /// Ends what [`targets`] began.
-pub fn warnings(output: Output, outcome: &InstallOutcome, warnings: &[Warning]) {
-    output.warnings(warnings);
-    not_kept(output, warnings);
-    output.json(|| json::Install::new(outcome, warnings));
+pub fn warnings(output: Output, outcome: &InstallOutcome, warnings: &Warnings) {
+    output.notable_warnings(warnings);
+    not_kept(output, &warnings.all);
+    output.json(|| json::Install::new(outcome, &warnings.all));
 }
 
 /// Files that were set aside are named only once, so `--quiet` must not hide them.
@@ -40,25 +54,34 @@ pub fn not_kept(output: Output, warnings: &[Warning]) {
     }
 }
 
-fn print_target(output: Output, installed: &InstalledTarget) {
-    let report = &installed.report;
-    output.line(heading(&installed.target).and(PLAIN, format!(": {}", summary(report))));
+fn changes_of(installed: &InstalledTarget) -> TargetChanges {
+    let InstalledTarget { target, report } = installed;
+    let mut changes = TargetChanges::new(target, summary_line(installed));
     for PackageChange { name, old, new } in &report.changes {
-        output.line(change(name, old.as_deref(), new.as_deref()));
+        changes
+            .lines
+            .push(change(name, old.as_deref(), new.as_deref()));
     }
     let is_new = !report.link_modes.is_empty() || report.cost.is_some();
-    if is_new && !installed.target.tools.is_empty() {
-        output.line(tools_line(&installed.target.tools));
+    if is_new && !target.tools.is_empty() {
+        changes.lines.push(tools_line(&target.tools).into());
     }
     if !report.kept.is_empty() {
-        output.line(format!(
-            "Kept what you added with pip (--exact removes it): {}",
-            text::join(&report.kept, ", ")
-        ));
+        let kept = text::join(&report.kept, ", ");
+        changes
+            .lines
+            .push(format!("Kept what you added with pip (--exact removes it): {kept}").into());
     }
     if let Some(cost) = &report.cost {
-        print_cost(output, cost);
+        changes
+            .details
+            .extend(cost_lines(cost).into_iter().map(Line::from));
     }
+    changes
+}
+
+fn summary_line(installed: &InstalledTarget) -> Line {
+    heading(&installed.target).and(PLAIN, format!(": {}", summary(&installed.report)))
 }
 
 fn summary(report: &InstallReport) -> String {
@@ -76,26 +99,28 @@ fn summary(report: &InstallReport) -> String {
     }
 }
 
-fn print_cost(output: Output, cost: &Cost) {
-    output.line(format!(
+fn cost_lines(cost: &Cost) -> Vec<String> {
+    let mut lines = Vec::new();
+    lines.push(format!(
         "To fetch: {} in {}",
         text::size(cost.fetch_bytes),
         text::count(cost.fetch_files, "file")
     ));
-    output.line(format!(
+    lines.push(format!(
         "To write to the cache: {} in {} files",
         text::size(cost.cache_bytes),
         cost.cache_files
     ));
-    output.line(format!(
+    lines.push(format!(
         "To write to the environment: {} in {} files (links take no bytes)",
         text::size(cost.environment_bytes),
         cost.environment_files
     ));
     if !cost.unknown.is_empty() {
-        output.line(format!(
+        lines.push(format!(
             "Not counted, since only a download or a build can tell: {}",
             text::join(&cost.unknown, ", ")
         ));
     }
+    lines
 }

@@ -1,9 +1,11 @@
-//! The output of each command, one file for each. `error`, `machine`, `target` and `verdict` hold
+//! The output of each command, one file for each. `changes`, `error`, `machine`, `target` and `verdict` hold
 //! what several of them print alike.
 //!
 //! A function returns an exit code where its result can be "no", as with `doctor`.
 
 pub mod cache;
+mod changes;
+pub mod check;
 pub mod completions;
 pub mod detect;
 pub mod doctor;
@@ -15,9 +17,13 @@ pub mod index;
 pub mod init;
 pub mod inspect;
 pub mod install;
+pub mod kernel;
+pub mod list;
 mod machine;
 pub mod matrix;
 pub mod mirror;
+pub mod outdated;
+pub mod pip;
 pub mod python;
 mod relax;
 pub mod resolve;

@@ -3,10 +3,10 @@
 use crate::cli::output::Output;
 use crate::resolver::Relaxation;
 
-pub fn relaxations(output: Output, relaxations: &[Relaxation]) {
+pub fn relaxations(output: Output, title: &str, relaxations: &[Relaxation]) {
     for relaxation in relaxations {
         output.line(format!(
-            "Moved in the manifest, for target {}:",
+            "{title} in the manifest, for target {}:",
             relaxation.target
         ));
         for change in relaxation.changes() {

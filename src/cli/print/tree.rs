@@ -7,11 +7,13 @@ use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{DIM, Line, PLAIN};
 use crate::project::{LockedPackage, LockedTarget, LockedTool};
+use crate::text;
 
 /// `depth` is how many levels to show below the manifest's own packages.
 pub fn tree(output: Output, targets: &[LockedTarget], depth: u8) {
     for target in targets {
-        output.line(heading(target));
+        let total = text::size(target.download_size());
+        output.line(heading(target).and(PLAIN, format!(": {total}")));
         output.lines(draw(target, depth));
         for (title, tools) in [
             ("Tools", &target.tools),
@@ -49,7 +51,12 @@ impl<'a> Node<'a> {
                 .map(|name| name.as_str())
                 .collect(),
             is_root: package.direct,
-            notes: Vec::from_iter(cuda.map(|cuda| format!("CUDA {cuda}"))),
+            notes: package
+                .size
+                .map(text::size)
+                .into_iter()
+                .chain(cuda.map(|cuda| format!("CUDA {cuda}")))
+                .collect(),
             root_notes: package.only.iter().map(ToString::to_string).collect(),
         }
     }
@@ -61,7 +68,7 @@ impl<'a> Node<'a> {
             label: tool.version.clone(),
             dependencies: tool.dependencies.iter().map(String::as_str).collect(),
             is_root: tool.asked_as.is_some(),
-            notes: Vec::new(),
+            notes: vec![text::size(tool.size)],
             root_notes: family.map(|family| format!("for {family}")).collect(),
         }
     }

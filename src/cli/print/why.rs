@@ -70,6 +70,9 @@ fn print_explanation(output: Output, explanation: &Explanation) {
         .map(|reason| vec![Line::from(&reason.subject), Line::from(&reason.predicate)])
         .collect();
     output.lines(table(4, &rows));
+    for warning in &explanation.warnings {
+        output.line(format!("  {}.", warning.message));
+    }
 }
 
 fn describe_gpu_code(gpu: &LockedGpu) -> String {

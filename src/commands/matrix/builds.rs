@@ -103,7 +103,34 @@ pub fn known_builds(
             distinct.insert((build.index.to_string(), build.version.clone()), build);
         }
     }
+    add_as_variants(&mut distinct);
     Ok(distinct.into_values().rev().collect())
+}
+
+/// The default index's build is also the variant of its CUDA version. Left out of that variant's
+/// rows, it would seem to be like its neighbours there, and a build script's word would contradict it.
+fn add_as_variants(builds: &mut BTreeMap<(String, Version), KnownBuild>) {
+    let variants: BTreeSet<_> = builds.keys().map(|(index, _)| index.clone()).collect();
+    let mut twins = Vec::new();
+    for build in builds
+        .values()
+        .filter(|build| build.index == RowIndex::Default)
+    {
+        if let Some(toolkit) = build.facts.toolkit {
+            twins.push(KnownBuild {
+                index: RowIndex::Variant(Variant::Cuda(toolkit)),
+                version: build.version.clone(),
+                facts: build.facts.as_declared(),
+            });
+        }
+    }
+    for twin in twins {
+        let key = (twin.index.to_string(), twin.version.clone());
+        let is_measured = builds.get(&key).is_some_and(|own| own.facts.is_measured());
+        if variants.contains(&key.0) && !is_measured {
+            builds.insert(key, twin);
+        }
+    }
 }
 
 fn catalogued_builds(

@@ -53,7 +53,11 @@ fn clash(
         second.name,
         kept.pip_argument()
     );
-    Finding::error(FindingCode::NvidiaWheelClash, message).with_fix(fix)
+    let finding = Finding::error(FindingCode::NvidiaWheelClash, message).with_fix(fix);
+    if kept.origin.is_some() {
+        return finding;
+    }
+    finding.mended_by_installing(format!("{}=={}", kept.name, kept.version))
 }
 
 /// Of two clashing packages, the greater is kept. The fields count in this order.

@@ -95,7 +95,7 @@ fn installed_for<'a>(
     let mut names = [name].into_iter().chain(stand_ins.flatten());
     names.find_map(|name| context.package(name)).or_else(|| {
         let mut packages = context.importable_packages();
-        packages.find(|package| context.family_name(&package.name) == name)
+        packages.find(|package| context.rules.family_name(&package.name) == name)
     })
 }
 

@@ -114,7 +114,7 @@ fn is_accounted_for(
     let error = symptom.error;
     let is_about_culprit = |known: &Finding| match (&known.replace, culprit) {
         (Some(blamed), Some(Culprit::Package(name))) => {
-            context.family_name(blamed) == context.family_name(name)
+            context.rules.family_name(blamed) == context.rules.family_name(name)
         }
         _ => true,
     };

@@ -11,6 +11,8 @@
 //!                                 plan.txt        what to do for each package
 //!                                 libcudnn.so     an alias, for a name without a version
 //! ```
+//!
+//! In an environment that gpuenv did not make, each package has its own: `_gpuenv_libraries_torch`.
 
 mod alias;
 mod files;
@@ -19,5 +21,8 @@ mod plan;
 mod step;
 mod tools;
 
-pub use files::{has_hook, is_hook_file, preloaded_libraries, write_hook};
+pub use files::{
+    HookFile, has_hook, is_hook_file, is_package_hook, package_hook, preloaded_libraries,
+    write_hook,
+};
 pub use plan::InstalledWheel;

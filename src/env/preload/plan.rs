@@ -70,7 +70,7 @@ impl Planner<'_> {
         plan
     }
 
-    fn provides(&self, name: &PackageName) -> bool {
+    pub fn provides(&self, name: &PackageName) -> bool {
         self.rules.libraries.is_provider(name) || self.rules.for_package(name).is(Role::Library)
     }
 

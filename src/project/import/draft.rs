@@ -103,6 +103,17 @@ impl<'a> ManifestDraft<'a> {
         Ok(())
     }
 
+    /// Adds what a file for pip's `-c` says.
+    pub fn read_constraints(&mut self, file: &Path) -> Result<()> {
+        for statement in self
+            .requirements
+            .read_as(file, RequirementKind::Constraint)?
+        {
+            self.apply(statement);
+        }
+        Ok(())
+    }
+
     fn package_itself(&self, file: &Path) -> Result<Statement> {
         let folder = std::path::absolute(file)?.with_file_name("");
         let origin = Origin::from_path(".", EditableMode::Editable)

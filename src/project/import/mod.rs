@@ -31,4 +31,5 @@ pub use conda::CondaMap;
 pub use discover::{DependencyFiles, dependency_files};
 pub use draft::{ImportTables, ManifestDraft};
 pub use note::ChangeReason;
+pub use settings::DraftSettings;
 pub use unnamed::UnnamedRequirement;

@@ -65,7 +65,11 @@ impl<'a> RequirementsReader<'a> {
 
     /// What a file says, with the files that it includes.
     pub fn read(&mut self, file: &Path) -> Result<Vec<Statement>> {
-        self.read_file(file, RequirementKind::Dependency)?;
+        self.read_as(file, RequirementKind::Dependency)
+    }
+
+    pub fn read_as(&mut self, file: &Path, kind: RequirementKind) -> Result<Vec<Statement>> {
+        self.read_file(file, kind)?;
         Ok(mem::take(&mut self.statements))
     }
 

@@ -36,6 +36,12 @@ impl DraftSettings {
             "dependencies",
             self.dependencies.iter().map(Dependency::written),
         );
+        toml + &self.options_to_toml()
+    }
+
+    /// The keys other than the Python and the dependencies.
+    pub fn options_to_toml(&self) -> String {
+        let mut toml = String::new();
         if !self.constraints.is_empty() {
             toml += &list(
                 "constraints",

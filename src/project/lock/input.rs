@@ -29,6 +29,7 @@ pub enum Input<'a> {
     Prebuilt,
     Tool(&'a ToolSpec),
     Prerelease,
+    SameVersions,
     ExcludeNewer(ExcludeNewer),
     AsOf(ExcludeNewer),
     Constraint(&'a Requirement),

@@ -45,9 +45,18 @@ impl Lock {
 
     /// The lock of the project at `root`, if it has one.
     pub fn read(root: &Path) -> Result<Option<Self>> {
-        let lock = Self::salvage(root)?;
-        match lock.as_ref().and_then(Self::damage) {
-            Some(damage) => Err(damage.error(&Self::path(root))),
+        let path = Self::path(root);
+        if !path.exists() {
+            return Ok(None);
+        }
+        Self::read_file(&path).map(Some)
+    }
+
+    /// A lock under any name.
+    pub fn read_file(path: &Path) -> Result<Self> {
+        let lock = Self::parse(&text::read(path, MAX_BYTES)?, path)?;
+        match lock.damage() {
+            Some(damage) => Err(damage.error(path)),
             None => Ok(lock),
         }
     }

@@ -26,6 +26,6 @@ pub(super) use conflict::first_marker;
 pub use input::Input;
 pub use lockfile::Lock;
 pub use package::{LockedGpu, LockedPackage};
-pub use target::{LockedTarget, MissingDependency};
+pub use target::{IncompatibleTarget, LockedTarget, MissingDependency};
 pub use tool::{LockedTool, is_plain_name};
 pub use v1::fingerprint::fingerprint;

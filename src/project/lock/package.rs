@@ -1,6 +1,6 @@
 //! One package of a locked target.
 
-use crate::cuda::{ArchSet, Driver, Toolkit};
+use crate::cuda::{ArchSet, Driver, GpuCode, Toolkit};
 use crate::model::{
     AskedBy, Build, ExtraOrGroup, File, IndexName, Origin, PackageName, Sha256, Version,
 };
@@ -39,6 +39,17 @@ pub struct LockedGpu {
     pub sass: ArchSet,
     /// Only PTX that the target may use.
     pub ptx: ArchSet,
+}
+
+impl LockedGpu {
+    pub fn code(&self) -> GpuCode {
+        GpuCode {
+            toolkit: self.cuda,
+            sass: self.sass.clone(),
+            ptx: self.ptx.clone(),
+            ptx_version: None,
+        }
+    }
 }
 
 impl LockedPackage {

@@ -6,7 +6,7 @@ use std::fmt;
 use super::asked::Asked;
 use super::package::LockedPackage;
 use super::tool::LockedTool;
-use crate::cuda::{Capability, Driver, GpuCode};
+use crate::cuda::{Capability, Driver};
 use crate::model::{
     ExtraOrGroup, Glibc, Gpu, Hardware, IncompatibleBuild, KernelWeight, PackageName, Platform,
     PythonVersion, Rules, Target, Version, Warning,
@@ -112,10 +112,19 @@ impl LockedTarget {
         machine: &Hardware,
         rules: impl Fn() -> Option<&'r Rules>,
     ) -> Option<IncompatibleTarget> {
+        self.incompatibilities(machine, rules).into_iter().next()
+    }
+
+    /// Like [`Self::incompatibility`], for each package.
+    pub fn incompatibilities<'r>(
+        &self,
+        machine: &Hardware,
+        rules: impl Fn() -> Option<&'r Rules>,
+    ) -> Vec<IncompatibleTarget> {
         if self.platform != machine.platform {
-            return Some(IncompatibleTarget::Platform(self.platform));
+            return vec![IncompatibleTarget::Platform(self.platform)];
         }
-        self.packages.iter().find_map(|package| {
+        let of_package = |package: &LockedPackage| {
             let reason = self
                 .incompatible_code(package, machine)
                 .filter(|_| rules().is_none_or(|rules| self.kernels_decide(rules, package)))
@@ -125,10 +134,19 @@ impl LockedTarget {
                 version: package.version.clone(),
                 reason,
             })
-        })
+        };
+        self.packages.iter().filter_map(of_package).collect()
     }
 
-    fn kernels_decide(&self, rules: &Rules, package: &LockedPackage) -> bool {
+    /// The bytes of its wheels, archives and tools.
+    pub fn download_size(&self) -> u64 {
+        let packages = self.packages.iter().filter_map(|package| package.size);
+        packages
+            .chain(self.tools.iter().map(|tool| tool.size))
+            .sum()
+    }
+
+    pub fn kernels_decide(&self, rules: &Rules, package: &LockedPackage) -> bool {
         let assume_runs = self.asked.assume_runs();
         let weight = KernelWeight::of(rules, &assume_runs, &package.name, package.asked_by());
         weight == KernelWeight::Decides
@@ -142,13 +160,7 @@ impl LockedTarget {
         if package.framework_pin || self.is_cpu() {
             return None;
         }
-        let gpu = package.gpu.as_ref()?;
-        let code = GpuCode {
-            toolkit: gpu.cuda,
-            sass: gpu.sass.clone(),
-            ptx: gpu.ptx.clone(),
-            ptx_version: None,
-        };
+        let code = package.gpu.as_ref()?.code();
         machine
             .capabilities()
             .filter(|&capability| !self.was_solved_for(capability, machine.driver))
@@ -159,7 +171,7 @@ impl LockedTarget {
     /// The solver has already accepted such a GPU, from more facts than the lock holds.
     fn was_solved_for(&self, capability: Capability, driver: Option<Driver>) -> bool {
         let mut gpus = self.gpus.iter().flatten();
-        gpus.any(|gpu| gpu.capability == capability) && driver >= self.driver
+        gpus.any(|gpu| gpu.capability == capability) && (driver.is_none() || driver >= self.driver)
     }
 }
 
@@ -174,7 +186,7 @@ fn incompatible_glibc(package: &LockedPackage, machine: &Hardware) -> Option<Inc
 pub enum IncompatibleTarget {
     /// The target is for this platform, and the machine has another.
     Platform(Platform),
-    /// The first of its packages that does not run there.
+    /// One of its packages does not run there.
     Package {
         name: PackageName,
         version: Version,

@@ -45,6 +45,8 @@ pub struct Manifest {
     default_groups: Option<DefaultGroups>,
     /// What was read and is not followed.
     pub warnings: Vec<Warning>,
+    /// Set for a script and for `run --with`, whose lock and environments are in the cache.
+    pub cache_folder: Option<PathBuf>,
 }
 
 /// Reading.
@@ -77,15 +79,29 @@ impl Manifest {
         if let Err(error) = manifest.add_tables() {
             return Err(manifest.conflict_error().unwrap_or(error));
         }
-        for list in dependency_lists(&manifest.table) {
-            manifest.add_dependencies(list);
+        manifest.finish()
+    }
+
+    /// For the script at `path`, which has this block of metadata.
+    pub fn of_script(path: &Path, block: String) -> Result<Self> {
+        let mut manifest = Self {
+            path: path.to_owned(),
+            source: block,
+            ..Self::default()
+        };
+        manifest.add_pyproject(&PyProject::of_script(path, &manifest.source)?)?;
+        manifest.finish()
+    }
+
+    fn finish(mut self) -> Result<Self> {
+        for list in dependency_lists(&self.table) {
+            self.add_dependencies(list);
         }
-        manifest.check_targets()?;
-        manifest.check_index_names()?;
-        manifest
-            .warnings
-            .extend(secret_warning(&manifest.path, &manifest.source));
-        Ok(manifest)
+        self.check_targets()?;
+        self.check_index_names()?;
+        self.warnings
+            .extend(secret_warning(&self.path, &self.source));
+        Ok(self)
     }
 
     fn add_tables(&mut self) -> Result<()> {
@@ -187,6 +203,15 @@ impl Manifest {
     /// The project's folder.
     pub fn root(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    /// The folder that has its lock and its environments.
+    pub fn lock_folder(&self) -> &Path {
+        self.cache_folder.as_deref().unwrap_or(self.root())
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
     }
 
     /// The project as a package to install, if it is one.
@@ -317,6 +342,9 @@ impl Manifest {
         }
         let origins = self.origins(target, &[]);
         inputs.extend(origin_inputs(self.root(), self.all_dependencies(), origins));
+        if self.table.same_versions {
+            inputs.push(Input::SameVersions);
+        }
         inputs.extend(self.conflicts.iter().map(|set| Input::Conflict(set)));
         for (index, entry) in &self.table.indexes {
             for package in &entry.packages {

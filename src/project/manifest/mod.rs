@@ -16,6 +16,7 @@ mod merged;
 mod poetry;
 mod pyproject;
 mod schema;
+mod script;
 mod uv_sources;
 mod uv_table;
 
@@ -24,3 +25,4 @@ pub use entry::DependencyEntry;
 pub use merged::Manifest;
 pub use pyproject::PyProject;
 pub use schema::BuildSettings;
+pub use script::script_block;

@@ -58,6 +58,15 @@ pub(super) struct Tool {
     poetry: Option<PoetryTable>,
 }
 
+/// The keys of a script's block (PEP 723).
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
+struct ScriptBlock {
+    requires_python: Option<VersionSpecifiers>,
+    dependencies: Vec<Dependency>,
+    tool: Tool,
+}
+
 /// The main dependencies, or those of one extra or group.
 pub(super) struct DependencyList {
     pub extra_or_group: Option<ExtraOrGroup>,
@@ -125,6 +134,20 @@ impl PyProject {
             pyproject.add_poetry(&poetry, source)?;
         }
         Ok(pyproject)
+    }
+
+    pub(super) fn of_script(path: &Path, block: &str) -> Result<Self> {
+        let block: ScriptBlock = text::parse_toml(block, path.display(), ErrorCode::BadManifest)?;
+        Ok(Self {
+            path: path.to_owned(),
+            project: Project {
+                requires_python: block.requires_python,
+                dependencies: block.dependencies,
+                ..Project::default()
+            },
+            tool: block.tool,
+            ..Self::default()
+        })
     }
 
     /// What the standard tables say stands, as it does for Poetry 2.

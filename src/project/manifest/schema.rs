@@ -87,6 +87,8 @@ table_with_options! {
         build: BTreeMap<PackageName, BuildSettings>,
         targets: BTreeMap<TargetName, TargetTable>,
         indexes: IndexEntries,
+        same_versions: bool,
+        auto_install: bool,
     }
 }
 

@@ -197,7 +197,7 @@ impl fmt::Display for Gpus {
 impl fmt::Display for TargetEdit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Command(flags) => write!(f, "gpuenv resolve {}", flags.words().join(" ")),
+            Self::Command(flags) => f.write_str(&flags.command_line()),
             Self::ManifestLine { target, line } => {
                 write!(f, "set `{line}` under [targets.{target}]")
             }

@@ -9,4 +9,5 @@ mod release;
 mod search;
 mod what_if;
 
+pub use hint::Hint;
 pub use search::find_hints;

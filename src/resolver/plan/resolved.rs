@@ -28,7 +28,7 @@ impl Resolved {
             if let Some(lease) = &self.lease {
                 lease.ensure_held()?;
             }
-            digest = Some(self.lock.save(manifest.root())?);
+            digest = Some(self.lock.save(manifest.lock_folder())?);
         }
         self.record.save(digest);
         Ok(())

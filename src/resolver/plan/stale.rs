@@ -2,6 +2,7 @@
 
 use super::entries::EntryPlanner;
 use super::resolved::Resolved;
+use super::same_versions::{SameVersions, SharedBound};
 use crate::error::Result;
 use crate::lock_check::{CheckPurpose, Findings, searched_indexes};
 use crate::model::{ExtraOrGroup, Warning, WarningCode};
@@ -10,7 +11,7 @@ use crate::resolver::options::ResolveOptions;
 use crate::resolver::relax::Relaxation;
 use crate::resolver::scanner::Coverage;
 use crate::resolver::solve_loop::Resolver;
-use crate::resolver::target::{SolveReason, SolvedTools, TargetResolver, earlier_entry};
+use crate::resolver::target::{Hints, SolveReason, SolvedTools, TargetResolver, earlier_entry};
 use crate::target::{TargetSpec, check_driver, explain_device_order};
 
 pub struct StaleTargets<'a> {
@@ -21,8 +22,18 @@ pub struct StaleTargets<'a> {
     pub(super) unsolved: Resolved,
     pub(super) stale: Vec<TargetSpec>,
     pub(super) findings: Findings,
-    pub(super) has_several_targets: bool,
+    /// Those of all targets.
+    pub(super) specs: Vec<TargetSpec>,
     pub(super) solved_tools: SolvedTools,
+}
+
+/// What one target's solve starts from.
+struct Start<'a> {
+    /// The lock whose pins it prefers.
+    earlier: Option<&'a Lock>,
+    others: &'a [LockedTarget],
+    foreign: Option<&'a ForeignLock>,
+    bounds: &'a [SharedBound],
 }
 
 impl StaleTargets<'_> {
@@ -34,14 +45,22 @@ impl StaleTargets<'_> {
             resolver.context.progress.note(&note);
         }
         for spec in &self.stale {
-            let first = entries.len();
-            match self.solve_target(resolver, spec, foreign.as_ref(), &mut entries) {
-                Err(error) if self.has_several_targets => {
+            let start = Start {
+                earlier: self.unsolved.old.as_ref(),
+                others: &entries,
+                foreign: foreign.as_ref(),
+                bounds: &[],
+            };
+            let solved = match self.solve_target(resolver, spec, &start) {
+                Err(error) if self.specs.len() > 1 => {
                     return Err(error.about(format!("target {}", spec.name)));
                 }
                 outcome => outcome?,
-            }
-            self.record_indexes(&spec.name, &mut entries[first..]);
+            };
+            entries.extend(solved);
+        }
+        if self.manifest.table.same_versions {
+            entries = self.with_same_versions(resolver, entries)?;
         }
         let mended = self.mended_warning();
         let mut resolved = Resolved {
@@ -81,18 +100,31 @@ impl StaleTargets<'_> {
         &self,
         resolver: &Resolver,
         spec: &TargetSpec,
-        foreign: Option<&ForeignLock>,
-        entries: &mut Vec<LockedTarget>,
-    ) -> Result<()> {
+        start: &Start,
+    ) -> Result<Vec<LockedTarget>> {
         self.start(resolver, spec)?;
         let solve = |without: &[ExtraOrGroup], earlier: &[LockedTarget], python, hints| {
-            let before = self.before(spec, without);
+            let before = start
+                .earlier
+                .and_then(|lock| earlier_entry(lock, spec, without));
+            let bounds = start
+                .bounds
+                .iter()
+                .filter(|bound| self.holds_for(bound, without));
             let target = TargetResolver {
                 without,
                 before: before.as_ref(),
-                others: &[&entries[..], earlier].concat(),
-                foreign,
+                others: &[start.others, earlier].concat(),
+                foreign: start.foreign,
+                bounds: &bounds
+                    .map(|bound| bound.requirement.clone())
+                    .collect::<Vec<_>>(),
                 ..self.target_resolver(resolver, spec)
+            };
+            let hints = if start.bounds.is_empty() {
+                hints
+            } else {
+                Hints::Skip
             };
             target.resolve(python, hints)
         };
@@ -102,9 +134,49 @@ impl StaleTargets<'_> {
             required: self.options.required.as_ref(),
             solve: &solve,
         };
-        let solved = planner.entries()?;
-        entries.extend(solved);
-        Ok(())
+        let mut entries = planner.entries()?;
+        self.record_indexes(&spec.name, &mut entries);
+        Ok(entries)
+    }
+
+    /// Extras that are declared to conflict each have their own releases.
+    fn holds_for(&self, bound: &SharedBound, without: &[ExtraOrGroup]) -> bool {
+        match &bound.without {
+            Some(own) => own == without,
+            None if self.manifest.conflicts.is_empty() => true,
+            None => self
+                .manifest
+                .forks()
+                .first()
+                .is_some_and(|first| first == without),
+        }
+    }
+
+    fn with_same_versions(
+        &self,
+        resolver: &Resolver,
+        entries: Vec<LockedTarget>,
+    ) -> Result<Vec<LockedTarget>> {
+        let solve = |name: &TargetName, bounds: &[SharedBound], entries: &[LockedTarget]| {
+            let Some(spec) = self.specs.iter().find(|spec| spec.name == *name) else {
+                return Ok(Vec::new());
+            };
+            let mut others = entries.to_vec();
+            others.retain(|entry| entry.name != *name);
+            let start = Start {
+                earlier: Some(&Lock::new(entries.to_vec())),
+                others: &others,
+                foreign: None,
+                bounds,
+            };
+            self.solve_target(resolver, spec, &start)
+        };
+        let same_versions = SameVersions {
+            rules: resolver.rules,
+            progress: &*resolver.context.progress,
+            solve: &solve,
+        };
+        same_versions.apply(entries)
     }
 
     fn start(&self, resolver: &Resolver, spec: &TargetSpec) -> Result<()> {
@@ -148,6 +220,7 @@ impl StaleTargets<'_> {
             before: None,
             others: &[],
             foreign: None,
+            bounds: &[],
             solved_tools: &self.solved_tools,
         }
     }
@@ -161,7 +234,7 @@ impl StaleTargets<'_> {
         if self.unsolved.old.is_some() || self.options.upgrades_any() {
             return None;
         }
-        ForeignLock::read(self.manifest.root()).unwrap_or_else(|error| {
+        ForeignLock::read(self.manifest.lock_folder()).unwrap_or_else(|error| {
             let message = format!("its pins are not kept: {}", error.headline());
             resolver
                 .context

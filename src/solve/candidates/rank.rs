@@ -38,7 +38,7 @@ impl Rank {
         let is_usual_build = if hardware.is_cpu() && rules.for_package(&build.name).pytorch_index {
             build.is_labelled_cpu()
         } else {
-            build.index == IndexName::Default
+            matches!(build.index, IndexName::Default | IndexName::Installed)
         };
         let toolkit = if hardware.is_cpu() {
             None

@@ -61,7 +61,7 @@ fn update_takes_only_a_valid_catalog() {
 #[test]
 fn an_updated_catalog_spares_the_download() {
     let (_server, user) = updated();
-    user.run("resolve --gpu v100 --driver 570")
+    user.run("resolve -v --gpu v100 --driver 570")
         .ok()
         .says("fast-cuda 1")
         .never_says("Reading the GPU code");
@@ -77,7 +77,7 @@ fn matrix_judges_the_builds_of_an_updated_catalog() {
 #[test]
 fn an_update_keeps_the_built_in_packages() {
     let (_server, user) = updated();
-    user.run("matrix torch")
+    user.run("matrix torch --all")
         .ok()
         .says("torch +cu111")
         .says("K40");

@@ -4,4 +4,4 @@ mod doctor;
 mod executable_stack;
 mod hook;
 mod locking;
-mod wheels;
+pub mod wheels;

@@ -63,7 +63,7 @@ fn a_damaged_lock_is_named_with_its_line_and_costs_only_its_pins() {
     let project = Project::needing(&server, "six");
     project.write("uv.lock", "version = 1\n[[package]\n");
     project
-        .run("resolve")
+        .run("resolve -v")
         .ok()
         .says("uv.lock:2:")
         .says("+ six 2");

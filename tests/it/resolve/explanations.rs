@@ -41,7 +41,5 @@ fn why_suggests_the_nearest_name() {
 #[test]
 fn tree_shows_the_dependencies_with_their_cuda() {
     let (_server, project) = held_back();
-    project.run("tree").ok().says(
-        "└── torchvision 0.22.1 (CUDA 12)\n    ├── numpy 2.2.0\n    └── torch 2.7.1 (CUDA 12.6)",
-    );
+    insta::assert_snapshot!(project.transcript("tree"));
 }

@@ -11,6 +11,7 @@ mod pytorch_index;
 mod refusals;
 mod reported_cases;
 mod requirements;
+mod same_versions;
 mod symbols;
 mod targets;
 mod variants;

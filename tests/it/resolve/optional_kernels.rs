@@ -102,7 +102,7 @@ fn assume_runs_holds_in_the_solver_the_install_and_doctor() {
     let server = index();
     let manifest = "dependencies = ['sgl-deep-ep']\nassume-runs = ['SGL_Deep_EP']";
     let project = installed(manifest, &server);
-    for command in ["resolve", "doctor"] {
+    for command in ["resolve -v", "doctor"] {
         let ran = project.run(command).ok();
         ran.says("`assume-runs` takes it all the same");
     }

@@ -97,7 +97,7 @@ fn tensorflow_cpu_serves_a_package_that_needs_tensorflow() {
         project.resolved("--gpu 5090 --driver 580"),
         "tensorflow-cpu 2.19.0, tensorflow-text 2.19.0"
     );
-    let ran = project.run("install --locked --target local").ok();
+    let ran = project.run("install -v --locked --target local").ok();
     ran.says("tensorflow-cpu is installed for tensorflow too");
 }
 

@@ -105,7 +105,7 @@ fn the_warning_for_an_unknown_extra_has_its_code_in_the_lock() {
 #[test]
 fn an_unknown_extra_in_a_dependency_names_who_asks_for_it() {
     Project::needing(&server_with_extras(), "tool")
-        .run(&format!("resolve {A100}"))
+        .run(&format!("resolve -v {A100}"))
         .ok()
         .says("app 1 has no extra `gone`, which tool asks for");
 }

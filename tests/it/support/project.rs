@@ -186,6 +186,27 @@ impl Project {
         self.shell(&format!("gpuenv {arguments}"))
     }
 
+    /// A command's exit code and output, without what differs between machines.
+    pub fn transcript(&self, arguments: &str) -> String {
+        let ran = self.run(arguments);
+        let code = ran.code.unwrap();
+        let mut text = format!(
+            "$ gpuenv {arguments}\n{}{}exit {code}",
+            ran.stdout, ran.stderr
+        );
+        text = text.replace(self.root.to_str().unwrap(), "[ROOT]");
+        for (pattern, replacement) in [
+            (r"Python 3\.[\d.]+", "Python [VERSION]"),
+            (r"[\d.]+ (B|KiB|MiB)\b *", "[SIZE] "),
+            (r"in [\d.]+ s, by [a-z ]+", "in [TIME]"),
+            (r"(?m) +$", ""),
+        ] {
+            let pattern = regex::Regex::new(pattern).unwrap();
+            text = pattern.replace_all(&text, replacement).into_owned();
+        }
+        text.replace("] ,", "],").replace("] )", "])")
+    }
+
     /// What `code` prints in the project's environment.
     pub fn python(&self, code: &str) -> String {
         let ran = self.run(&format!("run python -c \"{code}\"")).ok();

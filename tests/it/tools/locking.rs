@@ -153,10 +153,7 @@ fn why_and_tree_show_what_needs_a_tool() {
         .run("why ffmpeg")
         .ok()
         .says("Needed by the project.");
-    project
-        .run("tree")
-        .ok()
-        .says("Tools\n└── ffmpeg 8.0\n    └── x264 1\n");
+    insta::assert_snapshot!(project.transcript("tree"));
 }
 
 #[test]

@@ -55,7 +55,8 @@ pub fn unreachable(
     );
     let folders = shell_quote(&text::join(folders, ":"));
     let fix = format!("export LD_LIBRARY_PATH={folders}:$LD_LIBRARY_PATH");
-    Some(Finding::new(severity, FindingCode::LibraryMissing, message).with_fix(fix))
+    let finding = Finding::new(severity, FindingCode::LibraryMissing, message).with_fix(fix);
+    Some(finding.mended_by_installing(rules.family_name(&package.name)))
 }
 
 /// The libraries that `package` links or opens, and that are nowhere.
@@ -103,7 +104,8 @@ pub fn missing(
         return Some(finding.replacing(&package.name));
     }
     let wheels = wheels.join(" ");
-    Some(finding.with_fix(format!("pip install {wheels}, and run doctor again")))
+    let finding = finding.with_fix(format!("pip install {wheels}, and run doctor again"));
+    Some(finding.mended_by_installing(search.context.rules.family_name(&package.name)))
 }
 
 fn is_missing(search: &LibrarySearch, name: &str, lookups: &Lookups) -> bool {

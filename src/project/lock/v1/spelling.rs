@@ -87,6 +87,7 @@ fn lines_of(input: &Input) -> Vec<String> {
         Input::AsOf(day) => format!("as-of: {}", moment(day)),
         Input::Prebuilt => "prebuilt: true".to_owned(),
         Input::Tool(spec) => format!("{TOOL_PREFIX}{spec}"),
+        Input::SameVersions => "same-versions: true".to_owned(),
         Input::Prerelease => "prerelease: true".to_owned(),
         Input::ExcludeNewer(cutoff) => format!("exclude-newer: {}", moment(cutoff)),
         Input::Constraint(requirement) => format!("constraint: {requirement}"),
