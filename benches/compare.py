@@ -27,6 +27,8 @@ TARGET = '[targets.bench]\ngpus = ["A100"]\ndriver = "595"\n'
 # Each tool's name, and its program. `--baseline` puts another build of gpuenv in uv's place.
 TOOLS = {"gpuenv": GPUENV, "uv": "uv"}
 TORCH = ["torch==2.8.0", "torchvision==0.23.0"]
+SCRIPT = f'# /// script\n# requires-python = "==3.11.*"\n# dependencies = {TORCH}\n# ///\n'
+RUN_SCRIPT = "run --gpu A100 --driver 595 --script empty.py"
 
 Cost = tuple[float, float]
 Step = Callable[[], Cost]
@@ -144,6 +146,10 @@ def installs(work: Path, runs: int, limit: str) -> None:
             case("New environment, warm cache", runs * 2, "install --locked", "sync --frozen", ".gpuenv .venv")
             case("Nothing to do: run true", runs * 4, "run true", "run true")
             case("Nothing to do: install", runs * 4, "install", "sync")
+            for project in pair:
+                (project.folder / "empty.py").write_text(SCRIPT)
+                project.run(RUN_SCRIPT, "run --script empty.py")
+            case("A script's second run", runs * 4, RUN_SCRIPT, "run --script empty.py")
     for project in pair:
         shutil.rmtree(project.folder)
 

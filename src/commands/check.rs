@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::context::Context;
+use crate::cuda::Driver;
 use crate::error::{Error, ErrorCode, Result};
 use crate::lock_check;
 use crate::model::Hardware;
 use crate::project::{Lock, LockedTarget, Manifest, TargetName};
-use crate::target::{FlagOverlay, TargetCheck, TargetFlags, check_target};
+use crate::target::{FlagOverlay, Problem, TargetCheck, TargetFlags, check_target};
 
 pub struct CheckOptions {
     /// Locks, or folders that have one. Without any, the project's.
@@ -18,6 +19,8 @@ pub struct CheckOptions {
 pub struct CheckOutcome {
     /// `None` if no GPU is named or found, so that each target is judged for its own.
     pub machine: Option<Hardware>,
+    /// The one that the flags name.
+    pub driver: Option<Driver>,
     pub locks: Vec<CheckedLock>,
 }
 
@@ -40,6 +43,12 @@ impl CheckedTarget {
     pub fn runs(&self) -> bool {
         self.problems.is_empty()
     }
+
+    /// Does all that speaks against it depend on what a source package's build would hold?
+    pub fn may_run(&self) -> bool {
+        let found = &self.check.problems;
+        self.problems.len() == found.len() && found.iter().all(Problem::is_possible_only)
+    }
 }
 
 impl CheckedLock {
@@ -59,6 +68,7 @@ pub fn check(context: &Context, options: &CheckOptions) -> Result<CheckOutcome> 
     let is_one_machine = overlay.names_gpus() || this_machine.has_visible_device();
     let mut outcome = CheckOutcome {
         machine: None,
+        driver: options.flags.driver,
         locks: Vec::new(),
     };
     for path in paths {

@@ -1,5 +1,7 @@
 //! `install`: resolves if need be, and makes the environment match the lock.
 
+use std::collections::BTreeSet;
+
 use super::build_tools::record_build_tools;
 use super::ignored::shown_for_target;
 use super::obstacles::obstacles;
@@ -13,7 +15,7 @@ use crate::dispatch::BuildDispatch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::install::{InstallOptions, InstalledTarget, choose_targets, install_targets};
 use crate::lock_check::{CheckPurpose, SwapCheck};
-use crate::model::{ExtraOrGroup, Target};
+use crate::model::{ExtraOrGroup, PackageName, Target};
 use crate::project::{Lock, Manifest};
 use crate::resolver::{Relaxation, ResolveOptions};
 use crate::{doctor, target};
@@ -35,6 +37,8 @@ pub struct InstallOutcome {
     pub targets: Vec<InstalledTarget>,
     /// The manifest's, the lock's, and then each target's.
     pub warnings: Warnings,
+    /// The lock's frameworks, if a target is installed for the first time.
+    pub frameworks: BTreeSet<PackageName>,
     manifest: Manifest,
     /// The context goes on using this cache, which is removed when it is dropped.
     _temporary_cache: Option<TempPath>,
@@ -143,7 +147,12 @@ pub(super) fn install_manifest(
         collector.add_different_versions()?;
     }
     let warnings = collector.finish();
+    let mut frameworks = BTreeSet::new();
+    if targets.iter().any(|installed| installed.report.is_first()) {
+        frameworks = resolved.lock.frameworks(context.rules()?);
+    }
     Ok(InstallOutcome {
+        frameworks,
         wrote_lock: wrote_lock && manifest.cache_folder.is_none(),
         relaxations: Vec::new(),
         targets,

@@ -11,7 +11,7 @@ use crate::disk;
 use crate::dispatch::BuildDispatch;
 use crate::error::Result;
 use crate::lock_check::CheckPurpose;
-use crate::model::{PackageName, Role, Warning, WarningCode};
+use crate::model::{PackageName, Warning, WarningCode};
 use crate::project::{self, Manifest, ManifestEditor, ProjectLease};
 use crate::resolver::{LockPlan, Relaxation, ResolveOptions, Resolved};
 
@@ -49,18 +49,7 @@ impl ResolveOutcome {
         let warnings = collector.finish();
         let mut frameworks = BTreeSet::new();
         if resolved.has_changed() {
-            let rules = context.rules()?;
-            let packages = resolved
-                .lock
-                .targets
-                .iter()
-                .flat_map(|entry| &entry.packages);
-            let names = packages.map(|package| &package.name);
-            frameworks.extend(
-                names
-                    .filter(|name| rules.for_package(name).is(Role::Framework))
-                    .cloned(),
-            );
+            frameworks = resolved.lock.frameworks(context.rules()?);
         }
         Ok(Self {
             frameworks,

@@ -30,6 +30,14 @@ pub struct InstallReport {
     pub warnings: Vec<Warning>,
 }
 
+impl InstallReport {
+    /// Is every package new?
+    pub fn is_first(&self) -> bool {
+        self.changes.len() >= self.packages.len()
+            && self.changes.iter().all(|change| change.old.is_none())
+    }
+}
+
 pub struct InstalledTarget {
     /// The entry that has the selected extras and groups.
     pub target: LockedTarget,

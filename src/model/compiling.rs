@@ -18,6 +18,8 @@ pub struct Compiling {
     /// Releases that have CUDA sources, and compile them only if they are told to.
     #[serde(deserialize_with = "deserialize_requirements")]
     pub without_cuda: Vec<Requirement>,
+    /// Packages that need the framework, and whose builds are known to have no kernels.
+    pub without_kernels: BTreeSet<PackageName>,
     /// By the name of the module.
     pub undeclared_imports: BTreeMap<String, UndeclaredImport>,
     pub switches: BTreeMap<PackageName, CudaSwitch>,

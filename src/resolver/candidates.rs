@@ -138,7 +138,7 @@ impl CandidateSource for Candidates<'_> {
         }
         let origin = self.sources.origin(name);
         let installed = self.installed.get(name).filter(|_| origin.is_none());
-        let builds = match origin {
+        let mut builds = match origin {
             Some(origin) => vec![self.direct_build(task, name, &origin)?],
             None if installed.is_some_and(|build| build.is_only_choice) => Vec::new(),
             None => {
@@ -146,6 +146,10 @@ impl CandidateSource for Candidates<'_> {
                 ready!(self.indexes.poll(task, name, &key.scope))?
             }
         };
+        if self.rules.for_package(name).toolkit_is_version {
+            // There is no CUDA 0: such a release only reserves the name, and would suit any GPU.
+            builds.retain(|build| build.version.release().first() != Some(&0));
+        }
         let platform = task.target.hardware.platform;
         let mut infos = self.scanner.build_infos(name, &builds, platform)?;
         if let Some(installed) = installed {

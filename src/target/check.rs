@@ -15,6 +15,8 @@ pub struct TargetCheck {
     pub oldest_driver: Option<Driver>,
     /// The packages whose PTX the driver must compile first.
     pub jit: Vec<PackageName>,
+    /// The user's own source packages, of which the lock gives no sign that they have kernels.
+    pub not_judged: Vec<PackageName>,
 }
 
 #[derive(PartialEq)]
@@ -65,6 +67,7 @@ pub fn check_target(entries: &[LockedTarget], machine: &Hardware, rules: &Rules)
         problems: Vec::new(),
         oldest_driver: None,
         jit: Vec::new(),
+        not_judged: Vec::new(),
     };
     for entry in entries {
         let checker = EntryChecker {
@@ -85,6 +88,7 @@ pub fn check_target(entries: &[LockedTarget], machine: &Hardware, rules: &Rules)
                 .deciding()
                 .filter(|package| needs_jit(package, &gpus));
             check.jit.extend(jit.map(|package| package.name.clone()));
+            check.not_judged.extend(checker.not_judged());
         }
         for problem in problems {
             if !check.problems.contains(&problem) {
@@ -92,12 +96,25 @@ pub fn check_target(entries: &[LockedTarget], machine: &Hardware, rules: &Rules)
             }
         }
     }
-    check.jit.sort();
-    check.jit.dedup();
+    for names in [&mut check.jit, &mut check.not_judged] {
+        names.sort();
+        names.dedup();
+    }
     check
 }
 
 impl Problem {
+    /// Only a build would tell whether it is one.
+    pub fn is_possible_only(&self) -> bool {
+        matches!(
+            self,
+            Self::BuiltForOthers {
+                has_kernels: false,
+                ..
+            }
+        )
+    }
+
     fn is_about_kernels(&self) -> bool {
         match self {
             Self::Incompatible(IncompatibleTarget::Package { reason, .. }) => matches!(
@@ -145,11 +162,37 @@ impl EntryChecker<'_> {
             !matches!(reason, IncompatibleTarget::Package { name, .. } if rules.for_package(name).is(Role::Framework))
         });
         problems.extend(incompatible.into_iter().map(Problem::Incompatible));
-        if !entry.hardware().is_cpu() && !builds_for(entry, machine) {
-            let sources = entry.packages.iter().filter(|package| !package.is_wheel());
-            problems.extend(sources.filter_map(|package| self.built_for_others(package)));
-        }
+        let sources = self.sources_for_other_gpus();
+        problems.extend(sources.filter_map(|package| self.built_for_others(package)));
         problems
+    }
+
+    /// The source packages that could have kernels, if a build would leave the machine's GPUs out.
+    fn sources_for_other_gpus(&self) -> impl Iterator<Item = &LockedPackage> {
+        let (entry, compiling) = (self.entry, &self.rules.compiling);
+        let is_for_others = !entry.hardware().is_cpu() && !builds_for(entry, self.machine);
+        let assume_runs = entry.asked.assume_runs();
+        entry.packages.iter().filter(move |package| {
+            let name = &package.name;
+            let version = Some(&package.version).filter(|_| package.source.is_none());
+            is_for_others
+                && !package.is_wheel()
+                && !assume_runs.contains(name)
+                && !compiling.is_built_without_cuda(name, version)
+                && !compiling.without_kernels.contains(name)
+                && !compiling.at_run_time.contains(name)
+        })
+    }
+
+    /// An extension in a repository often imports the framework without requiring it.
+    fn not_judged(&self) -> Vec<PackageName> {
+        let mut names = self.entry.packages.iter().map(|package| &package.name);
+        if !names.any(|name| self.rules.is_primary_framework(name)) {
+            return Vec::new();
+        }
+        let sources = self.sources_for_other_gpus();
+        let own = sources.filter(|package| package.source.is_some());
+        own.map(|package| package.name.clone()).collect()
     }
 
     fn deciding(&self) -> impl Iterator<Item = &LockedPackage> {
@@ -178,13 +221,6 @@ impl EntryChecker<'_> {
     /// Only its build shows whether a package has kernels, so one that may have them counts.
     fn built_for_others(&self, package: &LockedPackage) -> Option<Problem> {
         let (rules, name) = (self.rules, &package.name);
-        let version = Some(&package.version).filter(|_| package.source.is_none());
-        if self.entry.asked.assume_runs().contains(name)
-            || rules.compiling.is_built_without_cuda(name, version)
-            || rules.compiling.at_run_time.contains(name)
-        {
-            return None;
-        }
         let has_kernels = rules.sources.is_known_to_compile_kernels(name)
             || rules.compiling.switches.contains_key(name)
             || rules.arch_variables.contains_key(name)

@@ -22,7 +22,7 @@ mod testing;
 mod warnings;
 
 pub use built::{BuiltCode, this_machine};
-pub use check::{TargetCheck, check_target};
+pub use check::{Problem, TargetCheck, check_target};
 pub use cluster::{ClusterNode, cluster_nodes};
 pub use driver::{check_driver, driver_warnings};
 pub use flags::{FlagsOf, TargetFlags};

@@ -16,7 +16,9 @@ fn locks(projects: &[(&str, &str, &str)]) -> Project {
     ]);
     publish(&server, "ops", &["torch"], "");
     publish(&server, "plain", &["six"], "");
+    publish(&server, "openai-whisper", &["torch"], "");
     let project = Project::new(&server, "");
+    source_tree(&project, "lib", "lib", "1", &[]);
     for (name, needs, rest) in projects {
         let needs: Vec<_> = needs.split(", ").collect();
         project.write(
@@ -102,6 +104,24 @@ fn a_source_package_counts_only_if_it_may_have_kernels_for_other_gpus() {
     project
         .run("check plain assumed --gpu A100 --driver 580")
         .ok();
+}
+
+#[test]
+fn a_source_package_that_is_known_to_have_no_kernels_does_not_count() {
+    let project = locks(&[("speech", "openai-whisper", H100)]);
+    project.run("check speech --gpu B200 --driver 580").ok();
+}
+
+#[test]
+fn a_folder_of_which_the_lock_tells_nothing_is_named() {
+    let project = locks(&[("own", "torch, lib @ ../lib", H100)]);
+    let check = |gpu| {
+        project
+            .run(&format!("check own --gpu {gpu} --driver 580"))
+            .ok()
+    };
+    check("B200").says("unless the build of lib compiles kernels");
+    check("H100").never_says("lib");
 }
 
 #[test]

@@ -32,6 +32,7 @@ struct Target<'a> {
     oldest_driver: Option<Driver>,
     problems: &'a [String],
     jit: &'a [PackageName],
+    not_judged: &'a [PackageName],
 }
 
 impl<'a> Check<'a> {
@@ -62,6 +63,7 @@ impl<'a> Target<'a> {
             oldest_driver: target.check.oldest_driver,
             problems: &target.problems,
             jit: &target.check.jit,
+            not_judged: &target.check.not_judged,
         }
     }
 }

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use super::error::{self, REFUSED};
 use crate::cli::json;
 use crate::cli::output::Output;
-use crate::cli::styled::{DIM, GREEN, Line, RED, table};
+use crate::cli::styled::{DIM, GREEN, Line, RED, YELLOW, table};
 use crate::commands::check::{CheckOutcome, CheckedLock, CheckedTarget};
+use crate::target::TargetCheck;
 use crate::text;
 
 pub fn check(output: Output, outcome: &CheckOutcome) -> ExitCode {
@@ -17,9 +18,10 @@ pub fn check(output: Output, outcome: &CheckOutcome) -> ExitCode {
     }
     output.lines(table(0, &rows));
     let running = outcome.locks.iter().filter(|lock| lock.runs()).count();
-    let machine = match &outcome.machine {
-        Some(machine) => machine.to_string(),
-        None => "their own GPUs".to_owned(),
+    let machine = match (&outcome.machine, outcome.driver) {
+        (Some(machine), _) => machine.to_string(),
+        (None, Some(driver)) => format!("their own GPUs with driver {driver}"),
+        (None, None) => "their own GPUs".to_owned(),
     };
     let locks = text::count(outcome.locks.len(), "lock");
     output.line(format!("{running} of {locks} would run on {machine}"));
@@ -45,6 +47,8 @@ fn add_rows(rows: &mut Vec<Vec<Line>>, lock: &CheckedLock, output: Output) {
     for target in lock.targets.iter().flatten() {
         let runs = if target.runs() {
             Line::new(GREEN, "yes")
+        } else if target.may_run() {
+            Line::new(YELLOW, "unsure")
         } else {
             Line::new(RED, "no")
         };
@@ -84,14 +88,23 @@ fn add_rows(rows: &mut Vec<Vec<Line>>, lock: &CheckedLock, output: Output) {
 
 fn remarks(target: &CheckedTarget, output: Output) -> Vec<String> {
     match target.problems.as_slice() {
-        [] if target.check.jit.is_empty() => Vec::new(),
-        [] => vec![format!(
-            "the driver first compiles the PTX of {}",
-            text::list(&target.check.jit)
-        )],
+        [] => caveats(&target.check),
         [first, rest @ ..] if !rest.is_empty() && !output.verbose => {
             vec![format!("{first}, and {} more (-v)", rest.len())]
         }
         all => all.to_vec(),
     }
+}
+
+fn caveats(check: &TargetCheck) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if !check.jit.is_empty() {
+        let names = text::list(&check.jit);
+        caveats.push(format!("the driver first compiles the PTX of {names}"));
+    }
+    if !check.not_judged.is_empty() {
+        let names = text::list(&check.not_judged);
+        caveats.push(format!("unless the build of {names} compiles kernels"));
+    }
+    caveats
 }

@@ -38,8 +38,10 @@ pub fn diagnosis(output: Output, diagnosis: &Diagnosis, options: &DoctorOptions)
         let message = format!("{} ran a kernel on {}", trial.package, trial.gpu);
         output.line(Line::new(GREEN, message));
     }
+    let mut previous = None;
     for finding in &diagnosis.findings {
-        print_finding(output, finding);
+        print_finding(output, finding, previous);
+        previous = Some(finding);
     }
     if has_no_problem(diagnosis) {
         output.line(Line::new(GREEN, "\nNo problem was found.").and(DIM, caveat(diagnosis)));
@@ -121,7 +123,7 @@ fn verdict_cell(kind: VerdictKind) -> Line {
     Line::new(verdict::style(kind), text)
 }
 
-fn print_finding(output: Output, finding: &Finding) {
+fn print_finding(output: Output, finding: &Finding, previous: Option<&Finding>) {
     let style = match finding.severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
@@ -129,9 +131,16 @@ fn print_finding(output: Output, finding: &Finding) {
     };
     let label = format!("\n{}[{}]:", finding.severity.as_str(), finding.code);
     output.line(Line::new(style, label).and(PLAIN, format!(" {}", finding.message)));
-    if !finding.fix.is_empty() {
-        output.line(Line::labelled(2, GREEN, "fix", &finding.fix));
+    if finding.fix.is_empty() {
+        return;
     }
+    let is_repeated = previous.is_some_and(|previous| previous.fix == finding.fix);
+    let fix = if is_repeated {
+        "the same"
+    } else {
+        &finding.fix
+    };
+    output.line(Line::labelled(2, GREEN, "fix", fix));
 }
 
 /// What "no problem" does not cover.

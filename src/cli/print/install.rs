@@ -1,23 +1,30 @@
 //! What `install` prints.
 
+use std::collections::BTreeSet;
+
 use super::changes::{TargetChanges, print_changes};
 use super::relax::relaxations;
-use super::target::{change, heading, tools_line};
+use super::target::{change, framework_labels, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{Line, PLAIN};
 use crate::commands::install::InstallOutcome;
 use crate::commands::warnings::Warnings;
 use crate::install::{Cost, InstallReport, InstalledTarget, PackageChange};
-use crate::model::{Warning, WarningCode};
+use crate::model::{PackageName, Warning, WarningCode};
 use crate::text;
+
+/// A first install of more packages than this lists only the project's own dependencies.
+const SHORT_LIST: usize = 10;
 
 pub fn targets(output: Output, outcome: &InstallOutcome) {
     relaxations(output, "Moved", &outcome.relaxations);
     if outcome.wrote_lock {
         output.status("Wrote gpuenv.lock");
     }
-    print_changes(output, outcome.targets.iter().map(changes_of).collect());
+    let targets = outcome.targets.iter();
+    let changes = targets.map(|installed| changes_of(output, installed, &outcome.frameworks));
+    print_changes(output, changes.collect());
 }
 
 /// For an install that another command has made: a line if anything changed, and nothing else.
@@ -54,10 +61,27 @@ pub fn not_kept(output: Output, warnings: &[Warning]) {
     }
 }
 
-fn changes_of(installed: &InstalledTarget) -> TargetChanges {
+fn changes_of(
+    output: Output,
+    installed: &InstalledTarget,
+    frameworks: &BTreeSet<PackageName>,
+) -> TargetChanges {
     let InstalledTarget { target, report } = installed;
     let mut changes = TargetChanges::new(target, summary_line(installed));
-    for PackageChange { name, old, new } in &report.changes {
+    let mut listed: Vec<_> = report.changes.iter().collect();
+    if !output.verbose && report.is_first() && report.packages.len() > SHORT_LIST {
+        listed.retain(|change| {
+            target
+                .get(&change.name)
+                .is_none_or(|package| package.direct)
+        });
+        let mut parts = framework_labels(&report.packages, frameworks);
+        let bytes = report.packages.iter().filter_map(|package| package.size);
+        parts.push(format!("{} of downloads", text::size(bytes.sum())));
+        let overview = format!("  {}; -v lists every package", parts.join(", "));
+        changes.details.push(overview.into());
+    }
+    for PackageChange { name, old, new } in listed {
         changes
             .lines
             .push(change(name, old.as_deref(), new.as_deref()));

@@ -3,7 +3,7 @@
 use super::changes::{TargetChanges, print_changes};
 use super::install::{in_passing, not_kept};
 use super::relax::relaxations;
-use super::target::{change, heading, tools_line};
+use super::target::{change, framework_labels, heading, tools_line};
 use crate::cli::json;
 use crate::cli::output::Output;
 use crate::cli::styled::{Line, PLAIN};
@@ -91,15 +91,7 @@ fn changes_of(output: Output, diff: &TargetDiff, outcome: &ResolveOutcome) -> Ta
 
 /// `torch 2.7.1 (CUDA 12.6), 2.8 GiB to download`.
 fn overview(target: &LockedTarget, outcome: &ResolveOutcome) -> String {
-    let mut parts = Vec::new();
-    let packages = target.packages.iter();
-    for package in packages.filter(|package| outcome.frameworks.contains(&package.name)) {
-        let cuda = package.gpu.as_ref().and_then(|gpu| gpu.cuda);
-        let cuda = cuda
-            .map(|cuda| format!(" (CUDA {cuda})"))
-            .unwrap_or_default();
-        parts.push(format!("{} {}{cuda}", package.name, package.label()));
-    }
+    let mut parts = framework_labels(&target.packages, &outcome.frameworks);
     parts.push(format!(
         "{} to download",
         text::size(target.download_size())

@@ -1,10 +1,31 @@
 //! The lines that `resolve`, `install` and `tree` share: a target's heading, and a change to one
 //! of its packages.
 
+use std::collections::BTreeSet;
+
 use crate::cli::styled::{BOLD, DIM, GREEN, Line, PLAIN, RED, YELLOW};
 use crate::model::PackageName;
-use crate::project::{LockedTarget, LockedTool};
+use crate::project::{LockedPackage, LockedTarget, LockedTool};
 use crate::text;
+
+/// `torch 2.7.1 (CUDA 12.6)`, for each of `frameworks` that is among `packages`.
+pub fn framework_labels(
+    packages: &[LockedPackage],
+    frameworks: &BTreeSet<PackageName>,
+) -> Vec<String> {
+    let mut labels = Vec::new();
+    for package in packages
+        .iter()
+        .filter(|package| frameworks.contains(&package.name))
+    {
+        let mut label = format!("{} {}", package.name, package.label());
+        if let Some(cuda) = package.gpu.as_ref().and_then(|gpu| gpu.cuda) {
+            label += &format!(" (CUDA {cuda})");
+        }
+        labels.push(label);
+    }
+    labels
+}
 
 /// `local [linux-x86_64, Python 3.12]`.
 pub fn heading(target: &LockedTarget) -> Line {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::builds::{known_builds, packages_with_kernels};
+use super::builds::{RowIndex, known_builds, packages_with_kernels};
 use super::rows::{Cell, Row, merge_and_sort, row_for};
 use crate::context::Context;
 use crate::error::{Error, ErrorCode, Result};
@@ -62,7 +62,8 @@ pub fn matrix(context: &Context, options: &MatrixOptions) -> Result<Matrix> {
     })
 }
 
-/// Each row has one release. They reach back to the newest that runs on the user's own machine.
+/// Each row has one release. They reach back to the newest that runs on the user's own machine,
+/// on the default index too.
 /// Returns how many releases were dropped.
 fn keep_recent(rows: &mut Vec<Row>) -> usize {
     let series_of = |row: &Row| -> Vec<u64> {
@@ -76,9 +77,12 @@ fn keep_recent(rows: &mut Vec<Row>) -> usize {
     let recent = all.iter().rev().take(RECENT_SERIES).next_back().cloned();
     let runs = |row: &&Row| row.own_cell == Some(Cell::Verdict(VerdictKind::Native));
     let newest_own = rows.iter().filter(runs).map(series_of).max();
+    let on_default_index = rows.iter().filter(|row| row.index == RowIndex::Default);
+    let newest_default = on_default_index.filter(runs).map(series_of).max();
     let oldest = recent
         .into_iter()
         .chain(newest_own)
+        .chain(newest_default)
         .min()
         .unwrap_or_default();
     let dropped = rows.extract_if(.., |row| series_of(row) < oldest);

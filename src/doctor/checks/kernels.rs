@@ -10,8 +10,8 @@ use crate::doctor::check_context::CheckContext;
 use crate::doctor::finding::{Finding, FindingCode, Severity, administrator_can_fix};
 use crate::doctor::package::InstalledPackage;
 use crate::model::{
-    Family, Glibc, Gpu, Hardware, IncompatibleBuild, JitPolicy, KernelWeight, Label, Role, Verdict,
-    Waiver,
+    Family, Glibc, Gpu, Hardware, IncompatibleBuild, JitPolicy, KernelWeight, Label, PackageName,
+    Role, Verdict, Waiver,
 };
 use crate::text::{self, Number};
 
@@ -29,7 +29,27 @@ pub fn check(context: &CheckContext) -> Vec<Finding> {
     if hardware.is_some() {
         findings.extend(families_without_gpu_packages(context));
     }
+    drop_libraries_of_replaced_framework(context, &mut findings);
     findings
+}
+
+/// Another build of the framework brings other libraries, which may well have other names.
+fn drop_libraries_of_replaced_framework(context: &CheckContext, findings: &mut Vec<Finding>) {
+    let rules = context.rules;
+    let is_framework = |name: &PackageName| rules.for_package(name).is(Role::Framework);
+    let is_required = |name: &PackageName| {
+        let mut requirements = context.packages.iter().flat_map(|other| &other.requires);
+        requirements.any(|requirement| requirement.name == *name)
+    };
+    let mut errors = findings
+        .iter()
+        .filter(|one| one.severity == Severity::Error);
+    if errors.any(|error| error.replace.as_ref().is_some_and(is_framework)) {
+        findings.retain(|finding| {
+            let blamed = finding.replace.as_ref();
+            !blamed.is_some_and(|name| rules.is_vendor(name) && is_required(name))
+        });
+    }
 }
 
 fn unreadable(context: &CheckContext, package: &InstalledPackage) -> Option<Finding> {
@@ -331,6 +351,19 @@ mod tests {
         torch.requires = vec!["nvidia-nccl-cu12==2.20.5".parse().unwrap()];
         let nccl = cuda_package("nvidia-nccl-cu12", "2.20.5", "12.1", &["sm_80"]);
         assert_eq!(codes(&findings([torch, nccl], &["T4"], "570")), []);
+    }
+
+    #[test]
+    fn a_library_is_blamed_only_if_its_framework_can_stay() {
+        let blamed = |archs| {
+            let mut torch = torch("12.1", archs);
+            torch.requires = vec!["nvidia-nccl-cu12>=2".parse().unwrap()];
+            let nccl = cuda_package("nvidia-nccl-cu12", "2.20.5", "12.1", &["sm_80"]);
+            let found = findings([torch, nccl], &["T4"], "570");
+            text::join(found.iter().flat_map(|finding| &finding.replace), " ")
+        };
+        assert_eq!(blamed(&["sm_75"]), "nvidia-nccl-cu12");
+        assert_eq!(blamed(&["sm_80"]), "torch");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::damage::Damage;
 use super::target::LockedTarget;
 use super::{conflict, v1, v2};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::{ExtraOrGroup, IndexName, Sha256, WarningCode};
+use crate::model::{ExtraOrGroup, IndexName, PackageName, Role, Rules, Sha256, WarningCode};
 use crate::project::target_name::TargetName;
 use crate::{disk, text};
 
@@ -154,6 +154,13 @@ impl Lock {
         self.targets
             .chunk_by(|a, b| a.name == b.name)
             .filter_map(<[_]>::first)
+    }
+
+    pub fn frameworks(&self, rules: &Rules) -> BTreeSet<PackageName> {
+        let packages = self.targets.iter().flat_map(|entry| &entry.packages);
+        let names = packages.map(|package| &package.name);
+        let is_framework = |name: &&PackageName| rules.for_package(name).is(Role::Framework);
+        names.filter(is_framework).cloned().collect()
     }
 
     /// The first entry of the target with this name.

@@ -33,6 +33,10 @@ fn old_releases_are_shown_on_request_or_if_the_gpu_needs_them() {
         .run("matrix torch --gpu K40 --driver 470")
         .ok()
         .says("1.3.0");
+    project
+        .run("matrix torch --gpu 'GTX 1070' --driver 580")
+        .ok()
+        .says("2.7.1");
 }
 
 #[test]

@@ -100,3 +100,18 @@ fn a_saved_target_has_this_machines_glibc_only_with_this_machines_gpu() {
         .ok();
     assert_eq!(project.read("gpuenv.toml").matches("glibc").count(), 2);
 }
+
+#[test]
+fn a_first_install_of_many_packages_lists_only_the_direct_ones() {
+    let names: Vec<_> = (1..=12).map(|number| format!("part{number}")).collect();
+    let mut framework = torch("2.7.1", "12.6", "70 80");
+    let server = index(names.iter().map(|name| Wheel::new(&format!("{name} 1"))));
+    for name in &names {
+        framework = framework.needs(name);
+    }
+    server.add(&framework);
+    let project = Project::needing(&server, "torch");
+    insta::assert_snapshot!(project.transcript("install --gpu V100 --driver 535"));
+    project.shell("rm -r .gpuenv").ok();
+    project.run("install -v").ok().says("+ part12 1");
+}

@@ -107,3 +107,13 @@ fn a_gpu_package_that_cannot_run_is_refused_before_any_source_is_built() {
         .exits(1)
         .never_says("codec");
 }
+
+#[test]
+fn a_release_that_only_reserves_a_name_does_not_stand_in_for_a_library() {
+    let releases = ["nvidia-nvjitlink 0.0.0a0", "nvidia-nvjitlink 13.0.88"];
+    let server = Server::with(releases.map(Wheel::new));
+    Project::needing(&server, "nvidia-nvjitlink")
+        .run("resolve --gpu 'GTX 1070' --driver 580")
+        .exits(1)
+        .says("does not serve 6.1");
+}
