@@ -3,7 +3,8 @@
 
 It needs Python 3.11, gpuenv on PATH, and the default index. Each resolve has an empty cache, and goes through a proxy
 of its own on loopback, which counts the bytes that it receives. The index's own pages are left out of the limit, since
-any resolver reads them, and some mirrors do not compress them.
+any resolver reads them, and some mirrors do not compress them. If `no_proxy` is set, the proxy reaches only the hosts
+in it, which keeps source builds off all others.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,6 +36,9 @@ class Tunnel(BaseHTTPRequestHandler):
 
     def do_CONNECT(self) -> None:
         host, port = self.path.rsplit(":", 1)
+        if "no_proxy" in os.environ and not urllib.request.proxy_bypass(host):
+            self.send_error(403)
+            return
         with socket.create_connection((host, int(port))) as upstream, suppress(ConnectionError):
             self.send_response(200)
             self.end_headers()
@@ -72,7 +77,7 @@ def resolve(package: str, gpu: str) -> tuple[subprocess.CompletedProcess[str], i
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         Path(folder, "gpuenv.toml").write_text(f'dependencies = ["{package}"]\n')
         variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        variables["https_proxy"] = f"http://127.0.0.1:{proxy.server_port}"
+        variables["http_proxy"] = variables["https_proxy"] = f"http://127.0.0.1:{proxy.server_port}"
         variables["GPUENV_PYTORCH_URL"] = "off"
         variables["GPUENV_CACHE_DIR"] = f"{folder}/cache"
         command = ["gpuenv", "resolve", "--gpu", gpu, "--driver", MACHINES[gpu]]

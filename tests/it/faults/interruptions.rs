@@ -105,9 +105,11 @@ fn an_upgrade_that_is_killed_at_any_moment_leaves_the_old_environment_or_the_new
     }
     assert!(killed > 0);
 
+    project.wait_until_there_is_no_trash();
     // Two generations are left, and no stale temporary files.
     let leftovers = "find .gpuenv -mindepth 2 -maxdepth 2 -type d; \
                      find . ../home -name '.gpuenv-tmp-*' ! -path '*/pages-v1/*' \
                      ! -path '*/metadata-v1/*' ! -path '*/interpreters-v1/*'";
-    assert_eq!(project.shell(leftovers).stdout.lines().count(), 2);
+    let found = project.shell(leftovers).stdout;
+    assert_eq!(found.lines().count(), 2, "{found}");
 }

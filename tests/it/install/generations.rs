@@ -1,7 +1,5 @@
 //! Generations: each install makes a new environment beside the one that jobs may still be using.
 
-use std::time::Duration;
-
 use super::helpers::*;
 use super::tool;
 use crate::support::*;
@@ -22,17 +20,6 @@ fn about_to_retire_a_large_generation() -> (Server, Project) {
     project.shell(fill).ok();
     upgrade(&project, "2");
     (server, project)
-}
-
-fn wait_until_there_is_no_trash(project: &Project) {
-    for _ in 0..600 {
-        let found = project.shell("find .. -name '.trash-*' -prune");
-        if found.code == Some(0) && found.stdout.is_empty() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    panic!("the trash is still there");
 }
 
 #[test]
@@ -115,7 +102,7 @@ fn a_large_generation_is_out_of_the_project_at_once_and_deleted_later() {
     assert_eq!(found.stdout, "");
     assert!(project.path("../home/.cache/gpuenv/trash-v1").exists());
     project.shell("rm -r .gpuenv").ok();
-    wait_until_there_is_no_trash(&project);
+    project.wait_until_there_is_no_trash();
 }
 
 #[test]
@@ -126,7 +113,7 @@ fn a_deletion_that_was_killed_is_finished_by_the_next_install() {
         .write("../home/.cache/gpuenv/trash-v1/.trash-host-7-7.0/file", "")
         .run("install")
         .ok();
-    wait_until_there_is_no_trash(&project);
+    project.wait_until_there_is_no_trash();
 }
 
 #[test]

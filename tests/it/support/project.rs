@@ -207,6 +207,18 @@ impl Project {
         text.replace("] ,", "],").replace("] )", "])")
     }
 
+    /// An install leaves some deleting to a process that outlives it.
+    pub fn wait_until_there_is_no_trash(&self) {
+        for _ in 0..600 {
+            let found = self.shell("find .. -name '.trash-*' -prune");
+            if found.code == Some(0) && found.stdout.is_empty() {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        panic!("the trash is still there");
+    }
+
     /// What `code` prints in the project's environment.
     pub fn python(&self, code: &str) -> String {
         let ran = self.run(&format!("run python -c \"{code}\"")).ok();
