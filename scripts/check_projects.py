@@ -28,7 +28,7 @@ PYTHON = "3.11"
 MACHINE = ["--gpu", "A100", "--driver", "595"]
 
 # What gpuenv adds on purpose, so that uv is asked the same: the catalog's bounds, and the family's member.
-ALSO_FOR_UV = {"OpenNMT-py": ["numpy<2"], "tensorqtl": ["pandas-plink"], "flax optax": ["jax[cuda13]"]}
+ALSO_FOR_UV = {"OpenNMT-py": ["numpy<2"], "tensorqtl": ["pandas-plink", "pyarrow<26"], "flax optax": ["jax[cuda13]"]}
 
 
 def output(command: list[str], folder: str) -> str:

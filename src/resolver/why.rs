@@ -45,6 +45,12 @@ pub enum WhyAnswer {
         name: PackageName,
         newer: Vec<Build>,
     },
+    /// An upgrade would leave it. To require `wanted` gives `newer`, and moves other packages.
+    OnlyIfRequired {
+        wanted: Box<Requirement>,
+        newer: Vec<Build>,
+        moved: Vec<Build>,
+    },
     /// `newer` would do for this target, and `same-versions` ties it to the others.
     SameVersions(Vec<Build>),
     /// `newer` would cost these older builds of GPU packages.
@@ -92,6 +98,17 @@ impl fmt::Display for WhyAnswer {
                 "The lock keeps it. {} would do too: gpuenv resolve --upgrade {name}",
                 text::list(newer)
             ),
+            Self::OnlyIfRequired {
+                wanted,
+                newer,
+                moved,
+            } => {
+                write!(f, "An upgrade leaves it. {} would do", text::list(newer))?;
+                if !moved.is_empty() {
+                    write!(f, " only with {}", text::list(moved))?;
+                }
+                write!(f, ": gpuenv add {}", text::shell_quote(&wanted.to_string()))
+            }
             Self::SameVersions(newer) => write!(
                 f,
                 "{} would do for this target, but `same-versions` takes only a release that suits all.",
@@ -185,15 +202,46 @@ fn solve_for_newer(
         return Ok(WhyAnswer::Newest);
     }
 
-    let newer = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
-    task.roots.push(newer.clone().into());
-    Ok(match resolver.solve(&mut task, &candidates)? {
-        Ok(solution) => compare(&solution, target, package, asked_name),
-        Err(refusal) => WhyAnswer::NoneFits {
-            hardware: target.hardware(),
-            python: target.python,
-            reasons: refusal.lines_without(&newer),
-        },
+    let mut upgrade = task.clone();
+    let wanted = requirement_on(asked_name, VersionSpecifier::greater_than_version(release));
+    task.roots.push(wanted.clone().into());
+    let changes = match resolver.solve(&mut task, &candidates)? {
+        Ok(solution) => Changes::of(&solution, target, package, asked_name),
+        Err(refusal) => {
+            return Ok(WhyAnswer::NoneFits {
+                hardware: target.hardware(),
+                python: target.python,
+                reasons: refusal.lines_without(&wanted),
+            });
+        }
+    };
+    let mut newer = changes.subject.iter();
+    if package.version.is_stable() && newer.any(|build| !build.version.is_stable()) {
+        return Ok(WhyAnswer::OnlyPrereleaseIsNewer(changes.subject));
+    }
+    if !changes.older_near_gpu.is_empty() {
+        return Ok(WhyAnswer::WouldDowngrade {
+            newer: changes.subject,
+            older: changes.older_near_gpu,
+        });
+    }
+
+    // An upgrade only frees the package, so it may stop short of what a requirement brings about.
+    upgrade.in_question = None;
+    let upgraded = match resolver.solve(&mut upgrade, &candidates)? {
+        Ok(solution) => Changes::of(&solution, target, package, asked_name).subject,
+        Err(_) => Vec::new(),
+    };
+    if upgraded.iter().any(|build| build.version > package.version) {
+        return Ok(WhyAnswer::KeptByLock {
+            name: asked_name.clone(),
+            newer: upgraded,
+        });
+    }
+    Ok(WhyAnswer::OnlyIfRequired {
+        wanted: Box::new(wanted),
+        newer: changes.subject,
+        moved: changes.others,
     })
 }
 
@@ -231,33 +279,40 @@ fn held_by_date(
     Ok(is_held.then_some(WhyAnswer::OfTheDay(day)))
 }
 
-/// What a solution with a newer release of `package` would change.
-fn compare(
-    solution: &Solution,
-    target: &LockedTarget,
-    package: &LockedPackage,
-    asked_name: &PackageName,
-) -> WhyAnswer {
-    let mut newer = Vec::new();
-    let mut older = Vec::new();
-    for pin in &solution.pins {
-        let locked = target.get(pin.name()).map(|locked| &locked.version);
-        if locked == Some(&pin.build().version) {
-            continue;
+/// The builds in which a solution differs from the lock.
+#[derive(Default)]
+struct Changes {
+    /// Of the package in question, or of what stands for its family.
+    subject: Vec<Build>,
+    /// Of the GPU's packages, where they are older than the lock's or new to it.
+    older_near_gpu: Vec<Build>,
+    /// Of the lock's other packages.
+    others: Vec<Build>,
+}
+
+impl Changes {
+    fn of(
+        solution: &Solution,
+        target: &LockedTarget,
+        package: &LockedPackage,
+        asked_name: &PackageName,
+    ) -> Self {
+        let mut changes = Self::default();
+        for pin in &solution.pins {
+            let build = pin.build();
+            let locked = target.get(pin.name()).map(|locked| &locked.version);
+            if locked == Some(&build.version) {
+                continue;
+            }
+            if is_subject(pin, package, asked_name) {
+                changes.subject.push(build.clone());
+            } else if pin.near_gpu && locked.is_none_or(|locked| *locked > build.version) {
+                changes.older_near_gpu.push(build.clone());
+            } else if locked.is_some() {
+                changes.others.push(build.clone());
+            }
         }
-        if is_subject(pin, package, asked_name) {
-            newer.push(pin.build().clone());
-        } else if pin.near_gpu && locked.is_none_or(|locked| *locked > pin.build().version) {
-            older.push(pin.build().clone());
-        }
-    }
-    if package.version.is_stable() && newer.iter().any(|build| !build.version.is_stable()) {
-        WhyAnswer::OnlyPrereleaseIsNewer(newer)
-    } else if older.is_empty() {
-        let name = asked_name.clone();
-        WhyAnswer::KeptByLock { name, newer }
-    } else {
-        WhyAnswer::WouldDowngrade { newer, older }
+        changes
     }
 }
 

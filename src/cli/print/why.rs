@@ -10,6 +10,9 @@ use crate::project::LockedGpu;
 use crate::resolver::Explanation;
 use crate::text;
 
+/// Further dependents are named without their chains, of which NumPy may have dozens.
+const MAX_CHAINS: usize = 3;
+
 pub fn why(output: Output, outcome: &WhyOutcome) {
     for (number, explanation) in outcome.packages.iter().enumerate() {
         if number > 0 {
@@ -61,8 +64,7 @@ fn print_explanation(output: Output, explanation: &Explanation) {
     if let Some(gpu) = &package.gpu {
         output.line(format!("  {}", describe_gpu_code(gpu)));
     }
-    let chains = explanation.needed_by.iter().map(|names| chain(names));
-    output.line(format!("  Needed by {}.", text::list(chains)));
+    print_dependents(output, &explanation.needed_by);
     output.line(format!("  {}", explanation.answer));
 
     let reasons = explanation.answer.reasons().iter();
@@ -72,6 +74,18 @@ fn print_explanation(output: Output, explanation: &Explanation) {
     output.lines(table(4, &rows));
     for warning in &explanation.warnings {
         output.line(format!("  {}.", warning.message));
+    }
+}
+
+fn print_dependents(output: Output, needed_by: &[Vec<PackageName>]) {
+    let mut chains: Vec<_> = needed_by.iter().collect();
+    chains.sort_by_key(|names| names.len());
+    let (shortest, rest) = chains.split_at(chains.len().min(MAX_CHAINS));
+    let shortest = shortest.iter().map(|names| chain(names));
+    output.line(format!("  Needed by {}.", text::list(shortest)));
+    if !rest.is_empty() {
+        let names = rest.iter().filter_map(|names| names.last());
+        output.line(format!("  Also by {}.", text::list(names)));
     }
 }
 
