@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Parser;
 
-use super::arguments::{Cli, GlobalArgs, foreign_command};
+use super::arguments::{Cli, Command, GlobalArgs, foreign_command};
 use super::execute::execute;
 use super::output::{self, Output};
 use super::print;
@@ -24,7 +24,7 @@ pub fn main() -> ExitCode {
 }
 
 fn parse_and_execute() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let mut cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
             // There are no parsed flags to ask, and a script wants its JSON all the same.
@@ -39,6 +39,9 @@ fn parse_and_execute() -> ExitCode {
             };
         }
     };
+    if let Command::Pip(command) = &mut cli.command {
+        command.set_index_url(cli.global.index_url.take());
+    }
     let output = Output {
         json: cli.global.json,
         quiet: cli.global.quiet,

@@ -28,7 +28,7 @@ pub struct AddOptions {
 pub fn add(context: &Context, options: &AddOptions) -> Result<ResolveOutcome> {
     let path = Manifest::require(&context.folder)?;
     let root = path.with_file_name("");
-    let imported = import_files(context, &root, &options.files, &[])?;
+    let imported = import_files(context, &root, &options.files)?;
     let subfolder = context.folder.strip_prefix(&root).unwrap_or(Path::new(""));
     let mut entries = Vec::new();
     for mut dependency in imported.dependencies.iter().cloned() {

@@ -28,23 +28,28 @@ pub(super) fn with_draft<T>(
     )
 }
 
-/// What `files` ask for, with the bounds in `constraints`. The user is told what was changed.
+/// What `files` ask for. The user is told what was changed.
 pub(super) fn import_files(
     context: &Context,
     root: &Path,
     files: &[PathBuf],
-    constraints: &[PathBuf],
 ) -> Result<DraftSettings> {
-    if files.is_empty() && constraints.is_empty() {
+    if files.is_empty() {
         return Ok(DraftSettings::default());
     }
+    import_with(context, root, |draft| {
+        files.iter().try_for_each(|file| draft.read(file))
+    })
+}
+
+/// What `fill` puts into a draft. The user is told what was changed.
+pub(super) fn import_with(
+    context: &Context,
+    root: &Path,
+    fill: impl FnOnce(&mut ManifestDraft) -> Result<()>,
+) -> Result<DraftSettings> {
     with_draft(context, root, &CodeImports::default(), |mut draft, _| {
-        for file in files {
-            draft.read(file)?;
-        }
-        for file in constraints {
-            draft.read_constraints(file)?;
-        }
+        fill(&mut draft)?;
         draft.finish();
         for note in &draft.notes {
             context.progress.note(note);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::import_files::import_files;
+use super::import_files::import_with;
 use super::no_gpu::with_flags_hint;
 use super::typed_dependency::parse_typed;
 use super::warnings::Warnings;
@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::EditableMode;
 use crate::pip::{self, Destination, EnvironmentChoice, ExternallyManaged, PipReport, PipRequest};
-use crate::project::Manifest;
+use crate::project::{Manifest, TypedOptions};
 use crate::settings::variables;
 use crate::target::{LocalTarget, TargetFlags, check_driver, target_specs};
 use crate::{disk, doctor, machine, text};
@@ -21,6 +21,7 @@ pub struct PipOptions {
     pub editables: Vec<String>,
     pub files: Vec<PathBuf>,
     pub constraints: Vec<PathBuf>,
+    pub sources: TypedOptions,
     pub environment: EnvironmentChoice,
     pub managed: ExternallyManaged,
     pub flags: TargetFlags,
@@ -44,6 +45,12 @@ pub fn install(context: &mut Context, options: &PipOptions) -> Result<PipOutcome
             machine::platform()
         );
         return Err(Error::usage(message));
+    }
+    if let Some(url) = options
+        .sources
+        .default_index(&context.settings.pytorch_urls())
+    {
+        context.settings.set_default_index(url);
     }
     let mut _temporary_cache = None;
     if options.no_cache {
@@ -99,7 +106,17 @@ pub fn install(context: &mut Context, options: &PipOptions) -> Result<PipOutcome
 /// The requirements, as a manifest in the working folder would hold them.
 fn manifest_of(context: &Context, options: &PipOptions) -> Result<Manifest> {
     let root = &context.folder;
-    let imported = import_files(context, root, &options.files, &options.constraints)?;
+    let imported = import_with(context, root, |draft| {
+        draft.keep_credentials();
+        draft.add_options(&options.sources);
+        for file in &options.files {
+            draft.read(file)?;
+        }
+        for file in &options.constraints {
+            draft.read_constraints(file)?;
+        }
+        Ok(())
+    })?;
     let mut manifest = Manifest::parse(&root.join(Manifest::FILE), imported.options_to_toml())?;
     if !manifest.table.tools.is_empty() {
         let tools = text::list(&manifest.table.tools);

@@ -145,6 +145,11 @@ impl Settings {
         self.indexes.pytorch_urls()
     }
 
+    /// As `--index-url` does.
+    pub fn set_default_index(&mut self, url: &str) {
+        self.indexes.default_url = Some(url.to_owned());
+    }
+
     /// Every index's URL. The user names and passwords for them go into `credentials`.
     pub fn choose_indexes(
         &self,

@@ -1,4 +1,4 @@
-//! The commands of pip, uv, conda and Poetry that gpuenv has under another name.
+//! The commands and flags of pip, uv, conda and Poetry that gpuenv has under another name, or lacks.
 
 use std::ffi::OsString;
 
@@ -51,6 +51,34 @@ const COMMANDS: [(&[&str], &str); 13] = [
     (&["clean", "prune"], "`gpuenv cache prune` frees room"),
 ];
 
+/// The flags of pip and uv that `pip install` lacks, and what to do without them.
+const PIP_FLAGS: [(&[&str], &str); 6] = [
+    (
+        &["--no-deps", "--no-dependencies"],
+        "gpuenv installs only what works together; pip can add a package without its dependencies",
+    ),
+    (
+        &["--user", "--target", "-t", "--prefix", "--root"],
+        "make a venv with `python3 -m venv DIR`, which needs no root, and pass `--env DIR`",
+    ),
+    (
+        &["--python", "-p"],
+        "`--env DIR` takes an environment, or the path of its Python",
+    ),
+    (
+        &["--trusted-host", "--allow-insecure-host", "--cert"],
+        "certificates are always checked, and SSL_CERT_FILE names your own authority",
+    ),
+    (
+        &["--config-settings", "--global-option", "--install-option"],
+        "a project's manifest has `[build.NAME]` for the settings of a build",
+    ),
+    (
+        &["--torch-backend"],
+        "gpuenv chooses the build for this machine, or for `--gpu` and `--driver`, or `--cpu`",
+    ),
+];
+
 /// `None` where clap's own message, with its guess at a mistyped word, says as much.
 pub fn foreign_command(
     error: &clap::Error,
@@ -68,7 +96,7 @@ pub fn foreign_command(
         }
         ErrorKind::UnknownArgument => {
             let typed = error.get(ContextKind::InvalidArg)?.to_string();
-            packages_to_install(&typed, &words)
+            pip_flag(&typed, &words).or_else(|| packages_to_install(&typed, &words))
         }
         _ => None,
     }
@@ -100,6 +128,13 @@ fn unknown_command(typed: &str, before: &[String]) -> Option<Error> {
     }
     let (_, hint) = COMMANDS.iter().find(|(names, _)| names.contains(&typed))?;
     Some(Error::usage(format!("gpuenv has no command `{typed}`")).hint(*hint))
+}
+
+fn pip_flag(typed: &str, words: &[String]) -> Option<Error> {
+    let is_pip_install = words.windows(2).any(|pair| pair == ["pip", "install"]);
+    let (_, hint) = PIP_FLAGS.iter().find(|(names, _)| names.contains(&typed))?;
+    is_pip_install
+        .then(|| Error::usage(format!("`gpuenv pip install` has no `{typed}`")).hint(*hint))
 }
 
 /// For `gpuenv install torch`, and `gpuenv install -r requirements.txt`.

@@ -6,7 +6,9 @@ use clap::{Args, Subcommand};
 
 use super::target::MachineArgs;
 use crate::commands::pip::PipOptions;
+use crate::model::PackageSelection;
 use crate::pip::{EnvironmentChoice, ExternallyManaged};
+use crate::project::{TypedOptions, package_selection};
 
 #[derive(Subcommand)]
 pub enum PipCommand {
@@ -60,6 +62,79 @@ pub struct PipInstallArgs {
     dry_run: bool,
     #[command(flatten)]
     machine: MachineArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    _needless: NeedlessArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Where packages come from")]
+struct SourceArgs {
+    #[arg(skip)]
+    index: Option<String>,
+    /// An index that is searched before the default one; may be repeated
+    #[arg(long = "extra-index-url", value_name = "URL")]
+    extra_indexes: Vec<String>,
+    /// A page or a folder of wheels; may be repeated
+    #[arg(short = 'f', long = "find-links", value_name = "URL")]
+    links: Vec<String>,
+    /// Use only the --find-links
+    #[arg(long)]
+    no_index: bool,
+    /// Let pre-releases rank like stable releases
+    #[arg(long = "pre")]
+    prerelease: bool,
+    /// Build these from source: names with commas, or :all:
+    #[arg(long, value_name = "NAMES", value_parser = selection)]
+    no_binary: Vec<PackageSelection>,
+    /// Take only wheels of these: names with commas, or :all:
+    #[arg(long, value_name = "NAMES", value_parser = selection)]
+    only_binary: Vec<PackageSelection>,
+}
+
+/// pip's flags that a README or a Dockerfile often has, for what gpuenv does anyway.
+#[derive(Args)]
+struct NeedlessArgs {
+    /// A build that imports torch gets the one that is being installed.
+    #[arg(long, hide = true)]
+    no_build_isolation: bool,
+    #[arg(long, hide = true)]
+    use_pep517: bool,
+    #[arg(long, hide = true)]
+    disable_pip_version_check: bool,
+    #[arg(long, hide = true)]
+    no_input: bool,
+    #[arg(long, hide = true)]
+    no_warn_script_location: bool,
+    #[arg(long, hide = true)]
+    root_user_action: Option<String>,
+}
+
+fn selection(value: &str) -> Result<PackageSelection, String> {
+    package_selection(value).map_err(|error| error.message)
+}
+
+impl PipCommand {
+    /// For the global `--index-url`, whose meaning here depends on pip's other flags.
+    pub fn set_index_url(&mut self, url: Option<String>) {
+        let Self::Install(args) = self;
+        args.sources.index = url;
+    }
+}
+
+impl From<SourceArgs> for TypedOptions {
+    fn from(args: SourceArgs) -> Self {
+        Self {
+            index: args.index,
+            extra_indexes: args.extra_indexes,
+            links: args.links,
+            no_index: args.no_index,
+            prerelease: args.prerelease,
+            no_binary: args.no_binary,
+            only_binary: args.only_binary,
+        }
+    }
 }
 
 impl From<PipInstallArgs> for PipOptions {
@@ -79,6 +154,7 @@ impl From<PipInstallArgs> for PipOptions {
             editables: args.editables,
             files: args.files,
             constraints: args.constraints,
+            sources: args.sources.into(),
             environment,
             managed,
             flags: args.machine.into(),

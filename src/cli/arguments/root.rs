@@ -64,7 +64,7 @@ pub struct GlobalArgs {
     #[arg(long, global = true, display_order = 100)]
     pub no_build: bool,
     /// The default index, as GPUENV_INDEX_URL
-    #[arg(long, global = true, value_name = "URL", display_order = 101)]
+    #[arg(short, long, global = true, value_name = "URL", display_order = 101)]
     pub index_url: Option<String>,
     /// The PyTorch index or `off`, as GPUENV_PYTORCH_URL
     #[arg(long, global = true, value_name = "URL", display_order = 101)]

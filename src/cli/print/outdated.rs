@@ -19,7 +19,12 @@ pub fn outdated(output: Output, outcome: &OutdatedOutcome) {
         let mut rows = vec![titles.map(|title| Line::new(DIM, title)).to_vec()];
         rows.extend(outcome.packages.iter().map(row));
         output.lines(table(0, &rows));
-        output.status("`gpuenv install --upgrade` takes the upgrades, and `gpuenv why NAME` says what holds one back");
+        let mut packages = outcome.packages.iter();
+        output.status(if packages.any(|package| package.upgrade.is_some()) {
+            "`gpuenv install --upgrade` takes the upgrades, and `gpuenv why NAME` says what holds one back"
+        } else {
+            "An upgrade would take none of them, and `gpuenv why NAME` says what holds one back"
+        });
     }
     output.json(|| json::Outdated::new(outcome));
 }

@@ -16,6 +16,7 @@ use super::rules::ImportRules;
 use super::settings::{DraftSettings, extend};
 use super::statement::{IndexKind, RequirementKind, Statement};
 use super::trim::DependencyFilter;
+use super::typed_options::TypedOptions;
 use super::{package, pipfile};
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, Origin, PackageName, Rules, ToolSpec};
@@ -112,6 +113,17 @@ impl<'a> ManifestDraft<'a> {
             self.apply(statement);
         }
         Ok(())
+    }
+
+    pub fn add_options(&mut self, options: &TypedOptions) {
+        for statement in options.statements(self.root, &self.pytorch) {
+            self.apply(statement);
+        }
+    }
+
+    /// For a manifest that is never saved: its indexes' URLs stay as they were written.
+    pub fn keep_credentials(&mut self) {
+        self.settings.indexes.keeps_credentials = true;
     }
 
     fn package_itself(&self, file: &Path) -> Result<Statement> {

@@ -26,6 +26,7 @@ pub struct IndexOptions {
     pub only_links: bool,
     /// Whether a `--find-links` named a page of the PyTorch index.
     pub links_to_pytorch: bool,
+    pub keeps_credentials: bool,
 }
 
 /// The lines of `[indexes]`, and what to tell the user of them.
@@ -56,9 +57,9 @@ impl IndexOptions {
                 table.notes.push(Note::PublicIndex { url });
             } else if has_public_extra && index.kind == IndexKind::Default && !is_public_index(&url)
             {
-                table.add(IndexKind::Extra, &url);
+                self.add_line(&mut table, IndexKind::Extra, &url);
             } else {
-                table.add(index.kind, &url);
+                self.add_line(&mut table, index.kind, &url);
             }
         }
         if !self.only_links && !has_public_extra {
@@ -71,6 +72,27 @@ impl IndexOptions {
             }
         }
         table
+    }
+
+    fn add_line(&self, table: &mut IndexTable, kind: IndexKind, written: &str) {
+        let number = table.lines.len() + 1;
+        let url = if self.keeps_credentials {
+            written.to_owned()
+        } else {
+            text::strip_literal_credentials(written)
+        };
+        let (name, value) = match kind {
+            IndexKind::Default => ("default".to_owned(), Value::from(&url)),
+            IndexKind::Extra => (format!("extra-{number}"), Value::from(&url)),
+            IndexKind::Links => (
+                format!("links-{number}"),
+                Value::from_iter([("links", &url)]),
+            ),
+        };
+        table.lines.push(format!("{name} = {value}"));
+        if url != written {
+            table.notes.push(Note::IndexCredentials { name, url });
+        }
     }
 
     /// pip would take the newest release from any index, so the file does not say which of them is
@@ -104,25 +126,6 @@ impl IndexOptions {
 impl ImportedIndex {
     fn is_public_extra(&self) -> bool {
         self.kind == IndexKind::Extra && is_public_index(&self.location)
-    }
-}
-
-impl IndexTable {
-    fn add(&mut self, kind: IndexKind, written: &str) {
-        let number = self.lines.len() + 1;
-        let url = text::strip_literal_credentials(written);
-        let (name, value) = match kind {
-            IndexKind::Default => ("default".to_owned(), Value::from(&url)),
-            IndexKind::Extra => (format!("extra-{number}"), Value::from(&url)),
-            IndexKind::Links => (
-                format!("links-{number}"),
-                Value::from_iter([("links", &url)]),
-            ),
-        };
-        self.lines.push(format!("{name} = {value}"));
-        if url != written {
-            self.notes.push(Note::IndexCredentials { name, url });
-        }
     }
 }
 

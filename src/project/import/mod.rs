@@ -23,6 +23,7 @@ mod rules;
 mod settings;
 mod statement;
 mod trim;
+mod typed_options;
 mod unnamed;
 mod yaml;
 
@@ -32,4 +33,5 @@ pub use discover::{DependencyFiles, dependency_files};
 pub use draft::{ImportTables, ManifestDraft};
 pub use note::ChangeReason;
 pub use settings::DraftSettings;
+pub use typed_options::{TypedOptions, package_selection};
 pub use unnamed::UnnamedRequirement;

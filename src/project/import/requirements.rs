@@ -8,9 +8,10 @@ use super::line::SourceLine;
 use super::note::Note;
 use super::requirements_syntax::{PipOption, arguments, logical_lines};
 use super::statement::{IndexKind, RequirementKind, Statement};
+use super::typed_options::package_selection;
 use super::unnamed::UnnamedRequirement;
 use crate::error::Result;
-use crate::model::{Dependency, EditableMode, Origin, PackageName, PackageSelection};
+use crate::model::{Dependency, EditableMode, Origin, PackageName};
 use crate::text;
 
 const MAX_INCLUDE_DEPTH: usize = 50;
@@ -122,6 +123,7 @@ impl<'a> RequirementsReader<'a> {
             location: value.to_owned(),
             folder: line.folder().to_owned(),
         };
+        let packages = || package_selection(value).map_err(|error| line.error(error.message));
         let statement = match spelled_out(&option.name) {
             "--pre" => Statement::Prerelease,
             "--no-index" => Statement::NoIndex,
@@ -149,8 +151,8 @@ impl<'a> RequirementsReader<'a> {
             "-i" | "--index-url" => index(IndexKind::Default),
             "--extra-index-url" => index(IndexKind::Extra),
             "-f" | "--find-links" => index(IndexKind::Links),
-            "--no-binary" => Statement::NoBinary(package_selection(value, line)?),
-            "--only-binary" => Statement::NoBuild(package_selection(value, line)?),
+            "--no-binary" => Statement::NoBinary(packages()?),
+            "--only-binary" => Statement::NoBuild(packages()?),
             "--config-settings" | "--global-option" | "--install-option" => {
                 Statement::Skipped(Note::BuildOption(written.to_owned()))
             }
@@ -245,23 +247,10 @@ fn with_flag(text: &str, mode: EditableMode) -> String {
     }
 }
 
-/// The value of `--no-binary` or `--only-binary`.
-fn package_selection(value: &str, line: &SourceLine) -> Result<PackageSelection> {
-    match value.to_lowercase().as_str() {
-        ":all:" => Ok(PackageSelection::All),
-        ":none:" => Ok(PackageSelection::None),
-        list => list
-            .split(',')
-            .map(|name| name.trim().parse())
-            .collect::<Result<_, _>>()
-            .map(PackageSelection::Only)
-            .map_err(|_| line.error("these are not package names")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::PackageSelection;
 
     /// Writes the files, and reads the first. A package without a name turns out to be `found`.
     fn read(files: &[(&str, &str)]) -> Result<Vec<Statement>> {

@@ -11,6 +11,8 @@ fn each_points_to_ours() {
         "install 'torch>=2' timm",
         "install -r needs.txt",
         "pip list",
+        "pip install --no-deps timm",
+        "pip install timm --target=vendor",
         "cache clean",
     ];
     insta::assert_snapshot!(

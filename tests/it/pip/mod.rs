@@ -5,6 +5,7 @@ mod destinations;
 mod files;
 mod keeping;
 mod rollback;
+mod sources;
 
 use crate::loading::wheels::{numbered, provider};
 use crate::support::*;

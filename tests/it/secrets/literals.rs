@@ -185,3 +185,23 @@ fn a_mistake_in_the_arguments_does_not_repeat_a_secret() {
         run_discreetly(&project, &format!("resolve --json '{url}'")).exits(2);
     }
 }
+
+#[test]
+fn pip_install_uses_the_password_of_an_extra_index_and_keeps_it_nowhere() {
+    let private = Server::with([Wheel::new("lab 1")]);
+    let login = format!("me:{MARK}");
+    protect(&private, &[("/", &login)]);
+    let option = format!("--extra-index-url {}/simple", url_with(&private, &login));
+    let public = Server::new();
+    for arguments in [option.as_str(), "-r needs.txt"] {
+        let project = Project::new(&public, "");
+        project.shell("python3 -m venv --without-pip .venv").ok();
+        project.write("needs.txt", &option);
+        let command = format!("pip install lab --env .venv --cpu -v {arguments}");
+        run_discreetly(&project, &command)
+            .ok()
+            .says("+ lab 1")
+            .never_says("manifest");
+        assert_no_file_holds_a_secret(&project, &["needs.txt"]);
+    }
+}
