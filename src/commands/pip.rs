@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::EditableMode;
 use crate::pip::{self, Destination, EnvironmentChoice, ExternallyManaged, PipReport, PipRequest};
-use crate::project::{Manifest, TypedOptions};
+use crate::project::{Manifest, SourceFlags};
 use crate::settings::variables;
 use crate::target::{LocalTarget, TargetFlags, check_driver, target_specs};
 use crate::{disk, doctor, machine, text};
@@ -21,7 +21,7 @@ pub struct PipOptions {
     pub editables: Vec<String>,
     pub files: Vec<PathBuf>,
     pub constraints: Vec<PathBuf>,
-    pub sources: TypedOptions,
+    pub sources: SourceFlags,
     pub environment: EnvironmentChoice,
     pub managed: ExternallyManaged,
     pub flags: TargetFlags,
@@ -108,7 +108,7 @@ fn manifest_of(context: &Context, options: &PipOptions) -> Result<Manifest> {
     let root = &context.folder;
     let imported = import_with(context, root, |draft| {
         draft.keep_credentials();
-        draft.add_options(&options.sources);
+        draft.add_flags(&options.sources);
         for file in &options.files {
             draft.read(file)?;
         }

@@ -16,7 +16,7 @@ pub use export::{ExportedPackage, to_pylock, to_requirements_txt};
 pub use foreign_lock::ForeignLock;
 pub use import::{
     ChangeReason, CodeImports, CondaMap, DependencyFiles, DraftSettings, ImportTables,
-    ManifestDraft, TypedOptions, UnnamedRequirement, dependency_files, package_selection,
+    ManifestDraft, SourceFlags, UnnamedRequirement, dependency_files, package_selection,
 };
 pub use lease::ProjectLease;
 #[cfg(test)]

@@ -52,7 +52,7 @@ const COMMANDS: [(&[&str], &str); 13] = [
 ];
 
 /// The flags of pip and uv that `pip install` lacks, and what to do without them.
-const PIP_FLAGS: [(&[&str], &str); 6] = [
+const UNSUPPORTED_PIP_FLAGS: [(&[&str], &str); 6] = [
     (
         &["--no-deps", "--no-dependencies"],
         "gpuenv installs only what works together; pip can add a package without its dependencies",
@@ -96,7 +96,7 @@ pub fn foreign_command(
         }
         ErrorKind::UnknownArgument => {
             let typed = error.get(ContextKind::InvalidArg)?.to_string();
-            pip_flag(&typed, &words).or_else(|| packages_to_install(&typed, &words))
+            unsupported_pip_flag(&typed, &words).or_else(|| packages_to_install(&typed, &words))
         }
         _ => None,
     }
@@ -130,9 +130,11 @@ fn unknown_command(typed: &str, before: &[String]) -> Option<Error> {
     Some(Error::usage(format!("gpuenv has no command `{typed}`")).hint(*hint))
 }
 
-fn pip_flag(typed: &str, words: &[String]) -> Option<Error> {
+fn unsupported_pip_flag(typed: &str, words: &[String]) -> Option<Error> {
     let is_pip_install = words.windows(2).any(|pair| pair == ["pip", "install"]);
-    let (_, hint) = PIP_FLAGS.iter().find(|(names, _)| names.contains(&typed))?;
+    let (_, hint) = UNSUPPORTED_PIP_FLAGS
+        .iter()
+        .find(|(names, _)| names.contains(&typed))?;
     is_pip_install
         .then(|| Error::usage(format!("`gpuenv pip install` has no `{typed}`")).hint(*hint))
 }

@@ -8,7 +8,7 @@ use super::target::MachineArgs;
 use crate::commands::pip::PipOptions;
 use crate::model::PackageSelection;
 use crate::pip::{EnvironmentChoice, ExternallyManaged};
-use crate::project::{TypedOptions, package_selection};
+use crate::project::{SourceFlags, package_selection};
 
 #[derive(Subcommand)]
 pub enum PipCommand {
@@ -65,7 +65,7 @@ pub struct PipInstallArgs {
     #[command(flatten)]
     sources: SourceArgs,
     #[command(flatten)]
-    _needless: NeedlessArgs,
+    _compat: PipCompatArgs,
 }
 
 #[derive(Args)]
@@ -86,16 +86,16 @@ struct SourceArgs {
     #[arg(long = "pre")]
     prerelease: bool,
     /// Build these from source: names with commas, or :all:
-    #[arg(long, value_name = "NAMES", value_parser = selection)]
+    #[arg(long, value_name = "NAMES", value_parser = package_selection)]
     no_binary: Vec<PackageSelection>,
     /// Take only wheels of these: names with commas, or :all:
-    #[arg(long, value_name = "NAMES", value_parser = selection)]
+    #[arg(long, value_name = "NAMES", value_parser = package_selection)]
     only_binary: Vec<PackageSelection>,
 }
 
 /// pip's flags that a README or a Dockerfile often has, for what gpuenv does anyway.
 #[derive(Args)]
-struct NeedlessArgs {
+struct PipCompatArgs {
     /// A build that imports torch gets the one that is being installed.
     #[arg(long, hide = true)]
     no_build_isolation: bool,
@@ -111,10 +111,6 @@ struct NeedlessArgs {
     root_user_action: Option<String>,
 }
 
-fn selection(value: &str) -> Result<PackageSelection, String> {
-    package_selection(value).map_err(|error| error.message)
-}
-
 impl PipCommand {
     /// For the global `--index-url`, whose meaning here depends on pip's other flags.
     pub fn set_index_url(&mut self, url: Option<String>) {
@@ -123,7 +119,7 @@ impl PipCommand {
     }
 }
 
-impl From<SourceArgs> for TypedOptions {
+impl From<SourceArgs> for SourceFlags {
     fn from(args: SourceArgs) -> Self {
         Self {
             index: args.index,

@@ -14,9 +14,9 @@ use super::portable::make_portable;
 use super::requirements::{NameFinder, RequirementsReader};
 use super::rules::ImportRules;
 use super::settings::{DraftSettings, extend};
+use super::source_flags::SourceFlags;
 use super::statement::{IndexKind, RequirementKind, Statement};
 use super::trim::DependencyFilter;
-use super::typed_options::TypedOptions;
 use super::{package, pipfile};
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, Origin, PackageName, Rules, ToolSpec};
@@ -115,8 +115,8 @@ impl<'a> ManifestDraft<'a> {
         Ok(())
     }
 
-    pub fn add_options(&mut self, options: &TypedOptions) {
-        for statement in options.statements(self.root, &self.pytorch) {
+    pub fn add_flags(&mut self, flags: &SourceFlags) {
+        for statement in flags.statements(self.root, &self.pytorch) {
             self.apply(statement);
         }
     }

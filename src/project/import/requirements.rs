@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::line::SourceLine;
 use super::note::Note;
-use super::requirements_syntax::{PipOption, arguments, logical_lines};
+use super::requirements_syntax::{PipOption, arguments, logical_lines, package_selection};
 use super::statement::{IndexKind, RequirementKind, Statement};
-use super::typed_options::package_selection;
 use super::unnamed::UnnamedRequirement;
 use crate::error::Result;
 use crate::model::{Dependency, EditableMode, Origin, PackageName};
@@ -123,7 +122,7 @@ impl<'a> RequirementsReader<'a> {
             location: value.to_owned(),
             folder: line.folder().to_owned(),
         };
-        let packages = || package_selection(value).map_err(|error| line.error(error.message));
+        let packages = || package_selection(value).map_err(|cause| line.error(cause));
         let statement = match spelled_out(&option.name) {
             "--pre" => Statement::Prerelease,
             "--no-index" => Statement::NoIndex,

@@ -1,6 +1,7 @@
 //! Cuts the text of a requirements file into lines, requirements and options.
 
 use super::unnamed::unquoted;
+use crate::model::PackageSelection;
 use crate::text::regex;
 
 /// A line with its continuations joined and its comment removed.
@@ -84,6 +85,20 @@ impl<'a> PipOption<'a> {
             name: name.to_lowercase(),
             value: unquoted(value.trim_start_matches([' ', '='])),
         })
+    }
+}
+
+/// Reads the value of pip's `--no-binary` or `--only-binary`.
+pub fn package_selection(value: &str) -> Result<PackageSelection, &'static str> {
+    match value.to_lowercase().as_str() {
+        ":all:" => Ok(PackageSelection::All),
+        ":none:" => Ok(PackageSelection::None),
+        list => list
+            .split(',')
+            .map(|name| name.trim().parse())
+            .collect::<Result<_, _>>()
+            .map(PackageSelection::Only)
+            .map_err(|_| "these are not package names"),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::checks::ManifestText;
 use super::inputs::{origin_inputs, policy_inputs};
 use super::pyproject::{DependencyList, PyProject};
 use super::schema::{ProjectTable, TargetTable};
@@ -11,9 +12,9 @@ use super::{discovery, forks, uv_sources};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{
     Dependency, EditableMode, ExtraOrGroup, IndexName, Origin, PackageName, Policy, PythonRequest,
-    Template, VariableName, Version, Warning, WarningCode,
+    Template, VariableName, Version, Warning,
 };
-use crate::project::lock::{Asked, Input, LockedPackage, first_marker};
+use crate::project::lock::{Asked, Input, LockedPackage};
 use crate::project::target_name::TargetName;
 use crate::settings::ProjectIndexes;
 use crate::{disk, text};
@@ -77,7 +78,7 @@ impl Manifest {
             ..Self::default()
         };
         if let Err(error) = manifest.add_tables() {
-            return Err(manifest.conflict_error().unwrap_or(error));
+            return Err(manifest.text().conflict_error().unwrap_or(error));
         }
         manifest.finish()
     }
@@ -97,10 +98,9 @@ impl Manifest {
         for list in dependency_lists(&self.table) {
             self.add_dependencies(list);
         }
-        self.check_targets()?;
-        self.check_index_names()?;
-        self.warnings
-            .extend(secret_warning(&self.path, &self.source));
+        self.text().check_targets(&self.table)?;
+        self.text().check_index_names(&self.table)?;
+        self.warnings.extend(self.text().secret_warning());
         Ok(self)
     }
 
@@ -112,19 +112,6 @@ impl Manifest {
         let root = self.root().to_owned();
         self.warnings = uv_sources::follow_uv_toml(&root, &mut self.table.indexes)?;
         Ok(())
-    }
-
-    /// The parser would speak of a missing comma.
-    fn conflict_error(&self) -> Option<Error> {
-        let line = first_marker(&self.source)?;
-        // A description may underline a heading with the same signs.
-        if self.source.parse::<toml::Table>().is_ok() {
-            return None;
-        }
-        let path = self.path.display();
-        let message = format!("{path}:{line}: the manifest has git's conflict markers");
-        let hint = "settle the conflict there, and then run `gpuenv resolve`, which mends the lock";
-        Some(Error::input(ErrorCode::BadManifest, message).hint(hint))
     }
 
     fn add_pyproject(&mut self, pyproject: &PyProject) -> Result<()> {
@@ -166,31 +153,6 @@ impl Manifest {
         if let Some(extra_or_group) = list.extra_or_group {
             self.extras_and_groups.insert(extra_or_group);
         }
-    }
-
-    fn check_targets(&self) -> Result<()> {
-        for (name, target) in &self.table.targets {
-            let header = format!("targets.{name}");
-            let Some(gpus) = &target.gpus else {
-                let error = self.error_at(&header, &format!("target {name} has no `gpus`"));
-                return Err(error.hint("write `gpus = []` for CPU builds"));
-            };
-            if !gpus.is_empty() && target.platform.is_some_and(|platform| !platform.is_linux()) {
-                let message = format!("target {name} has GPUs, and macOS has no CUDA");
-                return Err(self.error_at(&header, &message).hint("write `gpus = []`"));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_index_names(&self) -> Result<()> {
-        for name in self.table.indexes.keys() {
-            // In a lock, `direct` stands for no index.
-            if name == "direct" || name.parse::<PackageName>().is_err() {
-                return Err(self.error_at(name, &format!("`{name}` cannot name an index")));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -356,26 +318,15 @@ impl Manifest {
 
     /// An error that shows the first line with `needle` in it.
     pub fn error_at(&self, needle: &str, message: &str) -> Error {
-        let mut lines = self.source.lines();
-        let found =
-            lines.position(|line| line.contains(needle) && !line.trim_start().starts_with('#'));
-        let located = match found {
-            Some(index) => text::at_line(&self.source, index + 1, self.path.display(), message),
-            None => format!("{}: {message}", self.path.display()),
-        };
-        Error::input(ErrorCode::BadManifest, located)
+        self.text().error_at(needle, message)
     }
-}
 
-/// A manifest is meant to be shared.
-fn secret_warning(path: &Path, source: &str) -> Option<Warning> {
-    let number = source.lines().position(text::has_literal_secret)? + 1;
-    let message = format!(
-        "{}:{number} has a password or a token written out; write ${{VARIABLE}} in its place, or \
-         use ~/.netrc",
-        disk::file_name(path)
-    );
-    Some(Warning::new(WarningCode::Credentials, message))
+    fn text(&self) -> ManifestText<'_> {
+        ManifestText {
+            path: &self.path,
+            source: &self.source,
+        }
+    }
 }
 
 /// The main dependencies of gpuenv's own table, then each group's.

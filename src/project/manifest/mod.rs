@@ -3,6 +3,7 @@
 //! Both become one [`Manifest`]. `gpuenv.toml` holds the keys of `schema.rs`. A `pyproject.toml`
 //! holds the same keys under `[tool.gpuenv]`, and its standard tables, uv's and Poetry's add to them.
 
+mod checks;
 mod dependency_lists;
 mod discovery;
 mod editor;

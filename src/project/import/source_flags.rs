@@ -1,14 +1,13 @@
-//! pip's options where they are typed as flags, and do not stand in a file.
+//! pip's options for where packages come from, given as flags and not in a file.
 
 use std::path::Path;
 
 use super::statement::{IndexKind, Statement};
-use crate::error::{Error, Result};
 use crate::model::PackageSelection;
 use crate::settings::{PytorchUrls, is_public_index};
 
 #[derive(Default)]
-pub struct TypedOptions {
+pub struct SourceFlags {
     pub index: Option<String>,
     pub extra_indexes: Vec<String>,
     pub links: Vec<String>,
@@ -18,7 +17,7 @@ pub struct TypedOptions {
     pub only_binary: Vec<PackageSelection>,
 }
 
-impl TypedOptions {
+impl SourceFlags {
     /// `--index-url`, unless it only chooses a variant of torch, or the public index is an extra one.
     /// That must be searched last, or a public package would hide a private one of its name.
     pub fn default_index(&self, pytorch: &PytorchUrls) -> Option<&str> {
@@ -58,20 +57,6 @@ impl TypedOptions {
     }
 }
 
-/// Reads the value of pip's `--no-binary` or `--only-binary`.
-pub fn package_selection(value: &str) -> Result<PackageSelection> {
-    match value.to_lowercase().as_str() {
-        ":all:" => Ok(PackageSelection::All),
-        ":none:" => Ok(PackageSelection::None),
-        list => list
-            .split(',')
-            .map(|name| name.trim().parse())
-            .collect::<Result<_, _>>()
-            .map(PackageSelection::Only)
-            .map_err(|_| Error::usage("these are not package names")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use uv_distribution_types::IndexLocations;
@@ -80,10 +65,10 @@ mod tests {
 
     /// The default index and the extra ones, for `--index-url private` beside `extra`.
     fn indexes_beside(extra: &str) -> (Option<String>, Vec<String>) {
-        let options = TypedOptions {
+        let options = SourceFlags {
             index: Some("private".to_owned()),
             extra_indexes: vec![extra.to_owned()],
-            ..TypedOptions::default()
+            ..SourceFlags::default()
         };
         let pytorch = PytorchUrls::default();
         let statements = options.statements(Path::new(""), &pytorch).into_iter();
